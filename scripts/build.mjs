@@ -1,0 +1,49 @@
+// Builds dist/: the command line with its dependencies inlined (it starts faster), the library, and its types.
+import { execFileSync } from "node:child_process";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const common = {
+  absWorkingDir: root,
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+};
+// Inlined CommonJS packages call require().
+const requireShim =
+  'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);';
+
+function licenceNotices(inputs) {
+  const folders = new Set(inputs.map((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0]).filter(Boolean));
+  return [...folders]
+    .sort((a, b) => a.localeCompare(b))
+    .map((folder) => {
+      const { name, version, license } = JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));
+      const file = readdirSync(join(root, folder)).find((entry) => /^licen[cs]e/i.test(entry));
+      return `${name} ${version} (${license})\n\n${file ? readFileSync(join(root, folder, file), "utf8") : ""}`;
+    });
+}
+
+rmSync(join(root, "dist"), { recursive: true, force: true });
+const [commandLine] = await Promise.all([
+  build({
+    ...common,
+    entryPoints: { pawl: "src/cli/main.ts" },
+    outdir: "dist/cli",
+    banner: { js: requireShim },
+    metafile: true,
+  }),
+  build({ ...common, entryPoints: { engine: "src/engine/index.ts" }, outdir: "dist/lib", packages: "external" }),
+]);
+chmodSync(join(root, "dist/cli/pawl.js"), 0o755);
+const notices = licenceNotices(Object.keys(commandLine.metafile.inputs));
+writeFileSync(join(root, "dist/cli/THIRD-PARTY-LICENCES.txt"), notices.join("\n\n"));
+execFileSync(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), "-p", "tsconfig.build.json"], {
+  cwd: root,
+  stdio: "inherit",
+});

@@ -1,0 +1,42 @@
+/** Where an object or a field stands in the user's input. Lines start at 1. */
+export interface Origin {
+  file: string;
+  line: number;
+}
+
+/** A failure that its message explains in full, so a front prints no stack trace. */
+export class PawlError extends Error {
+  /** The command line's exit status. */
+  readonly exitStatus: number = 1;
+}
+
+/** Bad usage or bad input. */
+export class InputError extends PawlError {
+  override readonly name = "InputError";
+  override readonly exitStatus = 2;
+  readonly origin: Origin | undefined;
+
+  constructor(message: string, origin?: Origin, options?: ErrorOptions) {
+    super(origin ? `${formatOrigin(origin)}: ${message}` : message, options);
+    this.origin = origin;
+  }
+}
+
+/** The cluster cannot be reached, or it refuses the credentials. */
+export class ClusterAccessError extends PawlError {
+  override readonly name = "ClusterAccessError";
+  override readonly exitStatus = 3;
+}
+
+export function formatOrigin(origin: Origin): string {
+  return `${origin.file}:${origin.line}`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}

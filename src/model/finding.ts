@@ -1,0 +1,37 @@
+import type { Origin } from "./errors.js";
+import type { Ref } from "./object.js";
+
+/** An error will fail or lose data, and blocks. */
+export type Severity = "error" | "warning" | "info";
+
+export interface Finding {
+  rule: string;
+  severity: Severity;
+  object: Ref;
+  path?: string;
+  /** Does not repeat the object's name: every report shows that beside it. */
+  message: string;
+  remedy: string;
+  origin?: Origin;
+  /** The severity that it had before a waiver made it information. */
+  waived?: Severity;
+}
+
+/** Something that pawl could not judge, and so does not vouch for. */
+export interface NotChecked {
+  what: string;
+  why: string;
+}
+
+export type Verdict = "pass" | "warn" | "block";
+
+export interface CheckResult {
+  verdict: Verdict;
+  findings: Finding[];
+  notChecked: NotChecked[];
+}
+
+export function verdictOf(findings: readonly Finding[]): Verdict {
+  if (findings.some((finding) => finding.severity === "error")) return "block";
+  return findings.some((finding) => finding.severity === "warning") ? "warn" : "pass";
+}

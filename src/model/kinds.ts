@@ -1,0 +1,96 @@
+import { groupKindOf, groupOf, type TypeRef } from "./object.js";
+
+const RBAC = "rbac.authorization.k8s.io/v1";
+const ADMISSION = "admissionregistration.k8s.io/v1";
+
+export const NAMESPACE: TypeRef = { apiVersion: "v1", kind: "Namespace" };
+export const SECRET: TypeRef = { apiVersion: "v1", kind: "Secret" };
+export const CONFIG_MAP: TypeRef = { apiVersion: "v1", kind: "ConfigMap" };
+export const SERVICE: TypeRef = { apiVersion: "v1", kind: "Service" };
+export const SERVICE_ACCOUNT: TypeRef = { apiVersion: "v1", kind: "ServiceAccount" };
+export const CLAIM: TypeRef = { apiVersion: "v1", kind: "PersistentVolumeClaim" };
+export const VOLUME: TypeRef = { apiVersion: "v1", kind: "PersistentVolume" };
+export const POD: TypeRef = { apiVersion: "v1", kind: "Pod" };
+export const EVENT: TypeRef = { apiVersion: "v1", kind: "Event" };
+export const DEPLOYMENT: TypeRef = { apiVersion: "apps/v1", kind: "Deployment" };
+export const REPLICA_SET: TypeRef = { apiVersion: "apps/v1", kind: "ReplicaSet" };
+export const STATEFUL_SET: TypeRef = { apiVersion: "apps/v1", kind: "StatefulSet" };
+export const DAEMON_SET: TypeRef = { apiVersion: "apps/v1", kind: "DaemonSet" };
+export const JOB: TypeRef = { apiVersion: "batch/v1", kind: "Job" };
+export const CRON_JOB: TypeRef = { apiVersion: "batch/v1", kind: "CronJob" };
+export const ROLE: TypeRef = { apiVersion: RBAC, kind: "Role" };
+export const CLUSTER_ROLE: TypeRef = { apiVersion: RBAC, kind: "ClusterRole" };
+export const ROLE_BINDING: TypeRef = { apiVersion: RBAC, kind: "RoleBinding" };
+export const CLUSTER_ROLE_BINDING: TypeRef = { apiVersion: RBAC, kind: "ClusterRoleBinding" };
+export const CRD: TypeRef = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
+export const API_SERVICE: TypeRef = { apiVersion: "apiregistration.k8s.io/v1", kind: "APIService" };
+export const VALIDATING_WEBHOOK: TypeRef = { apiVersion: ADMISSION, kind: "ValidatingWebhookConfiguration" };
+export const MUTATING_WEBHOOK: TypeRef = { apiVersion: ADMISSION, kind: "MutatingWebhookConfiguration" };
+export const LEASE: TypeRef = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
+
+/** Whether `subject` is of one of these kinds, in any version. */
+export function isKind(subject: TypeRef, ...kinds: readonly TypeRef[]): boolean {
+  return kinds.some((type) => type.kind === subject.kind && groupOf(type.apiVersion) === groupOf(subject.apiVersion));
+}
+
+// Not every group under k8s.io is built in: Gateway API and volume snapshots are CRDs.
+const BUILT_IN_GROUPS = new Set([
+  "",
+  "apps",
+  "autoscaling",
+  "batch",
+  "extensions",
+  "policy",
+  ...[
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "authentication",
+    "authorization",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "internal.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+    "storagemigration",
+  ].map((prefix) => `${prefix}.k8s.io`),
+]);
+
+export function isBuiltIn(subject: TypeRef): boolean {
+  return BUILT_IN_GROUPS.has(groupOf(subject.apiVersion));
+}
+
+const CLUSTER_SCOPED = new Set(
+  Object.entries({
+    "": "Namespace Node PersistentVolume ComponentStatus",
+    "admissionregistration.k8s.io":
+      "MutatingWebhookConfiguration ValidatingWebhookConfiguration MutatingAdmissionPolicy " +
+      "MutatingAdmissionPolicyBinding ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
+    "apiextensions.k8s.io": "CustomResourceDefinition",
+    "apiregistration.k8s.io": "APIService",
+    "certificates.k8s.io": "CertificateSigningRequest ClusterTrustBundle",
+    "flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",
+    "networking.k8s.io": "IngressClass IPAddress ServiceCIDR",
+    "node.k8s.io": "RuntimeClass",
+    policy: "PodSecurityPolicy",
+    "rbac.authorization.k8s.io": "ClusterRole ClusterRoleBinding",
+    "resource.k8s.io": "DeviceClass ResourceSlice",
+    "scheduling.k8s.io": "PriorityClass",
+    "storage.k8s.io": "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
+    "cert-manager.io": "ClusterIssuer",
+    "console.openshift.io": "ConsoleCLIDownload ConsoleLink ConsolePlugin ConsoleQuickStart ConsoleYAMLSample",
+    "security.openshift.io": "SecurityContextConstraints",
+  }).flatMap(([group, kinds]) => kinds.split(" ").map((kind) => (group === "" ? kind : `${kind}.${group}`))),
+);
+
+/** For when no cluster can be asked: the built-in kinds, and the add-ons that bundles often carry. */
+export function isKnownClusterScoped(subject: TypeRef): boolean {
+  return CLUSTER_SCOPED.has(groupKindOf(subject));
+}

@@ -1,0 +1,91 @@
+import { objectsAt, stringAt, stringsAt } from "./json.js";
+import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, isKind, ROLE, ROLE_BINDING } from "./kinds.js";
+import type { KubeObject, Ref, TypeRef } from "./object.js";
+
+/** One verb on one resource (`pods`, `pods/exec`) or on one URL. Any part may be `*`. */
+export type Permission =
+  { verb: string; group: string; resource: string; name?: string } | { verb: string; url: string };
+
+export interface ServiceAccountRef {
+  namespace: string;
+  name: string;
+}
+
+export function isRole(type: TypeRef): boolean {
+  return isKind(type, ROLE, CLUSTER_ROLE);
+}
+
+export function isBinding(type: TypeRef): boolean {
+  return isKind(type, ROLE_BINDING, CLUSTER_ROLE_BINDING);
+}
+
+/** A PolicyRule, taken apart. */
+export function permissionsOfRule(rule: unknown): Permission[] {
+  const names = stringsAt(rule, "resourceNames");
+  const targets = stringsAt(rule, "apiGroups").flatMap((group) =>
+    stringsAt(rule, "resources").flatMap((resource) =>
+      names.length === 0 ? [{ group, resource }] : names.map((name) => ({ group, resource, name })),
+    ),
+  );
+  const urls = stringsAt(rule, "nonResourceURLs").map((url) => ({ url }));
+  return [...targets, ...urls].flatMap((target) => stringsAt(rule, "verbs").map((verb) => ({ verb, ...target })));
+}
+
+export function permissionsOfRole(role: KubeObject): Permission[] {
+  return objectsAt(role, "rules").flatMap(permissionsOfRule);
+}
+
+/** Whether a PolicyRule grants the permission, by the API server's rules. A `*` is granted only by a `*`. */
+export function ruleAllows(rule: unknown, wanted: Permission): boolean {
+  const covers = (field: string, value: string): boolean =>
+    stringsAt(rule, field).some((granted) => granted === "*" || granted === value);
+  if (!covers("verbs", wanted.verb)) return false;
+  if ("url" in wanted) {
+    return stringsAt(rule, "nonResourceURLs").some(
+      (url) => url === wanted.url || (url.endsWith("*") && wanted.url.startsWith(url.replace(/\*+$/, ""))),
+    );
+  }
+  const subresource = wanted.resource.split("/")[1];
+  const names = stringsAt(rule, "resourceNames");
+  return (
+    covers("apiGroups", wanted.group) &&
+    (covers("resources", wanted.resource) || (subresource !== undefined && covers("resources", `*/${subresource}`))) &&
+    (names.length === 0 || (wanted.name !== undefined && names.includes(wanted.name)))
+  );
+}
+
+export function roleAllows(role: KubeObject, wanted: Permission): boolean {
+  return objectsAt(role, "rules").some((rule) => ruleAllows(rule, wanted));
+}
+
+export function roleRefOf(binding: KubeObject): Ref {
+  const name = stringAt(binding, "roleRef", "name") ?? "";
+  return stringAt(binding, "roleRef", "kind") === "Role"
+    ? { ...ROLE, namespace: binding.metadata.namespace, name }
+    : { ...CLUSTER_ROLE, name };
+}
+
+export function serviceAccountsBoundBy(binding: KubeObject): ServiceAccountRef[] {
+  return objectsAt(binding, "subjects")
+    .filter((subject) => subject.kind === "ServiceAccount")
+    .map((subject) => ({
+      namespace: stringAt(subject, "namespace") || (binding.metadata.namespace ?? ""),
+      name: stringAt(subject, "name") ?? "",
+    }));
+}
+
+/** The user and groups that a ServiceAccount's requests carry. */
+export function identityOf({ namespace, name }: ServiceAccountRef): { user: string; groups: string[] } {
+  return {
+    user: `system:serviceaccount:${namespace}:${name}`,
+    groups: ["system:serviceaccounts", `system:serviceaccounts:${namespace}`, "system:authenticated"],
+  };
+}
+
+/** `create jobs.batch`, `get /metrics`. */
+export function describePermission(permission: Permission): string {
+  if ("url" in permission) return `${permission.verb} ${permission.url}`;
+  const [resource, subresource] = permission.resource.split("/");
+  const target = `${resource}${permission.group ? `.${permission.group}` : ""}${subresource ? `/${subresource}` : ""}`;
+  return `${permission.verb} ${target}${permission.name === undefined ? "" : ` named ${permission.name}`}`;
+}

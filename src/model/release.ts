@@ -1,0 +1,56 @@
+import type { Origin } from "./errors.js";
+import type { Finding } from "./finding.js";
+import type { FieldPath } from "./json.js";
+import type { KubeObject, TypeRef } from "./object.js";
+
+export type SourceKind = "manifests" | "kustomize" | "helm" | "bundle";
+
+/** One object of a release, and where it came from. */
+export interface Manifest {
+  object: KubeObject;
+  origin: Origin;
+  /** The line of a field, or of its nearest ancestor that the file has. Lost when a release is stored. */
+  lineOf?: (path: FieldPath) => number;
+  /** From a chart's `crds/`, which Helm installs even before its hooks. */
+  beforeHooks?: boolean;
+}
+
+/** An API that a bundle declares it needs from the cluster. */
+export interface RequiredApi extends TypeRef {
+  origin: Origin;
+}
+
+/** What a ClusterServiceVersion says beyond the objects that it becomes. */
+export interface BundleInfo {
+  csvName: string;
+  packageName?: string;
+  origin: Origin;
+  minKubeVersion?: string;
+  /** Required CRDs, required APIServices, `nativeAPIs`, and `olm.gvk` dependencies. */
+  requiredApis: RequiredApi[];
+  /** Names of the CRDs that it owns. */
+  ownedCrds: string[];
+  /** `alm-examples`: sample custom resources, which are not installed. */
+  examples: Manifest[];
+}
+
+/** One version of a piece of software, as plain objects. */
+export interface Release {
+  kind: SourceKind;
+  version: string;
+  manifests: Manifest[];
+  /** What reading the source found worth saying, such as a hook that is not installed. */
+  notes: Finding[];
+  bundle?: BundleInfo;
+}
+
+/** A release's name and home namespace, which together are unique in a cluster. */
+export interface ReleaseId {
+  name: string;
+  namespace: string;
+}
+
+export function originOf(manifest: Manifest, path: FieldPath = []): Origin {
+  const { file, line } = manifest.origin;
+  return { file, line: path.length > 0 && manifest.lineOf ? manifest.lineOf(path) : line };
+}

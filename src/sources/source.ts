@@ -1,0 +1,55 @@
+import type { ApiCatalog } from "../model/api-catalog.js";
+import type { KubeObject, Ref } from "../model/object.js";
+import type { Release, ReleaseId, SourceKind } from "../model/release.js";
+
+/** What the user says about a source. */
+export interface SourceOptions {
+  /** Helm's `-f`, in order. */
+  valuesFiles?: readonly string[];
+  /** Helm's `--set`, in order. */
+  setValues?: readonly string[];
+  /** Helm's `--set-string`, in order. */
+  setStringValues?: readonly string[];
+  /** The namespaces that a bundle's operator watches; `[""]` is all of them. The default follows its install modes. */
+  watchNamespaces?: readonly string[];
+  /** Overrides the version that the source states or implies. */
+  releaseVersion?: string;
+  /** Read for `-`. `process.stdin` unless given. */
+  stdin?: AsyncIterable<Uint8Array>;
+  /** `process.env` unless given: where helm and kustomize are found, and proxies. */
+  env?: Readonly<Record<string, string | undefined>>;
+  signal?: AbortSignal;
+}
+
+/** The cluster that a source is rendered for. */
+export interface RenderCluster {
+  /** What another program needs to reach it as the same user. */
+  access: { kubeconfig?: string; context?: string; as?: string; asGroups?: readonly string[] };
+  apis: ApiCatalog;
+  /** Undefined if it is absent or may not be read. */
+  read(ref: Ref): Promise<KubeObject | undefined>;
+}
+
+export interface RenderContext {
+  id: ReleaseId;
+  isUpgrade: boolean;
+  /** Absent offline. */
+  cluster?: RenderCluster;
+  /** Such as `1.34` or `1.34.3`. */
+  kubeVersion?: string;
+  /** The time in milliseconds, for certificates. */
+  now: number;
+  signal?: AbortSignal;
+}
+
+/** A source that has been found and read, but not yet rendered. */
+export interface Source {
+  kind: SourceKind;
+  /**
+   * Equal for the same content and options, on any machine and under any path. A rendering may hold random values, so
+   * it is this digest that tells a resume from a new revision.
+   */
+  digest: string;
+  /** The objects are not yet placed: see `placeRelease`. */
+  render(context: RenderContext): Promise<Release>;
+}

@@ -1,0 +1,3 @@
+export default function setup(project) {
+  project.provide("kubeconfig", process.env.PAWL_TEST_KUBECONFIG);
+}
