@@ -1,0 +1,60 @@
+import { InputError } from "../model/errors.js";
+import { withoutValueAt } from "../model/field-path.js";
+import type { Finding } from "../model/finding.js";
+import { type KubeObject, nameOf, refOf } from "../model/object.js";
+import type { Manifest, Release } from "../model/release.js";
+import { skippedHookNote, withHookNames } from "./hooks.js";
+import { makerOf, statusRule, withoutServerFields } from "./server-fields.js";
+import type { RenderContext } from "./source.js";
+import { impliedVersion } from "./version.js";
+
+/** A release as its kind of source yields it. */
+export interface Draft extends Omit<Release, "version" | "notes"> {
+  /** What messages call the source. */
+  name: string;
+  digest: string;
+  /** As the user or the source states it. */
+  version: string | undefined;
+  notes?: Finding[];
+}
+
+export function noObjects(name: string): InputError {
+  return new InputError(`${name} holds no Kubernetes objects to install`);
+}
+
+function derivedObjectNote({ object, origin }: Manifest, byUid: ReadonlyMap<string, KubeObject>): Finding | undefined {
+  const maker = makerOf(object, byUid);
+  return (
+    maker && {
+      rule: "object-skipped",
+      severity: "info",
+      object: refOf(object),
+      message: `is not installed: it was made by ${nameOf(maker)}, which will make its own`,
+      remedy: "Remove it from the source.",
+      origin,
+    }
+  );
+}
+
+/** What holds for every kind of source: no server fields, no hooks that never run, a name for each object, a version. */
+export async function finishRelease({ name, digest, ...draft }: Draft, context: RenderContext): Promise<Release> {
+  const written = draft.manifests.map(({ object }) => object);
+  const keepsStatus = await statusRule(written, context.cluster);
+  const byUid = new Map(written.map((object) => [object.metadata.uid ?? "", object]));
+  const notes = [...(draft.notes ?? [])];
+  const manifests: Manifest[] = [];
+  for (const manifest of withHookNames(draft.manifests)) {
+    const { object } = manifest;
+    const note = skippedHookNote(manifest) ?? derivedObjectNote(manifest, byUid);
+    if (note) {
+      notes.push(note);
+      continue;
+    }
+    const stripped = withoutServerFields(keepsStatus(object) ? object : withoutValueAt(object, ["status"]));
+    manifests.push({ ...manifest, object: stripped });
+  }
+  // Applying an empty release would prune everything that the last one installed.
+  if (manifests.length === 0) throw noObjects(name);
+  const version = draft.version || impliedVersion(manifests.map(({ object }) => object)) || digest.slice(0, 12);
+  return { ...draft, version, manifests, notes };
+}

@@ -1,0 +1,110 @@
+import { InputError } from "../model/errors.js";
+import { formatPath } from "../model/field-path.js";
+import { hookOf } from "../model/hooks.js";
+import { type FieldPath, isJsonObject, isList, type JsonObject, stringAt } from "../model/json.js";
+import type { KubeObject } from "../model/object.js";
+import type { Manifest } from "../model/release.js";
+import { decodeText } from "../model/text.js";
+import type { InputFile } from "./input/files.js";
+import { parseYamlDocuments, type YamlDocument } from "./yaml/documents.js";
+import { newAliasBudget } from "./yaml/expand.js";
+
+/** A document, or a part of one, in its file. */
+export interface Located extends YamlDocument {
+  file: string;
+}
+
+export function partOf(whole: Located, path: FieldPath, value: unknown): Located {
+  return { file: whole.file, value, line: whole.lineOf(path), lineOf: (rest) => whole.lineOf([...path, ...rest]) };
+}
+
+export function errorAt({ file, lineOf }: Located, path: FieldPath, message: string): InputError {
+  return new InputError(message, { file, line: lineOf(path) });
+}
+
+/** Messages give a value's type and never the value, which may be secret. */
+export function typeNameOf(value: unknown): string {
+  if (value === null) return "null";
+  if (typeof value === "object") return isList(value) ? "a list" : "a map";
+  return typeof value === "bigint" ? "a number" : `a ${typeof value}`;
+}
+
+function textAt(at: Located, path: FieldPath, value: unknown): string {
+  if (value === null || value === undefined) return "";
+  if (typeof value === "string") return value;
+  const hint = typeof value === "object" ? "" : "; put it in quotes";
+  throw errorAt(at, path, `${formatPath(path)} must be a string, not ${typeNameOf(value)}${hint}`);
+}
+
+function mapAt(at: Located, path: FieldPath, value: unknown): JsonObject {
+  if (value === null || value === undefined) return {};
+  if (isJsonObject(value)) return value;
+  throw errorAt(at, path, `${formatPath(path)} must be a map, not ${typeNameOf(value)}`);
+}
+
+function metadataOf(at: Located, written: unknown): KubeObject["metadata"] {
+  const { name, namespace, labels, annotations, ...rest } = mapAt(at, ["metadata"], written);
+  // A null label or annotation is the empty string, as Go decodes it.
+  const strings = (field: string, map: unknown): JsonObject => {
+    const entries = Object.entries(mapAt(at, ["metadata", field], map));
+    const texts = entries.map(([key, value]) => [key, textAt(at, ["metadata", field, key], value)] as const);
+    return texts.length === 0 ? {} : { [field]: Object.fromEntries(texts) };
+  };
+  return {
+    name: textAt(at, ["metadata", "name"], name),
+    ...(textAt(at, ["metadata", "namespace"], namespace) === "" ? {} : { namespace: String(namespace) }),
+    ...strings("labels", labels),
+    ...strings("annotations", annotations),
+    ...rest,
+  };
+}
+
+function checkName(at: Located, object: KubeObject): void {
+  const { name, generateName } = object.metadata;
+  if (name === "" && !(stringAt(object.metadata, "generateName") && hookOf(object))) {
+    const hint = generateName ? "; only a hook may use generateName, since an upgrade must find the object again" : "";
+    throw errorAt(at, [], `this ${object.kind} has no metadata.name${hint}`);
+  }
+  for (const field of ["name", "namespace"] as const) {
+    if (/^\.\.?$|[/%]/.test(object.metadata[field] ?? "")) {
+      throw errorAt(at, ["metadata", field], `metadata.${field} may not be . or .., nor contain / or %`);
+    }
+  }
+}
+
+/** Checks what identifies an object. A hook that has only `generateName` keeps an empty name until `finishRelease`. */
+export function manifestOf(at: Located): Manifest {
+  const { value, file, line, lineOf } = at;
+  if (!isJsonObject(value)) throw errorAt(at, [], `expected a Kubernetes object, but found ${typeNameOf(value)}`);
+  const [apiVersion, kind] = [textAt(at, ["apiVersion"], value.apiVersion), textAt(at, ["kind"], value.kind)];
+  if (kind === "") throw errorAt(at, [], `this document has no ${apiVersion === "" ? "apiVersion and no " : ""}kind`);
+  if (apiVersion === "") throw errorAt(at, [], `this ${kind} has no apiVersion`);
+  if (!/^(?:[\w.-]+\/)?\w[\w.-]*$/.test(apiVersion)) {
+    throw errorAt(at, ["apiVersion"], "apiVersion must be VERSION or GROUP/VERSION, such as v1 or apps/v1");
+  }
+  const object = { ...value, apiVersion, kind, metadata: metadataOf(at, value.metadata) };
+  checkName(at, object);
+  return { object, origin: { file, line }, lineOf };
+}
+
+/** The items of a `List` or a typed list, at any depth; any other document as it is. */
+export function unlisted(at: Located): Located[] {
+  const { value } = at;
+  const kind = stringAt(value, "kind") ?? "";
+  if (!isJsonObject(value) || !kind.endsWith("List")) return [at];
+  // A custom kind may end in "List" too.
+  if (kind !== "List" && !Object.hasOwn(value, "items")) return [at];
+  const items = value.items ?? [];
+  if (!isList(items)) throw errorAt(at, ["items"], `items must be a list, not ${typeNameOf(items)}`);
+  // The API server leaves the type out of a typed list's items.
+  const type = kind === "List" ? {} : { apiVersion: value.apiVersion, kind: kind.slice(0, -"List".length) };
+  return items.flatMap((item, index) =>
+    unlisted(partOf(at, ["items", index], isJsonObject(item) ? { ...type, ...item } : item)),
+  );
+}
+
+export function documentsIn(files: readonly InputFile[], budget = newAliasBudget()): Located[] {
+  return files.flatMap(({ file, bytes }) =>
+    parseYamlDocuments(decodeText(bytes, file), file, budget).flatMap((document) => unlisted({ ...document, file })),
+  );
+}

@@ -1,0 +1,20 @@
+import { digestOf } from "../model/json-text.js";
+import type { Manifest } from "../model/release.js";
+import { finishRelease, noObjects } from "./finish.js";
+import type { Source, SourceOptions } from "./source.js";
+
+/** A source whose objects are the same for every cluster. */
+export function fixedSource(
+  kind: "manifests" | "kustomize",
+  name: string,
+  manifests: Manifest[],
+  { releaseVersion }: SourceOptions,
+): Source {
+  if (manifests.length === 0) throw noObjects(name);
+  const digest = digestOf({ kind, objects: manifests.map(({ object }) => object), releaseVersion });
+  return {
+    kind,
+    digest,
+    render: (context) => finishRelease({ kind, name, digest, version: releaseVersion, manifests }, context),
+  };
+}

@@ -1,0 +1,64 @@
+import { load, YAMLException } from "js-yaml";
+import { InputError } from "../../model/errors.js";
+import type { FieldPath } from "../../model/json.js";
+import { LIMITS } from "../limits.js";
+import { type AliasBudget, expand, needsExpanding, newAliasBudget } from "./expand.js";
+import { lineFinder, LOAD_OPTIONS } from "./lines.js";
+import { type Chunk, countLineBreaks, leadingJson, splitAtSeparators } from "./split.js";
+
+export interface YamlDocument {
+  /** Plain JSON, with `bigint` for integers beyond 2^53. */
+  value: unknown;
+  /** The line of its first content, from 1. */
+  line: number;
+  /** The line of a field, or of its nearest ancestor that the text has. */
+  lineOf: (path: FieldPath) => number;
+}
+
+/** Some of the parser's reasons quote the text, which may be a password that starts with `*` or `!`. */
+function explain(reason: string): string {
+  if (reason.startsWith("nesting exceeded")) return `nested deeper than the limit of ${LIMITS.nesting} levels`;
+  if (reason.includes("alias")) return "not valid YAML: a bad alias; put a value that starts with * in quotes";
+  if (/\btag\b/.test(reason)) return "not valid YAML: a bad tag; put a value that starts with ! in quotes";
+  if (reason.includes("single document")) return "not valid YAML: a document that follows ... must start with ---";
+  return `not valid YAML or JSON: ${reason}`;
+}
+
+function parseChunk({ text, line }: Chunk, file: string): unknown {
+  try {
+    return load(text, LOAD_OPTIONS);
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const mark = error.mark as YAMLException["mark"] | undefined;
+    const offset = countLineBreaks(text.trimEnd().slice(0, mark?.position ?? 0));
+    const hint = /\{\{-? *[.$a-z]/.test(text.split("\n")[offset] ?? "") ? "; it looks like an unrendered template" : "";
+    // The cause is left out, since it holds an excerpt of the file.
+    throw new InputError(explain(error.reason) + hint, { file, line: line + offset });
+  }
+}
+
+function documentOf(value: unknown, text: string, line: number): YamlDocument {
+  const find = lineFinder(text);
+  return { value, line, lineOf: (path) => line + (path.length === 0 ? 0 : (find(path) ?? 0)) };
+}
+
+function readYaml(chunk: Chunk, file: string, budget: AliasBudget): YamlDocument {
+  const document = documentOf(parseChunk(chunk, file), chunk.text, chunk.line);
+  if (!needsExpanding(chunk.text)) return document;
+  const refuse = (message: string, path: FieldPath): Error =>
+    new InputError(message, { file, line: document.lineOf(path) });
+  return { ...document, value: expand(document.value, chunk.text.length, budget, refuse) };
+}
+
+/** Reads YAML documents or concatenated JSON as kubectl does. Empty and null documents are left out. */
+export function parseYamlDocuments(text: string, file: string, budget = newAliasBudget()): YamlDocument[] {
+  const documents: YamlDocument[] = [];
+  for (let chunk of splitAtSeparators(text)) {
+    for (let json = leadingJson(chunk); json; json = leadingJson(chunk)) {
+      documents.push(documentOf(json.value, json.text, chunk.line));
+      chunk = json.rest;
+    }
+    if (chunk.text !== "") documents.push(readYaml(chunk, file, budget));
+  }
+  return documents.filter(({ value }) => value !== null && value !== undefined);
+}
