@@ -16,6 +16,8 @@ export interface ApiRequest extends CallOptions {
   accept?: string;
   /** False sends it once, whatever comes back. */
   retry?: boolean;
+  /** How long one attempt may hear nothing, instead of the connection's limit. */
+  timeoutMs?: number;
 }
 
 export interface ApiResponse {
@@ -119,4 +121,16 @@ export interface ConnectOptions {
   onWarning?: (warning: string) => void;
   /** `process.env` unless given. */
   env?: Readonly<Record<string, string | undefined>>;
+  timing?: Partial<Timing>;
+}
+
+export interface Timing {
+  /** For a connection, with its proxy tunnel and TLS handshake. */
+  connectMs: number;
+  /** How long one attempt may hear nothing. */
+  requestMs: number;
+  /** How long a failing call is retried, once the server has answered anything. */
+  retryMs: number;
+  /** How long one watch request lasts. A watch that is silent for half as long again is taken for dead. */
+  watchMs: number;
 }

@@ -1,0 +1,104 @@
+import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { CORE_SCHEMA, load, Type, YAMLException } from "js-yaml";
+import { codeOf, InputError, type Origin } from "../model/errors.js";
+import { isJsonObject, isList, type JsonObject } from "../model/json.js";
+import { decodeText } from "../model/text.js";
+import { describeFileError, KubeconfigEntry, scalarText } from "./kubeconfig-entry.js";
+import type { Environment } from "./settings.js";
+
+const SECTIONS = ["cluster", "user", "context"] as const;
+type Section = (typeof SECTIONS)[number];
+
+export interface Kubeconfig extends Record<Section, Map<string, KubeconfigEntry>> {
+  /** Where it was looked for, found or not. */
+  files: string[];
+  currentContext: string | undefined;
+}
+
+interface ParsedFile {
+  root: JsonObject;
+  originOf: (node: unknown) => Origin;
+}
+
+const MERGE_KEY = new Type("tag:yaml.org,2002:merge", { kind: "scalar", resolve: (text) => text === "<<" });
+const SCHEMA = CORE_SCHEMA.extend({ implicit: [MERGE_KEY] });
+
+function parse(text: string, file: string): ParsedFile {
+  const lines = new Map<unknown, number>();
+  const opened: number[] = [];
+  let root: unknown;
+  try {
+    root = load(text, {
+      schema: SCHEMA,
+      json: true,
+      listener: (event, state) => {
+        if (event === "open") opened.push(state.line + 1);
+        else lines.set(state.result, opened.pop() ?? 1);
+      },
+    });
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    // The parser's message quotes the file, and so may a reason about an alias or a tag. That text may be a password.
+    const reason = error.reason.replace(/(alias|tag)\b.*/s, "$1");
+    const line = (error.mark as YAMLException["mark"] | undefined)?.line ?? 0;
+    throw new InputError(`the kubeconfig is not valid YAML: ${reason}`, { file, line: line + 1 });
+  }
+  root ??= {};
+  if (!isJsonObject(root) || (root.kind ?? "Config") !== "Config") {
+    throw new InputError("not a kubeconfig: expected a map of kind Config", { file, line: 1 });
+  }
+  return { root, originOf: (node) => ({ file, line: lines.get(node) ?? 1 }) };
+}
+
+function entriesOf({ root, originOf }: ParsedFile, section: Section): Map<string, KubeconfigEntry> {
+  const items = root[`${section}s`] ?? [];
+  if (!isList(items)) throw new InputError(`${section}s must be a list`, originOf(items));
+  const entries = new Map<string, KubeconfigEntry>();
+  for (const item of items) {
+    const fields = isJsonObject(item) ? (item[section] ?? {}) : undefined;
+    if (!isJsonObject(item) || !isJsonObject(fields)) {
+      throw new InputError(`each of ${section}s must be a map with a name and a ${section}`, originOf(item));
+    }
+    const name = scalarText(item.name) ?? "";
+    if (entries.has(name)) throw new InputError(`${section} "${name}" is defined twice`, originOf(item));
+    entries.set(name, new KubeconfigEntry(`${section} "${name}"`, fields, originOf(item)));
+  }
+  return entries;
+}
+
+async function read(file: string, required: boolean): Promise<ParsedFile | undefined> {
+  let bytes: Buffer;
+  try {
+    bytes = await readFile(file);
+  } catch (error) {
+    if (!required && ["ENOENT", "ENOTDIR"].includes(codeOf(error) ?? "")) return undefined;
+    throw new InputError(`cannot read the kubeconfig ${file}: ${describeFileError(error)}`);
+  }
+  return parse(decodeText(bytes, file), file);
+}
+
+function filesNamedBy(env: Environment): string[] {
+  if (env.KUBECONFIG) return [...new Set(env.KUBECONFIG.split(delimiter).filter((file) => file !== ""))];
+  return [join(env.HOME || homedir(), ".kube", "config")];
+}
+
+/** Merges as kubectl does: the first file to set the current context, or to define a name, wins it whole. */
+export async function loadKubeconfig(explicitFile: string | undefined, env: Environment): Promise<Kubeconfig> {
+  const files = explicitFile ? [explicitFile] : filesNamedBy(env);
+  const merged: Kubeconfig = {
+    files,
+    currentContext: undefined,
+    cluster: new Map(),
+    user: new Map(),
+    context: new Map(),
+  };
+  for (const file of files) {
+    const parsed = await read(file, file === explicitFile);
+    if (!parsed) continue;
+    merged.currentContext ||= scalarText(parsed.root["current-context"]);
+    for (const section of SECTIONS) merged[section] = new Map([...entriesOf(parsed, section), ...merged[section]]);
+  }
+  return merged;
+}

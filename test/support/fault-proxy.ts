@@ -1,0 +1,155 @@
+import { once } from "node:events";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { createServer, type IncomingHttpHeaders, type OutgoingHttpHeaders, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { resolveSettings } from "../../src/kube/resolve-settings.js";
+import { Transport } from "../../src/kube/transport.js";
+import { parseJson, stringifyJson } from "../../src/model/json-text.js";
+
+export interface ProxiedRequest {
+  method: string;
+  path: string;
+  query: Record<string, string>;
+  /** What an intercept changes here is forwarded. */
+  headers: IncomingHttpHeaders;
+  /** Parsed when it is JSON. */
+  body: any;
+  /** The real server's or the injected one; undefined until there is one. */
+  status: number | undefined;
+}
+
+export type Fault =
+  | undefined
+  | "pass"
+  /** Cuts the connection, and the server never sees the request. */
+  | "drop"
+  /** The server acts, and the connection is cut in place of its answer. */
+  | "drop-answer"
+  | { delayMs: number }
+  /** Answers in the server's place. Without a body, an error gets a Status. */
+  | { status: number; headers?: OutgoingHttpHeaders; body?: unknown };
+
+/** May also hold a request back by not resolving. */
+export type Intercept = (request: ProxiedRequest) => Fault | void | Promise<Fault | void>;
+
+export interface FaultProxy {
+  /** A path. Whoever uses it acts as the user of the proxy's own kubeconfig, and may impersonate. */
+  kubeconfig: string;
+  url: string;
+  requests: ProxiedRequest[];
+  /** May be replaced at any time. */
+  intercept: Intercept | undefined;
+  openWatches(): number;
+  /** `reset` cuts the connections, `end` closes the streams cleanly, and `silence` leaves them open but dead. */
+  cutWatches(how?: "reset" | "end" | "silence"): void;
+  close(): Promise<void>;
+}
+
+function parseBody(bytes: Buffer): unknown {
+  try {
+    return parseJson(bytes.toString());
+  } catch {
+    return bytes.length === 0 ? undefined : bytes.toString();
+  }
+}
+
+function answer(response: ServerResponse, { status, headers, body }: Extract<Fault, { status: number }>): void {
+  const content = body ?? { apiVersion: "v1", kind: "Status", code: status, message: `injected ${status}` };
+  const isRaw = typeof content === "string" || Buffer.isBuffer(content);
+  response.writeHead(status, { "content-type": isRaw ? "text/plain" : "application/json", ...headers });
+  response.end(isRaw ? content : stringifyJson(content));
+}
+
+/** A loopback proxy in front of a real API server, which records requests and injects faults. */
+export async function startProxy(adminKubeconfig: string, intercept?: Intercept): Promise<FaultProxy> {
+  const closing = new AbortController();
+  const settings = await resolveSettings({ kubeconfig: adminKubeconfig });
+  const credentials = await settings.credentials(closing.signal);
+  const upstream = new Transport(settings.endpoint, 10_000, closing.signal);
+  const watches = new Map<ServerResponse, () => void>();
+
+  const server = createServer((incoming, response) => {
+    const serve = async () => {
+      const { method = "GET", url: target = "/", headers } = incoming;
+      const url = new URL(target, proxy.url);
+      const bytes = await buffer(incoming);
+      const query = Object.fromEntries(url.searchParams);
+      const request: ProxiedRequest = {
+        method,
+        path: url.pathname,
+        query,
+        headers,
+        body: parseBody(bytes),
+        status: undefined,
+      };
+      proxy.requests.push(request);
+      const forwarded = { ...headers, "impersonate-group": incoming.headersDistinct["impersonate-group"] ?? [] };
+      request.headers = forwarded;
+
+      const fault = await proxy.intercept?.(request);
+      if (fault === "drop") return void response.destroy();
+      if (typeof fault === "object" && "status" in fault) {
+        request.status = fault.status;
+        return answer(response, fault);
+      }
+      if (typeof fault === "object") await sleep(fault.delayMs, undefined, { ref: false });
+
+      const exchange = { method, target, headers: request.headers, body: bytes, silenceMs: 0, signal: closing.signal };
+      const real = await upstream.open(exchange, credentials);
+      request.status = real.statusCode;
+      if (fault === "drop-answer") {
+        real.destroy();
+        return void response.destroy();
+      }
+      response.writeHead(real.statusCode ?? 500, real.rawHeaders);
+      if (query.watch !== "true" || real.statusCode !== 200) return pipeline(real, response);
+
+      response.flushHeaders();
+      watches.set(response, () => real.unpipe(response));
+      real.on("error", () => response.destroy()).pipe(response);
+      if (!response.destroyed) await once(response, "close");
+      watches.delete(response);
+      real.destroy();
+    };
+    serve().catch(() => response.destroy());
+  });
+  server.keepAliveTimeout = 0;
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  const folder = await mkdtemp(join(tmpdir(), "pawl-proxy-"));
+  const proxy: FaultProxy = {
+    kubeconfig: join(folder, "kubeconfig"),
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    requests: [],
+    intercept,
+    openWatches: () => watches.size,
+    cutWatches(how = "reset") {
+      for (const [response, detach] of watches) {
+        detach();
+        if (how === "reset") response.socket?.resetAndDestroy();
+        if (how === "end") response.end();
+      }
+      watches.clear();
+    },
+    async close() {
+      closing.abort(new Error("the proxy was closed"));
+      server.close();
+      server.closeAllConnections();
+      await rm(folder, { recursive: true, force: true });
+    },
+  };
+  const kubeconfig = {
+    apiVersion: "v1",
+    kind: "Config",
+    "current-context": "proxy",
+    clusters: [{ name: "proxy", cluster: { server: proxy.url } }],
+    contexts: [{ name: "proxy", context: { cluster: "proxy", namespace: settings.namespace } }],
+  };
+  await writeFile(proxy.kubeconfig, JSON.stringify(kubeconfig), { mode: 0o600 });
+  return proxy;
+}
