@@ -1,0 +1,124 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { closeSync, openSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, PawlError } from "../model/errors.js";
+
+export interface Command {
+  name: string;
+  path: string;
+  args: string[];
+  env: Record<string, string>;
+}
+
+/** A program of the control plane ended by itself. */
+export class ProgramError extends PawlError {
+  override readonly name = "ProgramError";
+}
+
+// Only the kernel can report a `kill -9`: it closes the guard's standard input. Each line is the whole current order.
+const GUARD = `
+process.title = "pawl-sandbox-guard";
+let order = { pids: [] };
+require("node:readline").createInterface({ input: process.stdin })
+  .on("line", (line) => { order = JSON.parse(line); })
+  .on("close", () => {
+    for (const pid of order.pids) try { process.kill(pid, "SIGKILL"); } catch {}
+    if (order.remove) require("node:fs").rmSync(order.remove, { recursive: true, force: true, maxRetries: 5 });
+  });`;
+
+/** The last lines of a program's output, indented, without control codes. */
+export function tailOf(output: string, lines = 15): string {
+  return output
+    .trimEnd()
+    .split("\n")
+    .slice(-lines)
+    .map((line) => `  ${line.replace(/\p{Cc}/gu, " ").slice(0, 400)}`)
+    .join("\n");
+}
+
+function endOf(child: ChildProcess): Promise<string> {
+  return new Promise((resolve) => {
+    child.once("error", (error) => resolve(`could not be run (${messageOf(error)})`));
+    child.once("exit", (status, signal) => resolve(signal ? `was ended by ${signal}` : `exited with status ${status}`));
+  });
+}
+
+export interface ProgramsOptions {
+  workDirectory: string;
+  logDirectory: string;
+  /** A directory to delete if this process dies. */
+  temporary: string | undefined;
+  onChange: (running: { name: string; pid: number }[]) => void;
+  onFailure: (error: ProgramError) => void;
+}
+
+/**
+ * Child processes that do not outlive this one. They are outside its process group, so that a Ctrl-C leaves the API
+ * server up while its clients finish.
+ */
+export class Programs {
+  readonly #options: ProgramsOptions;
+  readonly #running = new Map<string, { child: ChildProcess; ended: Promise<unknown> }>();
+  readonly #guard = spawn(process.execPath, ["-e", GUARD], {
+    cwd: "/",
+    env: {},
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  readonly #guardEnded = endOf(this.#guard);
+  #stopping = false;
+
+  constructor(options: ProgramsOptions) {
+    this.#options = options;
+    // Without its guard the sandbox still runs, and still stops when asked.
+    this.#guard.stdin.on("error", () => {});
+  }
+
+  start({ name, path, args, env }: Command): void {
+    const log = openSync(this.#logOf(name), "w", 0o600);
+    const child = spawn(path, args, {
+      cwd: this.#options.workDirectory,
+      env,
+      detached: true,
+      stdio: ["ignore", log, log],
+    });
+    closeSync(log);
+    const ended = endOf(child).then((how) => {
+      this.#running.delete(name);
+      this.#instructGuard();
+      if (!this.#stopping) this.#options.onFailure(new ProgramError(`${name} ${how}. ${this.logTail(name)}`));
+    });
+    this.#running.set(name, { child, ended });
+    this.#options.onChange(this.#instructGuard());
+  }
+
+  logTail(name: string): string {
+    try {
+      const output = readFileSync(this.#logOf(name), "utf8");
+      return output.trim() === "" ? "Its log is empty." : `Its log ends:\n${tailOf(output)}`;
+    } catch {
+      return "Its log is gone.";
+    }
+  }
+
+  /** Kills outright: the data is thrown away, and a graceful API server waits a minute for open watches. */
+  async stop(): Promise<void> {
+    this.#stopping = true;
+    const running = [...this.#running.values()];
+    for (const { child } of running) child.kill("SIGKILL");
+    await Promise.all(running.map(({ ended }) => ended));
+    this.#guard.kill("SIGKILL");
+    await this.#guardEnded;
+  }
+
+  #logOf(name: string): string {
+    return join(this.#options.logDirectory, `${name}.log`);
+  }
+
+  #instructGuard(): { name: string; pid: number }[] {
+    const running = [...this.#running].flatMap(([name, { child }]) => (child.pid ? [{ name, pid: child.pid }] : []));
+    const order = { pids: running.map(({ pid }) => pid), remove: this.#options.temporary };
+    this.#guard.stdin.write(`${JSON.stringify(order)}\n`);
+    return running;
+  }
+}
