@@ -1,0 +1,9 @@
+import type { KubeObject } from "../model/object.js";
+import { conditionOf, explain } from "./conditions.js";
+import { failed, HEALTHY, type Health, waiting } from "./health.js";
+
+export function crdHealth(crd: KubeObject): Health {
+  const clash = conditionOf(crd, "NamesAccepted", "False");
+  if (clash) return failed(`its names are taken (${explain(clash)})`);
+  return conditionOf(crd, "Established", "True") ? HEALTHY : waiting("not yet Established");
+}

@@ -1,0 +1,15 @@
+import { booleanAt, numberAt } from "../model/json.js";
+import type { KubeObject } from "../model/object.js";
+import { counted } from "../model/wording.js";
+import { conditionOf, explain, statusCount } from "./conditions.js";
+import { failed, HEALTHY, type Health, unknown, waiting } from "./health.js";
+
+export function jobHealth(job: KubeObject): Health {
+  if (conditionOf(job, "Complete", "True")) return HEALTHY;
+  const failure = conditionOf(job, "Failed", "True");
+  if (failure) return failed(explain(failure) || "it failed");
+  if (booleanAt(job, "spec", "suspend")) return unknown("it is suspended, so it has not run");
+  const failures = statusCount(job, "failed");
+  const progress = `${statusCount(job, "succeeded")} of ${numberAt(job, "spec", "completions") ?? 1} complete`;
+  return waiting(failures > 0 ? `${progress} after ${counted(failures, "failed attempt")}` : progress);
+}

@@ -1,0 +1,59 @@
+import type { Finding, NotChecked } from "./finding.js";
+import type { Operation } from "./hooks.js";
+import type { Ref } from "./object.js";
+
+export interface Wait {
+  object: Ref;
+  reason: string;
+}
+
+export interface Progress {
+  operation: Operation;
+  version: string;
+  revision: number;
+  done: number;
+  total: number;
+  percent: number;
+  waitingOn: Wait[];
+}
+
+export interface Finished {
+  outcome: "succeeded" | "failed" | "refused";
+  message: string;
+  /** The steps that failed, or that were still awaited at the end. */
+  failures?: Wait[];
+  /** What counted as done without proof: unknown health, or a gate that could not be tried. */
+  notVerified?: Wait[];
+  /** What pawl left in the cluster on purpose. */
+  kept?: Wait[];
+  notChecked?: NotChecked[];
+}
+
+export type ReleaseEvent =
+  ({ type: "finding" } & Finding) | ({ type: "progress" } & Progress) | ({ type: "finished" } & Finished);
+
+export type RevisionState = "running" | "interrupted" | "succeeded" | "failed";
+
+export interface RevisionSummary {
+  revision: number;
+  operation: Operation;
+  version: string;
+  state: RevisionState;
+  done: number;
+  total: number;
+  percent: number;
+  startedAt: string;
+  finishedAt?: string;
+  message?: string;
+}
+
+export interface ReleaseStatus extends RevisionSummary {
+  name: string;
+  namespace: string;
+  waitingOn: Wait[];
+}
+
+/** Truncated, so that 485 of 486 is 99. */
+export function percentOf(done: number, total: number): number {
+  return total === 0 ? 0 : Math.floor((done * 100) / total);
+}

@@ -1,0 +1,50 @@
+import { objectAt, stringAt, stringMapAt } from "./json.js";
+import { isKind, SECRET } from "./kinds.js";
+import type { KubeObject } from "./object.js";
+import { containersOf } from "./workload.js";
+
+export const HIDDEN = "(hidden)";
+
+/** Shorter values, such as `true` or `5432`, would garble ordinary text if they were hidden wherever they occur. */
+const SHORTEST_SCRUBBED = 6;
+
+/**
+ * The server moves `stringData` into `data` after it has recorded who owns which key. Applied as written, a key would
+ * never be removed and an edit would never conflict.
+ */
+export function withStringDataEncoded(object: KubeObject): KubeObject {
+  const plain = Object.entries(objectAt(object, "stringData") ?? {});
+  if (!isKind(object, SECRET) || plain.length === 0) return object;
+  const texts = plain.flatMap(([key, value]) =>
+    typeof value === "string" || value === null ? [[key, value ?? ""] as const] : [],
+  );
+  // Anything else is left for the server to refuse.
+  if (texts.length < plain.length) return object;
+  const { stringData: _, ...rest } = object;
+  const encoded = Object.fromEntries(texts.map(([key, text]) => [key, Buffer.from(text).toString("base64")]));
+  return { ...rest, data: { ...objectAt(object, "data"), ...encoded } };
+}
+
+function valuesOf(secret: KubeObject): string[] {
+  const encoded = Object.values(stringMapAt(secret, "data"));
+  const decoded = encoded.map((value) => Buffer.from(value, "base64").toString());
+  return [...encoded, ...decoded, ...Object.values(stringMapAt(secret, "stringData"))].map((value) => value.trim());
+}
+
+/** Hides the values of the Secrets among `objects` in text that others wrote: a server's message, an event, a diff. */
+export function secretScrubber(objects: readonly KubeObject[]): (text: string) => string {
+  const secrets = objects.filter((object) => isKind(object, SECRET));
+  if (secrets.length === 0) return (text) => text;
+  // A user name such as `postgres` is also part of names that a message has to show.
+  const publicText = objects
+    .flatMap((object) => [
+      object.metadata.name,
+      object.metadata.namespace,
+      ...containersOf(object).map((container) => stringAt(container, "image")),
+    ])
+    .join("\n");
+  const values = [...new Set(secrets.flatMap(valuesOf))]
+    .filter((value) => value.length >= SHORTEST_SCRUBBED && !publicText.includes(value))
+    .sort((a, b) => b.length - a.length);
+  return (text) => values.reduce((scrubbed, value) => scrubbed.replaceAll(value, HIDDEN), text);
+}
