@@ -1,49 +1,22 @@
-import http, { type IncomingMessage } from "node:http";
-import https from "node:https";
+import http from "node:http";
 import { codeOf, InputError, messageOf } from "../../model/errors.js";
+import { publicNameOf, redirectOf, send } from "../../oci/http.js";
+import { basicAuthorization, isLoopback } from "../../oci/proxy.js";
 import { LIMITS } from "../limits.js";
 import type { SourceOptions } from "../source.js";
 import type { InputFile } from "./files.js";
-import { basicAuthorization, isLoopback, proxyFor, tunnel } from "./proxy.js";
 import { readStream, tooLarge } from "./stream.js";
-
-const REDIRECTS = new Set([301, 302, 303, 307, 308]);
-
-/** Without the user, password and query, any of which may be a credential. */
-function publicNameOf(url: URL): string {
-  return `${url.protocol}//${url.host}${url.pathname}`;
-}
-
-async function get(url: URL, first: URL, options: SourceOptions, signal: AbortSignal): Promise<IncomingMessage> {
-  const authorization = url.origin === first.origin ? basicAuthorization(first) : undefined;
-  const proxy = proxyFor(url, options.env ?? process.env);
-  const socket = proxy && (await tunnel(proxy, url, signal));
-  const settings = {
-    headers: { "user-agent": "pawl", ...(authorization ? { authorization } : {}) },
-    signal,
-    ...(socket ? { createConnection: () => socket, defaultPort: 443 } : { agent: false }),
-  };
-  return new Promise((resolve, reject) => {
-    (url.protocol === "https:" ? https : http).get(url, settings, resolve).on("error", reject);
-  });
-}
-
-function redirectTarget(from: URL, location: string): URL {
-  if (!URL.canParse(location, from.href)) throw new Error("it redirects to something that is not a URL");
-  const url = new URL(location, from);
-  const staysLocal = from.protocol === "http:" && url.protocol === "http:" && isLoopback(url);
-  if (url.protocol === "https:" || staysLocal) return url;
-  throw new Error(`it redirects to ${publicNameOf(url)}, which is not https`);
-}
 
 async function follow(first: URL, options: SourceOptions, signal: AbortSignal): Promise<Uint8Array> {
   let url = first;
   for (let redirects = 0; redirects <= LIMITS.redirects; redirects++) {
-    const response = await get(url, first, options, signal);
+    const authorization = url.origin === first.origin ? basicAuthorization(first) : undefined;
+    const response = await send(url, { headers: authorization ? { authorization } : {} }, options.env, signal);
     try {
       const { statusCode = 0, headers } = response;
-      if (REDIRECTS.has(statusCode) && headers.location !== undefined) {
-        url = redirectTarget(url, headers.location);
+      const target = redirectOf(url, response);
+      if (target) {
+        url = target;
         continue;
       }
       if (statusCode !== 200)

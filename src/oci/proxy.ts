@@ -3,8 +3,7 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { BlockList, isIP, type Socket } from "node:net";
 import tls from "node:tls";
-
-type Environment = Readonly<Record<string, string | undefined>>;
+import type { Environment } from "./options.js";
 
 function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, "");
