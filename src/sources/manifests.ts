@@ -29,14 +29,14 @@ export function typeNameOf(value: unknown): string {
   return typeof value === "bigint" ? "a number" : `a ${typeof value}`;
 }
 
-function textAt(at: Located, path: FieldPath, value: unknown): string {
+export function textAt(at: Located, path: FieldPath, value: unknown): string {
   if (value === null || value === undefined) return "";
   if (typeof value === "string") return value;
   const hint = typeof value === "object" ? "" : "; put it in quotes";
   throw errorAt(at, path, `${formatPath(path)} must be a string, not ${typeNameOf(value)}${hint}`);
 }
 
-function mapAt(at: Located, path: FieldPath, value: unknown): JsonObject {
+export function mapAt(at: Located, path: FieldPath, value: unknown): JsonObject {
   if (value === null || value === undefined) return {};
   if (isJsonObject(value)) return value;
   throw errorAt(at, path, `${formatPath(path)} must be a map, not ${typeNameOf(value)}`);

@@ -1,8 +1,11 @@
 import { InputError } from "../model/errors.js";
 import type { SourceKind } from "../model/release.js";
+import { bundleSource, type FoundBundle } from "./bundle/bundle-source.js";
+import { isBundle } from "./bundle/contents.js";
+import { findAnnotatedBundle, findBareBundle } from "./bundle/layout.js";
 import { readFolder } from "./input/files.js";
 import { readUnlessFolder } from "./input/location.js";
-import { documentsIn, manifestOf } from "./manifests.js";
+import { documentsIn, type Located, manifestOf } from "./manifests.js";
 import { fixedSource } from "./plain.js";
 import type { Source, SourceOptions } from "./source.js";
 
@@ -26,15 +29,28 @@ function refuseForeignOptions(kind: SourceKind, name: string, options: SourceOpt
   }
 }
 
+function openBundle(name: string, found: FoundBundle, options: SourceOptions): Source {
+  refuseForeignOptions("bundle", name, options);
+  return bundleSource(name, found, options);
+}
+
+function openDocuments(name: string, documents: Located[], options: SourceOptions): Source {
+  if (isBundle(documents)) return openBundle(name, { documents }, options);
+  refuseForeignOptions("manifests", name, options);
+  return fixedSource("manifests", name, documents.map(manifestOf), options);
+}
+
+async function openFolder(folder: string, options: SourceOptions): Promise<Source> {
+  const annotated = await findAnnotatedBundle(folder);
+  if (annotated) return openBundle(folder, annotated, options);
+  const files = await readFolder(folder);
+  const bare = findBareBundle(folder, files);
+  return bare ? openBundle(folder, bare, options) : openDocuments(folder, documentsIn(files), options);
+}
+
 /** Finds and reads a file, a folder, a URL or `-`, and tells its kind from its content. */
 export async function openSource(location: string, options: SourceOptions = {}): Promise<Source> {
   const file = await readUnlessFolder(location, options);
-  const name = file?.file ?? location;
-  refuseForeignOptions("manifests", name, options);
-  return fixedSource(
-    "manifests",
-    name,
-    documentsIn(file ? [file] : await readFolder(location)).map(manifestOf),
-    options,
-  );
+  if (!file) return openFolder(location, options);
+  return openDocuments(file.file, documentsIn([file]), options);
 }

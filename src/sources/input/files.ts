@@ -33,6 +33,10 @@ export function statOf(path: string): Promise<Stats> {
   return reading(path, stat(path));
 }
 
+export async function isFolder(path: string): Promise<boolean> {
+  return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
+}
+
 export function namesIn(folder: string): Promise<string[]> {
   return reading(folder, readdir(folder)).then((names) => names.sort());
 }

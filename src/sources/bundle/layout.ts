@@ -1,0 +1,93 @@
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { InputError } from "../../model/errors.js";
+import { stringAt } from "../../model/json.js";
+import { decodeText } from "../../model/text.js";
+import { counted, listed } from "../../model/wording.js";
+import { type InputFile, isFolder, isManifestName, readFolder } from "../input/files.js";
+import { documentsIn, type Located } from "../manifests.js";
+import type { FoundBundle } from "./bundle-source.js";
+import { CSV_KIND, isBundle, isCsv, isPackageFile } from "./contents.js";
+import { Field } from "./field.js";
+import { bundleAnnotation } from "./metadata.js";
+
+const TOP_LEVEL = { wants: isManifestName, enters: () => false };
+
+/** The files of a registry+v1 bundle's `metadata/`; undefined if `root` is not such a bundle. */
+async function readMetadata(
+  root: string,
+): Promise<(Omit<FoundBundle, "documents"> & { manifests: string }) | undefined> {
+  const folder = join(root, "metadata");
+  const files = (await isFolder(folder)) ? await readFolder(folder, TOP_LEVEL) : [];
+  const annotations = files.find(({ file }) => /^annotations\.ya?ml$/.test(basename(file)));
+  const [mediaType, packageName] = ["mediatype.v1", "package.v1"].map((key) => bundleAnnotation(annotations, key));
+  if (!mediaType && !packageName) return undefined;
+  if (mediaType && mediaType.text() !== "registry+v1") throw mediaType.error('must be "registry+v1"');
+  const declared = bundleAnnotation(annotations, "manifests.v1");
+  const manifests = join(root, declared?.text() ?? "manifests");
+  if (declared && relative(root, manifests).startsWith(".."))
+    throw declared.error("must be a folder inside the bundle");
+  return {
+    manifests,
+    packageName: packageName?.text(),
+    dependencyFiles: files.filter(({ file }) => /^(?:dependencies|properties)\.ya?ml$/.test(basename(file))),
+  };
+}
+
+/** The bundle whose `metadata/annotations.yaml` is under `folder`, or beside it. */
+export async function findAnnotatedBundle(folder: string): Promise<FoundBundle | undefined> {
+  const own = await readMetadata(folder);
+  const metadata =
+    own ?? (basename(resolve(folder)) === "manifests" ? await readMetadata(join(folder, "..")) : undefined);
+  if (!metadata) return undefined;
+  // Some published bundles have their manifests at the top, whatever their annotations say.
+  const files =
+    own && (await isFolder(own.manifests)) ? await readFolder(own.manifests) : await readFolder(folder, TOP_LEVEL);
+  return { ...metadata, documents: documentsIn(files) };
+}
+
+/** Parses only the files that could match, so that a defect in one version of a package does not hide the others. */
+function documentsMentioning(word: string, files: readonly InputFile[]): Located[] {
+  return documentsIn(files.filter(({ file, bytes }) => decodeText(bytes, file).includes(word)));
+}
+
+function headOf(packageFile: Field, csvs: readonly Located[]): Located {
+  const channels = packageFile.at("channels").items();
+  const wanted = packageFile.at("defaultChannel");
+  const channel =
+    channels.length === 1 ? channels[0] : channels.find((each) => each.at("name").text() === wanted.requiredText());
+  if (!channel) throw wanted.error(`names ${wanted.text()}, which is not among the channels`);
+  const current = channel.at("currentCSV");
+  const head = csvs.find(({ value }) => stringAt(value, "metadata", "name") === current.requiredText());
+  if (!head) throw current.error(`names ${current.text()}, which is in none of the package's folders`);
+  return head;
+}
+
+function chooseOne(root: string, folders: readonly string[]): InputError {
+  const roots = new Set(folders.map((folder) => (basename(folder) === "manifests" ? dirname(folder) : folder)));
+  const newestFirst = [...roots].sort((a, b) => b.localeCompare(a, "en", { numeric: true }));
+  return new InputError(
+    `${root} holds ${counted(roots.size, "OLM bundle")}; give the folder of one: ${listed(newestFirst)}`,
+  );
+}
+
+/**
+ * The bundle among the files under `root`, where no annotations mark one: a version folder, or a package folder,
+ * which stands for the head of its default channel.
+ */
+export function findBareBundle(root: string, files: readonly InputFile[]): FoundBundle | undefined {
+  const csvs = documentsMentioning(CSV_KIND, files).filter(isCsv);
+  if (csvs.length === 0 || !isBundle([...csvs, ...documentsMentioning("OperatorGroup", files)])) return undefined;
+  const filesIn = (folder: string): InputFile[] => files.filter(({ file }) => relative(folder, dirname(file)) === "");
+  const packageDocument = documentsMentioning("packageName", filesIn(root)).find(isPackageFile);
+  if (packageDocument) {
+    const packageFile = new Field(packageDocument);
+    const head = headOf(packageFile, csvs);
+    // The oldest packages keep every version's CSV in one folder.
+    const others = documentsIn(filesIn(dirname(head.file))).filter((document) => !isCsv(document));
+    return { documents: [head, ...others], packageName: packageFile.at("packageName").text() };
+  }
+  const folders = csvs.map(({ file }) => dirname(file));
+  const home = [join(root, "manifests"), root].find((each) => folders.some((folder) => relative(each, folder) === ""));
+  if (home === undefined) throw chooseOne(root, folders);
+  return { documents: documentsIn(files.filter(({ file }) => !relative(home, file).startsWith(".."))) };
+}

@@ -1,0 +1,74 @@
+import { InputError } from "../../model/errors.js";
+import type { Finding } from "../../model/finding.js";
+import { apiVersionOf } from "../../model/object.js";
+import type { RequiredApi } from "../../model/release.js";
+import type { InputFile } from "../input/files.js";
+import { documentsIn } from "../manifests.js";
+import { bundleNote } from "./contents.js";
+import { Field } from "./field.js";
+
+const ANNOTATION_PREFIX = "operators.operatorframework.io.bundle.";
+
+export interface Dependencies {
+  requiredApis: RequiredApi[];
+  notes: Finding[];
+}
+
+/** One value of `annotations.yaml`, such as `package.v1`. */
+export function bundleAnnotation(annotations: InputFile | undefined, key: string): Field | undefined {
+  const [document] = documentsIn(annotations ? [annotations] : []);
+  const field = document && new Field(document).at("annotations", ANNOTATION_PREFIX + key);
+  return field?.text() ? field : undefined;
+}
+
+/** From a `{group, version, kind}`. */
+export function requiredApiOf(item: Field, group = item.at("group").text()): RequiredApi {
+  const apiVersion = apiVersionOf(group, item.at("version").requiredText());
+  return { apiVersion, kind: item.at("kind").requiredText(), origin: item.origin };
+}
+
+function packageNote(csv: Field, value: Field): Finding {
+  const range = value.at("version").text() || value.at("versionRange").text();
+  return bundleNote(csv, value.origin, {
+    rule: "bundle-dependency",
+    severity: "info",
+    message: `depends on the package ${`${value.at("packageName").text()} ${range}`.trim()}, which is not installed with it`,
+    remedy: "Install that operator first, unless the cluster has it.",
+  });
+}
+
+function dependenciesIn(file: InputFile, csv: Field): Dependencies {
+  const items = documentsIn([file]).flatMap((document) =>
+    ["dependencies", "properties"].flatMap((list) =>
+      new Field(document)
+        .at(list)
+        .items()
+        .map((item) => ({ list, item })),
+    ),
+  );
+  // Among properties, a plain `olm.gvk` or `olm.package` is what the bundle provides.
+  const needed = (type: string): Field[] =>
+    items
+      .filter(({ list, item }) => item.at("type").text() === (list === "properties" ? `${type}.required` : type))
+      .map(({ item }) => item.at("value"));
+  return {
+    requiredApis: needed("olm.gvk").map((value) => requiredApiOf(value)),
+    notes: needed("olm.package").map((value) => packageNote(csv, value)),
+  };
+}
+
+/** Of `dependencies.yaml` or `properties.yaml`. Bundles are published with broken ones, which change no object. */
+export function readDependencies(file: InputFile, csv: Field): Dependencies {
+  try {
+    return dependenciesIn(file, csv);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    const note = bundleNote(csv, error.origin ?? csv.origin, {
+      rule: "bundle-metadata-unreadable",
+      severity: "warning",
+      message: `has dependencies that cannot be read, and so are not checked: ${error.message}`,
+      remedy: "Correct the file, or make sure yourself that the cluster has what it lists.",
+    });
+    return { requiredApis: [], notes: [note] };
+  }
+}
