@@ -71,16 +71,25 @@ export function apiServerCommand(path: string, port: number, auditLog: string | 
   return { name: "kube-apiserver", path, args, env: ENVIRONMENT };
 }
 
+const CONTROLLER_FLAGS = {
+  kubeconfig: FILES.controllersKubeconfig,
+  "secure-port": 0,
+  "leader-elect": false,
+  "kube-api-qps": 5000,
+  "kube-api-burst": 10_000,
+};
+
+export function collectorCommand(path: string): Command {
+  const args = flags({ ...CONTROLLER_FLAGS, controllers: "garbage-collector-controller" });
+  return { name: "early-collector", path, args, env: ENVIRONMENT, optional: true };
+}
+
 export function controllerManagerCommand(path: string): Command {
   const args = flags({
-    kubeconfig: FILES.controllersKubeconfig,
+    ...CONTROLLER_FLAGS,
     controllers: ["*", ...UNWANTED_CONTROLLERS.map((name) => `-${name}`)].join(","),
-    "secure-port": 0,
-    "leader-elect": false,
     "root-ca-file": FILES.serverCertificate,
     "service-account-private-key-file": FILES.serviceAccountKey,
-    "kube-api-qps": 5000,
-    "kube-api-burst": 10_000,
     "concurrent-namespace-syncs": 20,
     "concurrent-deployment-syncs": 10,
     "concurrent-replicaset-syncs": 10,

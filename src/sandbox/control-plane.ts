@@ -11,8 +11,8 @@ import { apiServerCommand, controllerManagerCommand, etcdCommand } from "./comma
 import { FILES, writeConfiguration, writeKubeconfig } from "./configuration.js";
 import { nodeObjects } from "./node/registration.js";
 import type { Programs } from "./programs.js";
+import type { CONTROL_PLANE } from "./tools.js";
 
-export const CONTROL_PLANE = ["etcd", "kube-apiserver", "kube-controller-manager"] as const;
 type ProgramName = (typeof CONTROL_PLANE)[number];
 
 export interface Launch {

@@ -5,6 +5,7 @@ import { InputError, PawlError } from "../model/errors.js";
 import { endProcess, isRunning } from "./process-identity.js";
 import { ENTRIES, holdDirectory, readRecord } from "./state-directory.js";
 import { detachSupervisor } from "./supervisor.js";
+import { CONTROL_PLANE } from "./tools.js";
 
 export type SandboxStatus = { state: "stopped" | "starting"; directory: string; logs?: string } | RunningStatus;
 
@@ -33,8 +34,10 @@ export function sandboxStatus(directory: string): SandboxStatus {
   const logs = join(directory, ENTRIES.logs);
   if (!owner || !isRunning(owner)) return { state: "stopped", directory, logs };
   if (server === undefined) return { state: "starting", directory, logs };
+  const running = programs.filter(isRunning);
   // The owner is about to notice, and to end the rest.
-  if (!programs.every(isRunning)) return { state: "stopped", directory, logs };
+  if (!CONTROL_PLANE.every((needed) => running.some(({ name }) => name === needed)))
+    return { state: "stopped", directory, logs };
   return {
     state: "running",
     directory,
@@ -42,7 +45,7 @@ export function sandboxStatus(directory: string): SandboxStatus {
     kubeconfig: join(directory, ENTRIES.kubeconfig),
     server,
     ...(record.audit && { auditLog: join(directory, ENTRIES.auditLog) }),
-    processes: [{ name: "supervisor", ...owner }, ...programs].map(({ name, pid }) => ({ name, pid })),
+    processes: [{ name: "supervisor", ...owner }, ...running].map(({ name, pid }) => ({ name, pid })),
   };
 }
 

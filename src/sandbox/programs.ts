@@ -8,6 +8,8 @@ export interface Command {
   path: string;
   args: string[];
   env: Record<string, string>;
+  /** The sandbox works without it, so its end is no failure. */
+  optional?: boolean;
 }
 
 /** A program of the control plane ended by itself. */
@@ -74,7 +76,8 @@ export class Programs {
     this.#guard.stdin.on("error", () => {});
   }
 
-  start({ name, path, args, env }: Command): void {
+  start({ name, path, args, env, optional }: Command): void {
+    if (this.#stopping) return;
     const log = openSync(this.#logOf(name), "w", 0o600);
     const child = spawn(path, args, {
       cwd: this.#options.workDirectory,
@@ -86,7 +89,8 @@ export class Programs {
     const ended = endOf(child).then((how) => {
       this.#running.delete(name);
       this.#instructGuard();
-      if (!this.#stopping) this.#options.onFailure(new ProgramError(`${name} ${how}. ${this.logTail(name)}`));
+      if (!this.#stopping && !optional)
+        this.#options.onFailure(new ProgramError(`${name} ${how}. ${this.logTail(name)}`));
     });
     this.#running.set(name, { child, ended });
     this.#options.onChange(this.#instructGuard());
@@ -102,11 +106,15 @@ export class Programs {
   }
 
   /** Kills outright: the data is thrown away, and a graceful API server waits a minute for open watches. */
+  async end(name: string): Promise<void> {
+    const program = this.#running.get(name);
+    program?.child.kill("SIGKILL");
+    await program?.ended;
+  }
+
   async stop(): Promise<void> {
     this.#stopping = true;
-    const running = [...this.#running.values()];
-    for (const { child } of running) child.kill("SIGKILL");
-    await Promise.all(running.map(({ ended }) => ended));
+    await Promise.all([...this.#running.keys()].map((name) => this.end(name)));
     this.#guard.kill("SIGKILL");
     await this.#guardEnded;
   }

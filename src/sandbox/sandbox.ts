@@ -4,11 +4,14 @@ import { join, resolve } from "node:path";
 import type { Cluster } from "../kube/cluster.js";
 import { messageOf, PawlError } from "../model/errors.js";
 import { ensureBinaries } from "./binaries.js";
-import { CONTROL_PLANE, type Launch, launchControlPlane } from "./control-plane.js";
+import { collectorCommand } from "./commands.js";
+import { type Launch, launchControlPlane } from "./control-plane.js";
+import { EarlyCollector } from "./early-collector.js";
 import { runNode } from "./node/node.js";
 import { identify } from "./process-identity.js";
 import { ProgramError, Programs } from "./programs.js";
 import { ENTRIES, holdDirectory } from "./state-directory.js";
+import { CONTROL_PLANE } from "./tools.js";
 
 export interface SandboxOptions {
   /** New, empty, or a stopped sandbox's; its logs outlast `stop`. Unless given, a temporary one that `stop` deletes. */
@@ -59,13 +62,13 @@ async function start(
       held.update({ programs: running.map(({ name, pid }) => ({ name, pid, start: identify(pid)?.start ?? "" })) }),
   });
   let cluster: Cluster | undefined;
-  let node: Promise<void> | undefined;
+  let loops: Promise<void>[] = [];
   let stopped: Promise<void> | undefined;
   const shutDown = async (): Promise<void> => {
     await programs.stop();
     life.abort();
     cluster?.close();
-    await node;
+    await Promise.all(loops);
     for (const path of isTemporary ? [directory] : [kubeconfig, workDirectory]) {
       rmSync(path, { recursive: true, force: true });
     }
@@ -97,7 +100,8 @@ async function start(
 
   const note = (line: string): void =>
     appendFile(join(logDirectory, "sandbox.log"), `${new Date().toISOString()} ${line}\n`, () => {});
-  node = runNode(cluster, life.signal, note);
+  const collector = new EarlyCollector(cluster, programs, collectorCommand(binaries["kube-controller-manager"]));
+  loops = [runNode(cluster, life.signal, note), collector.run(life.signal, note)];
   life.signal.addEventListener("abort", () => {
     if (stopped) return;
     for (const report of [log, note]) report(`The sandbox has stopped: ${messageOf(life.signal.reason)}`);

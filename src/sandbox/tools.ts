@@ -1,6 +1,8 @@
 /** The programs that pawl can install, and the versions that it pins. */
 
-export type BinaryName = "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" | "helm";
+export const CONTROL_PLANE = ["etcd", "kube-apiserver", "kube-controller-manager"] as const;
+
+export type BinaryName = (typeof CONTROL_PLANE)[number] | "kubectl" | "helm";
 
 const KUBERNETES = "1.34.3";
 const ETCD = "3.5.24";
