@@ -1,9 +1,10 @@
+import { basename, dirname, join } from "node:path";
 import { InputError } from "../model/errors.js";
 import type { SourceKind } from "../model/release.js";
 import { bundleSource, type FoundBundle } from "./bundle/bundle-source.js";
 import { isBundle } from "./bundle/contents.js";
 import { findAnnotatedBundle, findBareBundle } from "./bundle/layout.js";
-import { readFolder } from "./input/files.js";
+import { type InputFile, namesIn, readFolder } from "./input/files.js";
 import { readUnlessFolder } from "./input/location.js";
 import { documentsIn, type Located, manifestOf } from "./manifests.js";
 import { fixedSource } from "./plain.js";
@@ -15,6 +16,15 @@ const DESCRIPTIONS: Readonly<Record<SourceKind, string>> = {
   helm: "a Helm chart",
   bundle: "an OLM bundle",
 };
+
+/** The files that tell what a folder is. */
+const MARKERS = new Map<string, SourceKind>([
+  ["Chart.yaml", "helm"],
+  ["kustomization.yaml", "kustomize"],
+  ["kustomization.yml", "kustomize"],
+  ["Kustomization", "kustomize"],
+]);
+const GZIP_MAGIC = [0x1f, 0x8b];
 
 function refuseForeignOptions(kind: SourceKind, name: string, options: SourceOptions): void {
   const flags = [
@@ -40,17 +50,47 @@ function openDocuments(name: string, documents: Located[], options: SourceOption
   return fixedSource("manifests", name, documents.map(manifestOf), options);
 }
 
+async function openChart(input: string | InputFile, options: SourceOptions): Promise<Source> {
+  refuseForeignOptions("helm", typeof input === "string" ? input : input.file, options);
+  return (await import("./helm/helm-source.js")).helmSource(input, options);
+}
+
+async function openMarked(marker: string, options: SourceOptions): Promise<Source> {
+  if (MARKERS.get(basename(marker)) === "helm") return openChart(dirname(marker), options);
+  refuseForeignOptions("kustomize", dirname(marker), options);
+  return (await import("./kustomize/kustomize-source.js")).kustomizeSource(marker, options);
+}
+
+/** Templates and patches are not objects, and reading them as such would give a puzzling error or a wrong release. */
+function refuseNestedSources(folder: string, files: readonly InputFile[]): void {
+  for (const { file } of files) {
+    const kind = MARKERS.get(basename(file));
+    if (kind)
+      throw new InputError(`${folder} holds ${DESCRIPTIONS[kind]}, ${dirname(file)}; give one source at a time`);
+  }
+}
+
 async function openFolder(folder: string, options: SourceOptions): Promise<Source> {
   const annotated = await findAnnotatedBundle(folder);
   if (annotated) return openBundle(folder, annotated, options);
+  const names = await namesIn(folder);
+  const marker = [...MARKERS.keys()].find((name) => names.includes(name));
+  if (marker) return openMarked(join(folder, marker), options);
   const files = await readFolder(folder);
   const bare = findBareBundle(folder, files);
-  return bare ? openBundle(folder, bare, options) : openDocuments(folder, documentsIn(files), options);
+  if (bare) return openBundle(folder, bare, options);
+  refuseNestedSources(folder, files);
+  return openDocuments(folder, documentsIn(files), options);
 }
 
 /** Finds and reads a file, a folder, a URL or `-`, and tells its kind from its content. */
 export async function openSource(location: string, options: SourceOptions = {}): Promise<Source> {
-  const file = await readUnlessFolder(location, options);
-  if (!file) return openFolder(location, options);
-  return openDocuments(file.file, documentsIn([file]), options);
+  if (location === "-" && options.valuesFiles?.includes("-")) {
+    throw new InputError("standard input can hold the source or a values file, not both");
+  }
+  const input = await readUnlessFolder(location, options);
+  if (!input) return openFolder(location, options);
+  if (GZIP_MAGIC.every((byte, index) => input.bytes[index] === byte)) return openChart(input, options);
+  if (MARKERS.has(basename(location)) && !location.includes("://")) return openMarked(location, options);
+  return openDocuments(input.file, documentsIn([input]), options);
 }
