@@ -16,7 +16,8 @@ export function itemKeyOf(item: unknown, keys: readonly string[]): string {
 /** Finds an item's former self. Only in a list of type `map` does an item have one. */
 export function formerItems(oldList: unknown, node: SchemaNode): (item: unknown) => unknown {
   if (node.listType !== "map" || !isList(oldList)) return () => undefined;
-  const isKeyed = (item: unknown): boolean => node.listKeys.every((key) => valueAt(item, key) != null);
+  const isScalar = (value: unknown): boolean => value !== undefined && typeof value !== "object";
+  const isKeyed = (item: unknown): boolean => node.listKeys.every((key) => isScalar(valueAt(item, key)));
   const byKey = new Map<string, unknown>();
   for (const item of oldList.filter(isKeyed).reverse()) byKey.set(itemKeyOf(item, node.listKeys), item);
   return (item) => byKey.get(itemKeyOf(item, node.listKeys));

@@ -1,5 +1,4 @@
 import { parseCidr, parseIp } from "./ip-address.js";
-import { isDnsLabel, isDnsSubdomain } from "./names.js";
 import { parseDate, parseDurationFormat } from "./time.js";
 import { parseRequestUri } from "./url.js";
 
@@ -90,8 +89,6 @@ const FORMATS = new Map<string, Test>([
   ["isbn", (text) => isIsbn10(text) || isIsbn13(text)],
   ["isbn10", isIsbn10],
   ["isbn13", isIsbn13],
-  ["k8slongname", isDnsSubdomain],
-  ["k8sshortname", isDnsLabel],
   ["mac", isMac],
   ["password", () => true],
   ["rgbcolor", isRgbColor],

@@ -41,7 +41,8 @@ export function parseRequestUri(text: string): Url | undefined {
   const [authority, path] = scheme && rest.startsWith("//") ? splitAt(rest, rest.indexOf("/", 2)) : ["//", rest];
   const at = authority.lastIndexOf("@");
   const user = authority.slice(2, Math.max(2, at));
-  const host = authority.slice(Math.max(2, at + 1));
+  // Whatever stands before an IPv6 address's bracket is dropped.
+  const host = authority.slice(Math.max(2, at + 1, authority.lastIndexOf("[")));
   const valid = USER.test(user) && isHost(host) && !BAD_ESCAPE.test(user) && !BAD_ESCAPE.test(path);
   return valid ? { scheme, host, path, query } : undefined;
 }

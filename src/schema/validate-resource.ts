@@ -17,6 +17,9 @@ export interface ValidateOptions {
 /** After a violation of one of these, the server runs no rule. */
 const BLOCKING = new Set(["type", "format", "required", "enum", "maxLength", "maxItems", "maxProperties"]);
 
+/** Loaded when an object first meets a rule, which most runs never do. */
+let cel: Promise<typeof import("./cel/rules.js")> | undefined;
+
 function metadataViolations(site: Site<JsonObject>): Violation[] {
   const path = pathOf(site);
   return [
@@ -54,12 +57,10 @@ export async function validateResource(
   if (violations.some(({ keyword }) => BLOCKING.has(keyword))) {
     return { violations, unevaluated: [...values.unevaluated, skipped(ruled)] };
   }
-  const unevaluated = ruled.flatMap((site) =>
-    site.node.rules.map((rule) => ({
-      path: pathOf(site),
-      rule: stringAt(rule, "rule") ?? "",
-      why: "CEL is not evaluated",
-    })),
-  );
-  return { violations, unevaluated: [...values.unevaluated, ...unevaluated] };
+  const { checkRules } = await (cel ??= import("./cel/rules.js"));
+  const rules = await withPatterns(() => checkRules(ruled, ratcheting));
+  return {
+    violations: [...violations, ...rules.violations],
+    unevaluated: [...values.unevaluated, ...rules.unevaluated],
+  };
 }
