@@ -83,6 +83,8 @@ export interface Cluster {
   readonly server: string;
   /** The namespace of the kubeconfig's context or of the pod, else `default`. */
   readonly namespace: string;
+  /** What another program, such as helm, needs to reach it as the same user. */
+  readonly access: Pick<ConnectOptions, "kubeconfig" | "context" | "as" | "asGroups">;
 
   request(request: ApiRequest): Promise<ApiResponse>;
   /** Such as `1.34.3`. */

@@ -51,6 +51,7 @@ function lingers(answer: unknown): boolean {
 export class HttpCluster implements Cluster {
   readonly server: string;
   readonly namespace: string;
+  readonly access: Cluster["access"];
   readonly #client: ApiClient;
   readonly #router: Router;
 
@@ -59,6 +60,12 @@ export class HttpCluster implements Cluster {
     this.#router = new Router(this.#client);
     this.server = this.#client.server;
     this.namespace = settings.namespace;
+    this.access = {
+      kubeconfig: options.kubeconfig,
+      context: options.context,
+      as: options.as,
+      asGroups: options.asGroups,
+    };
   }
 
   request(request: ApiRequest): Promise<ApiResponse> {

@@ -11,17 +11,19 @@ export interface Refusal {
   causes: { field: string; message: string }[];
 }
 
+export type DryRunOutcome =
+  | { outcome: "accepted"; result: KubeObject }
+  /** `asNew` is the server's word on the same object under a free name: what recreating it would meet. */
+  | { outcome: "refused"; refusal: Refusal; asNew?: Refusal | "accepted" }
+  /** The server cannot judge it until an earlier step has run. */
+  | { outcome: "deferred"; why: string };
+
 /** What the server said to a dry run of one manifest. */
-export type DryRun = {
+export type DryRun = DryRunOutcome & {
   /** Fields that the server cannot read. The outcome is that of the object without them, where they can be dropped. */
   malformed: MalformedField[];
   conflicts: FieldConflict[];
-} & (
-  | { outcome: "accepted"; result: KubeObject }
-  | { outcome: "refused"; refusal: Refusal }
-  /** The server cannot judge it until an earlier step has run. */
-  | { outcome: "deferred"; why: string }
-);
+};
 
 /** What is known of the cluster before the first write. */
 export interface Facts {
@@ -35,6 +37,11 @@ export interface Facts {
   unreadable: Map<ObjectKey, string>;
   /** Objects that already are as the new version wants them. */
   upToDate: Set<ObjectKey>;
+  /**
+   * Those of them that are unchanged since pawl last saw them healthy. They were not read whole: `live` holds the
+   * manifest under the object's real metadata.
+   */
+  verified: Set<ObjectKey>;
   /** Objects that others made, and that the release would use without owning them. */
   shared: Set<ObjectKey>;
   dryRuns: Map<Manifest, DryRun>;
@@ -48,6 +55,7 @@ export function emptyFacts(id: ReleaseId): Facts {
     live: new Map(),
     unreadable: new Map(),
     upToDate: new Set(),
+    verified: new Set(),
     shared: new Set(),
     dryRuns: new Map(),
     inventory: new Map(),

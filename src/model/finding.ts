@@ -13,6 +13,10 @@ export interface Finding {
   message: string;
   remedy: string;
   origin?: Origin;
+  /** Present if `--repair` mends it: what that costs, such as "the operator is down for a few seconds". */
+  repairCost?: string;
+  /** The plan mends it, which made it information. */
+  repaired?: boolean;
   /** The severity that it had before a waiver made it information. */
   waived?: Severity;
 }

@@ -101,3 +101,10 @@ export function fullNameOf(subject: KubeObject | Ref): string {
   const { namespace } = refOf(subject);
   return namespace === undefined ? nameOf(subject) : `${nameOf(subject)} in ${namespace}`;
 }
+
+export function withMetadata(object: KubeObject, metadata: Partial<ObjectMeta>): KubeObject {
+  return { ...object, metadata: { ...object.metadata, ...metadata } };
+}
+
+/** No object has this `resourceVersion`, so an apply that carries it creates, or else gets a 409. */
+export const MUST_NOT_EXIST = "1";

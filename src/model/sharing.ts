@@ -27,7 +27,10 @@ export function bareObject({ apiVersion, kind, namespace, name }: Ref): KubeObje
 }
 
 /** What a release sends to the server for one of its objects, and as which manager. */
-export function requestFor({ object, shared }: PlannedObject, id: ReleaseId): { body: KubeObject; manager: string } {
+export function requestFor(
+  { object, shared }: Pick<PlannedObject, "object" | "shared">,
+  id: ReleaseId,
+): { body: KubeObject; manager: string } {
   if (!shared) return { body: withReleaseLabels(object, id), manager: FIELD_MANAGER };
   // Were a sharer to own the schema's fields too, neither release could ever upgrade the CRD.
   const base = isKind(object, CRD) ? bareObject({ ...CRD, name: object.metadata.name }) : object;

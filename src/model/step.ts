@@ -1,11 +1,10 @@
-import type { Origin } from "./errors.js";
-import type { KubeObject, Ref } from "./object.js";
+import type { HookPhase } from "./hooks.js";
+import type { Ref } from "./object.js";
 import type { Permission } from "./rbac.js";
+import type { Manifest } from "./release.js";
 
 /** An object as a revision applies it. */
-export interface PlannedObject {
-  object: KubeObject;
-  origin: Origin;
+export interface PlannedObject extends Omit<Manifest, "lineOf"> {
   /** Someone else made it: the release marks its use of it, and never deletes it. */
   shared?: boolean;
 }
@@ -36,7 +35,7 @@ export type Task =
   /** Applies a role or binding together with what the new version drops from it, which `trim` then takes away. */
   | ({ action: "widen"; field: "rules" | "subjects"; retained: unknown[] } & OnPlanned)
   | ({ action: "trim" } & OnPlanned)
-  | ({ action: "run-hook"; recreate: boolean } & OnPlanned)
+  | ({ action: "run-hook"; phase: HookPhase } & OnPlanned)
   | { action: "confirm-permissions"; object: Ref; grants: Grant[] }
   | { action: "await-answer"; object: Ref; backend: Backend }
   | { action: "delete"; object: Ref }

@@ -1,0 +1,26 @@
+import type { Facts } from "./facts.js";
+import { type InventoryEntry, mayDelete } from "./inventory.js";
+import { keyOf, type KubeObject } from "./object.js";
+import { belongsTo } from "./ownership.js";
+import type { Release } from "./release.js";
+import { reasonToKeep } from "./retention.js";
+
+/** An object that the ledger lists and the cluster has, but that the new version no longer holds. */
+export type Departure = { entry: InventoryEntry; live: KubeObject } & (
+  | { fate: "delete" | "unshare" }
+  /** `keep` stays in the ledger, for an uninstall to see. `forget` is no longer the release's. */
+  | { fate: "keep" | "forget"; why: string }
+);
+
+export function departuresOf(release: Pick<Release, "manifests">, facts: Facts): Departure[] {
+  const staying = new Set(release.manifests.map(({ object }) => keyOf(object)));
+  return [...facts.inventory].flatMap(([key, entry]): Departure[] => {
+    const live = facts.live.get(key);
+    if (!live || staying.has(key)) return [];
+    if (entry.shared && !belongsTo(live, facts.id)) return [{ entry, live, fate: "unshare" }];
+    if (!mayDelete(live, entry, facts.id))
+      return [{ entry, live, fate: "forget", why: "it is no longer the object that this release made" }];
+    const why = reasonToKeep(live);
+    return [why ? { entry, live, fate: "keep", why } : { entry, live, fate: "delete" }];
+  });
+}

@@ -1,0 +1,23 @@
+import { asksToBeKept, hookOf } from "./hooks.js";
+import { CLAIM, CRD, isKind, NAMESPACE, VOLUME } from "./kinds.js";
+import type { KubeObject, TypeRef } from "./object.js";
+import { isWorkload } from "./workload.js";
+
+/** Deleting an object of these kinds destroys what no manifest can bring back. */
+export function holdsData(type: TypeRef): boolean {
+  return isKind(type, CRD, CLAIM, VOLUME, NAMESPACE);
+}
+
+/** Why an object that left the release is not pruned; undefined if it is. */
+export function reasonToKeep(live: KubeObject): string | undefined {
+  if (isKind(live, CRD)) return "deleting a CRD deletes its objects";
+  if (isKind(live, NAMESPACE)) return "deleting a Namespace deletes all that is in it";
+  if (holdsData(live)) return "it holds data";
+  return asksToBeKept(live, "prune") ? "its annotation asks that it be kept" : undefined;
+}
+
+/** Whether each run of this hook starts by deleting the last run's object. A Job that stays would never run again. */
+export function isRecreatedHook(object: KubeObject): boolean {
+  const hook = hookOf(object);
+  return hook !== undefined && !holdsData(object) && (hook.deleteBeforeCreation || isWorkload(object));
+}
