@@ -1,0 +1,43 @@
+import type { Facts } from "../model/facts.js";
+import { formatPath } from "../model/field-path.js";
+import type { Finding, NotChecked } from "../model/finding.js";
+import type { FieldPath } from "../model/json.js";
+import { refOf } from "../model/object.js";
+import { type Manifest, originOf, type Release } from "../model/release.js";
+
+export interface CheckOptions {
+  /** True in `plan`, `apply` and `rollback`, where pawl itself would write. False in `check`. */
+  installs: boolean;
+  adopt?: boolean;
+}
+
+/** A placed release, and what it would be applied over. */
+export interface Upgrade {
+  release: Release;
+  facts: Facts;
+  options: CheckOptions;
+}
+
+/** A finding, before the rule's name is put on it. */
+export type Found = Omit<Finding, "rule">;
+
+export interface Rule {
+  /** Also the name of its source file and of its page in the manual. */
+  name: string;
+  /** One line: what it finds. */
+  summary: string;
+  /** `earlier` holds the findings of the rules before it. A rule that lacks facts yields what it could not check. */
+  check(
+    upgrade: Upgrade,
+    earlier: readonly Finding[],
+  ): Iterable<Found | NotChecked> | AsyncIterable<Found | NotChecked>;
+}
+
+/** The part of a finding that says where it is. */
+export function placeOf(manifest: Manifest, path: FieldPath = []): Pick<Finding, "object" | "path" | "origin"> {
+  return {
+    object: refOf(manifest.object),
+    ...(path.length > 0 ? { path: formatPath(path) } : {}),
+    origin: originOf(manifest, path),
+  };
+}

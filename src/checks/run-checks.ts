@@ -1,0 +1,33 @@
+import { type CheckResult, type Finding, type NotChecked, verdictOf } from "../model/finding.js";
+import { secretScrubber } from "../model/secrets.js";
+import type { Upgrade } from "./rule.js";
+import { RULES } from "./rules.js";
+import { type Waiver, withWaivers } from "./waivers.js";
+
+const SEVERITY_ORDER = ["error", "warning", "info"];
+
+/** Runs every rule. The findings come gravest first, with no Secret's value in them. */
+export async function runChecks(upgrade: Upgrade, waivers: readonly Waiver[] = []): Promise<CheckResult> {
+  const found: Finding[] = [...upgrade.release.notes];
+  const notChecked: NotChecked[] = [];
+  for (const rule of RULES) {
+    for await (const result of rule.check(upgrade, [...found])) {
+      if ("what" in result) notChecked.push(result);
+      else found.push({ rule: rule.name, ...result });
+    }
+  }
+  const scrub = secretScrubber([
+    ...upgrade.release.manifests.map(({ object }) => object),
+    ...upgrade.facts.live.values(),
+  ]);
+  const findings = found
+    .map((finding) =>
+      withWaivers({ ...finding, message: scrub(finding.message), remedy: scrub(finding.remedy) }, waivers),
+    )
+    .sort((a, b) => SEVERITY_ORDER.indexOf(a.severity) - SEVERITY_ORDER.indexOf(b.severity));
+  return {
+    verdict: verdictOf(findings),
+    findings,
+    notChecked: notChecked.map(({ what, why }) => ({ what, why: scrub(why) })),
+  };
+}

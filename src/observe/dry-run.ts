@@ -1,0 +1,140 @@
+import { randomBytes } from "node:crypto";
+import { ApiError, UnknownKindError } from "../kube/api-error.js";
+import type { Cluster } from "../kube/cluster.js";
+import { negotiatedApply } from "../kube/negotiated-apply.js";
+import type { DryRun, DryRunOutcome, Facts, Refusal } from "../model/facts.js";
+import type { FieldConflict } from "../model/field-ownership.js";
+import { withoutValueAt, withValueAt } from "../model/field-path.js";
+import { jsonEqual, valueAt } from "../model/json.js";
+import { type MalformedField, malformedFields, withoutMalformedFields } from "../model/malformed-fields.js";
+import { strandedStrategy } from "../model/managed-fields.js";
+import { keyOf, type KubeObject, MUST_NOT_EXIST, withMetadata } from "../model/object.js";
+import { holdsData, isRecreatedHook } from "../model/retention.js";
+import { requestFor } from "../model/sharing.js";
+import type { Prerequisites } from "./prerequisites.js";
+
+/** Every cluster has it, so an object whose own Namespace is yet to be made can be validated there. */
+const STAND_IN_NAMESPACE = "default";
+
+export interface DryRunScene {
+  cluster: Cluster;
+  facts: Facts;
+  prerequisites: Prerequisites;
+  signal: AbortSignal | undefined;
+}
+
+function refusalOf({ status, message, causes }: ApiError): Refusal {
+  return { status, message, causes: causes.map((cause) => ({ field: cause.field, message: cause.message })) };
+}
+
+/** As long as the real name, so that it meets the same limits. */
+function underFreeName(object: KubeObject): KubeObject {
+  const stem = object.metadata.name.slice(0, -6).replace(/[.-]+$/, "") || "x";
+  return withMetadata(object, { name: `${stem}${randomBytes(3).toString("hex")}` });
+}
+
+/** The dry runs of one object, which loses its malformed fields as the server names them. */
+class Trial {
+  readonly malformed: MalformedField[] = [];
+  conflicts: FieldConflict[] = [];
+  object: KubeObject;
+  readonly #scene: DryRunScene;
+
+  constructor(object: KubeObject, scene: DryRunScene) {
+    this.object = object;
+    this.#scene = scene;
+  }
+
+  async ask(vary: (body: KubeObject) => KubeObject = (body) => body): Promise<KubeObject | ApiError> {
+    const { cluster, facts, signal } = this.#scene;
+    for (;;) {
+      const { body, manager } = requestFor(
+        { object: this.object, shared: facts.shared.has(keyOf(this.object)) },
+        facts.id,
+      );
+      try {
+        return await negotiatedApply(cluster, vary(body), {
+          dryRun: true,
+          overrule: true,
+          fieldManager: manager,
+          signal,
+          onConflicts: (conflicts) => (this.conflicts = conflicts),
+        });
+      } catch (error) {
+        if (error instanceof UnknownKindError) return new ApiError(404, error.message);
+        if (!(error instanceof ApiError)) throw error;
+        if (!this.#mend(error)) return error;
+      }
+    }
+  }
+
+  #mend(error: ApiError): boolean {
+    const fields = error.status === 500 ? (malformedFields(this.object, error.message) ?? []) : [];
+    this.malformed.push(...fields);
+    const mended = withoutMalformedFields(this.object, fields);
+    const isProgress =
+      fields.length > 0 && fields.every(({ problem }) => problem !== "mistyped") && !jsonEqual(mended, this.object);
+    this.object = mended;
+    return isProgress;
+  }
+}
+
+const AWAITS_NAMESPACE = "admission can judge an object only once its Namespace exists";
+
+async function judgeInAbsentNamespace(trial: Trial, prerequisites: Prerequisites): Promise<DryRunOutcome> {
+  const standIn = await trial.ask((body) =>
+    withMetadata(body, { namespace: STAND_IN_NAMESPACE, resourceVersion: MUST_NOT_EXIST }),
+  );
+  trial.conflicts = [];
+  if (!(standIn instanceof ApiError)) return { outcome: "deferred", why: AWAITS_NAMESPACE };
+  // Validation is the same in every namespace. Policies and quotas are not.
+  const isInvalid = standIn.status === 422 && !/AdmissionPolicy|admission webhook/.test(standIn.message);
+  if (isInvalid || standIn.status === 413 || trial.malformed.some(({ problem }) => problem === "mistyped")) {
+    return { outcome: "refused", refusal: refusalOf(standIn) };
+  }
+  const answer = await trial.ask();
+  if (answer instanceof ApiError && answer.about.kind !== "namespaces" && !prerequisites.behind(trial.object, answer)) {
+    return { outcome: "refused", refusal: refusalOf(answer) };
+  }
+  return { outcome: "deferred", why: "the server can judge an object only once its Namespace exists" };
+}
+
+async function judge(trial: Trial, { facts, prerequisites }: DryRunScene): Promise<DryRunOutcome> {
+  const { object } = trial;
+  const why = prerequisites.beforeAsking(object);
+  if (why) return { outcome: "deferred", why };
+  if (prerequisites.awaitsNamespace(object)) return judgeInAbsentNamespace(trial, prerequisites);
+
+  const live = facts.live.get(keyOf(object));
+  const startsAfresh =
+    live !== undefined &&
+    (isRecreatedHook(object) || (live.metadata.deletionTimestamp !== undefined && !holdsData(object)));
+  const stranded = startsAfresh ? undefined : strandedStrategy(object, live);
+  const answer = await trial.ask((body) => {
+    if (startsAfresh) return underFreeName(body);
+    return stranded ? withoutValueAt(body, stranded.path) : body;
+  });
+  if (!(answer instanceof ApiError)) {
+    const result = stranded ? withValueAt(answer, stranded.path, valueAt(object, ...stranded.path)) : answer;
+    return { outcome: "accepted", result: withMetadata(result, { name: object.metadata.name }) };
+  }
+  const explanation = prerequisites.behind(object, answer);
+  if (explanation) return { outcome: "deferred", why: explanation };
+  const refusal = refusalOf(answer);
+  if (answer.status !== 422 || !live || startsAfresh || holdsData(object)) return { outcome: "refused", refusal };
+  const { conflicts } = trial;
+  const asNew = await trial.ask(underFreeName);
+  trial.conflicts = conflicts;
+  const stands = asNew instanceof ApiError && !prerequisites.behind(object, asNew);
+  return { outcome: "refused", refusal, asNew: stands ? refusalOf(asNew) : "accepted" };
+}
+
+/** Asks the server what it would say to this object. `mended` is the object without its malformed fields. */
+export async function dryRunOf(
+  object: KubeObject,
+  scene: DryRunScene,
+): Promise<{ dryRun: DryRun; mended: KubeObject }> {
+  const trial = new Trial(object, scene);
+  const outcome = await judge(trial, scene);
+  return { dryRun: { ...outcome, malformed: trial.malformed, conflicts: trial.conflicts }, mended: trial.object };
+}
