@@ -41,6 +41,19 @@ function isFromGateway({ statusCode = 0, headers }: IncomingMessage, body: unkno
   return [502, 503, 504].includes(statusCode) && !headers["audit-id"] && stringAt(body, "kind") !== "Status";
 }
 
+function isPage({ headers }: IncomingMessage): boolean {
+  return headers["content-type"]?.includes("html") ?? false;
+}
+
+/** Why an answer shows that the URL does not lead to an API server, if it does. */
+function misdirection(response: IncomingMessage, body: unknown): string | undefined {
+  const { statusCode = 0, headers } = response;
+  if (headers["audit-id"]) return undefined;
+  if (statusCode < 400) return "it redirects, as to a login page";
+  if (statusCode === 403 && isPage(response)) return "a gateway or firewall refuses with a web page";
+  return statusCode === 400 && typeof body === "string" && body.includes("HTTPS") ? "it wants https" : undefined;
+}
+
 function mayRetry(call: Call, error: ApiError | NetworkError): boolean {
   if (call.retry === false) return false;
   if (error instanceof NetworkError) return !error.sent || isRepeatable(call);
@@ -108,9 +121,9 @@ export class ApiClient {
     return this.#send(call, this.#exchangeFor(call, call.signal, false), (response) => Promise.resolve(response));
   }
 
-  notAnApiServer(): ClusterAccessError {
+  notAnApiServer(sign?: string): ClusterAccessError {
     return new ClusterAccessError(
-      `${this.server} does not answer like a Kubernetes API server; check the server's URL`,
+      `${this.server} does not answer like a Kubernetes API server${sign ? ` (${sign})` : ""}; check the server's URL`,
     );
   }
 
@@ -179,9 +192,10 @@ export class ApiClient {
       if (isFromGateway(response, body)) {
         return { error: new NetworkError(new Error(`a gateway answered ${status}`), true), waitMs };
       }
+      const sign = misdirection(response, body);
+      if (sign) throw this.notAnApiServer(sign);
       this.#noteAnswer(response, call);
-      const isPage = headers["content-type"]?.includes("html");
-      return { error: new ApiError(status, isPage ? "" : body), waitMs };
+      return { error: new ApiError(status, isPage(response) ? "" : body), waitMs };
     } catch (error) {
       exchange.signal.throwIfAborted();
       if (error instanceof NetworkError) return { error, waitMs: 0 };

@@ -64,7 +64,7 @@ function legacyVersions(index: JsonObject): string[] {
 
 async function groupVersionsUnder(client: ApiClient, path: string): Promise<GroupVersion[]> {
   const { body } = await client.request({ method: "GET", path, accept: AGGREGATED }).catch((error: unknown) => {
-    throw error instanceof ApiError && (error.status === 404 || error.status < 400) ? client.notAnApiServer() : error;
+    throw hasStatus(error, 404) ? client.notAnApiServer() : error;
   });
   if (!isJsonObject(body)) throw client.notAnApiServer();
   if (body.kind === "APIGroupDiscoveryList") return objectsAt(body, "items").flatMap(aggregatedVersions);

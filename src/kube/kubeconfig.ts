@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { CORE_SCHEMA, load, Type, YAMLException } from "js-yaml";
+import { FAILSAFE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
 import { codeOf, InputError, type Origin } from "../model/errors.js";
 import { isJsonObject, isList, type JsonObject } from "../model/json.js";
 import { decodeText } from "../model/text.js";
@@ -22,15 +22,34 @@ interface ParsedFile {
   originOf: (node: unknown) => Origin;
 }
 
-const MERGE_KEY = new Type("tag:yaml.org,2002:merge", { kind: "scalar", resolve: (text) => text === "<<" });
-const SCHEMA = CORE_SCHEMA.extend({ implicit: [MERGE_KEY] });
+function scalarType(name: string, resolve: (text: string) => boolean, construct?: (text: string) => unknown): Type {
+  return new Type(`tag:yaml.org,2002:${name}`, { kind: "scalar", resolve, construct });
+}
+
+/** A scalar gets a type only if its text can be had back, so that the namespace `0123` does not become `123`. */
+const SCHEMA = FAILSAFE_SCHEMA.extend({
+  implicit: [
+    scalarType("merge", (text) => text === "<<"),
+    scalarType(
+      "null",
+      (text) => /^(~|null|Null|NULL)$/.test(text),
+      () => null,
+    ),
+    scalarType(
+      "bool",
+      (text) => text === "true" || text === "false",
+      (text) => text === "true",
+    ),
+    scalarType("float", (text) => JSON.stringify(Number(text)) === text, Number),
+  ],
+});
 
 function parse(text: string, file: string): ParsedFile {
   const lines = new Map<unknown, number>();
   const opened: number[] = [];
-  let root: unknown;
+  let documents: unknown[];
   try {
-    root = load(text, {
+    documents = loadAll(text, null, {
       schema: SCHEMA,
       json: true,
       listener: (event, state) => {
@@ -45,11 +64,16 @@ function parse(text: string, file: string): ParsedFile {
     const line = (error.mark as YAMLException["mark"] | undefined)?.line ?? 0;
     throw new InputError(`the kubeconfig is not valid YAML: ${reason}`, { file, line: line + 1 });
   }
-  root ??= {};
+  const originOf = (node: unknown): Origin => ({ file, line: lines.get(node) ?? 1 });
+  const [root = {}, surplus] = documents.filter((document) => document != null);
+  if (surplus !== undefined) {
+    const remedy = "keep each in a file of its own, and list the files in KUBECONFIG";
+    throw new InputError(`the kubeconfig holds more than one document; ${remedy}`, originOf(surplus));
+  }
   if (!isJsonObject(root) || (root.kind ?? "Config") !== "Config") {
     throw new InputError("not a kubeconfig: expected a map of kind Config", { file, line: 1 });
   }
-  return { root, originOf: (node) => ({ file, line: lines.get(node) ?? 1 }) };
+  return { root, originOf };
 }
 
 function entriesOf({ root, originOf }: ParsedFile, section: Section): Map<string, KubeconfigEntry> {

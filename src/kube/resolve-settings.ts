@@ -72,7 +72,7 @@ async function configuredSettings(options: ConnectOptions, env: Environment): Pr
   const files = listed(config.files);
   const known = [...config.context.keys()].sort();
   const choice = known.length > 0 ? `; choose with --context from ${listed(known, 8)}` : "";
-  if (name) throw new InputError(`there is no context "${name}" in ${files}${choice}`);
+  if (name) throw new InputError(`there is no context ${JSON.stringify(name)} in ${files}${choice}`);
   if (choice) throw new InputError(`no current context is set in ${files}${choice}`);
   const inCluster = options.kubeconfig ? undefined : await inClusterSettings(env);
   if (inCluster) return inCluster;

@@ -13,7 +13,7 @@ import { type BinaryName, cacheDirectory, ensureBinaries } from "../../src/sandb
 import { officialRelease, PINNED_SET } from "../../src/sandbox/tools.js";
 
 const root = fs.mkdtempSync(join(tmpdir(), "pawl-binaries-"));
-const served = new Map<string, string | Buffer>();
+const served = new Map<string, string | Uint8Array>();
 const server = createServer((request, response) => {
   const body = served.get(request.url!);
   response.writeHead(body === undefined ? 404 : 200).end(body);
@@ -21,7 +21,7 @@ const server = createServer((request, response) => {
 let home: string;
 let lines: string[];
 
-const sha256 = (bytes: string | Buffer) => createHash("sha256").update(bytes).digest("hex");
+const sha256 = (bytes: string | Uint8Array) => createHash("sha256").update(bytes).digest("hex");
 const pathOf = (url: string) => new URL(url).pathname;
 const official = (name: BinaryName) => officialRelease(name, "linux", "x64")!;
 const installs = () => fs.readdirSync(join(home, "cache")).filter((entry) => entry !== PINNED_SET);
@@ -39,7 +39,7 @@ function ensure<Name extends BinaryName>(names: Name[], env = {}) {
   });
 }
 
-function publish(name: BinaryName, bytes: string | Buffer, checksums = sha256(bytes)) {
+function publish(name: BinaryName, bytes: string | Uint8Array, checksums = sha256(bytes)) {
   served.set(pathOf(official(name).url), bytes);
   served.set(pathOf(official(name).checksumUrl), checksums);
 }
