@@ -28,6 +28,16 @@ export class ClusterAccessError extends PawlError {
   override readonly exitStatus = 3;
 }
 
+/** The user asked that the work stop. */
+export class InterruptedError extends PawlError {
+  override readonly name = "InterruptedError";
+  override readonly exitStatus = 130;
+
+  constructor() {
+    super("interrupted");
+  }
+}
+
 export function formatOrigin(origin: Origin): string {
   return `${origin.file}:${origin.line}`;
 }

@@ -1,0 +1,43 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { codeOf, PawlError } from "../model/errors.js";
+import { addClusterFlags } from "./flags.js";
+import { registerSandbox } from "./sandbox.js";
+import { say } from "./streams.js";
+
+const BAD_USAGE = 2;
+
+function exitStatusOf(error: unknown): number {
+  // Commander has printed its message, or the help that was asked for.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_USAGE;
+  if (error instanceof PawlError) {
+    say(`pawl: ${error.message}`);
+    return error.exitStatus;
+  }
+  say(
+    `pawl: this is a fault in pawl itself; please report it.\n${error instanceof Error ? error.stack : String(error)}`,
+  );
+  return 1;
+}
+
+// A reader that has gone, such as `head`, must not end a rollout halfway.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error) => {
+    if (codeOf(error) !== "EPIPE" && codeOf(error) !== "EIO") throw error;
+  });
+}
+
+const program = new Command("pawl")
+  .description(manifest.description)
+  .version(manifest.version)
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+addClusterFlags(program);
+for (const register of [registerSandbox]) register(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = exitStatusOf(error);
+}

@@ -1,0 +1,24 @@
+import type { CheckOptions } from "../checks/rule.js";
+import { runChecks } from "../checks/run-checks.js";
+import type { Waiver } from "../checks/waivers.js";
+import type { Cluster } from "../kube/cluster.js";
+import type { CheckResult } from "../model/finding.js";
+import type { Release } from "../model/release.js";
+import { type Observation, observe, type ObserveOptions } from "../observe/observe.js";
+
+/** What a user may say about the rules, to any operation that runs them. */
+export interface RuleOptions {
+  waivers?: readonly Waiver[];
+}
+
+export interface AssessOptions extends ObserveOptions, RuleOptions, CheckOptions {}
+
+export interface Assessment extends Observation {
+  result: CheckResult;
+}
+
+/** Holds a placed release against the cluster, and runs every rule. Writes nothing. */
+export async function assess(cluster: Cluster, placed: Release, options: AssessOptions): Promise<Assessment> {
+  const { release, facts } = await observe(cluster, placed, options);
+  return { release, facts, result: await runChecks({ release, facts, options }, options.waivers) };
+}

@@ -1,0 +1,2 @@
+export { connect } from "../kube/connect.js";
+export { openSource } from "../sources/open.js";
