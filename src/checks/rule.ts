@@ -2,13 +2,15 @@ import type { Facts } from "../model/facts.js";
 import { formatPath } from "../model/field-path.js";
 import type { Finding, NotChecked } from "../model/finding.js";
 import type { FieldPath } from "../model/json.js";
-import { refOf } from "../model/object.js";
+import { type KubeObject, refOf } from "../model/object.js";
 import { type Manifest, originOf, type Release } from "../model/release.js";
 
 export interface CheckOptions {
   /** True in `plan`, `apply` and `rollback`, where pawl itself would write. False in `check`. */
   installs: boolean;
   adopt?: boolean;
+  /** What the upgrade will do to each existing custom resource. The `existing-object-*` rules judge the result. */
+  convert?: (object: KubeObject) => KubeObject;
 }
 
 /** A placed release, and what it would be applied over. */

@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, PawlError } from "../model/errors.js";
+import { registerCheck } from "./check.js";
 import { addClusterFlags } from "./flags.js";
 import { registerSandbox } from "./sandbox.js";
 import { say } from "./streams.js";
@@ -34,7 +35,7 @@ const program = new Command("pawl")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 addClusterFlags(program);
-for (const register of [registerSandbox]) register(program);
+for (const register of [registerCheck, registerSandbox]) register(program);
 
 try {
   await program.parseAsync();

@@ -1,9 +1,10 @@
 import type { ApiCatalog } from "./api-catalog.js";
+import { type ExistingObjects, NO_OBJECTS } from "./existing-objects.js";
 import type { FieldConflict } from "./field-ownership.js";
 import type { Inventory } from "./inventory.js";
 import type { MalformedField } from "./malformed-fields.js";
 import type { KubeObject, ObjectKey } from "./object.js";
-import type { Manifest, ReleaseId } from "./release.js";
+import type { Manifest, Release, ReleaseId } from "./release.js";
 
 export interface Refusal {
   status: number;
@@ -47,6 +48,15 @@ export interface Facts {
   dryRuns: Map<Manifest, DryRun>;
   /** The ledger's, and so empty before a first install. */
   inventory: Inventory;
+  /** Only offline: the old release. `live` and `inventory` then hold its objects, as if pawl had installed it. */
+  previous?: Release;
+  /** The custom resources of the CRDs in `live`. */
+  existing: ExistingObjects;
+}
+
+/** Offline, an object that `live` lacks may well exist, and no server has filled in defaults or judged anything. */
+export function isOffline(facts: Facts): facts is Facts & { previous: Release } {
+  return facts.previous !== undefined;
 }
 
 export function emptyFacts(id: ReleaseId): Facts {
@@ -59,5 +69,6 @@ export function emptyFacts(id: ReleaseId): Facts {
     shared: new Set(),
     dryRuns: new Map(),
     inventory: new Map(),
+    existing: NO_OBJECTS,
   };
 }

@@ -12,6 +12,7 @@ import type { Manifest, Release, ReleaseId } from "../model/release.js";
 import { requestFor } from "../model/sharing.js";
 import { dryRunOf, type DryRunScene } from "./dry-run.js";
 import { readLiveObjects } from "./live-objects.js";
+import { liveResources } from "./live-resources.js";
 import { Prerequisites } from "./prerequisites.js";
 
 export interface ObserveOptions extends CallOptions {
@@ -77,7 +78,7 @@ async function observeManifest(manifest: Manifest, mends: boolean, scene: DryRun
 export async function observe(cluster: Cluster, release: Release, options: ObserveOptions): Promise<Observation> {
   const { id, inventory, runsHook, signal } = options;
   const [apis, kubeVersion] = await Promise.all([cluster.discover({ signal }), cluster.version({ signal })]);
-  const facts = { ...emptyFacts(id), inventory, apis, kubeVersion };
+  const facts = { ...emptyFacts(id), inventory, apis, kubeVersion, existing: liveResources(cluster, { signal }) };
   const objects = release.manifests.map(({ object }) => object);
   await readLiveObjects(cluster, objects, facts, { signal });
   for (const object of objects) {

@@ -1,0 +1,30 @@
+import type { CrdShape } from "./crd.js";
+import { PawlError } from "./errors.js";
+import type { KubeObject } from "./object.js";
+import type { Manifest } from "./release.js";
+
+export interface ExistingObject {
+  object: KubeObject;
+  /** Where a file holds it. Absent for an object of the cluster. */
+  manifest?: Manifest;
+  /** An example from the old bundle, which nobody may be running. */
+  standIn?: boolean;
+}
+
+/** The objects cannot be listed, or not to the end. The message says why. */
+export class UnlistableError extends PawlError {
+  override readonly name = "UnlistableError";
+}
+
+/** The custom resources that exist before the upgrade. */
+export interface ExistingObjects {
+  /** Whether these are all that there are, which holds for a cluster's and for a dump's. */
+  readonly areComplete: boolean;
+  /**
+   * The objects of a CRD, as it is before the upgrade, in every namespace. Each call reads them anew, a page at a
+   * time. A cluster gives them in `version`, or else in the stored one. Throws an `UnlistableError`.
+   */
+  of(crd: CrdShape, version?: string): AsyncIterable<ExistingObject>;
+}
+
+export const NO_OBJECTS: ExistingObjects = { areComplete: false, async *of() {} };

@@ -1,0 +1,59 @@
+import type { ExistingObject, ExistingObjects } from "../model/existing-objects.js";
+import { emptyFacts, type Facts } from "../model/facts.js";
+import { groupBy } from "../model/group-by.js";
+import { hookOf } from "../model/hooks.js";
+import { jsonEqual } from "../model/json.js";
+import { groupKindOf, keyOf, refOf } from "../model/object.js";
+import { withReleaseLabels } from "../model/ownership.js";
+import { placeObject, scopeRule } from "../model/placement.js";
+import type { Manifest, Release, ReleaseId } from "../model/release.js";
+
+export interface OfflineOptions {
+  id: ReleaseId;
+  kubeVersion?: string;
+  /** A dump of what exists. Without one, the old bundle's examples stand in. */
+  objects?: readonly Manifest[];
+}
+
+function existingObjects(previous: Release, dump: readonly Manifest[] | undefined): ExistingObjects {
+  const dumped = new Set(dump?.map(({ object }) => keyOf(object)));
+  const shipped = previous.manifests.filter(({ object }) => !dumped.has(keyOf(object)));
+  const examples = dump ? [] : (previous.bundle?.examples ?? []);
+  const all: ExistingObject[] = [
+    ...[...(dump ?? []), ...shipped].map((manifest) => ({ object: manifest.object, manifest })),
+    ...examples.map((manifest) => ({ object: manifest.object, manifest, standIn: true })),
+  ];
+  const byKind = groupBy(all, ({ object }) => groupKindOf(object));
+  return {
+    areComplete: dump !== undefined,
+    async *of({ kind, group }) {
+      yield* byKind.get(`${kind}.${group}`) ?? [];
+    },
+  };
+}
+
+/** The facts of a cluster in which pawl has installed `previous`. An object of the dump overrules its manifest. */
+export function offlineFacts(previous: Release, next: Release, options: OfflineOptions): Facts {
+  const { id, kubeVersion } = options;
+  const isNamespaced = scopeRule([...next.manifests, ...previous.manifests, ...(options.objects ?? [])]);
+  const dump = options.objects?.map((manifest) => ({
+    ...manifest,
+    object: placeObject(manifest.object, id.namespace, isNamespaced(manifest.object)),
+  }));
+  const facts: Facts = { ...emptyFacts(id), kubeVersion, previous, existing: existingObjects(previous, dump) };
+
+  for (const { object } of previous.manifests) {
+    const key = keyOf(object);
+    const hook = hookOf(object);
+    if (hook && (hook.deleteOnSuccess || facts.live.has(key))) continue;
+    facts.live.set(key, object);
+    facts.inventory.set(key, { ref: refOf(object) });
+  }
+  const wanted = new Map(next.manifests.map(({ object }) => [keyOf(object), object]));
+  for (const { object } of dump ?? []) facts.live.set(keyOf(object), object);
+  for (const [key, live] of facts.live) {
+    if (!hookOf(live) && jsonEqual(live, wanted.get(key))) facts.upToDate.add(key);
+    if (facts.inventory.has(key) || wanted.has(key)) facts.live.set(key, withReleaseLabels(live, id));
+  }
+  return facts;
+}

@@ -1,0 +1,38 @@
+import type { CheckResult, Finding, Verdict } from "../model/finding.js";
+import { counted, listed } from "../model/wording.js";
+import { findingsText, notCheckedText } from "./findings-text.js";
+import type { Colour, Painter } from "./terminal-text.js";
+
+const VERDICTS: Record<Verdict, { label: string; colour: Colour }> = {
+  pass: { label: "Passed", colour: "green" },
+  warn: { label: "Passed with warnings", colour: "yellow" },
+  block: { label: "Blocked", colour: "red" },
+};
+
+function tally(findings: readonly Finding[]): string {
+  const count = (test: (finding: Finding) => boolean): number => findings.filter(test).length;
+  const counts: [number, string][] = [
+    [count(({ severity }) => severity === "error"), "error"],
+    [count(({ severity }) => severity === "warning"), "warning"],
+    [count(({ severity, waived }) => severity === "info" && !waived), "note"],
+    [count(({ waived }) => waived !== undefined), "waived finding"],
+  ];
+  const parts = counts.filter(([number]) => number > 0).map(([number, noun]) => counted(number, noun));
+  return parts.length > 0 ? listed(parts, parts.length) : "no findings";
+}
+
+/** `Blocked: 2 errors and 1 note.` */
+export function verdictLine({ verdict, findings }: CheckResult): string {
+  return `${VERDICTS[verdict].label}: ${tally(findings)}.`;
+}
+
+/** The verdict comes last, where a terminal leaves it in view. */
+export function checkText(result: CheckResult, paint: Painter): string {
+  return [
+    findingsText(result.findings, paint),
+    notCheckedText(result.notChecked, paint),
+    paint(VERDICTS[result.verdict].colour, verdictLine(result)),
+  ]
+    .filter((part) => part !== "")
+    .join("\n\n");
+}
