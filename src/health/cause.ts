@@ -1,15 +1,21 @@
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../model/json.js";
-import { isKind, POD } from "../model/kinds.js";
+import { isKind, JOB, POD } from "../model/kinds.js";
 import { type KubeObject, nameOf } from "../model/object.js";
 import { conditionOf, explain } from "./conditions.js";
+import { describeDeletion } from "./deletion.js";
 import type { Evidence } from "./health.js";
-import { isReady, phaseOf } from "./pod.js";
+import { isReady, isStopping, phaseOf } from "./pod.js";
 
 interface Happening {
   type: string;
   reason: string;
   message: string;
   time: string;
+}
+
+function lastSeen(event: KubeObject): string {
+  const repeated = stringAt(event, "series", "lastObservedTime") ?? stringAt(event, "lastTimestamp");
+  return repeated ?? stringAt(event, "eventTime") ?? event.metadata.creationTimestamp ?? "";
 }
 
 /** Newest first. */
@@ -20,13 +26,16 @@ export function eventsAbout(object: KubeObject, events: readonly KubeObject[]): 
       type: stringAt(event, "type") ?? "",
       reason: stringAt(event, "reason") ?? "",
       message: stringAt(event, "message") ?? "",
-      time: stringAt(event, "lastTimestamp") ?? stringAt(event, "eventTime") ?? event.metadata.creationTimestamp ?? "",
+      time: lastSeen(event),
     }))
     .sort((a, b) => b.time.localeCompare(a.time));
 }
 
 function latestWarning(object: KubeObject, events: readonly KubeObject[]): string | undefined {
-  const warning = eventsAbout(object, events).find((event) => event.type === "Warning");
+  // A pod's condition says whether it lacks a node. The event stays long after it has found one.
+  const warning = eventsAbout(object, events).find(
+    ({ type, reason }) => type === "Warning" && reason !== "FailedScheduling",
+  );
   return warning && explain(warning);
 }
 
@@ -54,33 +63,45 @@ function containerTrouble(status: JsonObject): string | undefined {
 export function podTrouble(pod: KubeObject, events: readonly KubeObject[] = []): string | undefined {
   const unplaced = conditionOf(pod, "PodScheduled", "False");
   if (unplaced) return explain(unplaced);
+  // When a node ends a pod, how its containers exited is only the effect.
+  const evicted = explain({
+    reason: stringAt(pod, "status", "reason") ?? "",
+    message: stringAt(pod, "status", "message") ?? "",
+  });
+  if (evicted) return evicted;
   const statuses = [
     ...objectsAt(pod, "status", "initContainerStatuses"),
     ...objectsAt(pod, "status", "containerStatuses"),
   ];
   const inContainer = statuses.map(containerTrouble).find((trouble) => trouble !== undefined);
-  const evicted = explain({
-    reason: stringAt(pod, "status", "reason") ?? "",
-    message: stringAt(pod, "status", "message") ?? "",
-  });
   const unready = statuses.find((status) => objectAt(status, "state", "running") && status.ready !== true);
   const running = unready && `container ${stringAt(unready, "name")} runs but is not ready`;
-  return inContainer ?? ([evicted || running, latestWarning(pod, events)].filter(Boolean).join(": ") || undefined);
+  return inContainer ?? ([running, latestWarning(pod, events)].filter(Boolean).join(": ") || undefined);
 }
 
 function newestFirst(a: KubeObject, b: KubeObject): number {
   return (b.metadata.creationTimestamp ?? "").localeCompare(a.metadata.creationTimestamp ?? "");
 }
 
+/** A Job's failed pods are its attempts. Those of other kinds were replaced, and may lie about for days. */
+function suspectsAmong(pods: readonly KubeObject[], owner: KubeObject): KubeObject[] {
+  const hasEnded = (pod: KubeObject): boolean =>
+    phaseOf(pod) === "Succeeded" || (phaseOf(pod) === "Failed" && !isKind(owner, JOB));
+  return pods
+    .filter((pod) => !isReady(pod) && !hasEnded(pod) && pod.metadata.deletionTimestamp === undefined)
+    .sort(newestFirst);
+}
+
 /** The deepest visible reason why an object is not healthy: a container's state, a pod's, or else an event. */
 export function deepestCause(object: KubeObject, { pods = [], events = [] }: Evidence): string | undefined {
   if (isKind(object, POD)) return podTrouble(object, events);
-  const suspects = pods
-    .filter((pod) => !isReady(pod) && phaseOf(pod) !== "Succeeded" && pod.metadata.deletionTimestamp === undefined)
-    .sort(newestFirst);
+  const suspects = suspectsAmong(pods, object);
   for (const pod of suspects) {
     const trouble = podTrouble(pod, events);
     if (trouble) return `${nameOf(pod)}: ${trouble}`;
   }
-  return suspects[0] ? `${nameOf(suspects[0])} is ${phaseOf(suspects[0])}` : latestWarning(object, events);
+  if (suspects[0]) return `${nameOf(suspects[0])} is ${phaseOf(suspects[0])}`;
+  const stopping = pods.find(isStopping);
+  if (stopping) return `${nameOf(stopping)}: ${describeDeletion(stopping)}`;
+  return latestWarning(object, events);
 }

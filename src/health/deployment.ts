@@ -10,7 +10,7 @@ function shortfall(deployment: KubeObject): string | undefined {
   const updated = statusCount(deployment, "updatedReplicas");
   const old = statusCount(deployment, "replicas") - updated;
   const available = statusCount(deployment, "availableReplicas");
-  if (old > 0 && booleanAt(deployment, "spec", "paused")) return "its rollout is paused";
+  if ((old > 0 || updated < wanted) && booleanAt(deployment, "spec", "paused")) return "its rollout is paused";
   // Old pods count as available too, so that figure says nothing about the new version until they are gone.
   if (old > 0) return `${updated} of ${wanted} updated, ${counted(old, "old pod")} left`;
   if (available < wanted || updated < wanted) return `${available} of ${wanted} ready`;
@@ -28,7 +28,7 @@ export function deploymentHealth(deployment: KubeObject, { pods = [], baseline }
   const lacking = shortfall(deployment);
   if (lacking === undefined) {
     // The status leaves out pods that are terminating, though they still run and may still hold a lock.
-    const stopping = pods.filter(isStopping).length;
+    const stopping = Math.max(pods.filter(isStopping).length, statusCount(deployment, "terminatingReplicas"));
     return stopping > 0 ? waiting(`${counted(stopping, "old pod")} still stopping`) : HEALTHY;
   }
   const refusal = conditionOf(deployment, "ReplicaFailure", "True");

@@ -1,6 +1,6 @@
 import { isBuiltIn, isKind, JOB } from "../model/kinds.js";
 import { groupKindOf, type KubeObject, type TypeRef } from "../model/object.js";
-import { listed, shortened } from "../model/wording.js";
+import { shortened } from "../model/wording.js";
 import { apiServiceHealth } from "./api-service.js";
 import { autoscalerHealth } from "./autoscaler.js";
 import { deepestCause } from "./cause.js";
@@ -9,13 +9,17 @@ import { staleStatus } from "./conditions.js";
 import { crdHealth } from "./crd.js";
 import { customResourceHealth } from "./custom-resource.js";
 import { daemonSetHealth } from "./daemon-set.js";
+import { describeDeletion } from "./deletion.js";
 import { deploymentHealth } from "./deployment.js";
 import { type Evidence, HEALTHY, type Health, waiting } from "./health.js";
 import { jobHealth } from "./job.js";
 import { ingressHealth, serviceHealth } from "./load-balancer.js";
-import { podHealth } from "./pod.js";
+import { mayBelongTo, podHealth } from "./pod.js";
 import { replicaSetHealth } from "./replica-set.js";
 import { statefulSetHealth } from "./stateful-set.js";
+import { volumeHealth } from "./volume.js";
+
+export { describeDeletion };
 
 type HealthRule = (object: KubeObject, evidence: Evidence) => Health;
 
@@ -27,6 +31,7 @@ const RULES: Record<string, HealthRule> = {
   "HorizontalPodAutoscaler.autoscaling": autoscalerHealth,
   "Ingress.networking.k8s.io": ingressHealth,
   "Job.batch": jobHealth,
+  PersistentVolume: volumeHealth,
   PersistentVolumeClaim: claimHealth,
   Pod: podHealth,
   "PodDisruptionBudget.policy": (budget) => staleStatus(budget) ?? HEALTHY,
@@ -43,18 +48,13 @@ function ruleFor(type: TypeRef): HealthRule {
   return RULES[groupKindOf(type)] ?? (isBuiltIn(type) ? () => HEALTHY : customResourceHealth);
 }
 
-export function describeDeletion(object: KubeObject): string {
-  const finalizers = object.metadata.finalizers ?? [];
-  if (finalizers.length === 0) return "it is being deleted";
-  return `its deletion waits for the ${finalizers.length === 1 ? "finalizer" : "finalizers"} ${listed(finalizers)}`;
-}
-
-export function healthOf(object: KubeObject, evidence: Evidence = {}): Health {
+export function healthOf(object: KubeObject, given: Evidence = {}): Health {
   // A Job's result stands even while its time to live removes it.
   if (object.metadata.deletionTimestamp && !isKind(object, JOB)) return waiting(describeDeletion(object));
+  const evidence = { ...given, pods: given.pods?.filter((pod) => mayBelongTo(object, pod)) };
   const health = ruleFor(object)(object, evidence);
-  if (health.state !== "waiting" && health.state !== "failed") return health;
-  const cause = deepestCause(object, evidence);
+  if (health.state === "healthy") return health;
+  const cause = health.state === "unknown" ? undefined : deepestCause(object, evidence);
   const reason = cause && !health.reason.includes(cause) ? `${health.reason}; ${cause}` : health.reason;
-  return { ...health, reason: shortened(reason.replace(/\s+/g, " "), LONGEST_REASON) };
+  return { ...health, reason: shortened(reason.replace(/\s+/g, " ").trim(), LONGEST_REASON) };
 }
