@@ -12,7 +12,7 @@ const newCrd = useServer();
 const COMBINATIONS = new Set(["allOf", "anyOf", "oneOf", "not"]);
 
 const distinct = (texts: string[]) => [...new Set(texts)].sort();
-const content = ({ metadata: _, ...rest }: any) => rest;
+const content = (whole: any) => ({ ...whole, metadata: null });
 const decoded = (schema: CustomResourceSchema, given: any) => schema.withDefaults(schema.prune(given).object);
 
 /** The server gives no field for a failed combination, nor for its note that it skipped the rules. */

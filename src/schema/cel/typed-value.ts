@@ -141,10 +141,14 @@ function typedString(text: string, format: string | undefined): Value | undefine
 }
 
 function converted(json: unknown, node: SchemaNode): Value | undefined {
-  if (json === null || node.intOrString) meter.sawDynamic = true;
+  if (json !== null && !node.intOrString) return convertedTo(node.type, json, node);
+  meter.sawDynamic = true;
   if (json === null) return node.nullable ? null : undefined;
-  if (node.intOrString && typeof json === "string") return json;
-  switch (node.intOrString ? "integer" : node.type) {
+  return typeof json === "string" ? json : convertedTo("integer", json, node);
+}
+
+function convertedTo(type: string | undefined, json: unknown, node: SchemaNode): Value | undefined {
+  switch (type) {
     case "object":
       return isJsonObject(json) ? new TypedObject(json, node.embedsResource ? resourceNode(node) : node) : undefined;
     case "array":

@@ -16,6 +16,11 @@ function scaled(digits: bigint, power: number): bigint {
   return power >= 0 ? digits * factor : (digits + factor - 1n) / factor;
 }
 
+/** Whether the server holds these digits, times two to the power of `twos`, in a 64-bit integer. */
+function isShort(whole: string, fraction: string, twos: number): boolean {
+  return twos > 0 ? fraction === "" && whole.length + twos * 0.3 <= 14 : (whole + fraction).length <= 18;
+}
+
 function readQuantity(text: string): Quantity | undefined {
   const match = SYNTAX.exec(text);
   if (!match) return undefined;
@@ -26,8 +31,7 @@ function readQuantity(text: string): Quantity | undefined {
   if (Math.abs(scale) + whole.length > MOST_DIGITS) throw new Unevaluable("it reads a quantity of too many digits");
   const exact = scaled(BigInt(whole + fraction) << BigInt(twos), scale + 9);
   const nanos = binary && exact > LARGEST_BINARY ? LARGEST_BINARY : exact;
-  const isShort = binary ? fraction === "" && whole.length + twos * 0.3 <= 14 : (whole + fraction).length <= 18;
-  const isCompact = isShort && scale >= -9;
+  const isCompact = isShort(whole, fraction, twos) && scale >= -9;
   // A suffix alone passes for zero, except where the server parses a big decimal.
   if (!isCompact && digits + fraction === "") return undefined;
   return { nanos: minus === "-" ? -nanos : nanos, scale: isCompact ? scale : undefined };
