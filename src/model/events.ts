@@ -47,7 +47,7 @@ export interface RevisionSummary {
   message?: string;
 }
 
-export interface ReleaseStatus extends RevisionSummary {
+export interface ReleaseStatus extends RevisionSummary, Pick<Finished, "notVerified" | "kept"> {
   name: string;
   namespace: string;
   waitingOn: Wait[];

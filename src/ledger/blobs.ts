@@ -1,0 +1,78 @@
+import { createHash } from "node:crypto";
+import { hasStatus } from "../kube/api-error.js";
+import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { SECRET } from "../model/kinds.js";
+import { type Ref, refOf } from "../model/object.js";
+import type { ReleaseId } from "../model/release.js";
+import { contentOfSecret, DamagedLedgerError, pack, secretHolding, unpack } from "./encoding.js";
+import { ledgerLabels, ledgerRef, ledgerSelector } from "./names.js";
+
+/** A stored value: the digest of each of its chunks, which also names the chunk's Secret. */
+export type Blob = string[];
+
+/** A Secret holds at most 1 MiB. */
+const CHUNK_BYTES = 700_000;
+
+function digestOfChunk(bytes: Buffer): string {
+  return createHash("sha256").update(bytes).digest("hex").slice(0, 32);
+}
+
+/** Values of any size, in Secrets that are named by their content and never change. */
+export class BlobStore {
+  readonly #cluster: Cluster;
+  readonly #id: ReleaseId;
+  readonly #part: "chunk" | "copy-chunk";
+
+  constructor(cluster: Cluster, id: ReleaseId, part: "chunk" | "copy-chunk") {
+    this.#cluster = cluster;
+    this.#id = id;
+    this.#part = part;
+  }
+
+  /** Chunks that `stored` lists are not sent again. */
+  async write(value: unknown, { signal, stored = [] }: CallOptions & { stored?: Blob } = {}): Promise<Blob> {
+    const bytes = pack(value);
+    const chunks = Array.from({ length: Math.ceil(bytes.length / CHUNK_BYTES) }, (_, index) =>
+      bytes.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES),
+    );
+    const writeChunk = async (chunk: Buffer): Promise<string> => {
+      const digest = digestOfChunk(chunk);
+      if (stored.includes(digest)) return digest;
+      const secret = secretHolding(chunk, this.#refOf(digest), ledgerLabels(this.#id, this.#part));
+      await this.#cluster.create(secret, { signal }).catch(async (error: unknown) => {
+        if (!hasStatus(error, 409)) throw error;
+        await this.#cluster.replace(secret, { signal });
+      });
+      return digest;
+    };
+    return Promise.all(chunks.map(writeChunk));
+  }
+
+  async read(blob: Blob, { signal }: CallOptions = {}): Promise<unknown> {
+    const readChunk = async (digest: string): Promise<Buffer> => {
+      const ref = this.#refOf(digest);
+      const secret = await this.#cluster.get(ref, { signal });
+      if (!secret) throw new DamagedLedgerError(ref, "is missing");
+      const chunk = contentOfSecret(secret, ref);
+      if (digestOfChunk(chunk) !== digest) throw new DamagedLedgerError(ref, "does not match its checksum");
+      return chunk;
+    };
+    return unpack(Buffer.concat(await Promise.all(blob.map(readChunk))), this.#refOf(blob[0] ?? ""));
+  }
+
+  /** Deletes every chunk that none of these blobs uses. Only the holder of the release's lock may. */
+  async sweep(inUse: readonly Blob[], assertHeld: () => void, { signal }: CallOptions = {}): Promise<void> {
+    const needed = new Set(inUse.flat().map((digest) => this.#refOf(digest).name));
+    const options = { labelSelector: ledgerSelector(this.#id, this.#part), metadataOnly: true, signal };
+    for await (const chunk of this.#cluster.list({ ...SECRET, namespace: this.#id.namespace }, options)) {
+      const { name, uid, resourceVersion } = chunk.metadata;
+      if (needed.has(name)) continue;
+      assertHeld();
+      await this.#cluster.delete(refOf(chunk), { preconditions: { uid, resourceVersion }, signal });
+    }
+  }
+
+  #refOf(digest: string): Ref {
+    return ledgerRef(this.#id, this.#part, digest);
+  }
+}

@@ -1,0 +1,51 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import { InputError } from "../model/errors.js";
+import { stringAt } from "../model/json.js";
+import { parseJson, stringifyJson } from "../model/json-text.js";
+import { fullNameOf, type KubeObject, type Ref } from "../model/object.js";
+
+/** The version of all that the ledger stores. A change to any stored shape raises it, and brings a migration. */
+export const FORMAT = 1;
+
+const SECRET_TYPE = "pawl.dev/ledger";
+
+/** Something that pawl stored cannot be read. Nothing is changed on such evidence. */
+export class DamagedLedgerError extends InputError {
+  constructor(secret: Ref, fault: string) {
+    super(
+      `the ledger is damaged: ${fullNameOf(secret)} ${fault}. ` +
+        "Restore that Secret from a backup, or see docs/ledger.md for how to start a new ledger",
+    );
+  }
+}
+
+export function pack(value: unknown): Buffer {
+  return gzipSync(stringifyJson(value));
+}
+
+/** Gzip's checksum catches damage. */
+export function unpack(bytes: Buffer, secret: Ref): unknown {
+  try {
+    return parseJson(gunzipSync(bytes).toString());
+  } catch {
+    throw new DamagedLedgerError(secret, "holds data that cannot be decoded");
+  }
+}
+
+export function secretHolding(bytes: Buffer, ref: Ref, labels: Record<string, string>): KubeObject {
+  const { apiVersion, kind, namespace, name } = ref;
+  const data = { format: Buffer.from(String(FORMAT)).toString("base64"), content: bytes.toString("base64") };
+  return { apiVersion, kind, metadata: { namespace, name, labels }, type: SECRET_TYPE, data };
+}
+
+export function contentOfSecret(secret: KubeObject, ref: Ref): Buffer {
+  const field = (key: string): Buffer => Buffer.from(stringAt(secret, "data", key) ?? "", "base64");
+  const format = Number(field("format").toString());
+  if (format > FORMAT) {
+    throw new InputError(
+      `${fullNameOf(ref)} has ledger format ${format}, and this pawl reads up to ${FORMAT}. Use a newer pawl`,
+    );
+  }
+  if (format !== FORMAT) throw new DamagedLedgerError(ref, "has no format version");
+  return field("content");
+}

@@ -1,0 +1,125 @@
+import type { Progress, Wait } from "../model/events.js";
+import type { Inventory } from "../model/inventory.js";
+import { jsonEqual } from "../model/json.js";
+import type { Ledger } from "./ledger.js";
+import type { ReleaseLock } from "./lock.js";
+import { doneStepsOf, encodeSteps, type LedgerRecord, type RevisionRecord, summaryOf } from "./record.js";
+
+/** How long a change may wait for others to share its write. */
+const STEP_DELAY_MS = 200;
+const WAIT_DELAY_MS = 1000;
+/** The head is one Secret, so its lists are cut. */
+const MOST_LISTED = 200;
+
+export function progressOf(record: RevisionRecord): Progress {
+  const { operation, version, revision, done, total, percent } = summaryOf(record);
+  return { operation, version, revision, done, total, percent, waitingOn: record.waitingOn };
+}
+
+export interface JournalListener {
+  /** Hears only what is stored, so that no crash can take back a count that was shown. */
+  onProgress(progress: Progress): void;
+  /** A write in the background failed. Work must stop, since it could no longer be recorded. */
+  onFailure(error: unknown): void;
+}
+
+export type Ending = Pick<RevisionRecord, "state" | "message" | "waitingOn" | "notVerified" | "kept">;
+
+/** Records the running revision's progress in the ledger, in batches. */
+export class Journal {
+  readonly #ledger: Ledger;
+  readonly #lock: ReleaseLock;
+  readonly #listener: JournalListener;
+  readonly #done: Set<number>;
+  #revision: RevisionRecord;
+  #timer: { handle: NodeJS.Timeout; dueAt: number } | undefined;
+  #writing: Promise<void> = Promise.resolve();
+  #waits: () => Wait[] = () => [];
+  #isClosed = false;
+
+  /** The ledger's latest revision is the one that runs. */
+  constructor(ledger: Ledger, lock: ReleaseLock, listener: JournalListener) {
+    this.#ledger = ledger;
+    this.#lock = lock;
+    this.#listener = listener;
+    this.#revision = ledger.latest as RevisionRecord;
+    this.#done = doneStepsOf(this.#revision);
+  }
+
+  isDone(step: number): boolean {
+    return this.#done.has(step);
+  }
+
+  markDone(step: number): void {
+    if (this.#done.has(step)) return;
+    this.#done.add(step);
+    this.#schedule(STEP_DELAY_MS);
+  }
+
+  /** `waits` is called when a write is due, since they change far more often than that. */
+  setWaits(waits: () => Wait[]): void {
+    this.#waits = waits;
+    this.#schedule(WAIT_DELAY_MS);
+  }
+
+  async passNoReturn(what: string): Promise<void> {
+    this.#revision = { ...this.#revision, pastNoReturn: this.#revision.pastNoReturn ?? what };
+    await this.flush();
+  }
+
+  /** Resolves once all that was marked so far is stored. */
+  flush(): Promise<void> {
+    return this.#enqueue(async () => {
+      if (!this.#isClosed) await this.#write({ waitingOn: this.#waits().slice(0, MOST_LISTED) }, {});
+    });
+  }
+
+  /** The last step is stored together with success, so that 100% is never seen without it. */
+  close(ending: Ending, inventory: Inventory): Promise<void> {
+    this.#isClosed = true;
+    return this.#enqueue(async () => {
+      this.#lock.assertHeld();
+      const stored = await this.#ledger.storeInventory(inventory, { signal: this.#lock.lost });
+      if (ending.state === "succeeded") this.#done.add(this.#revision.total - 1);
+      const [waitingOn, notVerified, kept] = [ending.waitingOn, ending.notVerified, ending.kept].map((list) =>
+        list?.slice(0, MOST_LISTED),
+      );
+      const finishedAt = new Date().toISOString();
+      await this.#write(
+        { ...ending, waitingOn: waitingOn ?? [], notVerified, kept, finishedAt },
+        { inventory: stored },
+      );
+    });
+  }
+
+  /** Stops writing, and leaves the revision running for the caller to end. */
+  async detach(): Promise<void> {
+    await this.flush();
+    this.#isClosed = true;
+  }
+
+  #schedule(delayMs: number): void {
+    const dueAt = performance.now() + delayMs;
+    if (this.#isClosed || (this.#timer && this.#timer.dueAt <= dueAt)) return;
+    clearTimeout(this.#timer?.handle);
+    const flush = (): void => void this.flush().catch((error: unknown) => this.#listener.onFailure(error));
+    this.#timer = { handle: setTimeout(flush, delayMs), dueAt };
+  }
+
+  #enqueue(write: () => Promise<void>): Promise<void> {
+    clearTimeout(this.#timer?.handle);
+    this.#timer = undefined;
+    this.#writing = this.#writing.then(write, write);
+    return this.#writing;
+  }
+
+  async #write(changes: Partial<RevisionRecord>, head: Partial<LedgerRecord>): Promise<void> {
+    const current = this.#ledger.record as LedgerRecord;
+    const revision = { ...this.#revision, ...changes, doneSteps: encodeSteps(this.#done, this.#revision.total) };
+    const next = { ...current, ...head, revisions: [...current.revisions.slice(0, -1), revision] };
+    if (jsonEqual(next, current)) return;
+    this.#lock.assertHeld();
+    await this.#ledger.commit(next, { signal: this.#lock.lost });
+    this.#listener.onProgress(progressOf(revision));
+  }
+}

@@ -1,0 +1,133 @@
+import { hasStatus } from "../kube/api-error.js";
+import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { InputError, PawlError } from "../model/errors.js";
+import type { Inventory, InventoryEntry } from "../model/inventory.js";
+import { jsonEqual } from "../model/json.js";
+import { keyOf, type KubeObject, refOf, withMetadata } from "../model/object.js";
+import type { ReleaseId } from "../model/release.js";
+import { type Blob, BlobStore } from "./blobs.js";
+import { contentOfSecret, DamagedLedgerError, pack, secretHolding, unpack } from "./encoding.js";
+import { describeRelease, ledgerLabels, ledgerRef, validateReleaseId } from "./names.js";
+import { isLedgerRecord, latestOf, type LedgerRecord, type RevisionRecord, type StoredPlan } from "./record.js";
+
+export function recordIn(head: KubeObject): LedgerRecord {
+  const ref = refOf(head);
+  const record = unpack(contentOfSecret(head, ref), ref);
+  if (!isLedgerRecord(record)) throw new DamagedLedgerError(ref, "does not hold a list of revisions");
+  return record;
+}
+
+export class UnknownReleaseError extends InputError {
+  constructor(id: ReleaseId) {
+    super(`there is no release ${describeRelease(id)}; "pawl status -A" lists the releases`);
+  }
+}
+
+/** One release's stored state, as last read or written. */
+export class Ledger {
+  readonly id: ReleaseId;
+  readonly #cluster: Cluster;
+  readonly #blobs: BlobStore;
+  #head: KubeObject | undefined;
+  #record: LedgerRecord | undefined;
+
+  private constructor(cluster: Cluster, id: ReleaseId) {
+    this.id = id;
+    this.#cluster = cluster;
+    this.#blobs = new BlobStore(cluster, id, "chunk");
+  }
+
+  static async open(cluster: Cluster, id: ReleaseId, options: CallOptions = {}): Promise<Ledger> {
+    validateReleaseId(id);
+    const ledger = new Ledger(cluster, id);
+    await ledger.refresh(options);
+    return ledger;
+  }
+
+  /** Undefined before the first install. */
+  get record(): LedgerRecord | undefined {
+    return this.#record;
+  }
+
+  get latest(): RevisionRecord | undefined {
+    return this.#record && latestOf(this.#record);
+  }
+
+  /** Reads the head again, and tells whether it has changed. */
+  async refresh({ signal }: CallOptions = {}): Promise<boolean> {
+    const before = this.#head?.metadata.resourceVersion;
+    this.#head = await this.#cluster.get(ledgerRef(this.id), { signal });
+    this.#record = this.#head && recordIn(this.#head);
+    return this.#head?.metadata.resourceVersion !== before;
+  }
+
+  async inventory(options: CallOptions = {}): Promise<Inventory> {
+    for (;;) {
+      if (!this.#record || this.#record.erasing) return new Map();
+      try {
+        const entries = (await this.#blobs.read(this.#record.inventory, options)) as InventoryEntry[];
+        return new Map(entries.map((entry) => [keyOf(entry.ref), entry]));
+      } catch (error) {
+        // A writer may have swept the chunk since the head was read.
+        if (!(error instanceof DamagedLedgerError) || !(await this.refresh(options))) throw error;
+      }
+    }
+  }
+
+  async planOf({ plan }: RevisionRecord, options: CallOptions = {}): Promise<StoredPlan> {
+    return (await this.#blobs.read(plan, options)) as StoredPlan;
+  }
+
+  storePlan(plan: StoredPlan, options: CallOptions = {}): Promise<Blob> {
+    return this.#blobs.write(plan, options);
+  }
+
+  storeInventory(inventory: Inventory, { signal }: CallOptions = {}): Promise<Blob> {
+    const stored = this.#record?.erasing ? [] : this.#record?.inventory;
+    return this.#blobs.write([...inventory.values()], { stored, signal });
+  }
+
+  /** Replaces the head, provided that nobody else has since it was read. */
+  async commit(record: LedgerRecord, { signal }: CallOptions = {}): Promise<void> {
+    const fresh = secretHolding(pack(record), ledgerRef(this.id), ledgerLabels(this.id, "head"));
+    for (;;) {
+      const before = this.#head;
+      try {
+        this.#head = before
+          ? await this.#cluster.replace(withMetadata(fresh, before.metadata), { signal })
+          : await this.#cluster.create(fresh, { signal });
+        break;
+      } catch (error) {
+        if (!hasStatus(error, 409, 404)) throw error;
+        const current = await this.#cluster.get(ledgerRef(this.id), { signal });
+        const holds = (other: KubeObject | undefined): boolean => !!current && jsonEqual(current.data, other?.data);
+        if (!holds(fresh) && !holds(before)) {
+          throw new PawlError(`someone else changed or deleted the ledger of ${describeRelease(this.id)}`);
+        }
+        // Either the write landed and its answer was lost, or only the metadata was edited.
+        this.#head = current;
+        if (holds(fresh)) break;
+      }
+    }
+    this.#record = record;
+  }
+
+  /** Deletes the chunks that the head no longer names. */
+  sweep(assertHeld: () => void, options: CallOptions = {}): Promise<void> {
+    const record = this.#record;
+    const inUse = record && !record.erasing ? [record.inventory, ...record.revisions.map(({ plan }) => plan)] : [];
+    return this.#blobs.sweep(inUse, assertHeld, options);
+  }
+
+  async deleteHead({ signal }: CallOptions = {}): Promise<void> {
+    if (!this.#head) return;
+    const { uid, resourceVersion } = this.#head.metadata;
+    await this.#cluster.delete(ledgerRef(this.id), { preconditions: { uid, resourceVersion }, signal });
+    [this.#head, this.#record] = [undefined, undefined];
+  }
+}
+
+/** The objects that a release has made. Empty if there is no such release. */
+export async function readInventory(cluster: Cluster, id: ReleaseId, options: CallOptions = {}): Promise<Inventory> {
+  return (await Ledger.open(cluster, id, options)).inventory(options);
+}

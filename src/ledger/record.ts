@@ -1,0 +1,88 @@
+import { type Finished, percentOf, type RevisionState, type RevisionSummary, type Wait } from "../model/events.js";
+import type { Operation } from "../model/hooks.js";
+import { isJsonObject, isList } from "../model/json.js";
+import type { BundleInfo, SourceKind } from "../model/release.js";
+import type { Plan } from "../model/step.js";
+import type { Blob } from "./blobs.js";
+
+/** A revision's plan, with what makes its objects a release again. */
+export interface StoredPlan extends Plan {
+  kind: SourceKind;
+  bundle?: BundleInfo;
+}
+
+export interface RevisionRecord extends Pick<Finished, "notVerified" | "kept"> {
+  revision: number;
+  operation: Operation;
+  version: string;
+  /** A `running` revision whose lock nobody holds is interrupted too. */
+  state: RevisionState;
+  sourceDigest: string;
+  /** The choices that shaped the plan, such as `repair`. A run that makes another one needs another plan. */
+  choices: string[];
+  /** The revision that a rollback goes back to. */
+  target?: number;
+  plan: Blob;
+  total: number;
+  /** A bit for each step, in base64. */
+  doneSteps: string;
+  waitingOn: Wait[];
+  /** What happened at the point of no return, once a step there has begun. */
+  pastNoReturn?: string;
+  startedAt: string;
+  finishedAt?: string;
+  message?: string;
+}
+
+/** The ledger's head. It is the only part that changes, so one write commits everything. */
+export interface LedgerRecord {
+  /** Oldest first, and never empty. */
+  revisions: RevisionRecord[];
+  inventory: Blob;
+  /** An uninstall has removed every object, and the chunks are going. */
+  erasing?: boolean;
+}
+
+export function isLedgerRecord(value: unknown): value is LedgerRecord {
+  if (!isJsonObject(value) || !isList(value.inventory) || !isList(value.revisions)) return false;
+  const isRevision = (item: unknown): boolean =>
+    isJsonObject(item) && typeof item.revision === "number" && typeof item.doneSteps === "string" && isList(item.plan);
+  return value.revisions.length > 0 && value.revisions.every(isRevision);
+}
+
+export function latestOf({ revisions }: LedgerRecord): RevisionRecord {
+  return revisions.at(-1) as RevisionRecord;
+}
+
+export function encodeSteps(done: ReadonlySet<number>, total: number): string {
+  const bits = Buffer.alloc(Math.ceil(total / 8));
+  for (const step of done) bits[step >> 3] = (bits[step >> 3] ?? 0) | (1 << (step & 7));
+  return bits.toString("base64");
+}
+
+export function doneStepsOf({ doneSteps, total }: Pick<RevisionRecord, "doneSteps" | "total">): Set<number> {
+  const bits = Buffer.from(doneSteps, "base64");
+  const steps = Array.from({ length: total }, (_, step) => step);
+  return new Set(steps.filter((step) => (bits[step >> 3] ?? 0) & (1 << (step & 7))));
+}
+
+export function summaryOf(record: RevisionRecord): RevisionSummary {
+  const { revision, operation, version, state, total, startedAt, finishedAt, message } = record;
+  const done = doneStepsOf(record).size;
+  const percent = percentOf(done, total);
+  return { revision, operation, version, state, done, total, percent, startedAt, finishedAt, message };
+}
+
+const REVISIONS_KEPT = 10;
+
+/** The newest revisions. The last one that succeeded stays however many fail after it, since it is the way back. */
+export function withRevision(revisions: readonly RevisionRecord[], next: RevisionRecord): RevisionRecord[] {
+  const lastGood = revisions.findLast(({ state }) => state === "succeeded");
+  const earlier = revisions
+    .filter((record, index) => record === lastGood || index > revisions.length - REVISIONS_KEPT)
+    .map((record): RevisionRecord => {
+      const state = record.state === "running" ? "interrupted" : record.state;
+      return { ...record, state, waitingOn: [], notVerified: undefined, kept: undefined };
+    });
+  return [...earlier, next];
+}

@@ -1,0 +1,54 @@
+import { hasStatus } from "../kube/api-error.js";
+import type { CallOptions, Cluster } from "../kube/cluster.js";
+import type { ReleaseStatus } from "../model/events.js";
+import { SECRET } from "../model/kinds.js";
+import type { ReleaseId } from "../model/release.js";
+import { Ledger, UnknownReleaseError } from "./ledger.js";
+import { lockHolder } from "./lock.js";
+import { LEDGER_LABEL, PART_LABEL } from "./names.js";
+import { type RevisionRecord, summaryOf } from "./record.js";
+
+/** The latest revision, which is `interrupted` if it claims to run while nobody holds the lock. */
+export async function currentRevision(
+  cluster: Cluster,
+  ledger: Ledger,
+  options: CallOptions,
+): Promise<RevisionRecord | undefined> {
+  for (;;) {
+    const { latest } = ledger;
+    if (latest?.state !== "running") return latest;
+    // A reader who may not see the Lease has only the ledger's word.
+    const holder = await lockHolder(cluster, ledger.id, options).catch((error: unknown) => {
+      if (hasStatus(error, 403)) return "unknown";
+      throw error;
+    });
+    if (holder !== undefined) return latest;
+    // The holder may have finished between the two reads.
+    if (!(await ledger.refresh(options))) return { ...latest, state: "interrupted" };
+  }
+}
+
+export function statusOf(id: ReleaseId, revision: RevisionRecord): ReleaseStatus {
+  const { waitingOn, notVerified, kept } = revision;
+  return { name: id.name, namespace: id.namespace, ...summaryOf(revision), waitingOn, notVerified, kept };
+}
+
+export async function readStatus(cluster: Cluster, id: ReleaseId, options: CallOptions = {}): Promise<ReleaseStatus> {
+  const revision = await currentRevision(cluster, await Ledger.open(cluster, id, options), options);
+  if (!revision) throw new UnknownReleaseError(id);
+  return statusOf(id, revision);
+}
+
+/** The releases of one namespace, or of all. */
+export async function listReleases(
+  cluster: Cluster,
+  namespace: string | undefined,
+  { signal }: CallOptions = {},
+): Promise<ReleaseId[]> {
+  const ids: ReleaseId[] = [];
+  const options = { labelSelector: `${PART_LABEL}=head`, metadataOnly: true, signal };
+  for await (const { metadata } of cluster.list({ ...SECRET, namespace }, options)) {
+    ids.push({ name: metadata.labels?.[LEDGER_LABEL] ?? "", namespace: metadata.namespace ?? "" });
+  }
+  return ids;
+}
