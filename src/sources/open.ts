@@ -83,11 +83,17 @@ async function openFolder(folder: string, options: SourceOptions): Promise<Sourc
   return openDocuments(folder, documentsIn(files), options);
 }
 
-/** Finds and reads a file, a folder, a URL or `-`, and tells its kind from its content. */
+async function openImageSource(location: string, options: SourceOptions): Promise<Source> {
+  const content = await (await import("./image.js")).readImage(location, options);
+  return "chart" in content ? openChart(content.chart, options) : openBundle(location, content.bundle, options);
+}
+
+/** Finds and reads a file, a folder, a URL, an image or `-`, and tells its kind from its content. */
 export async function openSource(location: string, options: SourceOptions = {}): Promise<Source> {
   if (location === "-" && options.valuesFiles?.includes("-")) {
     throw new InputError("standard input can hold the source or a values file, not both");
   }
+  if (/^oci:\/\//i.test(location)) return openImageSource(location, options);
   const input = await readUnlessFolder(location, options);
   if (!input) return openFolder(location, options);
   if (GZIP_MAGIC.every((byte, index) => input.bytes[index] === byte)) return openChart(input, options);

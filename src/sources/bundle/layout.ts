@@ -8,29 +8,13 @@ import { documentsIn, type Located } from "../manifests.js";
 import type { FoundBundle } from "./bundle-source.js";
 import { CSV_KIND, isBundle, isCsv, isPackageFile } from "./contents.js";
 import { Field } from "./field.js";
-import { bundleAnnotation } from "./metadata.js";
+import { type BundleMetadata, metadataIn } from "./metadata.js";
 
 const TOP_LEVEL = { wants: isManifestName, enters: () => false };
 
-/** The files of a registry+v1 bundle's `metadata/`; undefined if `root` is not such a bundle. */
-async function readMetadata(
-  root: string,
-): Promise<(Omit<FoundBundle, "documents"> & { manifests: string }) | undefined> {
+async function readMetadata(root: string): Promise<BundleMetadata | undefined> {
   const folder = join(root, "metadata");
-  const files = (await isFolder(folder)) ? await readFolder(folder, TOP_LEVEL) : [];
-  const annotations = files.find(({ file }) => /^annotations\.ya?ml$/.test(basename(file)));
-  const [mediaType, packageName] = ["mediatype.v1", "package.v1"].map((key) => bundleAnnotation(annotations, key));
-  if (!mediaType && !packageName) return undefined;
-  if (mediaType && mediaType.text() !== "registry+v1") throw mediaType.error('must be "registry+v1"');
-  const declared = bundleAnnotation(annotations, "manifests.v1");
-  const manifests = join(root, declared?.text() ?? "manifests");
-  if (declared && relative(root, manifests).startsWith(".."))
-    throw declared.error("must be a folder inside the bundle");
-  return {
-    manifests,
-    packageName: packageName?.text(),
-    dependencyFiles: files.filter(({ file }) => /^(?:dependencies|properties)\.ya?ml$/.test(basename(file))),
-  };
+  return metadataIn((await isFolder(folder)) ? await readFolder(folder, TOP_LEVEL) : []);
 }
 
 /** The bundle whose `metadata/annotations.yaml` is under `folder`, or beside it. */
@@ -40,8 +24,8 @@ export async function findAnnotatedBundle(folder: string): Promise<FoundBundle |
     own ?? (basename(resolve(folder)) === "manifests" ? await readMetadata(join(folder, "..")) : undefined);
   if (!metadata) return undefined;
   // Some published bundles have their manifests at the top, whatever their annotations say.
-  const files =
-    own && (await isFolder(own.manifests)) ? await readFolder(own.manifests) : await readFolder(folder, TOP_LEVEL);
+  const manifests = join(folder, metadata.manifestsFolder);
+  const files = own && (await isFolder(manifests)) ? await readFolder(manifests) : await readFolder(folder, TOP_LEVEL);
   return { ...metadata, documents: documentsIn(files) };
 }
 
@@ -65,6 +49,7 @@ function headOf(packageFile: Field, csvs: readonly Located[]): Located {
 function chooseOne(root: string, folders: readonly string[]): InputError {
   const roots = new Set(folders.map((folder) => (basename(folder) === "manifests" ? dirname(folder) : folder)));
   const newestFirst = [...roots].sort((a, b) => b.localeCompare(a, "en", { numeric: true }));
+  if (roots.size === 1) return new InputError(`${root} holds an OLM bundle in ${newestFirst[0]}; give that folder`);
   return new InputError(
     `${root} holds ${counted(roots.size, "OLM bundle")}; give the folder of one: ${listed(newestFirst)}`,
   );

@@ -1,3 +1,4 @@
+import { basename, posix } from "node:path";
 import { InputError } from "../../model/errors.js";
 import type { Finding } from "../../model/finding.js";
 import { apiVersionOf } from "../../model/object.js";
@@ -7,7 +8,16 @@ import { documentsIn } from "../manifests.js";
 import { bundleNote } from "./contents.js";
 import { Field } from "./field.js";
 
-const ANNOTATION_PREFIX = "operators.operatorframework.io.bundle.";
+/** Of the keys of `annotations.yaml`, which an image repeats as labels. */
+export const ANNOTATION_PREFIX = "operators.operatorframework.io.bundle.";
+
+/** What a registry+v1 bundle's `metadata/` says. */
+export interface BundleMetadata {
+  /** Relative to the bundle's root. */
+  manifestsFolder: string;
+  packageName: string | undefined;
+  dependencyFiles: InputFile[];
+}
 
 export interface Dependencies {
   requiredApis: RequiredApi[];
@@ -15,10 +25,26 @@ export interface Dependencies {
 }
 
 /** One value of `annotations.yaml`, such as `package.v1`. */
-export function bundleAnnotation(annotations: InputFile | undefined, key: string): Field | undefined {
+function bundleAnnotation(annotations: InputFile | undefined, key: string): Field | undefined {
   const [document] = documentsIn(annotations ? [annotations] : []);
   const field = document && new Field(document).at("annotations", ANNOTATION_PREFIX + key);
   return field?.text() ? field : undefined;
+}
+
+/** From the files of `metadata/`; undefined if they do not mark a bundle. */
+export function metadataIn(files: readonly InputFile[]): BundleMetadata | undefined {
+  const annotations = files.find(({ file }) => /^annotations\.ya?ml$/.test(basename(file)));
+  const [mediaType, packageName] = ["mediatype.v1", "package.v1"].map((key) => bundleAnnotation(annotations, key));
+  if (!mediaType && !packageName) return undefined;
+  if (mediaType && mediaType.text() !== "registry+v1") throw mediaType.error('must be "registry+v1"');
+  const declared = bundleAnnotation(annotations, "manifests.v1");
+  const manifestsFolder = posix.join(".", declared?.text().replaceAll("\\", "/") ?? "manifests");
+  if (declared && manifestsFolder.split("/")[0] === "..") throw declared.error("must be a folder inside the bundle");
+  return {
+    manifestsFolder,
+    packageName: packageName?.text(),
+    dependencyFiles: files.filter(({ file }) => /^(?:dependencies|properties)\.ya?ml$/.test(basename(file))),
+  };
 }
 
 /** From a `{group, version, kind}`. */

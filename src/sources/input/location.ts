@@ -15,7 +15,8 @@ export async function readUnlessFolder(location: string, options: SourceOptions)
   const scheme = /^([a-z][a-z\d+.-]+):\/\//i.exec(location)?.[1]?.toLowerCase();
   if (scheme === "https" || scheme === "http") return (await import("./download.js")).download(location, options);
   if (scheme !== undefined) {
-    throw new InputError(`${scheme}:// sources are not supported; give a file, a folder, an https:// URL or -`);
+    const hint = scheme === "docker" ? "; an image is oci://IMAGE" : "";
+    throw new InputError(`cannot read from ${scheme}:// here; give a file, a folder, an https:// URL or -${hint}`);
   }
   return (await statOf(location)).isDirectory() ? undefined : readInputFile(location);
 }

@@ -24,13 +24,26 @@ function explain(reason: string): string {
   return `not valid YAML or JSON: ${reason}`;
 }
 
-function parseChunk({ text, line }: Chunk, file: string): unknown {
+/** Each costs another parse of the document. */
+const MOST_BARE_DASHES = 50;
+
+/** The text that is returned has the same lines, and is one that the parser takes. */
+function parseChunk({ text, line }: Chunk, file: string, dashes = 0): { value: unknown; text: string } {
   try {
-    return load(text, LOAD_OPTIONS);
+    return { value: load(text, LOAD_OPTIONS), text };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const mark = error.mark as YAMLException["mark"] | undefined;
-    const offset = countLineBreaks(text.trimEnd().slice(0, mark?.position ?? 0));
+    const at = mark?.position ?? text.search(/^\.\.\./m);
+    // YAML 1.2 forbids the last item of `[cat, -]`, but kubectl takes it.
+    if (
+      dashes < MOST_BARE_DASHES &&
+      error.reason.includes("flow collection") &&
+      /^-[,\]}]/.test(text.slice(at, at + 2))
+    ) {
+      return parseChunk({ text: `${text.slice(0, at)}"-"${text.slice(at + 1)}`, line }, file, dashes + 1);
+    }
+    const offset = countLineBreaks(text.trimEnd().slice(0, Math.max(0, at)));
     const hint = /\{\{-? *[.$a-z]/.test(text.split("\n")[offset] ?? "") ? "; it looks like an unrendered template" : "";
     // The cause is left out, since it holds an excerpt of the file.
     throw new InputError(explain(error.reason) + hint, { file, line: line + offset });
@@ -43,11 +56,12 @@ function documentOf(value: unknown, text: string, line: number): YamlDocument {
 }
 
 function readYaml(chunk: Chunk, file: string, budget: AliasBudget): YamlDocument {
-  const document = documentOf(parseChunk(chunk, file), chunk.text, chunk.line);
-  if (!needsExpanding(chunk.text)) return document;
+  const { value, text } = parseChunk(chunk, file);
+  const document = documentOf(value, text, chunk.line);
+  if (!needsExpanding(text)) return document;
   const refuse = (message: string, path: FieldPath): Error =>
     new InputError(message, { file, line: document.lineOf(path) });
-  return { ...document, value: expand(document.value, chunk.text.length, budget, refuse) };
+  return { ...document, value: expand(value, text.length, budget, refuse) };
 }
 
 /** Reads YAML documents or concatenated JSON as kubectl does. Empty and null documents are left out. */

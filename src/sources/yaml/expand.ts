@@ -2,6 +2,9 @@ import { type FieldPath, isJsonObject, isList, type JsonObject } from "../../mod
 import { inMebibytes, LIMITS } from "../limits.js";
 import { isMergeKey } from "./schema.js";
 
+/** What the parser makes of a key that is itself a map, which is how YAML reads `{{ name }}`. */
+const MAP_AS_KEY = "[object Object]";
+
 /** What aliases may still add. The files of one source share one, so that many small bombs fail like a large one. */
 export interface AliasBudget {
   values: number;
@@ -14,7 +17,7 @@ export function newAliasBudget(): AliasBudget {
 
 /** Whether `expand` could change or refuse what this text parses to. Most documents can skip the copy. */
 export function needsExpanding(text: string): boolean {
-  return /<<|&|\.(?:inf|nan)\b/i.test(text);
+  return /<<|&|\{\s*\{|\}[ \t]*:|\.(?:inf|nan)\b/i.test(text);
 }
 
 /** A copy of a parsed document in which nothing is shared, merge keys are merged and every value is JSON. */
@@ -50,6 +53,8 @@ export function expand(
 
   function copyMap(map: JsonObject, repeated: boolean): JsonObject {
     const entries = Object.entries(map).flatMap(([key, value]): [string, unknown][] => {
+      if (key === MAP_AS_KEY)
+        throw refuse("a key cannot be a map; it looks like an unrendered template", [...path, key]);
       const child = copyChild(key, value, repeated);
       if (!isMergeKey(key)) {
         chargeText(key);

@@ -19,7 +19,7 @@ function integerOf(digits: string): number | bigint | undefined {
 }
 
 function numberOf(text: string | null): number | bigint | undefined {
-  if (text === null || !/^[-+.\d]/.test(text)) return undefined;
+  if (text === null || !/^(?:[-+\d]|\.[^_])/.test(text)) return undefined;
   if (NOT_FINITE.test(text)) return Number.NaN;
   const digits = text.replaceAll("_", "");
   const integer = integerOf(digits);
