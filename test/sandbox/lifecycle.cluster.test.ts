@@ -12,7 +12,7 @@ import { identify, isRunning } from "../../src/sandbox/process-identity.js";
 import { startSandbox } from "../../src/sandbox/sandbox.js";
 import { eventually, open, scratch } from "../kube/fixtures.js";
 
-const MAIN = fileURLToPath(new URL("./command-line.ts", import.meta.url));
+const MAIN = fileURLToPath(new URL("../../src/cli/main.ts", import.meta.url));
 const LIBRARY = new URL("../../src/sandbox/sandbox.ts", import.meta.url).href;
 
 function node(args: string[], env = {}) {
