@@ -30,7 +30,9 @@ const DISPLAY_NAME = `(?:[^"<>(),:;@\\\\[\\]\\p{Cc}]|${QUOTED}|\\([^()]*\\))*`;
 
 /** One mailbox of RFC 5322, with or without a display name. */
 function isEmail(text: string): boolean {
-  return new RegExp(`^(?:[ \\t]*${ADDRESS}|${DISPLAY_NAME}<${ADDRESS}>)(?:[ \\t]|\\([^()]*\\))*$`, "u").test(text);
+  return new RegExp(`^(?:[ \\t]*${ADDRESS}|${DISPLAY_NAME}<[ \\t]*${ADDRESS}>)(?:[ \\t]|\\([^()]*\\))*$`, "u").test(
+    text,
+  );
 }
 
 function weightedSum(digits: string, weigh: (digit: number, index: number) => number): number {

@@ -11,7 +11,7 @@ export function parseDate(text: string): bigint | undefined {
   return date.getUTCDate() === Number(text.slice(8)) ? BigInt(date.getTime()) * 1_000_000n : undefined;
 }
 
-const RFC_3339 = /^(.{10})T([01]\d|2[0-3]):([0-5]\d):([0-5]\d)(?:[.,](\d+))?(?:Z|([+-])([01]\d|2[0-4]):([0-5]\d|60))$/;
+const RFC_3339 = /^(.{10})T([01]?\d|2[0-3]):([0-5]\d):([0-5]\d)(?:[.,](\d+))?(?:Z|([+-])([01]\d|2[0-4]):([0-5]\d|60))$/;
 
 export function parseTimestamp(text: string): bigint | undefined {
   const [, date = "", hours, minutes, seconds, fraction = "", sign, zoneHours, zoneMinutes] = RFC_3339.exec(text) ?? [];

@@ -3,7 +3,7 @@ import type { CustomResourceSchema } from "../../src/schema/custom-resource-sche
 import { FAILING, HOLDING, SELF, SELF_SCHEMA } from "./cel-cases.js";
 import { FORMAT_SAMPLES } from "./format-samples.js";
 import { Random, SEEDS } from "./random.js";
-import { INTEGER, list, map, object, rules, STRING } from "./schemas.js";
+import { INTEGER, list, map, object, PRESERVE, rules, SET, STRING } from "./schemas.js";
 import { useServer } from "./server.js";
 
 const newCrd = useServer();
@@ -92,6 +92,26 @@ test("messages and field paths are the server's", async () => {
   }
 });
 
+test("stored values that a rule cannot convert, or cannot find in a set, fare as on the server", async () => {
+  const crd = newCrd();
+  const same = rules("self == oldSelf");
+  const setOf = (items: object) => list(items, { maxItems: 4, ...SET, ...same });
+  const cases: Record<string, [schema: object, value: unknown]> = {
+    whole: [setOf({ type: "number" }), [1]],
+    fraction: [setOf({ type: "number" }), [1.5]],
+    dates: [setOf({ ...STRING, format: "date" }), ["2024-02-29"]],
+    bytes: [setOf({ ...STRING, format: "byte", maxLength: 8 }), ["YWJj"]],
+    untyped: [object({ a: list(PRESERVE) }, same), { a: [1.5, { b: 1 }] }],
+    untypedNull: [object({ a: list(PRESERVE) }, same), { a: [1.5, null] }],
+    illTyped: [map(INTEGER, rules("'a' in self")), { a: true }],
+  };
+  const column = (index: 0 | 1) => Object.fromEntries(Object.entries(cases).map(([name, row]) => [name, row[index]]));
+  const [stored] = await crd.store([crd.probe(column(1), "stored")]);
+  const { ours, theirs } = await verdicts(crd, await crd.define(object(column(0))), stored, stored);
+  expect(ours).toEqual(theirs);
+  expect(ours.map((line) => line.split(":")[0])).toEqual(["bytes", "dates", "illTyped", "untypedNull", "whole"]);
+});
+
 const NAME_FORMATS = ["dns1123Label", "dns1123Subdomain", "dns1035Label"].flatMap((name) => [name, `${name}Prefix`]);
 const isValid = (format: string) => `format.${format}().validate(self).hasValue()`;
 
@@ -148,14 +168,17 @@ const PARSERS: Record<string, [string[], string[], string?]> = {
     ],
   ],
   number: [
-    ["12", "-0.5", "1e10", "+7", "true"],
+    ["12", "-0.5", "1e10", "+7", "true", "1_2"],
     ["int(self)", "uint(self)", "string(double(self))", "bool(self)"],
   ],
   time: [
-    [...FORMAT_SAMPLES.duration!, ...FORMAT_SAMPLES["date-time"]!],
+    [...FORMAT_SAMPLES.duration!, ...FORMAT_SAMPLES["date-time"]!, "2024-02-29T1:30:00Z"],
     ["string(duration(self))", "string(timestamp(self))"],
   ],
-  name: [["a-b", "a.b-", "example.test/A_b", "1a"], [...NAME_FORMATS, "qualifiedName", "labelValue"].map(isValid)],
+  name: [
+    ["a-b", "a.b-", "example.test/A_b", "1a", "a.é-"],
+    [...NAME_FORMATS, "qualifiedName", "labelValue"].map(isValid),
+  ],
   format: [
     ["uri", "uuid", "byte", "date", "date-time"].flatMap((format) => FORMAT_SAMPLES[format]!),
     ["uri", "uuid", "byte", "date", "datetime"].map(isValid),
@@ -164,6 +187,9 @@ const PARSERS: Record<string, [string[], string[], string?]> = {
   duration: [FORMAT_SAMPLES.duration!, ["string(self)"], "duration"],
   bytes: [FORMAT_SAMPLES.byte!, ["'%x'.format([self])"], "byte"],
 };
+
+/** The server works such a quantity out in full, and goes on long after the request has timed out. */
+const HUGE_EXPONENT = /e[+-]?\d{3}/i;
 
 describe("functions that read text compute what the server computes", () => {
   let crd: ReturnType<typeof newCrd>;
@@ -188,7 +214,9 @@ describe("functions that read text compute what the server computes", () => {
     async ({ name, seed }) => {
       const random = new Random(seed);
       const [samples] = PARSERS[name]!;
-      const candidates = [...samples, ...random.times(60, () => random.misspell(random.pick(samples)))];
+      const candidates = [...samples, ...random.times(60, () => random.misspell(random.pick(samples)))].filter(
+        (text) => name !== "quantity" || !HUGE_EXPONENT.test(text),
+      );
       // One value that its format refuses would stop every rule.
       const refused = (await local.validate(crd.probe({ [name]: candidates }))).violations.filter(
         ({ keyword }) => keyword === "format",

@@ -7,7 +7,7 @@ export const FORMAT_SAMPLES: Record<string, string[]> = {
   date: ["2024-02-29", "1999-12-31"],
   "date-time": ["2024-02-29T12:30:00Z", "1999-12-31T23:59:59.123+01:00"],
   duration: ["1h30m", "1.5s", "3 days", "0"],
-  email: ["a@example.test", "Ann Lee <ann.lee@example.test>"],
+  email: ["Ann < ann@example.test>", "a@example.test", "Ann Lee <ann.lee@example.test>"],
   hexcolor: ["#fff", "a0b1c2"],
   hostname: ["localhost", "a-b.example.test"],
   ipv4: ["192.168.0.1", "10.0.0.255"],

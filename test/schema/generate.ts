@@ -1,4 +1,5 @@
 import { isJsonObject } from "../../src/model/json.js";
+import { stringifyJson } from "../../src/model/json-text.js";
 import { FORMAT_SAMPLES } from "./format-samples.js";
 import type { Random } from "./random.js";
 import {
@@ -103,7 +104,11 @@ function shape(random: Random, place: Place): any {
     () => object(fields(below)),
     () => object(fields(below)),
     () => object(fields(below), PRESERVE),
-    () => object(fields(below), { ...EMBEDDED, ...(random.chance(0.5) && PRESERVE) }),
+    () => {
+      const declared = fields(below);
+      const preserves = random.chance(0.5) || Object.keys(declared).length === 0;
+      return object(declared, { ...EMBEDDED, ...(preserves && PRESERVE) });
+    },
     () => map(schemaFor(random, below), { maxProperties: 4 }),
     () => ({ type: "object", additionalProperties: true }),
     () =>
@@ -186,7 +191,9 @@ async function addDefaults(random: Random, schema: any): Promise<any> {
   ];
   const isValid =
     verdicts.every(({ violations }) => violations.length === 0) && local.prune(candidate).object === candidate;
-  return isValid && candidate.value !== null ? { ...result, default: candidate.value } : result;
+  // The server holds a default to the `k8s-` formats, which it ignores in objects.
+  const hasNameFormat = stringifyJson(result).includes('"format":"k8s-');
+  return isValid && !hasNameFormat && candidate.value !== null ? { ...result, default: candidate.value } : result;
 }
 
 /** Each is wrapped in an object, so that its default and its rules stay out of the other cases. */

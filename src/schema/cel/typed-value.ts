@@ -86,14 +86,46 @@ class TypedObject extends Mapping {
   }
 }
 
+/** A value without a type. A rule can do no more than compare what holds it. */
+class Untyped extends Mapping {
+  readonly size = 0;
+  readonly #json: unknown;
+
+  constructor(json: unknown) {
+    super();
+    this.#json = json;
+  }
+
+  keys(): never {
+    throw new Unevaluable("it reads a value that has no type in the schema");
+  }
+
+  get(): never {
+    return this.keys();
+  }
+
+  equals(other: Mapping): boolean {
+    return other instanceof Untyped ? jsonEqual(this.#json, other.#json) : this.keys();
+  }
+}
+
 function membership(list: Value[]): (value: Value) => boolean {
   const texts = new Set(list.filter((item) => typeof item === "string" || typeof item === "bigint").map(identityOf));
   return (value) =>
     typeof value === "string" || typeof value === "bigint" ? texts.has(identityOf(value)) : includes(list, value);
 }
 
+/** The server looks a converted item up among the unconverted ones, so it finds none that conversion changes. */
+function isFindable(item: Value): boolean {
+  if (item instanceof Uint8Array) throw new EvaluationError("a set of bytes cannot be compared");
+  return !(item instanceof Boxed) && !(typeof item === "number" && isInteger(item));
+}
+
 const SET: ListType = {
-  equals: (left, right) => right.every(membership(left)),
+  equals(left, right) {
+    const isPresent = membership(left);
+    return right.every((item) => isFindable(item) && isPresent(item));
+  },
   join(left, right) {
     const isPresent = membership(left);
     return [...left, ...right.filter((item, index) => !isPresent(item) && right.indexOf(item) === index)];
@@ -114,7 +146,8 @@ function mapListType(keys: readonly string[]): ListType {
 }
 
 function typedList(json: unknown[], node: SchemaNode, items: SchemaNode): Value {
-  const list = json.map((item) => typedValue(item, items));
+  const isTyped = items.type !== undefined || items.intOrString;
+  const list = json.map((item) => (isTyped || item === null ? typedValue(item, items) : new Untyped(item)));
   if (node.listType === "set") listTypes.set(list, SET);
   if (node.listType === "map") listTypes.set(list, mapListType(node.listKeys));
   return list;

@@ -29,7 +29,8 @@ function truncated(value: number, above: number): bigint {
   return Number.isFinite(value) && value > above ? BigInt(Math.trunc(value)) : fail("integer overflow");
 }
 
-function doubleIn(text: string): number {
+function doubleIn(written: string): number {
+  const text = written.replace(/(?<=\d)_(?=\d)/g, "");
   if (/^nan$/i.test(text)) return NaN;
   if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
   const isNumber = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) && Number.isFinite(Number(text));

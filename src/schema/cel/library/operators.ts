@@ -1,7 +1,7 @@
 import { runeCount } from "../../keywords.js";
 import { compare, equals, includes, listTypes } from "../comparison.js";
 import { fail } from "../failure.js";
-import type { Value } from "../values.js";
+import { sound, type Value } from "../values.js";
 import { int, uint } from "./numbers.js";
 import { overload, type Overload } from "./overload.js";
 
@@ -37,7 +37,11 @@ export const OPERATORS: Overload[] = [
   ordering("_>_", (sign) => sign > 0),
   ordering("_>=_", (sign) => sign >= 0),
   overload("@in", ["any", "list"], (value, list) => includes(list, value)),
-  overload("@in", ["any", "map"], (key, map) => map.get(key) !== undefined),
+  overload("@in", ["any", "map"], (key, map) => {
+    const found = map.get(key);
+    if (found !== undefined) sound(found);
+    return found !== undefined;
+  }),
   overload("-_", ["int"], (a) => int(-a)),
   overload("-_", ["double"], (a) => -a),
   ...INTEGER_ARITHMETIC.flatMap(([name, work]) => [
