@@ -12,7 +12,7 @@ export interface FieldChange {
 /** One object's part in a plan's diff. */
 export interface ObjectChange {
   object: Ref;
-  change: "create" | "update" | "delete";
+  change: "create" | "update" | "recreate" | "delete";
   fields: FieldChange[];
   /** Fields that the manifest sets, but that stay as an autoscaler or injector has them. */
   yielded: { path: string; manager: string }[];

@@ -1,7 +1,7 @@
 import type { Facts } from "./facts.js";
 import { type InventoryEntry, mayDelete } from "./inventory.js";
 import { keyOf, type KubeObject } from "./object.js";
-import { belongsTo } from "./ownership.js";
+import { belongsTo, releaseOf } from "./ownership.js";
 import type { Release } from "./release.js";
 import { reasonToKeep } from "./retention.js";
 
@@ -18,7 +18,8 @@ export function departuresOf(release: Pick<Release, "manifests">, facts: Facts):
     const live = facts.live.get(key);
     if (!live || staying.has(key)) return [];
     if (entry.shared && !belongsTo(live, facts.id)) return [{ entry, live, fate: "unshare" }];
-    if (!mayDelete(live, entry, facts.id))
+    const awaitsAdoption = entry.inherited && entry.uid === live.metadata.uid && !releaseOf(live);
+    if (!awaitsAdoption && !mayDelete(live, entry, facts.id))
       return [{ entry, live, fate: "forget", why: "it is no longer the object that this release made" }];
     const why = reasonToKeep(live);
     return [why ? { entry, live, fate: "keep", why } : { entry, live, fate: "delete" }];

@@ -11,6 +11,8 @@ export interface InventoryEntry {
   shared?: boolean;
   /** It left the release but was not deleted. */
   kept?: boolean;
+  /** The former installer's record lists it. It gets the release's labels in a step of the adoption. */
+  inherited?: boolean;
 }
 
 export type Inventory = Map<ObjectKey, InventoryEntry>;

@@ -1,4 +1,5 @@
 import type { HookPhase } from "./hooks.js";
+import type { Edit } from "./mapping.js";
 import type { Ref } from "./object.js";
 import type { Permission } from "./rbac.js";
 import type { Manifest } from "./release.js";
@@ -7,6 +8,8 @@ import type { Manifest } from "./release.js";
 export interface PlannedObject extends Omit<Manifest, "lineOf"> {
   /** Someone else made it: the release marks its use of it, and never deletes it. */
   shared?: boolean;
+  /** Pawl's own, for the length of a repair. It is no part of the release. */
+  temporary?: boolean;
 }
 
 /** A Service that the API server calls: a webhook's, a converter's or an APIService's. */
@@ -36,23 +39,66 @@ export type Task =
   | ({ action: "widen"; field: "rules" | "subjects"; retained: unknown[] } & OnPlanned)
   | ({ action: "trim" } & OnPlanned)
   | ({ action: "run-hook"; phase: HookPhase } & OnPlanned)
+  /** Gives a Job its time to live, which was held back until its result was on record. */
+  | ({ action: "expire" } & OnPlanned)
   | { action: "confirm-permissions"; object: Ref; grants: Grant[] }
   | { action: "await-answer"; object: Ref; backend: Backend }
-  | { action: "delete"; object: Ref }
-  /** Withdraws the release's mark from a shared object. */
-  | { action: "unshare"; object: Ref }
-  /** Gives a shared object that this release made to another release that still uses it. */
-  | { action: "hand-over"; object: Ref }
-  /** Deletes every object of a CRD, while its operator still runs. */
-  | { action: "delete-resources"; object: Ref }
-  /** Deletes something that the release did not ship, but that cannot outlive it. */
-  | { action: "delete-dependent"; object: Ref; uid: string }
-  | { action: "delete-namespace"; object: Ref; withForeignObjects: boolean }
+  | AdoptionTask
+  | RepairTask
+  | MigrationTask
+  | TeardownTask
   /** Joins two stages, so that the graph has n + m edges instead of n × m. */
   | { action: "checkpoint"; object?: undefined; title: string }
   | { action: "verify" | "verify-absence"; object?: undefined };
 
-export type Step = Task & { id: string; after: string[] };
+type AdoptionTask =
+  /** Labels another installer's object as the release's, and takes over its fields. */
+  | { action: "adopt"; object: Ref; uid: string }
+  /** `object` is the newest of the objects in which Helm keeps the record. */
+  | { action: "save-helm-record" | "retire-helm-record"; object: Ref; helmRelease: string };
+
+type RepairTask =
+  /** Deletes an object so that it can be made anew. What it owns, other than its pods, lives on. */
+  | { action: "remove"; object: Ref; uid: string; dependents: Ref[]; pods?: OrphanedPods }
+  /** Makes the new object the owner of what the removed one owned. */
+  | { action: "reattach"; object: Ref; dependents: Ref[] }
+  | { action: "stop"; object: Ref }
+  | { action: "start"; object: Ref; replicas: number };
+
+/** What becomes of the pods of a removed StatefulSet. */
+export interface OrphanedPods {
+  selector: unknown;
+  /** The new StatefulSet can take them over as they run. */
+  stay: boolean;
+}
+
+/** `object` is a CRD, and `storage` the version that its objects move to. */
+type MigrationTask =
+  | { action: "save-resources" | "tidy-resources"; object: Ref }
+  /** Serves the old versions and `storage`, and stores that. Without `index`, the CRD's own converter does the work. */
+  | { action: "move-storage"; object: Ref; storage: string; index?: number }
+  | { action: "rewrite-resources"; object: Ref; storage: string; index?: number; edits?: Edit[] }
+  | { action: "trim-stored-versions"; object: Ref; storage: string };
+
+type TeardownTask =
+  /** Without `withData`, no claim goes with the object. */
+  | { action: "delete"; object: Ref; withData?: boolean }
+  /** Withdraws the release's mark from a shared object. */
+  | { action: "unshare"; object: Ref }
+  /** Gives a shared object that this release made to another release that still uses it. */
+  | { action: "hand-over"; object: Ref }
+  /** Both end when a CRD has no objects, and run while its operator still does. Only the first deletes any. */
+  | { action: "delete-resources" | "await-no-resources"; object: Ref }
+  /** Deletes something that the release did not ship, but that cannot outlive it. */
+  | { action: "delete-dependent"; object: Ref; uid: string }
+  | { action: "delete-namespace"; object: Ref };
+
+export type Step = Task & {
+  id: string;
+  after: string[];
+  /** Why an older version may no longer work once this step has begun. */
+  noReturn?: string;
+};
 
 export type StepOf<Action extends Step["action"]> = Step & { action: Action };
 

@@ -1,0 +1,34 @@
+import { withoutValueAt } from "./field-path.js";
+import { hookOf } from "./hooks.js";
+import { valueAt } from "./json.js";
+import { isKind, JOB, POD } from "./kinds.js";
+import type { KubeObject } from "./object.js";
+
+const TIME_TO_LIVE = ["spec", "ttlSecondsAfterFinished"] as const;
+
+/** Whether the object is a piece of work that is done once, and not a state to be kept up. */
+export function runsOnce(object: KubeObject): boolean {
+  return isKind(object, JOB) || (isKind(object, POD) && hookOf(object) !== undefined);
+}
+
+/** Whether the cluster deletes it some time after it has finished. */
+export function expires(object: KubeObject): boolean {
+  return isKind(object, JOB) && valueAt(object, ...TIME_TO_LIVE) != null;
+}
+
+/** A Job that vanished before its result was recorded would be run again, and a failed one would lose its log. */
+export function withoutExpiry(object: KubeObject): KubeObject {
+  return expires(object) ? withoutValueAt(object, TIME_TO_LIVE) : object;
+}
+
+/** Whether the Job changes data in a way that the old version may not understand. */
+export function isMigration(object: KubeObject): boolean {
+  if (!runsOnce(object)) return false;
+  const declared = object.metadata.annotations?.["pawl.dev/migration"];
+  return declared === undefined ? /migrat/.test(object.metadata.name) : declared === "true";
+}
+
+/** Whether its author says that it may be run again after a failure. */
+export function isRepeatable(object: KubeObject): boolean {
+  return object.metadata.annotations?.["pawl.dev/repeatable"] === "true";
+}

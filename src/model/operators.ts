@@ -1,0 +1,33 @@
+import type { CrdShape } from "./crd.js";
+import { DAEMON_SET, DEPLOYMENT, isKind, STATEFUL_SET } from "./kinds.js";
+import { keyOf, type KubeObject } from "./object.js";
+import { isBinding, roleAllows, roleRefOf, serviceAccountsBoundBy } from "./rbac.js";
+import { serviceAccountNameOf } from "./workload.js";
+
+function mayWrite(role: KubeObject, { group, plural }: CrdShape): boolean {
+  return [plural, `${plural}/status`].some((resource) =>
+    ["create", "update", "patch"].some((verb) => roleAllows(role, { verb, group, resource })),
+  );
+}
+
+/**
+ * The workloads among `objects` that may write these CRDs' objects. One that is bound to a role from elsewhere counts,
+ * and all do if the roles name none, since their permissions then come from elsewhere.
+ */
+export function writersOf(crds: readonly CrdShape[], objects: readonly KubeObject[]): KubeObject[] {
+  const byKey = new Map(objects.map((object) => [keyOf(object), object]));
+  const accounts = objects
+    .filter(isBinding)
+    .filter((binding) => {
+      const role = byKey.get(keyOf(roleRefOf(binding)));
+      return !role || role.aggregationRule !== undefined || crds.some((crd) => mayWrite(role, crd));
+    })
+    .flatMap(serviceAccountsBoundBy);
+  const workloads = objects.filter((object) => isKind(object, DEPLOYMENT, STATEFUL_SET, DAEMON_SET));
+  const writers = workloads.filter((workload) =>
+    accounts.some(
+      ({ namespace, name }) => namespace === workload.metadata.namespace && name === serviceAccountNameOf(workload),
+    ),
+  );
+  return writers.length > 0 ? writers : workloads;
+}

@@ -1,0 +1,108 @@
+import type { FieldChange, ObjectChange } from "../model/change.js";
+import { contentOf } from "../model/content.js";
+import type { DryRun, Facts } from "../model/facts.js";
+import { formatPath } from "../model/field-path.js";
+import { type FieldPath, isJsonObject, isList, jsonEqual, stringAt, valueAt } from "../model/json.js";
+import { stringifyJson } from "../model/json-text.js";
+import { isKind, SECRET } from "../model/kinds.js";
+import { keyOf, type KubeObject, refOf } from "../model/object.js";
+import type { Release } from "../model/release.js";
+import { HIDDEN, secretScrubber } from "../model/secrets.js";
+import type { Plan } from "../model/step.js";
+
+interface Difference {
+  path: FieldPath;
+  /** As `path`, but with a list's items by name, which a reader finds more easily than by index. */
+  label: string;
+  before: unknown;
+  after: unknown;
+}
+
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+function namesOf(list: readonly unknown[]): string[] | undefined {
+  const names = list.map((item) => stringAt(item, "name")).filter((name) => name !== undefined);
+  return new Set(names).size === list.length ? names : undefined;
+}
+
+function* listDifferences(
+  at: Difference,
+  before: unknown[],
+  after: unknown[],
+  partial: boolean,
+): Generator<Difference, void, void> {
+  const [oldNames, newNames] = [namesOf(before), namesOf(after)];
+  if (oldNames && newNames) {
+    for (const name of new Set([...oldNames, ...newNames])) {
+      const index = newNames.indexOf(name);
+      const item = { before: before[oldNames.indexOf(name)], after: after[index] };
+      yield* differences({ path: [...at.path, index], label: `${at.label}[${name}]`, ...item }, partial);
+    }
+    return;
+  }
+  const lacking = (list: unknown[], other: unknown[]): unknown[] =>
+    list.filter((item) => !other.some((candidate) => jsonEqual(item, candidate)));
+  const [gone, added] = [lacking(before, after), lacking(after, before)];
+  if (gone.length + added.length === 0) yield at;
+  for (const item of gone) yield { ...at, label: `${at.label}[]`, before: item, after: undefined };
+  for (const item of added) yield { ...at, label: `${at.label}[]`, before: undefined, after: item };
+}
+
+/** A `partial` new value is a manifest, which lacks the server's defaults: what it does not set is no difference. */
+function* differences(at: Difference, partial: boolean): Generator<Difference, void, void> {
+  const { before, after } = at;
+  if (jsonEqual(before, after)) return;
+  if (isList(before) && isList(after)) return yield* listDifferences(at, before, after, partial);
+  const isOpened = (value: unknown): boolean => isJsonObject(value) || (value === undefined && at.path.length <= 2);
+  if (!isOpened(before) || !isOpened(after)) return yield at;
+  for (const key of new Set([...(partial ? [] : Object.keys(before ?? {})), ...Object.keys(after ?? {})])) {
+    const segment = formatPath([key]);
+    const label = at.label === "" || segment.startsWith("[") ? `${at.label}${segment}` : `${at.label}.${segment}`;
+    const path = [...at.path, key];
+    yield* differences({ path, label, before: valueAt(before, key), after: valueAt(after, key) }, partial);
+  }
+}
+
+function fieldChanges(
+  live: KubeObject,
+  wanted: KubeObject,
+  dryRun: DryRun | undefined,
+  scrub: (text: string) => string,
+): FieldChange[] {
+  const result = dryRun?.outcome === "accepted" ? dryRun.result : undefined;
+  const root = { path: [], label: "", before: contentOf(live), after: contentOf(result ?? wanted) };
+  return [...differences(root, result === undefined)].map(({ path, label, before, after }) => {
+    const isSecret = path.includes(LAST_APPLIED) || (isKind(live, SECRET) && /^(data|stringData)$/.test(`${path[0]}`));
+    const show = (value: unknown): string | undefined => {
+      if (value === undefined) return undefined;
+      return isSecret ? HIDDEN : scrub(typeof value === "string" && value !== "" ? value : stringifyJson(value));
+    };
+    const reclaimedFrom = dryRun?.conflicts.find(
+      (conflict) => conflict.resolution !== "yield" && conflict.path?.every((segment, i) => segment === path[i]),
+    )?.manager;
+    return { path: label, before: show(before), after: show(after), reclaimedFrom };
+  });
+}
+
+/** What the plan changes, object by object, with no Secret's value in it. */
+export function changesOf(plan: Plan, release: Release, facts: Facts): ObjectChange[] {
+  const scrub = secretScrubber([...release.manifests.map(({ object }) => object), ...facts.live.values()]);
+  const wanted = new Set(plan.objects.map(({ object }) => keyOf(object)));
+  return plan.steps.flatMap((step): ObjectChange[] => {
+    if (step.action === "delete" && !wanted.has(keyOf(step.object))) {
+      return [{ object: step.object, change: "delete", fields: [], yielded: [] }];
+    }
+    if (!["create", "update", "widen", "run-hook"].includes(step.action) || !("index" in step)) return [];
+    const manifest = release.manifests[step.index ?? -1];
+    if (!manifest) return [];
+    const live = facts.live.get(keyOf(manifest.object));
+    const object = refOf(manifest.object);
+    if (!live || step.action === "run-hook") return [{ object, change: "create", fields: [], yielded: [] }];
+    const dryRun = facts.dryRuns.get(manifest);
+    const yielded = (dryRun?.conflicts ?? [])
+      .filter(({ resolution }) => resolution === "yield")
+      .map(({ path, field, manager }) => ({ path: path ? formatPath(path) : field, manager }));
+    const change = step.action === "create" ? "recreate" : "update";
+    return [{ object, change, fields: fieldChanges(live, manifest.object, dryRun, scrub), yielded }];
+  });
+}

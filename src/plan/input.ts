@@ -1,0 +1,43 @@
+import type { Facts } from "../model/facts.js";
+import type { Operation } from "../model/hooks.js";
+import type { Edit } from "../model/mapping.js";
+import type { ObjectKey, Ref } from "../model/object.js";
+import type { Release } from "../model/release.js";
+
+/** A CRD whose objects must leave a stored version. */
+export interface Migration {
+  crd: Ref;
+  /** The version into which the old converter first brings every object, where there is one. */
+  convertedTo?: string;
+  /** The version into which pawl itself then rewrites them. Absent if the converter's work is enough. */
+  rewrittenTo?: string;
+  edits: Edit[];
+}
+
+/** What `--repair` is to mend. */
+export interface Repairs {
+  /** Objects to delete and make anew. */
+  recreate: ReadonlySet<ObjectKey>;
+  migrations: readonly Migration[];
+  /** What the workloads that are to be removed own, other than their pods. */
+  dependents: ReadonlyMap<ObjectKey, Ref[]>;
+}
+
+export const NO_REPAIRS: Repairs = { recreate: new Set(), migrations: [], dependents: new Map() };
+
+/** A Helm release that is being adopted. */
+export interface HelmRecord {
+  helmRelease: string;
+  newest: Ref;
+}
+
+export interface PlanInput {
+  release: Release;
+  facts: Facts;
+  operation: Operation;
+  /** False where only drift is mended, which is no occasion for hooks. */
+  runsHooks: boolean;
+  /** Present with `--adopt`. */
+  adoption?: { helmRecords: readonly HelmRecord[] };
+  repairs?: Repairs;
+}

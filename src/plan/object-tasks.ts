@@ -1,0 +1,101 @@
+import { crdShape } from "../model/crd.js";
+import { hookOf } from "../model/hooks.js";
+import { expires, isMigration } from "../model/jobs.js";
+import { numberAt } from "../model/json.js";
+import { digestOf } from "../model/json-text.js";
+import { CRD, isKind } from "../model/kinds.js";
+import { keyOf, type KubeObject, nameOf, refOf } from "../model/object.js";
+import { isBinding } from "../model/rbac.js";
+import type { PlannedObject, Task } from "../model/step.js";
+import { isWorkload } from "../model/workload.js";
+import { NO_REPAIRS, type PlanInput, type Repairs } from "./input.js";
+import { migrationChain, type Pause, stopsByScaling } from "./migration.js";
+import { retainedGrants } from "./permissions.js";
+import { bridgeFor, reattachmentTasks, removalTask } from "./recreation.js";
+import type { Chain, PlannedTask } from "./step-graph.js";
+import type { Member } from "./waves.js";
+
+function storageOf(crd: KubeObject): string | undefined {
+  return crdShape(crd).versions.find(({ storage }) => storage)?.name;
+}
+
+/** Chooses the tasks that bring one object to its new state, and gathers those that must wait for the end. */
+export class ObjectTasks {
+  /** They take permissions away, and so run once the old version has stopped. */
+  readonly trims: Task[] = [];
+  readonly #input: PlanInput;
+  readonly #repairs: Repairs;
+  readonly #objects: PlannedObject[];
+  readonly #pause: Pause;
+  readonly #hasOldWorkloads: boolean;
+
+  /** A repair's temporary objects are added to `objects`. */
+  constructor(input: PlanInput, objects: PlannedObject[], pause: Pause) {
+    this.#input = input;
+    this.#repairs = input.repairs ?? NO_REPAIRS;
+    this.#objects = objects;
+    this.#pause = pause;
+    this.#hasOldWorkloads = [...input.facts.live.values()].some(isWorkload);
+  }
+
+  chainFor(member: Member): Chain {
+    const { object, index, hookPhase } = member;
+    const target = { object: refOf(object), index };
+    const noReturn = this.#noReturnOf(object);
+    const main = hookPhase
+      ? [{ action: "run-hook" as const, phase: hookPhase, ...target, noReturn }]
+      : this.#writesFor(member, noReturn);
+    const isNewRun = main.some(({ action }) => action !== "unchanged") && !hookOf(object)?.deleteOnSuccess;
+    const chain: Chain = isNewRun && expires(object) ? [...main, { action: "expire", ...target }] : main;
+    const migration = this.#repairs.migrations.find(({ crd }) => keyOf(crd) === keyOf(object));
+    return migration ? migrationChain(migration, index, chain) : chain;
+  }
+
+  #writesFor({ object, index }: Member, noReturn: string | undefined): PlannedTask[] {
+    const { facts } = this.#input;
+    const key = keyOf(object);
+    const target = { object: refOf(object), index };
+    const create = { action: "create" as const, ...target, noReturn };
+    const live = facts.live.get(key);
+    if (!live) {
+      const hasRun = expires(object) && facts.inventory.get(key)?.verified?.digest === digestOf(object);
+      return hasRun ? [] : [create];
+    }
+    const isStopped = this.#pause.operators.includes(live);
+    if (this.#pause.webhooks.includes(live)) return [create];
+    if (isStopped && !stopsByScaling(live)) return [create, ...reattachmentTasks(live, this.#repairs)];
+    if (this.#repairs.recreate.has(key)) {
+      const removal = removalTask(live, this.#repairs, object);
+      return [...this.#bridging(live), removal, create, ...reattachmentTasks(live, this.#repairs)];
+    }
+    const update = { action: "update" as const, ...target, noReturn };
+    if (isStopped) return [update, ...this.#restart(object, live)];
+    if (facts.upToDate.has(key)) return [{ action: "unchanged", ...target }];
+    const dropped = this.#hasOldWorkloads ? retainedGrants(object, live) : undefined;
+    if (!dropped) return [update];
+    this.trims.push({ action: "trim", ...target });
+    return [{ action: "widen", ...target, ...dropped }];
+  }
+
+  #bridging(live: KubeObject): Task[] {
+    if (!isBinding(live)) return [];
+    const bridge = bridgeFor(live);
+    const index = this.#objects.push({ object: bridge, origin: { file: "--repair", line: 1 }, temporary: true }) - 1;
+    this.trims.push({ action: "delete", object: refOf(bridge) });
+    return [{ action: "create", object: refOf(bridge), index }];
+  }
+
+  /** A manifest that sets no count does not undo the stop. Zero may be left from a migration that was given up. */
+  #restart(object: KubeObject, live: KubeObject): Task[] {
+    if (numberAt(object, "spec", "replicas") !== undefined) return [];
+    return [{ action: "start", object: refOf(object), replicas: numberAt(live, "spec", "replicas") || 1 }];
+  }
+
+  #noReturnOf(object: KubeObject): string | undefined {
+    if (this.#input.operation === "install") return undefined;
+    if (isMigration(object)) return `the migration ${nameOf(object)} has begun`;
+    const live = this.#input.facts.live.get(keyOf(object));
+    if (!live || !isKind(object, CRD) || storageOf(live) === storageOf(object)) return undefined;
+    return `the objects of ${object.metadata.name} are stored as ${storageOf(object)}`;
+  }
+}

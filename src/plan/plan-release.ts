@@ -1,0 +1,187 @@
+import { backendsOf } from "../model/backends.js";
+import { departuresOf } from "../model/departures.js";
+import { groupBy } from "../model/group-by.js";
+import { hookOf, type HookPhase } from "../model/hooks.js";
+import { runsOnce } from "../model/jobs.js";
+import { SERVICE } from "../model/kinds.js";
+import { keyOf, type KubeObject, refOf } from "../model/object.js";
+import { belongsTo } from "../model/ownership.js";
+import { holdsData } from "../model/retention.js";
+import type { Plan, PlannedObject, Task } from "../model/step.js";
+import { isWorkload } from "../model/workload.js";
+import { NO_REPAIRS, type PlanInput } from "./input.js";
+import { conversionChain, type Pause, pauseFor, stoppingTask } from "./migration.js";
+import { ObjectTasks } from "./object-tasks.js";
+import { confirmationTasks } from "./permissions.js";
+import { removalTask } from "./recreation.js";
+import { addRemovals, type Removal, WORKLOADS_AND_SUPPORT } from "./removal.js";
+import { type Stage, stageRule, STAGES } from "./stages.js";
+import { type Chain, StepGraph } from "./step-graph.js";
+import { type Member, type Phase, wavesOf } from "./waves.js";
+
+class Planner {
+  readonly #input: PlanInput;
+  readonly #graph = new StepGraph();
+  readonly #objects: PlannedObject[];
+  readonly #pause: Pause;
+  readonly #tasks: ObjectTasks;
+  readonly #stageOf: (object: KubeObject) => Stage;
+  readonly #waves: (phase: Phase) => Member[][];
+  /** The objects of the waves that are planned so far. */
+  readonly #applied: KubeObject[] = [];
+  readonly #awaitedBackends = new Set<string>();
+
+  constructor(input: PlanInput) {
+    const { release, facts, operation, runsHooks, repairs: { migrations } = NO_REPAIRS } = input;
+    this.#input = input;
+    this.#objects = release.manifests.map(({ object, origin, beforeHooks }) => {
+      return { object, origin, beforeHooks, shared: facts.shared.has(keyOf(object)) || undefined };
+    });
+    this.#pause = pauseFor(migrations, facts);
+    this.#tasks = new ObjectTasks(input, this.#objects, this.#pause);
+    this.#stageOf = stageRule([...this.#objects.map(({ object }) => object), ...facts.live.values()]);
+    const migrates = (object: KubeObject): boolean => migrations.some(({ crd }) => keyOf(crd) === keyOf(object));
+    this.#waves = wavesOf(this.#objects, runsHooks ? operation : undefined, migrates);
+  }
+
+  plan(): Plan {
+    const removals = this.#removals();
+    this.#addAdoption();
+    this.#addMigrationPrelude();
+    for (const wave of this.#waves("first")) this.#addWave(wave);
+    this.#addPhase("before");
+    const droppedWebhooks = removals.filter(({ stage }) => stage === "webhooks").map(({ task }) => task);
+    this.#addPhase("during", droppedWebhooks);
+    addRemovals(this.#graph, removals, ["custom resources", ...WORKLOADS_AND_SUPPORT, "definitions", "namespaces"]);
+    this.#graph.stage("trimmed permissions", this.#tasks.trims);
+    this.#addPhase("after");
+    this.#graph.stage("verification", [{ action: "verify" }]);
+    return { objects: this.#objects, steps: this.#graph.steps };
+  }
+
+  #removals(): Removal[] {
+    return departuresOf(this.#input.release, this.#input.facts).flatMap(({ live, fate }) =>
+      fate === "delete" || fate === "unshare"
+        ? [{ live, stage: this.#stageOf(live), task: { action: fate, object: refOf(live) } }]
+        : [],
+    );
+  }
+
+  #addAdoption(): void {
+    const { adoption, facts, release } = this.#input;
+    if (!adoption) return;
+    // The record goes first: until then, `helm uninstall` would delete whatever it lists.
+    const retirements = adoption.helmRecords.map(
+      ({ helmRelease, newest: object }): Chain => [
+        { action: "save-helm-record", object, helmRelease },
+        { action: "retire-helm-record", object, helmRelease },
+      ],
+    );
+    this.#graph.stage("Helm's record", retirements);
+    const wanted = new Set(release.manifests.map(({ object }) => keyOf(object)));
+    const foreign = [...facts.live].filter(
+      ([key, live]) =>
+        (wanted.has(key) || facts.inventory.get(key)?.inherited) &&
+        !facts.shared.has(key) &&
+        !belongsTo(live, facts.id),
+    );
+    const adopt = ([, live]: [unknown, KubeObject]): Task => ({
+      action: "adopt",
+      object: refOf(live),
+      uid: live.metadata.uid ?? "",
+    });
+    this.#graph.stage("adoption", foreign.map(adopt));
+  }
+
+  #addMigrationPrelude(): void {
+    const repairs = this.#input.repairs ?? NO_REPAIRS;
+    const { operators, webhooks } = this.#pause;
+    const { migrations } = repairs;
+    this.#graph.stage(
+      "saved resources",
+      migrations.map(({ crd }): Task => ({ action: "save-resources", object: crd })),
+    );
+    this.#graph.stage("conversion", migrations.map(conversionChain));
+    this.#graph.stage(
+      "paused webhooks",
+      webhooks.map((live) => removalTask(live, repairs)),
+    );
+    this.#graph.stage(
+      "stopped operators",
+      operators.map((live) => stoppingTask(live, repairs)),
+    );
+  }
+
+  #addPhase(phase: HookPhase, droppedWebhooks: readonly Task[] = []): void {
+    const waves = this.#waves(phase);
+    for (const wave of waves.slice(0, -1)) this.#addWave(wave);
+    this.#addWave(waves.at(-1) ?? [], droppedWebhooks);
+    const staying = new Set(this.#applied.filter((object) => !hookOf(object)).map(keyOf));
+    const spent = waves
+      .flat()
+      .filter(({ object }) => hookOf(object)?.deleteOnSuccess && !holdsData(object) && !staying.has(keyOf(object)));
+    this.#graph.stage(
+      "spent hooks",
+      spent.map(({ object }): Task => ({ action: "delete", object: refOf(object) })),
+    );
+  }
+
+  /** A dropped webhook goes before the custom resources come, since with its server changed it would refuse them. */
+  #addWave(members: readonly Member[], droppedWebhooks: readonly Task[] = []): void {
+    const objects = members.map(({ object }) => object);
+    const byStage = groupBy(members, ({ object }) => this.#stageOf(object));
+    const besides: Partial<Record<Stage, readonly Task[]>> = {
+      configuration: confirmationTasks(objects, this.#applied, this.#input.facts),
+      autoscalers: this.#answerTasks(objects),
+      webhooks: droppedWebhooks,
+    };
+    for (const stage of STAGES) {
+      this.#graph.stage(stage, [...this.#chainsFor(byStage.get(stage) ?? []), ...(besides[stage] ?? [])]);
+    }
+    this.#applied.push(...objects);
+  }
+
+  /** Helm runs the hooks of one weight one after another, by name. Argo CD runs them at once. */
+  #chainsFor(members: readonly Member[]): Chain[] {
+    const inTurn = ({ object }: Member): boolean =>
+      runsOnce(object) && "helm.sh/hook" in (object.metadata.annotations ?? {});
+    const serial = members.filter(inTurn).sort((a, b) => (a.object.metadata.name < b.object.metadata.name ? -1 : 1));
+    return [
+      ...members.filter((member) => !inTurn(member)).map((member) => this.#tasks.chainFor(member)),
+      serial.flatMap((member) => this.#tasks.chainFor(member)),
+    ];
+  }
+
+  /** Each server is awaited once, as soon as its caller and every workload have had their wave. */
+  #answerTasks(arriving: readonly KubeObject[]): Task[] {
+    const { facts } = this.#input;
+    const applied = [...this.#applied, ...arriving];
+    const keys = new Set(applied.map(keyOf));
+    const servers = this.#objects
+      .map(({ object }) => object)
+      .filter((object) => isWorkload(object) && !runsOnce(object));
+    if (servers.some((server) => !keys.has(keyOf(server)))) return [];
+    const changes = (object: KubeObject): boolean =>
+      !facts.upToDate.has(keyOf(object)) || this.#pause.operators.length > 0;
+    return applied
+      .filter((caller) => changes(caller) || servers.some(changes))
+      .flatMap(backendsOf)
+      .flatMap(({ backend }): Task[] => {
+        const service = { ...SERVICE, namespace: backend.namespace, name: backend.name };
+        const address = `${keyOf(service)}:${backend.port}`;
+        if (!keys.has(keyOf(service)) || this.#awaitedBackends.has(address)) return [];
+        this.#awaitedBackends.add(address);
+        return [{ action: "await-answer", object: service, backend }];
+      });
+  }
+}
+
+/** The steps that bring the cluster from `facts` to `release`. */
+export function planRelease(input: PlanInput): Plan {
+  return new Planner(input).plan();
+}
+
+/** Whether running it would only confirm that all is as it should be. */
+export function writesNothing({ steps }: Plan): boolean {
+  return steps.every(({ action }) => action === "unchanged" || action === "checkpoint" || action === "verify");
+}

@@ -1,0 +1,44 @@
+import { jsonEqual, objectsAt, stringAt, stringMapAt, valueAt } from "../model/json.js";
+import { digestOf } from "../model/json-text.js";
+import { isKind, STATEFUL_SET } from "../model/kinds.js";
+import { selectorMatches } from "../model/label-selector.js";
+import { keyOf, type KubeObject, refOf } from "../model/object.js";
+import type { Task } from "../model/step.js";
+import type { Repairs } from "./input.js";
+
+/** The controller can neither give a running pod another volume nor another subdomain. */
+function canKeepPods(live: KubeObject, wanted: KubeObject): boolean {
+  const claimNames = (set: KubeObject): unknown[] =>
+    objectsAt(set, "spec", "volumeClaimTemplates").map((claim) => stringAt(claim, "metadata", "name"));
+  const serviceName = (set: KubeObject): string => stringAt(set, "spec", "serviceName") ?? "";
+  const isSettled = valueAt(live, "status", "currentRevision") === valueAt(live, "status", "updateRevision");
+  return (
+    isSettled &&
+    selectorMatches(valueAt(wanted, "spec", "selector"), stringMapAt(live, "spec", "template", "metadata", "labels")) &&
+    serviceName(live) === serviceName(wanted) &&
+    jsonEqual(claimNames(live), claimNames(wanted))
+  );
+}
+
+/** Without a `successor`, no pod stays. */
+export function removalTask(live: KubeObject, repairs: Repairs, successor?: KubeObject): Task {
+  const pods = isKind(live, STATEFUL_SET)
+    ? { selector: valueAt(live, "spec", "selector"), stay: successor !== undefined && canKeepPods(live, successor) }
+    : undefined;
+  const dependents = repairs.dependents.get(keyOf(live)) ?? [];
+  return { action: "remove", object: refOf(live), uid: live.metadata.uid ?? "", dependents, pods };
+}
+
+export function reattachmentTasks(live: KubeObject, repairs: Repairs): Task[] {
+  const dependents = repairs.dependents.get(keyOf(live)) ?? [];
+  return dependents.length > 0 ? [{ action: "reattach", object: refOf(live), dependents }] : [];
+}
+
+const LONGEST_STEM = 200;
+
+/** A copy of a binding under another name, which keeps the old version's permissions in force while it may run. */
+export function bridgeFor(binding: KubeObject): KubeObject {
+  const { apiVersion, kind, roleRef, subjects, metadata } = binding;
+  const name = `${metadata.name.slice(0, LONGEST_STEM)}-pawl-bridge-${digestOf(metadata.uid ?? "").slice(0, 6)}`;
+  return { apiVersion, kind, metadata: { name, namespace: metadata.namespace }, roleRef, subjects };
+}
