@@ -4,7 +4,7 @@ import { InputError } from "../model/errors.js";
 import { type Image, openImage } from "../oci/image.js";
 import { PullError } from "../oci/pull-error.js";
 import type { FoundBundle } from "./bundle/bundle-source.js";
-import { ANNOTATION_PREFIX, metadataIn } from "./bundle/metadata.js";
+import { ANNOTATION_PREFIX, isDependencyFile, metadataIn } from "./bundle/metadata.js";
 import { type InputFile, isManifestName } from "./input/files.js";
 import { documentsIn } from "./manifests.js";
 import type { SourceOptions } from "./source.js";
@@ -23,12 +23,13 @@ async function manifestFiles(image: Image, location: string, folder: string): Pr
 /** The annotations file decides, as in OLM. The labels that repeat it tell where it is, or stand in for it. */
 async function findBundle(image: Image, location: string): Promise<FoundBundle | undefined> {
   const label = (key: string): string | undefined => image.config.labels[ANNOTATION_PREFIX + key] || undefined;
-  const metadata = metadataIn(await manifestFiles(image, location, label("metadata.v1") ?? "metadata"));
+  const metadataFiles = await manifestFiles(image, location, label("metadata.v1") ?? "metadata");
+  const metadata = metadataIn(metadataFiles);
   if (!metadata && label("mediatype.v1") !== "registry+v1") return undefined;
   const folder = posix.join("/", metadata?.manifestsFolder ?? label("manifests.v1") ?? "manifests");
   return {
     packageName: metadata?.packageName ?? label("package.v1"),
-    dependencyFiles: metadata?.dependencyFiles ?? [],
+    dependencyFiles: metadataFiles.filter(isDependencyFile),
     documents: documentsIn(await manifestFiles(image, location, folder)),
   };
 }

@@ -78,6 +78,8 @@ export function manifestOf(at: Located): Manifest {
   if (!isJsonObject(value)) throw errorAt(at, [], `expected a Kubernetes object, but found ${typeNameOf(value)}`);
   const [apiVersion, kind] = [textAt(at, ["apiVersion"], value.apiVersion), textAt(at, ["kind"], value.kind)];
   if (kind === "") throw errorAt(at, [], `this document has no ${apiVersion === "" ? "apiVersion and no " : ""}kind`);
+  if (!/^[a-z][a-z\d-]*$/i.test(kind))
+    throw errorAt(at, ["kind"], "kind must be one word in ASCII, such as Deployment");
   if (apiVersion === "") throw errorAt(at, [], `this ${kind} has no apiVersion`);
   if (!/^(?:[\w.-]+\/)?\w[\w.-]*$/.test(apiVersion)) {
     throw errorAt(at, ["apiVersion"], "apiVersion must be VERSION or GROUP/VERSION, such as v1 or apps/v1");

@@ -95,6 +95,14 @@ describe("layouts", () => {
     expect((await render(folderOf({ "a.yaml": csvText, "b.yaml": group }))).kind).toBe("manifests");
   });
 
+  it("reads dependencies even where the annotations are empty", async () => {
+    const folder = bundleWith(() => {}, {
+      "metadata/annotations.yaml": "",
+      "metadata/dependencies.yaml": textOf("bundle/metadata/dependencies.yaml"),
+    });
+    expect((await render(folder)).bundle?.requiredApis).toMatchObject([{ kind: "Glaze" }, { kind: "Burner" }]);
+  });
+
   it("only notes metadata that changes no object and cannot be read", async () => {
     const folder = bundleWith((csv) => (csv.metadata.annotations["alm-examples"] = "[{"), {
       "metadata/dependencies.yaml": "a: b: c",

@@ -144,6 +144,14 @@ describe("against a cluster", () => {
     expect(oneOf(await render(CHART), "Secret").data).not.toEqual(secret.data);
   });
 
+  it("gives templates the cluster's APIs, for a namespace that does not exist yet", async () => {
+    const folder = chartOf({
+      "templates/a.yaml": configMap('has-{{ .Capabilities.APIVersions.Has "apps/v1/Deployment" }}'),
+    });
+    const id = { name: "kiln", namespace: `${place.namespace}-absent` };
+    expect(namesIn(await render(folder, {}, { ...(await live(false)), id }))).toEqual(["has-true"]);
+  });
+
   it("looks things up as the impersonated user", async () => {
     const context = await live(true);
     const cluster = { ...context.cluster, access: { kubeconfig: inject("kubeconfig"), as: "nobody" } };

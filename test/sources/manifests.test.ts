@@ -122,6 +122,7 @@ describe("bad input", () => {
     ["apiVersion: v1\nkind: Secret", "6: this Secret has no metadata.name"],
     ["apiVersion: v1\nkind: Pod\nmetadata: {generateName: a-}", "6: this Pod has no metadata.name; only a hook may"],
     ["apiVersion: a/b/c\nkind: Pod", "6: apiVersion must be VERSION or GROUP/VERSION"],
+    ['apiVersion: v1\nkind: "Pod "', "7: kind must be one word"],
     ["just words", "6: expected a Kubernetes object, but found a string"],
     ["- apiVersion: v1", "6: expected a Kubernetes object, but found a list"],
     ["kind: List\nitems: {}", "7: items must be a list, not a map"],

@@ -8,7 +8,7 @@ import { documentsIn, type Located } from "../manifests.js";
 import type { FoundBundle } from "./bundle-source.js";
 import { CSV_KIND, isBundle, isCsv, isPackageFile } from "./contents.js";
 import { Field } from "./field.js";
-import { type BundleMetadata, metadataIn } from "./metadata.js";
+import { type BundleMetadata, isDependencyFile, metadataIn } from "./metadata.js";
 
 const TOP_LEVEL = { wants: isManifestName, enters: () => false };
 
@@ -74,5 +74,7 @@ export function findBareBundle(root: string, files: readonly InputFile[]): Found
   const folders = csvs.map(({ file }) => dirname(file));
   const home = [join(root, "manifests"), root].find((each) => folders.some((folder) => relative(each, folder) === ""));
   if (home === undefined) throw chooseOne(root, folders);
-  return { documents: documentsIn(files.filter(({ file }) => !relative(home, file).startsWith(".."))) };
+  const dependencyFiles = filesIn(join(root, "metadata")).filter(isDependencyFile);
+  const inHome = files.filter((each) => !relative(home, each.file).startsWith("..") && !dependencyFiles.includes(each));
+  return { documents: documentsIn(inHome), dependencyFiles };
 }

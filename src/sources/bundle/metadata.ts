@@ -31,6 +31,10 @@ function bundleAnnotation(annotations: InputFile | undefined, key: string): Fiel
   return field?.text() ? field : undefined;
 }
 
+export function isDependencyFile({ file }: InputFile): boolean {
+  return /^(?:dependencies|properties)\.ya?ml$/.test(basename(file));
+}
+
 /** From the files of `metadata/`; undefined if they do not mark a bundle. */
 export function metadataIn(files: readonly InputFile[]): BundleMetadata | undefined {
   const annotations = files.find(({ file }) => /^annotations\.ya?ml$/.test(basename(file)));
@@ -43,7 +47,7 @@ export function metadataIn(files: readonly InputFile[]): BundleMetadata | undefi
   return {
     manifestsFolder,
     packageName: packageName?.text(),
-    dependencyFiles: files.filter(({ file }) => /^(?:dependencies|properties)\.ya?ml$/.test(basename(file))),
+    dependencyFiles: files.filter(isDependencyFile),
   };
 }
 

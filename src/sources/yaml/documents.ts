@@ -24,6 +24,23 @@ function explain(reason: string): string {
   return `not valid YAML or JSON: ${reason}`;
 }
 
+const HINTS = [
+  [/\{\{-? *[.$a-z]/, "it looks like an unrendered template"],
+  [/^```/m, "remove the Markdown fence (```) around it"],
+  [/^\s*\/[/*]/m, "a comment starts with #, and JSON has none"],
+  [/\u00a0/, "a no-break space (U+00A0) here or just above must be a plain space"],
+] as const;
+
+/** The usual causes, which the parser often notices only a line later. */
+function hintFor(text: string, offset: number): string {
+  const nearby = text
+    .split("\n", offset + 1)
+    .slice(-2)
+    .join("\n");
+  const [, hint] = HINTS.find(([sign]) => sign.test(nearby)) ?? [];
+  return hint ? `; ${hint}` : "";
+}
+
 /** Each costs another parse of the document. */
 const MOST_BARE_DASHES = 50;
 
@@ -44,9 +61,8 @@ function parseChunk({ text, line }: Chunk, file: string, dashes = 0): { value: u
       return parseChunk({ text: `${text.slice(0, at)}"-"${text.slice(at + 1)}`, line }, file, dashes + 1);
     }
     const offset = countLineBreaks(text.trimEnd().slice(0, Math.max(0, at)));
-    const hint = /\{\{-? *[.$a-z]/.test(text.split("\n")[offset] ?? "") ? "; it looks like an unrendered template" : "";
     // The cause is left out, since it holds an excerpt of the file.
-    throw new InputError(explain(error.reason) + hint, { file, line: line + offset });
+    throw new InputError(explain(error.reason) + hintFor(text, offset), { file, line: line + offset });
   }
 }
 
