@@ -1,11 +1,24 @@
 import type { Rule } from "./rule.js";
+import { apiMissing } from "./rules/api-missing.js";
+import { apiRemoved } from "./rules/api-removed.js";
+import { conversionMissing } from "./rules/conversion-missing.js";
+import { crdInvalid } from "./rules/crd-invalid.js";
+import { crdRemoved } from "./rules/crd-removed.js";
+import { existingObjectFieldPruned } from "./rules/existing-object-field-pruned.js";
+import { existingObjectInvalid } from "./rules/existing-object-invalid.js";
+import { existingObjectUnserved } from "./rules/existing-object-unserved.js";
 import { fieldDropped } from "./rules/field-dropped.js";
+import { immutableField } from "./rules/immutable-field.js";
 import { invalidField } from "./rules/invalid-field.js";
 import { objectKept } from "./rules/object-kept.js";
 import { ownedElsewhere } from "./rules/owned-elsewhere.js";
+import { resourceInvalid } from "./rules/resource-invalid.js";
+import { rollbackImpossible } from "./rules/rollback-impossible.js";
+import { schemaTightened } from "./rules/schema-tightened.js";
 import { serverRefused } from "./rules/server-refused.js";
+import { storedVersionDropped } from "./rules/stored-version-dropped.js";
 
 /** In the order in which they run. `server-refused` is last, since it reports only what no other rule explained. */
-export const RULES: readonly Rule[] = [invalidField, fieldDropped, ownedElsewhere, objectKept, serverRefused];
+export const RULES: readonly Rule[] = [invalidField, fieldDropped,apiRemoved, apiMissing, crdInvalid, resourceInvalid, immutableField, storedVersionDropped, existingObjectInvalid, existingObjectFieldPruned, existingObjectUnserved, conversionMissing, schemaTightened, crdRemoved, rollbackImpossible, ownedElsewhere, objectKept, serverRefused];
 
 export const RULE_NAMES: readonly string[] = RULES.map(({ name }) => name);

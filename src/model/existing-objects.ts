@@ -1,5 +1,6 @@
 import type { CrdShape } from "./crd.js";
 import { PawlError } from "./errors.js";
+import { objectsAt, stringAt } from "./json.js";
 import type { KubeObject } from "./object.js";
 import type { Manifest } from "./release.js";
 
@@ -25,6 +26,12 @@ export interface ExistingObjects {
    * time. A cluster gives them in `version`, or else in the stored one. Throws an `UnlistableError`.
    */
   of(crd: CrdShape, version?: string): AsyncIterable<ExistingObject>;
+  /** The workloads, claims, Services, Secrets and ConfigMaps that have one of these owners. Throws likewise. */
+  ownedBy(uids: ReadonlySet<string>): AsyncIterable<KubeObject>;
 }
 
-export const NO_OBJECTS: ExistingObjects = { areComplete: false, async *of() {} };
+export const NO_OBJECTS: ExistingObjects = { areComplete: false, async *of() {}, async *ownedBy() {} };
+
+export function hasOwnerAmong(object: KubeObject, uids: ReadonlySet<string>): boolean {
+  return objectsAt(object.metadata, "ownerReferences").some((owner) => uids.has(stringAt(owner, "uid") ?? ""));
+}

@@ -1,8 +1,21 @@
 import { ApiError, UnknownKindError } from "../kube/api-error.js";
-import type { CallOptions, Cluster } from "../kube/cluster.js";
+import type { CallOptions, Cluster, ListOptions } from "../kube/cluster.js";
 import { resourcesServedBy } from "../model/crd.js";
-import { type ExistingObjects, UnlistableError } from "../model/existing-objects.js";
-import { versionOf } from "../model/object.js";
+import { type ExistingObjects, hasOwnerAmong, UnlistableError } from "../model/existing-objects.js";
+import { CLAIM, CONFIG_MAP, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, SECRET, SERVICE, STATEFUL_SET } from "../model/kinds.js";
+import { type KubeObject, type TypeRef, versionOf } from "../model/object.js";
+
+/** Secrets come last, since a reader is least likely to be allowed them. */
+const COMMONLY_OWNED = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB, CLAIM, SERVICE, CONFIG_MAP, SECRET];
+
+async function* everywhere(cluster: Cluster, { apiVersion, kind }: TypeRef, options: ListOptions): AsyncIterable<KubeObject> {
+  try {
+    yield* cluster.list({ apiVersion, kind }, options);
+  } catch (error) {
+    if (!(error instanceof ApiError || error instanceof UnknownKindError)) throw error;
+    throw new UnlistableError(error.message, { cause: error });
+  }
+}
 
 /** A cluster's custom resources. Nothing is listed until a rule asks. */
 export function liveResources(cluster: Cluster, { signal }: CallOptions): ExistingObjects {
@@ -12,13 +25,13 @@ export function liveResources(cluster: Cluster, { signal }: CallOptions): Existi
       const served = resourcesServedBy(crd);
       const resource = served.find(({ apiVersion }) => versionOf(apiVersion) === version) ?? served[0];
       if (!resource) throw new UnlistableError("the CRD serves no version");
-      try {
-        for await (const object of cluster.list({ apiVersion: resource.apiVersion, kind: crd.kind }, { signal })) {
-          yield { object };
+      for await (const object of everywhere(cluster, resource, { signal })) yield { object };
+    },
+    async *ownedBy(uids) {
+      for (const type of COMMONLY_OWNED) {
+        for await (const object of everywhere(cluster, type, { metadataOnly: true, signal })) {
+          if (hasOwnerAmong(object, uids)) yield object;
         }
-      } catch (error) {
-        if (!(error instanceof ApiError || error instanceof UnknownKindError)) throw error;
-        throw new UnlistableError(error.message, { cause: error });
       }
     },
   };

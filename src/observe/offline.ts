@@ -1,4 +1,4 @@
-import type { ExistingObject, ExistingObjects } from "../model/existing-objects.js";
+import { type ExistingObject, type ExistingObjects, hasOwnerAmong } from "../model/existing-objects.js";
 import { emptyFacts, type Facts } from "../model/facts.js";
 import { groupBy } from "../model/group-by.js";
 import { hookOf } from "../model/hooks.js";
@@ -28,6 +28,9 @@ function existingObjects(previous: Release, dump: readonly Manifest[] | undefine
     areComplete: dump !== undefined,
     async *of({ kind, group }) {
       yield* byKind.get(`${kind}.${group}`) ?? [];
+    },
+    async *ownedBy(uids) {
+      yield* all.map(({ object }) => object).filter((object) => hasOwnerAmong(object, uids));
     },
   };
 }

@@ -1,0 +1,70 @@
+import { hookOf } from "../../model/hooks.js";
+import { keyOf, type KubeObject, type Ref } from "../../model/object.js";
+import type { ServiceAccountRef } from "../../model/rbac.js";
+import type { Grant } from "../../model/step.js";
+import type { Upgrade } from "../rule.js";
+import { accountOf, predecessorOf, serversOf } from "../workloads.js";
+import { accountsIn, type InForce } from "./in-force.js";
+import { allows, CLUSTER_WIDE, grantsIn, type Holding, withVerbsSpelled } from "./policy.js";
+
+export interface AccountChange {
+  account: ServiceAccountRef;
+  before: Holding[];
+  gained: (Grant & { role: Ref })[];
+  lost: Grant[];
+  /** Roles whose rules are not known, and that it is newly bound to. */
+  gainedRoles: Ref[];
+  lostRoles: Ref[];
+}
+
+function isSame(a: ServiceAccountRef, b: ServiceAccountRef): boolean {
+  return a.namespace === b.namespace && a.name === b.name;
+}
+
+function beyond(holdings: readonly Holding[], others: readonly Holding[]): (Grant & { role: Ref })[] {
+  return grantsIn(holdings).filter(({ permission, namespace = CLUSTER_WIDE }) =>
+    withVerbsSpelled(permission).some((each) => !allows(others, each, namespace)),
+  );
+}
+
+function unknownBeyond(holdings: readonly Holding[], others: readonly Holding[]): Ref[] {
+  return holdings
+    .filter(({ role, namespace, rules }) => !rules && !others.some((other) => keyOf(other.role) === keyOf(role) && other.namespace === namespace))
+    .map(({ role }) => role);
+}
+
+/** The account that did this one's work before the upgrade. Releases do rename them. */
+function formerAccountOf(account: ServiceAccountRef, staying: readonly ServiceAccountRef[], upgrade: Upgrade): ServiceAccountRef {
+  const former = serversOf(upgrade.release)
+    .filter(({ object }) => isSame(accountOf(object), account))
+    .flatMap(({ object }) => predecessorOf(object, upgrade) ?? [])
+    .map(accountOf);
+  if (former[0]) return former.find((each) => isSame(each, account)) ?? former[0];
+  const old = accountsIn([...upgrade.facts.live.values()].filter(lasts));
+  const departed = old.filter((each) => !staying.some((other) => isSame(other, each)));
+  const arrived = staying.filter((each) => !old.some((other) => isSame(other, each)));
+  return arrived.length === 1 && arrived.includes(account) && departed.length === 1 ? (departed[0] ?? account) : account;
+}
+
+function lasts(object: KubeObject): boolean {
+  return !hookOf(object);
+}
+
+/** What each of the release's ServiceAccounts gains and loses. Moving a rule to another role is no change. */
+export function accountChanges(upgrade: Upgrade, inForce: InForce): AccountChange[] {
+  const accounts = accountsIn(upgrade.release.manifests.map(({ object }) => object).filter(lasts));
+  return accounts
+    .map((account) => {
+      const before = inForce.before.holdingsOf(formerAccountOf(account, accounts, upgrade));
+      const after = inForce.after.holdingsOf(account);
+      return {
+        account,
+        before,
+        gained: beyond(after, before),
+        lost: beyond(before, after),
+        gainedRoles: unknownBeyond(after, before),
+        lostRoles: unknownBeyond(before, after),
+      };
+    })
+    .filter(({ gained, lost, gainedRoles, lostRoles }) => [gained, lost, gainedRoles, lostRoles].some((list) => list.length > 0));
+}

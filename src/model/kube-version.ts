@@ -1,0 +1,16 @@
+/** The newest Kubernetes version whose APIs pawl knows. Offline it is the target, unless the user names another. */
+export const NEWEST_KUBE_VERSION = "1.34";
+
+const SYNTAX = /^v?(\d+)\.(\d+)(?:\.(\d+))?(?:[-+].*)?$/;
+
+export function isKubeVersion(text: string): boolean {
+  return SYNTAX.exec(text)?.[1] === "1";
+}
+
+/** A version without a patch number stands for its newest patch. What cannot be read is before nothing. */
+export function isBefore(version: string, other: string): boolean {
+  const [left, right] = [SYNTAX.exec(version.trim()), SYNTAX.exec(other.trim())];
+  if (!left || !right) return false;
+  const differences = [1, 2, 3].map((part) => Number(left[part] ?? Infinity) - Number(right[part] ?? 0));
+  return (differences.find((difference) => difference !== 0) ?? 0) < 0;
+}

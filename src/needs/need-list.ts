@@ -1,0 +1,88 @@
+import { InputError, type Origin } from "../model/errors.js";
+import { isKnownClusterScoped } from "../model/kinds.js";
+import type { Need, Undecided } from "../model/need.js";
+import { groupKindOf, type TypeRef } from "../model/object.js";
+import { Unreadable } from "./budget.js";
+import { type Doubt, oneLine, strongest, weightOf } from "./doubt.js";
+import { HOLES, knownText } from "./partial-value.js";
+
+/** What makes a call, and where. */
+export interface Site {
+  reason: string;
+  origin: Origin;
+  doubt?: Doubt;
+}
+
+export interface Target {
+  type: TypeRef;
+  subresource?: string;
+  name?: string;
+  namespace?: string;
+}
+
+export const IF_EXISTS: Doubt = { kind: "lifecycle", text: "if the object exists" };
+export const IF_CHANGED: Doubt = { kind: "lifecycle", text: "if the object has to change" };
+export const TO_NOTICE_CHANGES: Doubt = { kind: "tolerated", text: "to notice changes to the objects that it made" };
+
+/** Gathers needs. A call that is reached in several ways is listed once, with the least of their doubts. */
+export class NeedList {
+  readonly #calls = new Map<string, { target: Target; verb: string; site: Site }>();
+  readonly #undecided = new Map<string, Undecided>();
+
+  add(site: Site, written: Target, verbs: readonly string[], ...doubts: readonly (Doubt | undefined)[]): void {
+    const { type, subresource } = written;
+    const name = knownText(written.name);
+    const namespace = isKnownClusterScoped(type) ? undefined : knownText(written.namespace);
+    const target = {
+      type,
+      ...(subresource && { subresource }),
+      ...(name && { name }),
+      ...(namespace && { namespace }),
+    };
+    const doubt = strongest(site.doubt, ...doubts);
+    for (const verb of verbs) {
+      const key = JSON.stringify([site.origin, groupKindOf(type), subresource, name, namespace, verb]);
+      const earlier = this.#calls.get(key);
+      if (earlier && weightOf(earlier.site.doubt) <= weightOf(doubt)) continue;
+      this.#calls.set(key, { target, verb, site: { ...site, doubt } });
+    }
+  }
+
+  leaveOpen({ reason, origin }: Site, why: string): void {
+    this.#undecided.set(JSON.stringify([origin, why]), { what: reason, why: why.replace(HOLES, "*"), origin });
+  }
+
+  /** Throws the error again unless the operator's files are its cause. */
+  leaveUnread(site: Site, error: unknown): void {
+    if (!(error instanceof Unreadable || error instanceof InputError)) throw error;
+    this.leaveOpen(site, error instanceof Unreadable ? oneLine(error.message) : error.message);
+  }
+
+  /** What cannot be read is listed as undecided, and hides nothing else. */
+  attempt(site: Site, read: () => void): void {
+    try {
+      read();
+    } catch (error) {
+      this.leaveUnread(site, error);
+    }
+  }
+
+  result(): { needs: Need[]; undecided: Undecided[] } {
+    const needs = new Map<string, Need>();
+    for (const { target, verb, site } of this.#calls.values()) {
+      const { doubt, reason, origin } = site;
+      const guard = doubt && { kind: doubt.kind, text: doubt.text };
+      const key = JSON.stringify([target, origin, guard]);
+      const verbs = [...(needs.get(key)?.verbs ?? []), verb];
+      needs.set(key, {
+        ...target,
+        verbs,
+        certainty: guard ? "optional" : "sure",
+        ...(guard && { guard }),
+        reason,
+        origin,
+      });
+    }
+    return { needs: [...needs.values()], undecided: [...this.#undecided.values()] };
+  }
+}

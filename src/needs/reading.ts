@@ -1,0 +1,18 @@
+import type { JsonObject } from "../model/json.js";
+import type { TypeRef } from "../model/object.js";
+import type { Budget } from "./budget.js";
+import type { NeedList } from "./need-list.js";
+import type { OperatorFiles } from "./operator-files.js";
+import type { Watch } from "./watches.js";
+
+/** The reading of what one watch runs. */
+export interface Reading {
+  files: OperatorFiles;
+  watch: Watch;
+  /** Every kind that the operator watches. */
+  watched: readonly TypeRef[];
+  /** Of a custom resource that sets nothing. */
+  spec: JsonObject;
+  list: NeedList;
+  budget: Budget;
+}
