@@ -4,11 +4,14 @@ import type { Finding, NotChecked } from "../model/finding.js";
 import type { FieldPath } from "../model/json.js";
 import { type KubeObject, refOf } from "../model/object.js";
 import { type Manifest, originOf, type Release } from "../model/release.js";
+import type { Evidence } from "../model/surroundings.js";
 
 export interface CheckOptions {
   /** True in `plan`, `apply` and `rollback`, where pawl itself would write. False in `check`. */
   installs: boolean;
   adopt?: boolean;
+  /** False if pawl may not stop an old pod to let its successor start. */
+  handover?: boolean;
   /** What the upgrade will do to each existing custom resource. The `existing-object-*` rules judge the result. */
   convert?: (object: KubeObject) => KubeObject;
 }
@@ -18,6 +21,7 @@ export interface Upgrade {
   release: Release;
   facts: Facts;
   options: CheckOptions;
+  evidence?: Evidence;
 }
 
 /** A finding, before the rule's name is put on it. */

@@ -2,7 +2,18 @@ import { departuresOf } from "../model/departures.js";
 import type { Facts } from "../model/facts.js";
 import { hookOf } from "../model/hooks.js";
 import { imageRefOf } from "../model/image.js";
-import { type FieldPath, isJsonObject, isList, type JsonObject, jsonEqual, listAt, numberAt, stringAt, stringMapAt, valueAt } from "../model/json.js";
+import {
+  type FieldPath,
+  isJsonObject,
+  isList,
+  type JsonObject,
+  jsonEqual,
+  listAt,
+  numberAt,
+  stringAt,
+  stringMapAt,
+  valueAt,
+} from "../model/json.js";
 import { DAEMON_SET, DEPLOYMENT, isKind, STATEFUL_SET } from "../model/kinds.js";
 import { keyOf, type KubeObject } from "../model/object.js";
 import type { ServiceAccountRef } from "../model/rbac.js";
@@ -116,7 +127,8 @@ export function isContainedIn(wanted: unknown, live: unknown): boolean {
     const items = isList(live) ? live : [];
     return items.length === wanted.length && wanted.every((item, index) => isContainedIn(item, items[index]));
   }
-  if (isJsonObject(wanted)) return Object.entries(wanted).every(([key, value]) => isContainedIn(value, valueAt(live, key)));
+  if (isJsonObject(wanted))
+    return Object.entries(wanted).every(([key, value]) => isContainedIn(value, valueAt(live, key)));
   return wanted === null || wanted === live || (live === undefined && !wanted);
 }
 

@@ -1,14 +1,18 @@
 import type { Command } from "commander";
 import type { RuleOptions } from "../engine/assess.js";
+import { addEvidenceFlags, type EvidenceFlags, evidenceOptionsOf } from "./evidence-flags.js";
 import { collect } from "./flags.js";
 
-export interface RuleFlags {
+export interface RuleFlags extends EvidenceFlags {
+  handover?: boolean;
   allow?: string[];
 }
 
 /** The flags of every command that runs the rules. */
 export function addRuleFlags(command: Command): Command {
-  return command.option("--allow <rule[:object]>", "waive a rule's findings, or one object's (repeatable)", collect);
+  return addEvidenceFlags(command)
+    .option("--no-handover", "block an upgrade whose new pod must wait for the old one to stop")
+    .option("--allow <rule[:object]>", "waive a rule's findings, or one object's (repeatable)", collect);
 }
 
 export async function ruleOptionsOf(flags: RuleFlags): Promise<RuleOptions> {
@@ -16,5 +20,9 @@ export async function ruleOptionsOf(flags: RuleFlags): Promise<RuleOptions> {
     import("../checks/waivers.js"),
     import("../checks/rules.js"),
   ]);
-  return { waivers: (flags.allow ?? []).map((text) => parseWaiver(text, RULE_NAMES)) };
+  return {
+    ...(await evidenceOptionsOf(flags)),
+    handover: flags.handover,
+    waivers: (flags.allow ?? []).map((text) => parseWaiver(text, RULE_NAMES)),
+  };
 }

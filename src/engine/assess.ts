@@ -5,9 +5,10 @@ import type { Cluster } from "../kube/cluster.js";
 import type { CheckResult } from "../model/finding.js";
 import type { Release } from "../model/release.js";
 import { type Observation, observe, type ObserveOptions } from "../observe/observe.js";
+import { evidenceFor, type EvidenceOptions } from "./evidence.js";
 
 /** What a user may say about the rules, to any operation that runs them. */
-export interface RuleOptions {
+export interface RuleOptions extends EvidenceOptions, Pick<CheckOptions, "handover"> {
   waivers?: readonly Waiver[];
 }
 
@@ -20,5 +21,6 @@ export interface Assessment extends Observation {
 /** Holds a placed release against the cluster, and runs every rule. Writes nothing. */
 export async function assess(cluster: Cluster, placed: Release, options: AssessOptions): Promise<Assessment> {
   const { release, facts } = await observe(cluster, placed, options);
-  return { release, facts, result: await runChecks({ release, facts, options }, options.waivers) };
+  const evidence = await evidenceFor(release, facts, options);
+  return { release, facts, result: await runChecks({ release, facts, options, evidence }, options.waivers) };
 }

@@ -7,6 +7,7 @@ import type { Manifest } from "../model/release.js";
 import { offlineFacts } from "../observe/offline.js";
 import type { Source } from "../sources/source.js";
 import { assess, type RuleOptions } from "./assess.js";
+import { evidenceFor } from "./evidence.js";
 import { renderRelease } from "./render.js";
 
 const UNNAMED_RELEASE = "release";
@@ -35,7 +36,8 @@ export async function checkOffline(from: Source, to: Source, options: OfflineChe
     renderRelease(to, { id, isUpgrade: true, kubeVersion, signal }),
   ]);
   const facts = offlineFacts(previous, release, { id, kubeVersion, objects });
-  return runChecks({ release, facts, options: { ...options, installs: false } }, options.waivers);
+  const evidence = await evidenceFor(release, facts, options);
+  return runChecks({ release, facts, evidence, options: { ...options, installs: false } }, options.waivers);
 }
 
 function runsOnUpgrade(hook: KubeObject): boolean {

@@ -3,6 +3,7 @@ import type { CallOptions } from "../kube/cluster.js";
 import { InputError, PawlError } from "../model/errors.js";
 import type { Facts } from "../model/facts.js";
 import { formatImage, imageRefOf, parseImage } from "../model/image.js";
+import { CRD, isKind } from "../model/kinds.js";
 import type { Release } from "../model/release.js";
 import { type Evidence, Unanswered } from "../model/surroundings.js";
 import { listed } from "../model/wording.js";
@@ -31,7 +32,9 @@ function standsFor({ image: written }: ImageFiles, image: string): boolean {
   return (
     ref?.registry === pattern.registry &&
     ref.repository === pattern.repository &&
-    (pattern.digest ? pattern.digest === ref.digest : !pattern.tag || formatImage(pattern) === formatImage({ ...ref, digest: undefined }))
+    (pattern.digest
+      ? pattern.digest === ref.digest
+      : !pattern.tag || formatImage(pattern) === formatImage({ ...ref, digest: undefined }))
   );
 }
 
@@ -43,7 +46,10 @@ async function refuseUnusable(files: ImageFiles, release: Release): Promise<void
   if (!images.some((image) => standsFor(files, image))) {
     throw new InputError(`${flag}: the release does not run this image. It runs ${listed(images, 10) || "none"}`);
   }
-  const isFolder = await stat(files.directory).then((entry) => entry.isDirectory(), () => false);
+  const isFolder = await stat(files.directory).then(
+    (entry) => entry.isDirectory(),
+    () => false,
+  );
   if (!isFolder) throw new InputError(`${flag}: ${files.directory} is not a folder`);
 }
 
@@ -56,12 +62,16 @@ function remembered<T>(read: (image: string) => Promise<T>): (image: string) => 
   };
 }
 
-function needsReader({ imageFiles = [], pullImages: pull, env, signal }: EvidenceOptions): Evidence["needsOf"] {
+function needsReader(
+  release: Release,
+  { imageFiles = [], pullImages: pull, env, signal }: EvidenceOptions,
+): Evidence["needsOf"] {
+  const crds = release.manifests.map(({ object }) => object).filter((object) => isKind(object, CRD));
   return remembered(async (image) => {
     const directory = imageFiles.findLast((files) => standsFor(files, image))?.directory;
     if (directory === undefined && !pull) return new Unanswered("--image-files does not name it");
     const { imageNeeds } = await import("../needs/image-needs.js");
-    return imageNeeds(image, { directory, pull, env, signal }).catch((error: unknown) => {
+    return imageNeeds(image, { directory, pull, crds, env, signal }).catch((error: unknown) => {
       // A fault in the user's folder is bad input. One in a registry or an image only limits the check.
       if (directory !== undefined || signal?.aborted || !(error instanceof PawlError)) throw error;
       return new Unanswered(error.message);
@@ -70,12 +80,16 @@ function needsReader({ imageFiles = [], pullImages: pull, env, signal }: Evidenc
 }
 
 /** Renders the reference, and opens the way to the images that may be read. No image is read until a rule asks. */
-export async function evidenceFor(release: Release, { id, kubeVersion }: Facts, options: EvidenceOptions): Promise<Evidence> {
+export async function evidenceFor(
+  release: Release,
+  { id, kubeVersion }: Facts,
+  options: EvidenceOptions,
+): Promise<Evidence> {
   const { reference, pullImages, imageFiles = [], env, signal } = options;
   for (const files of imageFiles) await refuseUnusable(files, release);
   return {
     reference: reference && (await renderRelease(reference, { id, isUpgrade: true, kubeVersion, signal })),
-    needsOf: pullImages || imageFiles.length > 0 ? needsReader(options) : undefined,
+    needsOf: pullImages || imageFiles.length > 0 ? needsReader(release, options) : undefined,
     availabilityOf: pullImages
       ? remembered(async (image) => (await import("../oci/availability.js")).imageAvailability(image, { env, signal }))
       : undefined,

@@ -5,6 +5,7 @@ import type { Inventory } from "./inventory.js";
 import type { MalformedField } from "./malformed-fields.js";
 import type { KubeObject, ObjectKey } from "./object.js";
 import type { Manifest, Release, ReleaseId } from "./release.js";
+import type { Surroundings } from "./surroundings.js";
 
 export interface Refusal {
   status: number;
@@ -52,6 +53,8 @@ export interface Facts {
   previous?: Release;
   /** The custom resources of the CRDs in `live`. */
   existing: ExistingObjects;
+  /** Absent offline. */
+  surroundings?: Surroundings;
 }
 
 /** Offline, an object that `live` lacks may well exist, and no server has filled in defaults or judged anything. */

@@ -42,7 +42,12 @@ export function liveSurroundings(cluster: Cluster, apis: ApiCatalog, { signal }:
 
   async function review(kind: string, spec: JsonObject): Promise<JsonObject | undefined> {
     const path = `/apis/${AUTHORIZATION}/${kind.toLowerCase()}s`;
-    const { body } = await cluster.request({ method: "POST", path, body: { apiVersion: AUTHORIZATION, kind, spec }, signal });
+    const { body } = await cluster.request({
+      method: "POST",
+      path,
+      body: { apiVersion: AUTHORIZATION, kind, spec },
+      signal,
+    });
     return objectAt(body, "status");
   }
 
@@ -68,7 +73,10 @@ export function liveSurroundings(cluster: Cluster, apis: ApiCatalog, { signal }:
         };
       }),
     callerMay: (grant) =>
-      once(["may", grant], async () => booleanAt(await review("SelfSubjectAccessReview", attributesOf(grant)), "allowed") === true),
+      once(
+        ["may", grant],
+        async () => booleanAt(await review("SelfSubjectAccessReview", attributesOf(grant)), "allowed") === true,
+      ),
     objectionTo: (object) =>
       // The manifest's own dry run has already passed on the warnings about its pods.
       cluster.create(object, { dryRun: true, fieldValidation: "Ignore", onWarning: () => {}, signal }).then(

@@ -13,6 +13,7 @@ import { requestFor } from "../model/sharing.js";
 import { dryRunOf, type DryRunScene } from "./dry-run.js";
 import { readLiveObjects } from "./live-objects.js";
 import { liveResources } from "./live-resources.js";
+import { liveSurroundings } from "./live-surroundings.js";
 import { Prerequisites } from "./prerequisites.js";
 
 export interface ObserveOptions extends CallOptions {
@@ -79,6 +80,7 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
   const { id, inventory, runsHook, signal } = options;
   const [apis, kubeVersion] = await Promise.all([cluster.discover({ signal }), cluster.version({ signal })]);
   const facts = { ...emptyFacts(id), inventory, apis, kubeVersion, existing: liveResources(cluster, { signal }) };
+  facts.surroundings = liveSurroundings(cluster, apis, { signal });
   const objects = release.manifests.map(({ object }) => object);
   await readLiveObjects(cluster, objects, facts, { signal });
   for (const object of objects) {

@@ -34,7 +34,7 @@ function refuseForeignOptions(kind: SourceKind, name: string, options: SourceOpt
     { flag: "--watch-namespace", owner: "bundle", values: options.watchNamespaces },
   ] as const;
   const foreign = flags.find(({ owner, values }) => owner !== kind && values?.length);
-  if (foreign) {
+  if (foreign && !options.ignoreForeign) {
     throw new InputError(`${foreign.flag} is for ${DESCRIPTIONS[foreign.owner]}, but ${name} is ${DESCRIPTIONS[kind]}`);
   }
 }

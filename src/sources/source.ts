@@ -14,6 +14,8 @@ export interface SourceOptions {
   watchNamespaces?: readonly string[];
   /** Overrides the version that the source states or implies. */
   releaseVersion?: string;
+  /** Options for another kind of source are passed over instead of refused. */
+  ignoreForeign?: boolean;
   /** Read for `-`. `process.stdin` unless given. */
   stdin?: AsyncIterable<Uint8Array>;
   /** `process.env` unless given: where helm and kustomize are found, and proxies. */

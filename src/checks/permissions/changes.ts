@@ -29,12 +29,19 @@ function beyond(holdings: readonly Holding[], others: readonly Holding[]): (Gran
 
 function unknownBeyond(holdings: readonly Holding[], others: readonly Holding[]): Ref[] {
   return holdings
-    .filter(({ role, namespace, rules }) => !rules && !others.some((other) => keyOf(other.role) === keyOf(role) && other.namespace === namespace))
+    .filter(
+      ({ role, namespace, rules }) =>
+        !rules && !others.some((other) => keyOf(other.role) === keyOf(role) && other.namespace === namespace),
+    )
     .map(({ role }) => role);
 }
 
 /** The account that did this one's work before the upgrade. Releases do rename them. */
-function formerAccountOf(account: ServiceAccountRef, staying: readonly ServiceAccountRef[], upgrade: Upgrade): ServiceAccountRef {
+function formerAccountOf(
+  account: ServiceAccountRef,
+  staying: readonly ServiceAccountRef[],
+  upgrade: Upgrade,
+): ServiceAccountRef {
   const former = serversOf(upgrade.release)
     .filter(({ object }) => isSame(accountOf(object), account))
     .flatMap(({ object }) => predecessorOf(object, upgrade) ?? [])
@@ -43,7 +50,9 @@ function formerAccountOf(account: ServiceAccountRef, staying: readonly ServiceAc
   const old = accountsIn([...upgrade.facts.live.values()].filter(lasts));
   const departed = old.filter((each) => !staying.some((other) => isSame(other, each)));
   const arrived = staying.filter((each) => !old.some((other) => isSame(other, each)));
-  return arrived.length === 1 && arrived.includes(account) && departed.length === 1 ? (departed[0] ?? account) : account;
+  return arrived.length === 1 && arrived.includes(account) && departed.length === 1
+    ? (departed[0] ?? account)
+    : account;
 }
 
 function lasts(object: KubeObject): boolean {
@@ -66,5 +75,7 @@ export function accountChanges(upgrade: Upgrade, inForce: InForce): AccountChang
         lostRoles: unknownBeyond(before, after),
       };
     })
-    .filter(({ gained, lost, gainedRoles, lostRoles }) => [gained, lost, gainedRoles, lostRoles].some((list) => list.length > 0));
+    .filter(({ gained, lost, gainedRoles, lostRoles }) =>
+      [gained, lost, gainedRoles, lostRoles].some((list) => list.length > 0),
+    );
 }

@@ -27,7 +27,10 @@ interface Found {
 
 /** The accounts that these objects run as, or bind. */
 export function accountsIn(objects: readonly KubeObject[]): ServiceAccountRef[] {
-  const accounts = [...objects.filter(isWorkload).map(accountOf), ...objects.filter(isBinding).flatMap(serviceAccountsBoundBy)];
+  const accounts = [
+    ...objects.filter(isWorkload).map(accountOf),
+    ...objects.filter(isBinding).flatMap(serviceAccountsBoundBy),
+  ];
   return [...new Map(accounts.map((account) => [`${account.namespace}/${account.name}`, account])).values()];
 }
 
@@ -39,8 +42,13 @@ async function readCluster(cluster: Surroundings, own: readonly KubeObject[], mo
     return [];
   };
   const accounts = accountsIn(own);
-  const homes = own.filter((object) => isBinding(object) || isWorkload(object)).flatMap(({ metadata }) => metadata.namespace ?? []);
-  const collections = [CLUSTER_ROLE_BINDING, ...[...new Set([...homes, ...more])].map((namespace) => ({ ...ROLE_BINDING, namespace }))];
+  const homes = own
+    .filter((object) => isBinding(object) || isWorkload(object))
+    .flatMap(({ metadata }) => metadata.namespace ?? []);
+  const collections = [
+    CLUSTER_ROLE_BINDING,
+    ...[...new Set([...homes, ...more])].map((namespace) => ({ ...ROLE_BINDING, namespace })),
+  ];
   const bindings = (await Promise.all(collections.map((collection) => cluster.list(collection))))
     .flatMap(take)
     .filter((binding) => accounts.some((account) => binds(binding, account)));
@@ -57,7 +65,8 @@ async function readCluster(cluster: Surroundings, own: readonly KubeObject[], mo
   const aggregates = [...roles.flat(), ...own].some((role) => isRole(role) && role.aggregationRule);
   const parts = aggregates ? await cluster.list(CLUSTER_ROLE) : [];
   // With its parts out of sight, the rules that the controller last gave a role are the best that is known.
-  const whole = parts instanceof Unanswered ? roles.flat().map((role) => ({ ...role, aggregationRule: undefined })) : roles.flat();
+  const whole =
+    parts instanceof Unanswered ? roles.flat().map((role) => ({ ...role, aggregationRule: undefined })) : roles.flat();
   found.objects = [...take(parts), ...whole, ...bindings];
   return found;
 }
@@ -83,10 +92,15 @@ export async function permissionsInForce(upgrade: Upgrade, namespaces: readonly 
   const now = [...found.objects, ...live].filter((object) => isRole(object) || isBinding(object));
   const leaves = leavesWithItsInstaller(upgrade);
   const gone = new Set([...prunedBy(upgrade), ...now.filter(leaves)].map(keyOf));
-  const unreadable = wanted.filter((object) => isRole(object) || isBinding(object)).flatMap((object) => facts.unreadable.get(keyOf(object)) ?? []);
+  const unreadable = wanted
+    .filter((object) => isRole(object) || isBinding(object))
+    .flatMap((object) => facts.unreadable.get(keyOf(object)) ?? []);
   return {
     before: new Policy(now, new Set([...found.absent, ...(unreadable.length > 0 ? [] : wanted.map(keyOf))])),
-    after: new Policy([...now.filter((object) => !gone.has(keyOf(object))), ...wanted], new Set([...found.absent, ...gone])),
+    after: new Policy(
+      [...now.filter((object) => !gone.has(keyOf(object))), ...wanted],
+      new Set([...found.absent, ...gone]),
+    ),
     unread: unreadable[0] ?? found.unread,
     isBlind: unreadable.length > 0,
   };

@@ -2,7 +2,17 @@ import { type JsonObject, objectsAt } from "../../model/json.js";
 import { CLUSTER_ROLE, isKind, ROLE_BINDING } from "../../model/kinds.js";
 import { selectorMatches } from "../../model/label-selector.js";
 import { keyOf, type KubeObject, type ObjectKey, type Ref } from "../../model/object.js";
-import { identityOf, isBinding, isRole, type Permission, permissionsOfRule, roleRefOf, ruleAllows, type ServiceAccountRef, serviceAccountsBoundBy } from "../../model/rbac.js";
+import {
+  identityOf,
+  isBinding,
+  isRole,
+  type Permission,
+  permissionsOfRule,
+  roleRefOf,
+  ruleAllows,
+  type ServiceAccountRef,
+  serviceAccountsBoundBy,
+} from "../../model/rbac.js";
 import type { Release } from "../../model/release.js";
 import type { Grant } from "../../model/step.js";
 
@@ -16,7 +26,13 @@ const ALL_VERBS = [...READ_VERBS, "create", "update", "patch", "delete", "delete
 
 /** Roles that every cluster has, and whose rules do not vary. */
 const WELL_KNOWN = new Map<string, JsonObject[]>([
-  ["cluster-admin", [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }, { nonResourceURLs: ["*"], verbs: ["*"] }]],
+  [
+    "cluster-admin",
+    [
+      { apiGroups: ["*"], resources: ["*"], verbs: ["*"] },
+      { nonResourceURLs: ["*"], verbs: ["*"] },
+    ],
+  ],
   [
     "system:auth-delegator",
     [
@@ -26,7 +42,14 @@ const WELL_KNOWN = new Map<string, JsonObject[]>([
   ],
   [
     "extension-apiserver-authentication-reader",
-    [{ apiGroups: [""], resources: ["configmaps"], resourceNames: ["extension-apiserver-authentication"], verbs: READ_VERBS }],
+    [
+      {
+        apiGroups: [""],
+        resources: ["configmaps"],
+        resourceNames: ["extension-apiserver-authentication"],
+        verbs: READ_VERBS,
+      },
+    ],
   ],
 ]);
 
@@ -42,7 +65,9 @@ export interface Holding {
 export function binds(binding: KubeObject, account: ServiceAccountRef): boolean {
   const { user, groups } = identityOf(account);
   return (
-    serviceAccountsBoundBy(binding).some(({ namespace, name }) => namespace === account.namespace && name === account.name) ||
+    serviceAccountsBoundBy(binding).some(
+      ({ namespace, name }) => namespace === account.namespace && name === account.name,
+    ) ||
     objectsAt(binding, "subjects").some(
       ({ kind, name }) => (kind === "User" && name === user) || (kind === "Group" && groups.includes(String(name))),
     )
@@ -57,7 +82,8 @@ export class Policy {
 
   /** Of two objects with one identity, the later counts. `absent` are roles that are known not to exist. */
   constructor(objects: readonly KubeObject[], absent: ReadonlySet<ObjectKey> = new Set()) {
-    const byKey = (items: KubeObject[]): Map<ObjectKey, KubeObject> => new Map(items.map((item) => [keyOf(item), item]));
+    const byKey = (items: KubeObject[]): Map<ObjectKey, KubeObject> =>
+      new Map(items.map((item) => [keyOf(item), item]));
     this.bindings = [...byKey(objects.filter(isBinding)).values()];
     this.#roles = byKey(objects.filter(isRole));
     this.#absent = absent;
@@ -89,7 +115,9 @@ export class Policy {
     const selectors = objectsAt(role, "aggregationRule", "clusterRoleSelectors");
     if (selectors.length === 0) return objectsAt(role, "rules");
     return [...this.#roles.values()]
-      .filter((part) => isKind(part, CLUSTER_ROLE) && selectors.some((each) => selectorMatches(each, part.metadata.labels)))
+      .filter(
+        (part) => isKind(part, CLUSTER_ROLE) && selectors.some((each) => selectorMatches(each, part.metadata.labels)),
+      )
       .flatMap((part) => this.#aggregated(part, seen));
   }
 }
@@ -99,7 +127,9 @@ export function reaches({ namespace }: Holding, scope: Scope): boolean {
 }
 
 export function allows(holdings: readonly Holding[], permission: Permission, scope: Scope): boolean {
-  return holdings.some((holding) => reaches(holding, scope) && holding.rules?.some((rule) => ruleAllows(rule, permission)));
+  return holdings.some(
+    (holding) => reaches(holding, scope) && holding.rules?.some((rule) => ruleAllows(rule, permission)),
+  );
 }
 
 /** Like `allows`, but a rule that is limited to some names counts, where the verb can be limited so. */
@@ -107,7 +137,10 @@ export function allowsForSomeName(holdings: readonly Holding[], permission: Perm
   if ("url" in permission || (permission.verb === "create" && !permission.resource.includes("/"))) {
     return allows(holdings, permission, scope);
   }
-  const unnamed = holdings.map((holding) => ({ ...holding, rules: holding.rules?.map((rule) => ({ ...rule, resourceNames: [] })) }));
+  const unnamed = holdings.map((holding) => ({
+    ...holding,
+    rules: holding.rules?.map((rule) => ({ ...rule, resourceNames: [] })),
+  }));
   return allows(unnamed, permission, scope);
 }
 

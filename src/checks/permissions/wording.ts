@@ -17,15 +17,17 @@ export function scopeText(namespace: string | undefined): string {
 
 /** `get, create jobs.batch in shop; list nodes cluster-wide`. */
 export function describeGrants(grants: readonly Grant[], most = 8): string {
-  const targets = [...groupBy(grants, ({ permission, namespace }) => `${targetOf(permission)} ${scopeText(namespace)}`)].map(
-    ([target, group]) => `${verbsOf(group).join(", ")} ${target}`,
+  const targets = [
+    ...groupBy(grants, ({ permission, namespace }) => `${targetOf(permission)} ${scopeText(namespace)}`),
+  ].map(([target, group]) => `${verbsOf(group).join(", ")} ${target}`);
+  return [...targets.slice(0, most), ...(targets.length > most ? [`and ${targets.length - most} more`] : [])].join(
+    "; ",
   );
-  return [...targets.slice(0, most), ...(targets.length > most ? [`and ${targets.length - most} more`] : [])].join("; ");
 }
 
 /** The smallest PolicyRule that gives these verbs on the permission's target, as an item of a YAML list. */
 export function ruleYaml(permission: Permission, verbs: readonly string[]): string {
-  const target =
+  const target: Record<string, readonly string[]> =
     "url" in permission
       ? { nonResourceURLs: [permission.url] }
       : {
@@ -33,7 +35,7 @@ export function ruleYaml(permission: Permission, verbs: readonly string[]): stri
           resources: [permission.resource],
           ...(permission.name === undefined ? {} : { resourceNames: [permission.name] }),
         };
-  const lines = Object.entries<readonly string[]>({ ...target, verbs }).map(
+  const lines = Object.entries({ ...target, verbs }).map(
     ([field, values]) => `${field}: [${values.map((value) => JSON.stringify(value)).join(", ")}]`,
   );
   return `- ${lines.join("\n  ")}`;
