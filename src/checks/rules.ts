@@ -17,8 +17,28 @@ import { rollbackImpossible } from "./rules/rollback-impossible.js";
 import { schemaTightened } from "./rules/schema-tightened.js";
 import { serverRefused } from "./rules/server-refused.js";
 import { storedVersionDropped } from "./rules/stored-version-dropped.js";
+import { SOURCE_NOTES } from "./source-notes.js";
 
 /** In the order in which they run. `server-refused` is last, since it reports only what no other rule explained. */
-export const RULES: readonly Rule[] = [invalidField, fieldDropped,apiRemoved, apiMissing, crdInvalid, resourceInvalid, immutableField, storedVersionDropped, existingObjectInvalid, existingObjectFieldPruned, existingObjectUnserved, conversionMissing, schemaTightened, crdRemoved, rollbackImpossible, ownedElsewhere, objectKept, serverRefused];
+export const RULES: readonly Rule[] = [
+  invalidField,
+  fieldDropped,
+  apiRemoved,
+  apiMissing,
+  crdInvalid,
+  resourceInvalid,
+  immutableField,
+  storedVersionDropped,
+  existingObjectInvalid,
+  existingObjectFieldPruned,
+  existingObjectUnserved,
+  conversionMissing,
+  schemaTightened,
+  crdRemoved,
+  rollbackImpossible,
+  ownedElsewhere,
+  objectKept,
+  serverRefused,
+];
 
-export const RULE_NAMES: readonly string[] = RULES.map(({ name }) => name);
+export const WAIVABLE_NAMES: readonly string[] = [...RULES, ...SOURCE_NOTES].map(({ name }) => name);

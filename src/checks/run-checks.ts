@@ -2,6 +2,7 @@ import { type CheckResult, type Finding, type NotChecked, verdictOf } from "../m
 import { secretScrubber } from "../model/secrets.js";
 import type { Upgrade } from "./rule.js";
 import { RULES } from "./rules.js";
+import { undecidable } from "./undecidable.js";
 import { type Waiver, withWaivers } from "./waivers.js";
 
 const SEVERITY_ORDER = ["error", "warning", "info"];
@@ -28,6 +29,6 @@ export async function runChecks(upgrade: Upgrade, waivers: readonly Waiver[] = [
   return {
     verdict: verdictOf(findings),
     findings,
-    notChecked: notChecked.map(({ what, why }) => ({ what, why: scrub(why) })),
+    notChecked: [...notChecked, ...undecidable(upgrade)].map(({ what, why }) => ({ what, why: scrub(why) })),
   };
 }

@@ -1,4 +1,4 @@
-import { InputError } from "../model/errors.js";
+import { InputError, type Origin } from "../model/errors.js";
 import type { Finding } from "../model/finding.js";
 import type { Ref } from "../model/object.js";
 
@@ -6,17 +6,29 @@ export interface Waiver {
   rule: string;
   /** `NAME`, `KIND/NAME` or `KIND/NAMESPACE/NAME`. Absent, it covers every object. */
   object?: string;
+  reason?: string;
 }
 
-/** Reads `RULE[:OBJECT]`. A mistyped rule would waive nothing and go unnoticed, so it is refused. */
-export function parseWaiver(text: string, rules: readonly string[]): Waiver {
+/** A mistyped rule would waive nothing and go unnoticed, so it is refused. */
+export function validWaiver(waiver: Waiver, rules: readonly string[], where: string | Origin): Waiver {
+  const refuse = (message: string): InputError =>
+    typeof where === "string" ? new InputError(`${where}: ${message}`) : new InputError(message, where);
+  const { rule, object } = waiver;
+  if (!rules.includes(rule)) throw refuse(`there is no rule "${rule}". The rules are ${rules.toSorted().join(", ")}`);
+  if (object !== undefined && !/^[^/\s*]+(?:\/[^/*]+){0,2}$/.test(object)) {
+    throw refuse("name the object as NAME, KIND/NAME or KIND/NAMESPACE/NAME, or leave it out to cover every object");
+  }
+  return waiver;
+}
+
+/** Reads `RULE[:OBJECT]`. */
+export function parseWaiver(
+  text: string,
+  rules: readonly string[],
+  where: string | Origin = `--allow ${text}`,
+): Waiver {
   const [rule = "", ...rest] = text.split(":");
-  if (!rules.includes(rule))
-    throw new InputError(`--allow ${text}: there is no rule "${rule}". The rules are ${rules.join(", ")}`);
-  const object = rest.join(":");
-  if (rest.length > 0 && object === "")
-    throw new InputError(`--allow ${text}: name an object after the colon, such as deployment/web`);
-  return rest.length > 0 ? { rule, object } : { rule };
+  return validWaiver(rest.length > 0 ? { rule, object: rest.join(":") } : { rule }, rules, where);
 }
 
 function names(pattern: string, { kind, namespace, name }: Ref): boolean {
@@ -28,9 +40,10 @@ function names(pattern: string, { kind, namespace, name }: Ref): boolean {
 }
 
 export function withWaivers(finding: Finding, waivers: readonly Waiver[]): Finding {
-  const covers = ({ rule, object }: Waiver): boolean =>
-    rule === finding.rule && (object === undefined || names(object, finding.object));
-  return finding.severity !== "info" && waivers.some(covers)
-    ? { ...finding, severity: "info", waived: finding.severity }
-    : finding;
+  const waiver = waivers.find(
+    ({ rule, object }) => rule === finding.rule && (object === undefined || names(object, finding.object)),
+  );
+  if (!waiver || finding.severity === "info") return finding;
+  const { reason } = waiver;
+  return { ...finding, severity: "info", waived: finding.severity, ...(reason && { waiverReason: reason }) };
 }

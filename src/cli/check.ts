@@ -1,6 +1,7 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
 import { InputError } from "../model/errors.js";
-import type { CheckResult } from "../model/finding.js";
+import type { CheckReport } from "../model/installation.js";
 import { checkText } from "../report/check-text.js";
 import { painterFor } from "../report/terminal-text.js";
 import { withCluster } from "./connection.js";
@@ -19,9 +20,13 @@ interface Flags extends ClusterFlags, SourceFlags, RuleFlags, OutputFlags {
   release?: string;
   objects?: string;
   kubeVersion?: string;
+  failOn: "warning" | "error";
 }
 
-async function resultOf(first: string, second: string | undefined, flags: Flags): Promise<CheckResult> {
+async function resultOf(first: string, second: string | undefined, flags: Flags): Promise<CheckReport> {
+  if ([first, second, flags.objects, flags.reference].filter((location) => location === "-").length > 1) {
+    throw new InputError("standard input can be read only once; give - for one input at most");
+  }
   const [{ checkCluster, checkOffline }, { openSource }, { readObjects }] = await Promise.all([
     import("../engine/check.js"),
     import("../sources/open.js"),
@@ -36,16 +41,30 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
     const source = await openSource(first, sourceOptions);
     return withCluster(flags, ({ cluster, signal }) => checkCluster(cluster, source, { ...options, signal }));
   }
-  const [from, to] = [await openSource(first, sourceOptions), await openSource(second, sourceOptions)];
+  // The old version may be of another kind, such as the manifests that a chart is to replace.
+  const from = await openSource(first, { ...sourceOptions, releaseVersion: undefined, ignoreForeign: true });
+  const to = await openSource(second, sourceOptions);
   const objects = flags.objects === undefined ? undefined : await readObjects(flags.objects);
   return checkOffline(from, to, { ...options, objects });
 }
 
+async function printReport(report: CheckReport, format: string, source: string): Promise<void> {
+  if (format === "json") return printJson(report);
+  if (format === "markdown") return print((await import("../report/check-markdown.js")).checkMarkdown(report));
+  if (format !== "sarif") return print(checkText(report, painterFor(process.stdout)));
+  const [{ checkSarif }, { RULES }, { SOURCE_NOTES }] = await Promise.all([
+    import("../report/check-sarif.js"),
+    import("../checks/rules.js"),
+    import("../checks/source-notes.js"),
+  ]);
+  const rules = [...RULES, ...SOURCE_NOTES];
+  printJson(checkSarif(report, { version: manifest.version, rules, source, root: process.cwd() }));
+}
+
 async function check(first: string, second: string | undefined, flags: Flags): Promise<void> {
   const result = await resultOf(first, second, flags);
-  if (flags.output === "json") printJson(result);
-  else print(checkText(result, painterFor(process.stdout)));
-  if (result.verdict === "block") process.exitCode = 1;
+  await printReport(result, flags.output, second ?? first);
+  if (result.verdict === "block" || (result.verdict === "warn" && flags.failOn === "warning")) process.exitCode = 1;
 }
 
 export function registerCheck(program: Command): void {
@@ -57,8 +76,16 @@ export function registerCheck(program: Command): void {
     .argument("[to]", "the new version, held against the old one with no cluster")
     .option("--release <name>", "the release's name (default: inferred from the cluster)")
     .option("--objects <path>", "offline, the objects that exist, such as the output of kubectl get -o yaml")
-    .option("--kube-version <version>", "the Kubernetes version to check for (default: the cluster's)")
-    .addOption(outputOption());
+    .option(
+      "--kube-version <version>",
+      "the Kubernetes version to check for (default: the cluster's, or offline the newest known)",
+    )
+    .addOption(
+      new Option("--fail-on <severity>", "the mildest finding that makes the exit status 1")
+        .choices(["warning", "error"])
+        .default("error"),
+    )
+    .addOption(outputOption("markdown", "sarif"));
   addRuleFlags(addSourceFlags(command)).action((first: string, second: string | undefined) =>
     check(first, second, command.optsWithGlobals<Flags>()),
   );

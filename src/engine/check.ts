@@ -1,9 +1,17 @@
 import { runChecks } from "../checks/run-checks.js";
+import { hasStatus } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { ledgerRef, validateReleaseId } from "../ledger/names.js";
+import { InputError } from "../model/errors.js";
 import type { CheckResult } from "../model/finding.js";
 import { hookOf } from "../model/hooks.js";
+import type { CheckReport, Installation } from "../model/installation.js";
+import { jsonEqual } from "../model/json.js";
+import { isKubeVersion } from "../model/kube-version.js";
 import type { KubeObject } from "../model/object.js";
-import type { Manifest } from "../model/release.js";
+import type { Manifest, Release, ReleaseId } from "../model/release.js";
+import { findInstallation, type Sighting } from "../observe/find-installation.js";
+import { formerObjects } from "../observe/former-objects.js";
 import { offlineFacts } from "../observe/offline.js";
 import type { Source } from "../sources/source.js";
 import { assess, type RuleOptions } from "./assess.js";
@@ -27,10 +35,23 @@ export interface OfflineCheckOptions extends CommonOptions {
 
 export type ClusterCheckOptions = CommonOptions;
 
+function assumedId({ release, namespace }: CommonOptions, defaultNamespace: string): ReleaseId {
+  const id = { name: release ?? UNNAMED_RELEASE, namespace: namespace ?? defaultNamespace };
+  validateReleaseId(id);
+  return id;
+}
+
+function validateKubeVersion(text: string | undefined): void {
+  if (text !== undefined && !isKubeVersion(text)) {
+    throw new InputError(`"${text}" is not a Kubernetes version; give one such as 1.34 or v1.34.3`);
+  }
+}
+
 /** What upgrading from one source to another would break. Needs no cluster. */
 export async function checkOffline(from: Source, to: Source, options: OfflineCheckOptions = {}): Promise<CheckResult> {
   const { kubeVersion, objects, signal } = options;
-  const id = { name: options.release ?? UNNAMED_RELEASE, namespace: options.namespace ?? "default" };
+  validateKubeVersion(kubeVersion);
+  const id = assumedId(options, "default");
   const [previous, release] = await Promise.all([
     renderRelease(from, { id, isUpgrade: false, kubeVersion, signal }),
     renderRelease(to, { id, isUpgrade: true, kubeVersion, signal }),
@@ -40,8 +61,17 @@ export async function checkOffline(from: Source, to: Source, options: OfflineChe
   return runChecks({ release, facts, evidence, options: { ...options, installs: false } }, options.waivers);
 }
 
-function runsOnUpgrade(hook: KubeObject): boolean {
-  return hookOf(hook)?.runs.some(({ operation }) => operation === "upgrade") ?? false;
+/** A name that the user gives is first looked for among pawl's own ledgers. */
+async function recordedInstallation(
+  cluster: Cluster,
+  id: ReleaseId,
+  options: CallOptions,
+): Promise<Sighting | undefined> {
+  const head = await cluster.get(ledgerRef(id), { ...options, metadataOnly: true }).catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+  });
+  const installation: Installation = { ...id, installer: { tool: "pawl", ...id } };
+  return head ? { installation, isCertain: true } : undefined;
 }
 
 /** What applying a source to a cluster would break, whatever installed what is there. Writes nothing. */
@@ -49,16 +79,24 @@ export async function checkCluster(
   cluster: Cluster,
   source: Source,
   options: ClusterCheckOptions = {},
-): Promise<CheckResult> {
+): Promise<CheckReport> {
   const { kubeVersion, signal } = options;
-  const id = { name: options.release ?? UNNAMED_RELEASE, namespace: options.namespace ?? cluster.namespace };
-  const placed = await renderRelease(source, { id, isUpgrade: true, cluster, kubeVersion, signal });
-  const { result } = await assess(cluster, placed, {
-    ...options,
-    id,
-    inventory: new Map(),
-    runsHook: runsOnUpgrade,
-    installs: false,
-  });
-  return result;
+  validateKubeVersion(kubeVersion);
+  const given = { name: options.release, namespace: options.namespace };
+  const assumed = assumedId(options, cluster.namespace);
+  const render = (id: ReleaseId, isUpgrade: boolean): Promise<Release> =>
+    renderRelease(source, { id, isUpgrade, cluster, kubeVersion, signal });
+  const draft = await render(assumed, true);
+  const { installation, isCertain } =
+    (given.name === undefined ? undefined : await recordedInstallation(cluster, assumed, { signal })) ??
+    (await findInstallation(cluster, draft, { given, assumed, signal }));
+
+  const id = { name: installation.name, namespace: installation.namespace };
+  const isUpgrade = installation.installer !== undefined || !isCertain;
+  const placed = isUpgrade && jsonEqual(id, assumed) ? draft : await render(id, isUpgrade);
+  const { inventory, notChecked } = await formerObjects(cluster, installation, placed, { signal });
+  const runsHook = (hook: KubeObject): boolean =>
+    hookOf(hook)?.runs.some(({ operation }) => operation === (isUpgrade ? "upgrade" : "install")) ?? false;
+  const { result } = await assess(cluster, placed, { ...options, id, inventory, runsHook, installs: false });
+  return { ...result, notChecked: [...notChecked, ...result.notChecked], ...(isCertain && { installation }) };
 }

@@ -19,6 +19,7 @@ export interface Finding {
   repaired?: boolean;
   /** The severity that it had before a waiver made it information. */
   waived?: Severity;
+  waiverReason?: string;
 }
 
 /** Something that pawl could not judge, and so does not vouch for. */

@@ -1,6 +1,9 @@
 /** The newest Kubernetes version whose APIs pawl knows. Offline it is the target, unless the user names another. */
 export const NEWEST_KUBE_VERSION = "1.34";
 
+/** From this version on, an update may keep an invalid value that it does not change. */
+export const RATCHETS_SINCE = "1.30";
+
 const SYNTAX = /^v?(\d+)\.(\d+)(?:\.(\d+))?(?:[-+].*)?$/;
 
 export function isKubeVersion(text: string): boolean {

@@ -5,7 +5,7 @@ import { negotiatedApply } from "../kube/negotiated-apply.js";
 import type { DryRun, DryRunOutcome, Facts, Refusal } from "../model/facts.js";
 import type { FieldConflict } from "../model/field-ownership.js";
 import { withoutValueAt, withValueAt } from "../model/field-path.js";
-import { jsonEqual, valueAt } from "../model/json.js";
+import { jsonEqual, numberAt, objectsAt, stringAt, valueAt } from "../model/json.js";
 import { type MalformedField, malformedFields, withoutMalformedFields } from "../model/malformed-fields.js";
 import { strandedStrategy } from "../model/managed-fields.js";
 import { keyOf, type KubeObject, MUST_NOT_EXIST, withMetadata } from "../model/object.js";
@@ -99,6 +99,17 @@ async function judgeInAbsentNamespace(trial: Trial, prerequisites: Prerequisites
   return { outcome: "deferred", why: "the server can judge an object only once its Namespace exists" };
 }
 
+/** A copy of a Service cannot have the original's address or node ports, but its successor can. */
+function isOverOwnAddress({ causes }: ApiError, live: KubeObject): boolean {
+  const held = [
+    stringAt(live, "spec", "clusterIP"),
+    ...objectsAt(live, "spec", "ports").map((port) => numberAt(port, "nodePort")),
+  ];
+  const isOwn = ({ message }: { message: string }): boolean =>
+    message.includes("already allocated") && message.split(/[^\w.]+/).some((word) => held.map(String).includes(word));
+  return causes.length > 0 && causes.every(isOwn);
+}
+
 async function judge(trial: Trial, { facts, prerequisites }: DryRunScene): Promise<DryRunOutcome> {
   const { object } = trial;
   const why = prerequisites.beforeAsking(object);
@@ -125,7 +136,7 @@ async function judge(trial: Trial, { facts, prerequisites }: DryRunScene): Promi
   const { conflicts } = trial;
   const asNew = await trial.ask(underFreeName);
   trial.conflicts = conflicts;
-  const stands = asNew instanceof ApiError && !prerequisites.behind(object, asNew);
+  const stands = asNew instanceof ApiError && !prerequisites.behind(object, asNew) && !isOverOwnAddress(asNew, live);
   return { outcome: "refused", refusal, asNew: stands ? refusalOf(asNew) : "accepted" };
 }
 

@@ -2,13 +2,27 @@ import { ApiError, UnknownKindError } from "../kube/api-error.js";
 import type { CallOptions, Cluster, ListOptions } from "../kube/cluster.js";
 import { resourcesServedBy } from "../model/crd.js";
 import { type ExistingObjects, hasOwnerAmong, UnlistableError } from "../model/existing-objects.js";
-import { CLAIM, CONFIG_MAP, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, SECRET, SERVICE, STATEFUL_SET } from "../model/kinds.js";
+import {
+  CLAIM,
+  CONFIG_MAP,
+  CRON_JOB,
+  DAEMON_SET,
+  DEPLOYMENT,
+  JOB,
+  SECRET,
+  SERVICE,
+  STATEFUL_SET,
+} from "../model/kinds.js";
 import { type KubeObject, type TypeRef, versionOf } from "../model/object.js";
 
 /** Secrets come last, since a reader is least likely to be allowed them. */
 const COMMONLY_OWNED = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB, CLAIM, SERVICE, CONFIG_MAP, SECRET];
 
-async function* everywhere(cluster: Cluster, { apiVersion, kind }: TypeRef, options: ListOptions): AsyncIterable<KubeObject> {
+async function* everywhere(
+  cluster: Cluster,
+  { apiVersion, kind }: TypeRef,
+  options: ListOptions,
+): AsyncIterable<KubeObject> {
   try {
     yield* cluster.list({ apiVersion, kind }, options);
   } catch (error) {

@@ -19,6 +19,8 @@ import { Prerequisites } from "./prerequisites.js";
 export interface ObserveOptions extends CallOptions {
   id: ReleaseId;
   inventory: Inventory;
+  /** The version to check for, in place of the cluster's own. */
+  kubeVersion?: string;
   /** Whether a hook runs this time. One that does not is left unjudged. */
   runsHook: (hook: KubeObject) => boolean;
 }
@@ -78,7 +80,10 @@ async function observeManifest(manifest: Manifest, mends: boolean, scene: DryRun
 /** Reads what a placed release would replace, and has the server dry-run all that is new or changed. Writes nothing. */
 export async function observe(cluster: Cluster, release: Release, options: ObserveOptions): Promise<Observation> {
   const { id, inventory, runsHook, signal } = options;
-  const [apis, kubeVersion] = await Promise.all([cluster.discover({ signal }), cluster.version({ signal })]);
+  const [apis, kubeVersion] = await Promise.all([
+    cluster.discover({ signal }),
+    options.kubeVersion ?? cluster.version({ signal }),
+  ]);
   const facts = { ...emptyFacts(id), inventory, apis, kubeVersion, existing: liveResources(cluster, { signal }) };
   facts.surroundings = liveSurroundings(cluster, apis, { signal });
   const objects = release.manifests.map(({ object }) => object);

@@ -1,7 +1,9 @@
 import type { CheckResult, Finding, Verdict } from "../model/finding.js";
+import type { CheckReport } from "../model/installation.js";
+import { describeInstaller } from "../model/installer.js";
 import { counted, listed } from "../model/wording.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
-import type { Colour, Painter } from "./terminal-text.js";
+import { type Colour, type Painter, printableLine } from "./terminal-text.js";
 
 const VERDICTS: Record<Verdict, { label: string; colour: Colour }> = {
   pass: { label: "Passed", colour: "green" },
@@ -26,9 +28,19 @@ export function verdictLine({ verdict, findings }: CheckResult): string {
   return `${VERDICTS[verdict].label}: ${tally(findings)}.`;
 }
 
+/** What the source was held against. Empty offline. */
+export function installationLine({ installation }: CheckReport): string {
+  if (!installation) return "";
+  const { installer, namespace } = installation;
+  if (!installer) return `No installed version was found, so this is checked as a first install in ${namespace}.`;
+  if ("name" in installer && installer.name) return `Checked against ${describeInstaller(installer)}.`;
+  return `Checked against what ${describeInstaller(installer)} installed.`;
+}
+
 /** The verdict comes last, where a terminal leaves it in view. */
-export function checkText(result: CheckResult, paint: Painter): string {
+export function checkText(result: CheckReport, paint: Painter): string {
   return [
+    printableLine(installationLine(result)),
     findingsText(result.findings, paint),
     notCheckedText(result.notChecked, paint),
     paint(VERDICTS[result.verdict].colour, verdictLine(result)),

@@ -10,14 +10,24 @@ function indented(text: string): string {
   return printable(text).replace(/^/gm, "    ");
 }
 
-function findingText(finding: Finding, paint: Painter): string {
-  const { severity, rule, path, message, remedy, origin, waived, repaired, repairCost } = finding;
-  const label = (waived && `waived ${waived}`) ?? (repaired ? "repaired" : severity);
-  const place = [path, origin && `(${formatOrigin(origin)})`].filter(Boolean).join(" ");
+export function labelOf({ severity, waived, repaired }: Finding): string {
+  return (waived && `waived ${waived}`) ?? (repaired ? "repaired" : severity);
+}
+
+/** What follows a finding's message: what to do, or why nothing is done. */
+export function adviceOf({ remedy, repaired, repairCost, waiverReason }: Finding): string[] {
   const repair = repairCost && `${repaired ? "The plan mends it" : "--repair mends it"}: ${repairCost}.`;
+  return [repaired ? undefined : remedy, repair, waiverReason && `Waived: ${waiverReason}`].flatMap(
+    (text) => text || [],
+  );
+}
+
+function findingText(finding: Finding, paint: Painter): string {
+  const { severity, rule, path, message, origin } = finding;
+  const place = [path, origin && `(${formatOrigin(origin)})`].filter(Boolean).join(" ");
   return [
-    `  ${paint(SEVERITY_COLOURS[severity], label)} [${rule}] ${paint("dim", printableLine(place))}`.trimEnd(),
-    ...[message, repaired ? undefined : remedy, repair].flatMap((text) => (text ? indented(text) : [])),
+    `  ${paint(SEVERITY_COLOURS[severity], labelOf(finding))} [${rule}] ${paint("dim", printableLine(place))}`.trimEnd(),
+    ...[message, ...adviceOf(finding)].map(indented),
   ].join("\n");
 }
 

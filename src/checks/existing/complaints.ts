@@ -1,15 +1,14 @@
 import type { ExistingObject } from "../../model/existing-objects.js";
 import type { Facts } from "../../model/facts.js";
-import { isBefore } from "../../model/kube-version.js";
+import { formatPath } from "../../model/field-path.js";
+import { isBefore, RATCHETS_SINCE } from "../../model/kube-version.js";
 import { listed } from "../../model/wording.js";
 import { targetVersion } from "../api-history.js";
 import { type CrdChange, droppedStoredVersions, serves } from "../crd-changes.js";
-import { valueText } from "../value-text.js";
+import { valueText, violationText } from "../value-text.js";
 import type { Breach, Judgement, Loss } from "./judge.js";
 import type { Complaint } from "./tally.js";
 import type { Writer } from "./writers.js";
-
-const RATCHETS_SINCE = "1.30";
 
 function outlookOf({ ratcheted }: Breach, facts: Facts): string {
   if (isBefore(targetVersion(facts), RATCHETS_SINCE)) {
@@ -24,15 +23,10 @@ export function invalidity({ version, breaches }: Judgement, facts: Facts): Comp
   return breaches.map((breach) => ({
     severity: "error",
     path: breach.path,
-    describe() {
-      const { path, value, message, keyword } = breach;
-      const isAbsent = value === undefined || keyword === "required";
-      const shown = isAbsent || path.length === 0 ? "" : `; it is ${valueText(value, path)}`;
-      return {
-        message: `fails the new schema of ${version}: ${message}${shown}. ${outlookOf(breach, facts)}`,
-        remedy: "Correct the object: before the upgrade if the old schema takes the new value, or else right after it.",
-      };
-    },
+    describe: () => ({
+      message: `fails the new schema of ${version}: ${violationText(breach)}. ${outlookOf(breach, facts)}`,
+      remedy: "Correct the object: before the upgrade if the old schema takes the new value, or else right after it.",
+    }),
   }));
 }
 
@@ -40,7 +34,7 @@ function lossMessage({ path, value, isDefault, inStorage }: Loss, version: strin
   const cause = inStorage
     ? `objects will be stored as ${storage}, which has no such field, and nothing converts them`
     : `the new schema of ${version} has no such field`;
-  return `${valueText(value, path)}${isDefault ? ", the old default," : ""} will be silently lost: ${cause}`;
+  return `${formatPath(path)}, set to ${valueText(value, path)},${isDefault ? " the old default," : ""} will be silently lost: ${cause}`;
 }
 
 export function pruning(losses: readonly Loss[], version: string, storage: string): Complaint[] {
@@ -62,12 +56,14 @@ export function pruning(losses: readonly Loss[], version: string, storage: strin
 export function unserving({ object }: ExistingObject, writers: readonly Writer[], change: CrdChange): Complaint[] {
   const { before, after } = change;
   const stranded = writers.filter(
-    ({ version }) => serves(before, version) && !serves(after, version) && !droppedStoredVersions(change).includes(version),
+    ({ version }) =>
+      serves(before, version) && !serves(after, version) && !droppedStoredVersions(change).includes(version),
   );
   if (stranded.length === 0) return [];
   // The writer in the old version may then be the operator, which the upgrade replaces.
   const mayBeOperator =
-    stranded.length < writers.length || (object.metadata.ownerReferences?.some?.((owner) => owner?.controller) ?? false);
+    stranded.length < writers.length ||
+    (object.metadata.ownerReferences?.some?.((owner) => owner?.controller) ?? false);
   const describe: Complaint["describe"] = () => {
     const uses = stranded.map(({ manager, version }) => (manager ? `${version} by ${manager}` : version));
     const offered = after.versions.filter(({ served }) => served).map(({ name }) => name);
@@ -80,11 +76,11 @@ export function unserving({ object }: ExistingObject, writers: readonly Writer[]
 }
 
 export function refusalOnReturn({ onReturn }: Judgement): Complaint[] {
-  return onReturn.map(({ path, message }) => ({
+  return onReturn.map((violation) => ({
     severity: "warning",
-    path,
+    path: violation.path,
     describe: () => ({
-      message: `once the new schema has pruned and defaulted it, it will fail the old one: ${message}`,
+      message: `once the new schema has pruned and defaulted it, it will fail the old one: ${violationText(violation)}`,
       remedy: "Keep a copy of the object, to restore after a rollback.",
     }),
   }));

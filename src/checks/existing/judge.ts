@@ -54,7 +54,9 @@ class Version {
   }
 
   prune(object: KubeObject): { object: KubeObject; pruned: PrunedField[] } {
-    return this.#schema.prune(object.apiVersion === this.#apiVersion ? object : { ...object, apiVersion: this.#apiVersion });
+    return this.#schema.prune(
+      object.apiVersion === this.#apiVersion ? object : { ...object, apiVersion: this.#apiVersion },
+    );
   }
 
   admit(object: KubeObject): KubeObject {
@@ -98,14 +100,22 @@ export function isManifest({ object, manifest, standIn }: ExistingObject): boole
 export async function couldExist(existing: ExistingObject, crd: CrdShape): Promise<boolean> {
   const name = versionOf(existing.object.apiVersion);
   const version = serves(crd, name) ? Version.of(crd, name, true) : undefined;
-  return version !== undefined && (await version.validate(version.admit(asSubmitted(existing)))).violations.length === 0;
+  return (
+    version !== undefined && (await version.validate(version.admit(asSubmitted(existing)))).violations.length === 0
+  );
 }
 
-async function breachesOf(object: KubeObject, next: Version, known: () => Promise<Violation[]>) {
+async function breachesOf(
+  object: KubeObject,
+  next: Version,
+  known: () => Promise<Violation[]>,
+): Promise<Pick<Judgement, "breaches" | "unevaluated">> {
   const { violations, unevaluated } = await next.validate(object);
   const fresh = violations.length > 0 ? without(violations, await known(), identityOf) : [];
   const standing = new Set(fresh.length > 0 ? (await next.validate(object, true)).violations.map(identityOf) : []);
-  const breaches = fresh.map((violation): Breach => ({ ...violation, ratcheted: !standing.has(identityOf(violation)) }));
+  const breaches = fresh.map(
+    (violation): Breach => ({ ...violation, ratcheted: !standing.has(identityOf(violation)) }),
+  );
   // The server itself skips its rules while an object is otherwise invalid.
   return { breaches, unevaluated: violations.length > 0 ? [] : unevaluated };
 }
@@ -148,16 +158,19 @@ export async function judge(
   }
 
   const unstored = lostInStorage(next.prune(converted).object, after);
-  const lossOf = (inStorage: boolean) => (field: PrunedField): Loss => ({
-    ...field,
-    inStorage,
-    isDefault: valueAt(stored, ...field.path) !== undefined && former.fillsIn(stored, field.path),
-  });
+  const lossOf =
+    (inStorage: boolean) =>
+    (field: PrunedField): Loss => ({
+      ...field,
+      inStorage,
+      isDefault: valueAt(stored, ...field.path) !== undefined && former.fillsIn(stored, field.path),
+    });
   const losses = [
     ...pruned.map(lossOf(false)),
     ...(unstored.length > 0 ? without(unstored, lostInStorage(stored, before), pathOf) : []).map(lossOf(true)),
   ];
-  const returned = upgraded === stored || version !== own ? [] : (await former.validate(former.admit(upgraded))).violations;
+  const returned =
+    upgraded === stored || version !== own ? [] : (await former.validate(former.admit(upgraded))).violations;
   const onReturn = returned.length > 0 ? without(returned, await known(), identityOf) : [];
   return { version, breaches, losses, onReturn, unevaluated };
 }

@@ -2,7 +2,14 @@ import { type ExistingObject, UnlistableError } from "../../model/existing-objec
 import type { NotChecked } from "../../model/finding.js";
 import { keyOf, versionOf } from "../../model/object.js";
 import { counted, shortened } from "../../model/wording.js";
-import { type CrdChange, crdChanges, droppedStoredVersions, serves, storageVersionOf, treatsAlike } from "../crd-changes.js";
+import {
+  type CrdChange,
+  crdChanges,
+  droppedStoredVersions,
+  serves,
+  storageVersionOf,
+  treatsAlike,
+} from "../crd-changes.js";
 import type { Upgrade } from "../rule.js";
 import { invalidity, pruning, refusalOnReturn, unserving } from "./complaints.js";
 import { couldExist, judge, type Judgement } from "./judge.js";
@@ -48,7 +55,7 @@ export class Survey {
     const otherVersions = new Set<string>();
     try {
       for await (const item of existing.of(before, main)) {
-        if (this.#rewritten.has(keyOf(item.object)) || (item.standIn && !(await couldExist(item, before)))) continue;
+        if (item.standIn ? !(await couldExist(item, before)) : this.#rewritten.has(keyOf(item.object))) continue;
         this.objects++;
         const writers = this.#writersOf(item);
         this.unserved.add(item, unserving(item, writers, this.change));
@@ -83,9 +90,12 @@ export class Survey {
   #otherVersion(writers: readonly Writer[], main: string): string | undefined {
     const { before, after } = this.change;
     const version = writers[0]?.version;
-    if (version === undefined || version === main || writers.some((writer) => writer.version !== version)) return undefined;
+    if (version === undefined || version === main || writers.some((writer) => writer.version !== version))
+      return undefined;
     // If its view stays the same, the change can reach the object only through the main version.
-    return serves(before, version) && serves(after, version) && !treatsAlike(this.change, version) ? version : undefined;
+    return serves(before, version) && serves(after, version) && !treatsAlike(this.change, version)
+      ? version
+      : undefined;
   }
 
   #writersOf({ object, manifest, standIn }: ExistingObject): Writer[] {

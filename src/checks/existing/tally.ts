@@ -54,7 +54,9 @@ export class Tally {
   findings(crd: Manifest, rest: { are: string; remedy: string }): Found[] {
     const summaries = [...this.#bands].flatMap(([severity, { objects, unnamed, paths }]): Found[] => {
       if (unnamed === 0) return [];
-      const commonest = [...paths].sort((a, b) => b[1] - a[1]).map(([path, count]) => `${path || "the root"} (${count})`);
+      const commonest = [...paths]
+        .sort((a, b) => b[1] - a[1])
+        .map(([path, count]) => `${path || "the root"} (${count})`);
       const message = `${objects} objects ${rest.are}. The ${unnamed} that are not named: ${listed(commonest, 5)}`;
       return [{ severity, ...placeOf(crd), message, remedy: rest.remedy }];
     });

@@ -59,7 +59,9 @@ function changesOf(before: KubeObject, after: KubeObject, field: FrozenField): F
     return valueText(value, typeof variable === "string" ? [variable] : within);
   };
   const subject = within.length > 0 ? `${formatPath(within)} in it` : "it";
-  return [{ path, message: `is immutable, and ${subject} would change from ${show(rawWas, was)} to ${show(rawIs, is)}` }];
+  return [
+    { path, message: `is immutable, and ${subject} would change from ${show(rawWas, was)} to ${show(rawIs, is)}` },
+  ];
 }
 
 function shrinkage(before: KubeObject, after: KubeObject): FrozenChange[] {

@@ -61,7 +61,8 @@ function isDefault(holder: JsonObject, holderKey: string, key: string): boolean 
 
 function normalFields(holder: JsonObject, holderKey: string): [string, unknown][] {
   if (FREE_MAPS.has(holderKey)) return Object.entries(holder).map(([key, value]) => [key, value ?? ""]);
-  if (QUANTITY_MAPS.has(holderKey)) return Object.entries(holder).map(([key, value]) => [key, amountOf(value) ?? value]);
+  if (QUANTITY_MAPS.has(holderKey))
+    return Object.entries(holder).map(([key, value]) => [key, amountOf(value) ?? value]);
   // `serviceAccount` is an old alias, which the server keeps equal.
   const { serviceAccount, ...fields } = holder;
   if (serviceAccount && !fields.serviceAccountName) fields.serviceAccountName = serviceAccount;

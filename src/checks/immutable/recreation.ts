@@ -1,5 +1,16 @@
 import { objectAt, stringAt } from "../../model/json.js";
-import { CONFIG_MAP, CRD, DAEMON_SET, DEPLOYMENT, isKind, JOB, REPLICA_SET, SECRET, SERVICE, STATEFUL_SET } from "../../model/kinds.js";
+import {
+  CONFIG_MAP,
+  CRD,
+  DAEMON_SET,
+  DEPLOYMENT,
+  isKind,
+  JOB,
+  REPLICA_SET,
+  SECRET,
+  SERVICE,
+  STATEFUL_SET,
+} from "../../model/kinds.js";
 import type { KubeObject } from "../../model/object.js";
 import { isBinding } from "../../model/rbac.js";
 import { holdsData } from "../../model/retention.js";
@@ -21,7 +32,8 @@ export function costOfRecreating(live: KubeObject, wanted: KubeObject): string |
     return takesClaims ? undefined : "its pods may restart; the claims that exist stay as they are";
   }
   if (isKind(live, SERVICE)) {
-    const address = stringAt(live, "spec", "type") === "LoadBalancer" ? "new addresses, the external one too" : "a new address";
+    const address =
+      stringAt(live, "spec", "type") === "LoadBalancer" ? "new addresses, the external one too" : "a new address";
     return `the Service is gone for a moment, and gets ${address}`;
   }
   if (isKind(live, SECRET, CONFIG_MAP) && !holdsForeignKeys(live, wanted)) {
@@ -34,7 +46,8 @@ export function remedyFor(live: KubeObject, isRepairable: boolean): string {
   if (isKind(live, CRD)) {
     return "Keep the old value, or ship a CRD of another name. Deleting this one deletes all its objects: save them first.";
   }
-  if (holdsData(live)) return "Keep the old value, or copy the data to an object of another name. Do not delete this one.";
+  if (holdsData(live))
+    return "Keep the old value, or copy the data to an object of another name. Do not delete this one.";
   return isRepairable
     ? "Keep the old value, or delete the object so that it is created anew."
     : "Keep the old value, or save what deleting the object would lose, and then delete it so that it is created anew.";

@@ -38,7 +38,8 @@ function availabilityIn(release: Release, facts: Facts): (type: TypeRef) => Avai
     if (facts.apis.unavailable.includes(type.apiVersion)) return { absent: "its APIService does not answer" };
     const others = facts.apis.versionsOf(type);
     return {
-      absent: others.length > 0 ? `the cluster serves the kind in ${servedOnlyAs(others)}` : "the cluster does not serve it",
+      absent:
+        others.length > 0 ? `the cluster serves the kind in ${servedOnlyAs(others)}` : "the cluster does not serve it",
     };
   };
 }

@@ -65,7 +65,12 @@ export const crdInvalid: Rule = {
       if (facts.upToDate.has(key) || facts.dryRuns.get(manifest)?.outcome === "accepted") continue;
       for (const [path, message] of flawsOf(object, facts.live.get(key)).slice(0, MOST_FLAWS)) {
         const remedy = "Correct the CRD.";
-        yield { severity: "error", ...placeOf(manifest, path), message: `the server will refuse it: ${message}`, remedy };
+        yield {
+          severity: "error",
+          ...placeOf(manifest, path),
+          message: `the server will refuse it: ${message}`,
+          remedy,
+        };
       }
     }
   },

@@ -1,14 +1,23 @@
 import { type CrdShape, crdShape } from "../../model/crd.js";
 import { departuresOf } from "../../model/departures.js";
-import { type ExistingObjects, UnlistableError } from "../../model/existing-objects.js";
+import { UnlistableError } from "../../model/existing-objects.js";
+import { type Facts, isOffline } from "../../model/facts.js";
 import type { NotChecked } from "../../model/finding.js";
 import { CRD, isKind } from "../../model/kinds.js";
 import { keyOf, refOf } from "../../model/object.js";
 import { counted, listed } from "../../model/wording.js";
 import type { Rule } from "../rule.js";
 
+function wordsForNone(facts: Facts): string {
+  if (!isOffline(facts)) return "It has no objects";
+  return facts.existing.areComplete
+    ? "None of its objects is in --objects"
+    : "Whether it has objects is not known offline";
+}
+
 /** What hangs on a CRD, in words. */
-async function stakeOf(crd: CrdShape, existing: ExistingObjects, gaps: NotChecked[]): Promise<string> {
+async function stakeOf(crd: CrdShape, facts: Facts, gaps: NotChecked[]): Promise<string> {
+  const { existing } = facts;
   const uids = new Set<string>();
   const owned = new Map<string, number>();
   let count = 0;
@@ -18,9 +27,10 @@ async function stakeOf(crd: CrdShape, existing: ExistingObjects, gaps: NotChecke
       if (!standIn) count++;
       if (!standIn && object.metadata.uid) uids.add(object.metadata.uid);
     }
-    if (count === 0) return existing.areComplete ? "It has no objects" : "Whether it has objects is not known offline";
+    if (count === 0) return wordsForNone(facts);
     words = `It has ${counted(count, "object")}, which the new version may no longer manage`;
-    for await (const { kind } of uids.size > 0 ? existing.ownedBy(uids) : []) owned.set(kind, (owned.get(kind) ?? 0) + 1);
+    for await (const { kind } of uids.size > 0 ? existing.ownedBy(uids) : [])
+      owned.set(kind, (owned.get(kind) ?? 0) + 1);
   } catch (error) {
     if (!(error instanceof UnlistableError)) throw error;
     gaps.push({ what: `the objects of ${crd.name}, and what they own`, why: error.message });
@@ -37,7 +47,7 @@ export const crdRemoved: Rule = {
       // One that an earlier revision kept has been reported.
       if (!isKind(live, CRD) || entry.kept || fate === "unshare") continue;
       const gaps: NotChecked[] = [];
-      const stake = await stakeOf(crdShape(live), facts.existing, gaps);
+      const stake = await stakeOf(crdShape(live), facts, gaps);
       const origin = facts.previous?.manifests.find(({ object }) => keyOf(object) === keyOf(live))?.origin;
       yield {
         severity: "warning",

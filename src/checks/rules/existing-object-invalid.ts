@@ -1,3 +1,4 @@
+import { isOffline } from "../../model/facts.js";
 import { listed } from "../../model/wording.js";
 import { surveysOf } from "../existing/survey.js";
 import type { Rule } from "../rule.js";
@@ -14,11 +15,14 @@ export const existingObjectInvalid: Rule = {
       });
       yield* notChecked;
     }
-    if (surveys.length > 0 && !upgrade.facts.existing.areComplete) {
-      yield {
-        what: `your own objects of ${listed(surveys.map(({ change }) => change.after.name))}`,
-        why: "only the old release's examples, if it has any, stood in for them; pass --objects, or check against the cluster",
-      };
-    }
+    const { facts } = upgrade;
+    const { areComplete } = facts.existing;
+    // A dump without a kind may have been made without asking for it.
+    const unseen = surveys.filter(({ objects }) => !areComplete || (isOffline(facts) && objects === 0));
+    if (unseen.length === 0) return;
+    yield {
+      what: `your own objects of ${listed(unseen.map(({ change }) => change.after.name))}`,
+      why: areComplete ? "--objects holds none" : "pass them with --objects, or check against the cluster",
+    };
   },
 };

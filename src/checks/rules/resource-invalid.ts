@@ -1,15 +1,18 @@
 import { type CrdShape, crdShape } from "../../model/crd.js";
+import { type Facts, isOffline } from "../../model/facts.js";
+import { formatPath } from "../../model/field-path.js";
+import type { NotChecked } from "../../model/finding.js";
 import { CRD, isKind } from "../../model/kinds.js";
-import { isBefore } from "../../model/kube-version.js";
+import { isBefore, RATCHETS_SINCE } from "../../model/kube-version.js";
 import { groupKindOf, keyOf, nameOf, type ObjectKey, versionOf } from "../../model/object.js";
-import type { Release } from "../../model/release.js";
+import type { Manifest, Release } from "../../model/release.js";
 import { isRecreatedHook } from "../../model/retention.js";
 import { shortened } from "../../model/wording.js";
 import { schemaOf } from "../../schema/custom-resource-schema.js";
 import { targetVersion } from "../api-history.js";
 import { serves, versionNamed } from "../crd-changes.js";
-import { placeOf, type Rule } from "../rule.js";
-import { valueText } from "../value-text.js";
+import { type Found, placeOf, type Rule } from "../rule.js";
+import { violationText } from "../value-text.js";
 
 function crdsByKind({ manifests }: Release): Map<string, { shape: CrdShape; key: ObjectKey }> {
   const crds = manifests.filter(({ object }) => isKind(object, CRD));
@@ -17,45 +20,42 @@ function crdsByKind({ manifests }: Release): Map<string, { shape: CrdShape; key:
   return new Map(entries.map((entry) => [`${entry.shape.kind}.${entry.shape.group}`, entry]));
 }
 
+async function* faultsOf(manifest: Manifest, crd: CrdShape, facts: Facts): AsyncIterable<Found | NotChecked> {
+  const { object } = manifest;
+  const version = versionOf(object.apiVersion);
+  const schema = serves(crd, version) ? schemaOf(crd, version) : undefined;
+  if (!schema) return;
+  const { object: kept, pruned } = schema.prune(object);
+  for (const { path } of pruned) {
+    const message = `the release's CRD has no field ${formatPath(path)} in ${version}`;
+    yield { severity: "error", ...placeOf(manifest, path), message, remedy: "Correct its name, or remove it." };
+  }
+  const live = isRecreatedHook(object) ? undefined : facts.live.get(keyOf(object));
+  const old = live && schema.withDefaults(schema.prune({ ...live, apiVersion: object.apiVersion }).object);
+  const keepsStatus = versionNamed(crd, version)?.hasStatusSubresource && old?.status !== undefined;
+  const written = { ...schema.withDefaults(kept), ...(keepsStatus && { status: old.status }) };
+  const ratcheting = !isBefore(targetVersion(facts), RATCHETS_SINCE);
+  const { violations, unevaluated } = await schema.validate(written, { old, ratcheting });
+  for (const violation of violations) {
+    const message = `the release's CRD refuses it: ${violationText(violation)}`;
+    yield { severity: "error", ...placeOf(manifest, violation.path), message, remedy: "Correct the manifest." };
+  }
+  for (const { rule, why } of violations.length === 0 ? unevaluated : []) {
+    yield { what: `the rule "${shortened(rule, 80)}" on ${nameOf(object)}`, why };
+  }
+}
+
 export const resourceInvalid: Rule = {
   name: "resource-invalid",
   summary: "A custom resource of the release that the release's own CRD refuses",
   async *check({ release, facts }) {
     const crds = crdsByKind(release);
-    const ratcheting = !isBefore(targetVersion(facts), "1.30");
     for (const manifest of release.manifests) {
-      const { object } = manifest;
-      const crd = crds.get(groupKindOf(object));
-      const version = versionOf(object.apiVersion);
-      const schema = crd && serves(crd.shape, version) ? schemaOf(crd.shape, version) : undefined;
+      const crd = crds.get(groupKindOf(manifest.object));
+      if (!crd) continue;
       // Under a CRD that stays as it is, the server has judged the object, now or when it was applied.
-      if (!crd || !schema || (facts.upToDate.has(crd.key) && (facts.apis || facts.upToDate.has(keyOf(object))))) continue;
-
-      const { object: kept, pruned } = schema.prune(object);
-      for (const { path } of pruned) {
-        const message = `the release's CRD has no such field in ${version}`;
-        yield { severity: "error", ...placeOf(manifest, path), message, remedy: "Correct its name, or remove it." };
-      }
-      const live = isRecreatedHook(object) ? undefined : facts.live.get(keyOf(object));
-      const old = live && schema.withDefaults(schema.prune({ ...live, apiVersion: object.apiVersion }).object);
-      const written = schema.withDefaults(kept);
-      const ownsStatus = !versionNamed(crd.shape, version)?.hasStatusSubresource;
-      const { violations, unevaluated } = await schema.validate(
-        ownsStatus ? written : { ...written, ...(old?.status === undefined ? {} : { status: old.status }) },
-        { old, ratcheting },
-      );
-      for (const { path, message, value, keyword } of violations) {
-        const shown = value === undefined || keyword === "required" || path.length === 0 ? "" : `; it is ${valueText(value, path)}`;
-        yield {
-          severity: "error",
-          ...placeOf(manifest, path),
-          message: `the release's CRD refuses it: ${message}${shown}`,
-          remedy: "Correct the manifest.",
-        };
-      }
-      for (const { rule, why } of violations.length === 0 ? unevaluated : []) {
-        yield { what: `the rule "${shortened(rule, 80)}" on ${nameOf(object)}`, why };
-      }
+      const isJudged = !isOffline(facts) || facts.upToDate.has(keyOf(manifest.object));
+      if (!isJudged || !facts.upToDate.has(crd.key)) yield* faultsOf(manifest, crd.shape, facts);
     }
   },
 };

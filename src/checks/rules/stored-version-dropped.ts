@@ -13,14 +13,17 @@ export const storedVersionDropped: Rule = {
       const { manifest, before, after } = change;
       const dropped = droppedStoredVersions(change);
       for (const version of dropped) {
-        const role = version === storageVersionOf(before) ? "is the storage version now" : "is in status.storedVersions";
+        const role =
+          version === storageVersionOf(before) ? "is the storage version now" : "is in status.storedVersions";
         yield {
           severity: "error",
           ...placeOf(manifest, ["spec", "versions"]),
           message: `drops ${version}, which ${role}, so the server will refuse the CRD`,
           remedy:
-            `Go through a CRD that has both versions and stores ${storageVersionOf(after)}, rewrite every object, and ` +
-            `remove ${version} from status.storedVersions. Do not delete the CRD: that deletes its objects.`,
+            `Apply with --repair, and with --convert if fields move between the versions. By hand: go through a CRD ` +
+            `that has both and stores ${storageVersionOf(after)}, rewrite every object, and remove ${version} from ` +
+            "status.storedVersions. Do not delete the CRD: that deletes its objects.",
+          repairCost: `every object is rewritten as ${storageVersionOf(after)}, and the operator may be stopped meanwhile`,
         };
       }
       if (before.storedVersions.length > 0) continue;

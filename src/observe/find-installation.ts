@@ -1,0 +1,148 @@
+import { ApiError } from "../kube/api-error.js";
+import type { CallOptions, Cluster, Collection } from "../kube/cluster.js";
+import { surveyMetadata } from "../kube/survey.js";
+import { InputError } from "../model/errors.js";
+import { groupBy } from "../model/group-by.js";
+import { hookOf } from "../model/hooks.js";
+import { imageRefOf } from "../model/image.js";
+import type { Installation } from "../model/installation.js";
+import { describeInstaller, type Installer, installerOf } from "../model/installer.js";
+import { stringAt } from "../model/json.js";
+import { CRD, DAEMON_SET, DEPLOYMENT, isKind, NAMESPACE, STATEFUL_SET } from "../model/kinds.js";
+import { keyOf, type KubeObject, refOf, type TypeRef } from "../model/object.js";
+import type { Release, ReleaseId } from "../model/release.js";
+import { listed } from "../model/wording.js";
+import { containersOf } from "../model/workload.js";
+
+export interface SearchOptions extends CallOptions {
+  /** What the user said. */
+  given: Partial<ReleaseId>;
+  /** What the release was rendered under: `given`, with defaults. */
+  assumed: ReleaseId;
+}
+
+export interface Sighting {
+  installation: Installation;
+  /** False if nothing was found, but not all could be read. */
+  isCertain: boolean;
+}
+
+const RUNNERS = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
+const CHART_LABEL = /^(.+?)-v?\d+\.\d+/;
+
+function chartOf({ metadata: { labels = {} } }: KubeObject): string | undefined {
+  return CHART_LABEL.exec(labels["helm.sh/chart"] ?? labels.chart ?? "")?.[1];
+}
+
+/** Without registry and owner, which change between versions, and without the sidecar that most operators share. */
+function programsOf(workload: KubeObject): string[] {
+  return containersOf(workload)
+    .flatMap(
+      (container) =>
+        imageRefOf(stringAt(container, "image") ?? "")
+          ?.repository.split("/")
+          .slice(-1) ?? [],
+    )
+    .filter((name) => !name.endsWith("rbac-proxy"));
+}
+
+/** A chart's names depend on its release's name. Many operators are called `controller-manager`. */
+function isVersionOf(live: KubeObject, wanted: KubeObject): boolean {
+  const chart = chartOf(wanted);
+  const isNamesake = live.metadata.name === wanted.metadata.name || (chart !== undefined && chart === chartOf(live));
+  return isNamesake && programsOf(live).some((program) => programsOf(wanted).includes(program));
+}
+
+async function versionsIn(
+  cluster: Cluster,
+  collection: Collection,
+  wanted: KubeObject[],
+  { signal }: CallOptions,
+): Promise<KubeObject[] | undefined> {
+  const found: KubeObject[] = [];
+  try {
+    for await (const live of cluster.list(collection, { pageSize: 100, signal })) {
+      if (wanted.some((runner) => isVersionOf(live, runner))) found.push(live);
+    }
+  } catch (error) {
+    if (error instanceof ApiError) return undefined;
+    throw error;
+  }
+  return found;
+}
+
+/** The workloads that run this software under another name, or in another namespace. */
+async function runningElsewhere(
+  cluster: Cluster,
+  runners: KubeObject[],
+  options: SearchOptions,
+): Promise<KubeObject[]> {
+  const search = async (type: TypeRef): Promise<KubeObject[]> => {
+    const wanted = runners.filter((runner) => isKind(runner, type));
+    if (wanted.length === 0) return [];
+    const within = (namespace?: string): Promise<KubeObject[] | undefined> =>
+      versionsIn(cluster, { ...type, namespace }, wanted, options);
+    const everywhere = options.given.namespace === undefined ? await within() : undefined;
+    // A reader may be confined to one namespace.
+    return everywhere ?? (await within(options.assumed.namespace)) ?? [];
+  };
+  return (await Promise.all(RUNNERS.map(search))).flat();
+}
+
+/** The name under which its chart was rendered, or its ledger is kept. */
+function releaseNameOf(installer: Installer, { metadata }: KubeObject): string | undefined {
+  if (installer.tool === "pawl") return installer.name;
+  return metadata.annotations?.["meta.helm.sh/release-name"] ?? metadata.labels?.["app.kubernetes.io/instance"];
+}
+
+function installationOf(live: KubeObject, kind: Release["kind"], { given, assumed }: SearchOptions): Installation {
+  const installer = installerOf(live);
+  const home = installer.tool === "pawl" || installer.tool === "helm" ? installer.namespace : undefined;
+  const isNamed = installer.tool === "pawl" || installer.tool === "helm" || kind === "helm";
+  return {
+    name: (isNamed ? releaseNameOf(installer, live) : undefined) ?? assumed.name,
+    namespace: home ?? given.namespace ?? live.metadata.namespace ?? assumed.namespace,
+    installer,
+  };
+}
+
+/** Those that fit what the user said, the one with most objects first. */
+function candidatesAmong(objects: KubeObject[], kind: Release["kind"], options: SearchOptions): Installation[] {
+  const { name, namespace } = options.given;
+  const fitting = objects
+    .map((live) => installationOf(live, kind, options))
+    .filter((each) => (name ?? each.name) === each.name && (namespace ?? each.namespace) === each.namespace);
+  return [...groupBy(fitting, (each) => JSON.stringify(each)).values()]
+    .sort((a, b) => b.length - a.length)
+    .map(([first]) => first);
+}
+
+function soleOf(candidates: Installation[], { assumed }: SearchOptions): Installation | undefined {
+  const near = candidates.filter(({ namespace }) => namespace === assumed.namespace);
+  const pool = near.length > 0 ? near : candidates;
+  if (new Set(pool.map(({ name, namespace }) => `${namespace}/${name}`)).size <= 1) return pool[0];
+  const names = pool.map(({ installer = { tool: "unknown" }, namespace }) =>
+    "namespace" in installer ? describeInstaller(installer) : `${describeInstaller(installer)} in ${namespace}`,
+  );
+  throw new InputError(`this software is installed more than once (${listed(names, 5)}); choose with -n or --release`);
+}
+
+/** Finds what a source would upgrade, and which tool installed that. */
+export async function findInstallation(cluster: Cluster, release: Release, options: SearchOptions): Promise<Sighting> {
+  const { assumed, signal } = options;
+  const objects = release.manifests.map(({ object }) => object).filter((each) => !hookOf(each));
+  const refs = objects.filter((object) => !isKind(object, NAMESPACE)).map(refOf);
+  const apis = await cluster.discover({ signal });
+  const { found, unreadable } = await surveyMetadata(cluster, refs, { apis, signal });
+  const among = (live: Iterable<KubeObject>): Installation[] => candidatesAmong([...live], release.kind, options);
+
+  // Workloads speak first: a CRD may be shared, or left over from another installer.
+  const runners = objects.filter((object) => isKind(object, ...RUNNERS));
+  const [inPlace] = among(runners.flatMap((runner) => found.get(keyOf(runner)) ?? []));
+  const crds = objects.filter((object) => isKind(object, CRD)).map(keyOf);
+  const mayRun = crds.length === 0 || crds.some((key) => found.has(key) || unreadable.has(key));
+  const elsewhere = inPlace || !mayRun ? [] : await runningElsewhere(cluster, runners, options);
+  const installation: Installation =
+    inPlace ?? soleOf(among(elsewhere), options) ?? among(found.values())[0] ?? assumed;
+  return { installation, isCertain: installation.installer !== undefined || unreadable.size === 0 };
+}
