@@ -1,6 +1,7 @@
 import { type Finished, percentOf, type RevisionState, type RevisionSummary, type Wait } from "../model/events.js";
 import type { Operation } from "../model/hooks.js";
 import { isJsonObject, isList } from "../model/json.js";
+import type { ObjectKey, Ref } from "../model/object.js";
 import type { BundleInfo, SourceKind } from "../model/release.js";
 import type { Plan } from "../model/step.js";
 import type { Blob } from "./blobs.js";
@@ -9,6 +10,12 @@ import type { Blob } from "./blobs.js";
 export interface StoredPlan extends Plan {
   kind: SourceKind;
   bundle?: BundleInfo;
+  /** The findings that the user waived, which stay waived for whoever resumes. */
+  waived: { rule: string; object: Ref }[];
+  /** The objects in which pawl may take fields from another installer. */
+  overruled: ObjectKey[];
+  /** What the plan leaves in the cluster on purpose. */
+  kept: Wait[];
 }
 
 export interface RevisionRecord extends Pick<Finished, "notVerified" | "kept"> {

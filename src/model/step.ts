@@ -81,17 +81,14 @@ type MigrationTask =
   | { action: "trim-stored-versions"; object: Ref; storage: string };
 
 type TeardownTask =
-  /** Without `withData`, no claim goes with the object. */
+  /** Without `withData`, no claim goes with the object. One that another release uses is handed over instead. */
   | { action: "delete"; object: Ref; withData?: boolean }
   /** Withdraws the release's mark from a shared object. */
   | { action: "unshare"; object: Ref }
-  /** Gives a shared object that this release made to another release that still uses it. */
-  | { action: "hand-over"; object: Ref }
   /** Both end when a CRD has no objects, and run while its operator still does. Only the first deletes any. */
   | { action: "delete-resources" | "await-no-resources"; object: Ref }
   /** Deletes something that the release did not ship, but that cannot outlive it. */
-  | { action: "delete-dependent"; object: Ref; uid: string }
-  | { action: "delete-namespace"; object: Ref };
+  | { action: "delete-dependent"; object: Ref; uid: string };
 
 export type Step = Task & {
   id: string;

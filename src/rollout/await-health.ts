@@ -1,0 +1,91 @@
+import { crdShape, resourcesServedBy } from "../model/crd.js";
+import { runsOnce } from "../model/jobs.js";
+import { objectAt } from "../model/json.js";
+import { CRD, isKind } from "../model/kinds.js";
+import { groupOf, keyOf, type KubeObject, refOf, versionOf } from "../model/object.js";
+import type { PlannedObject } from "../model/step.js";
+import { examine, needsRealProcess } from "./examination.js";
+import { readLive, unlessForbidden } from "./reading.js";
+import { type Run, StepFailure } from "./run.js";
+import { Pending } from "./waits.js";
+
+/** Most waits are over by then, and need no explaining. */
+const SEEK_CAUSE_AFTER_MS = 900;
+/** How long a resource whose CRD promises conditions may stay silent, before its health is taken for unknown. */
+const FIRST_REPORT_MS = { real: 30_000, sandbox: 3000 };
+
+async function promisesConditions(run: Run, resource: KubeObject): Promise<boolean> {
+  const plural = (await run.cluster.discover({ signal: run.signal })).findAnyVersion(resource)?.plural;
+  const ref = { ...CRD, name: `${plural}.${groupOf(resource.apiVersion)}` };
+  const crd =
+    run.plan.objects.find(({ object }) => isKind(object, CRD) && object.metadata.name === ref.name)?.object ??
+    (await readLive(run, ref).catch(unlessForbidden));
+  const version = crd && crdShape(crd).versions.find(({ name }) => name === versionOf(resource.apiVersion));
+  return objectAt(version?.schema, "properties", "status", "properties", "conditions") !== undefined;
+}
+
+async function patienceFor(run: Run, resource: KubeObject): Promise<number> {
+  if (!(await promisesConditions(run, resource))) return 0;
+  return (await run.isSandbox()) ? FIRST_REPORT_MS.sandbox : FIRST_REPORT_MS.real;
+}
+
+/** Established comes a moment before discovery has the CRD's versions, and clients go by discovery. */
+export async function isDiscoverable(run: Run, crd: KubeObject): Promise<boolean> {
+  const shape = crdShape(crd);
+  const expected = resourcesServedBy(shape);
+  const agrees = async (refresh: boolean): Promise<boolean> => {
+    const apis = await run.cluster.discover({ refresh, signal: run.signal });
+    const found = apis.versionsOf({ apiVersion: `${shape.group}/any`, kind: shape.kind });
+    return found.length === expected.length && expected.every((resource) => apis.find(resource));
+  };
+  return (await agrees(false)) || agrees(true);
+}
+
+class HealthWait {
+  readonly #run: Run;
+  readonly #baseline: KubeObject;
+  #patienceMs: number | undefined;
+
+  constructor(run: Run, baseline: KubeObject, isFresh: boolean) {
+    this.#run = run;
+    this.#baseline = baseline;
+    this.#patienceMs = isFresh ? undefined : 0;
+  }
+
+  /** A string says why the object's health is unknown. */
+  async judge(live: KubeObject, waitedMs: number): Promise<Pending | string | undefined> {
+    const run = this.#run;
+    if (needsRealProcess(live) && (await run.isSandbox())) return "the sandbox runs no process that could serve it";
+    const seeksCause = waitedMs >= SEEK_CAUSE_AFTER_MS;
+    const { health, hingesOnPods } = await examine(run, live, { seeksCause, baseline: this.#baseline });
+    if (health.state === "failed") {
+      throw new StepFailure(runsOnce(live) ? `${health.reason} (--rerun-failed runs it again)` : health.reason, refOf(live));
+    }
+    if (health.state === "waiting") return new Pending(health.reason, hingesOnPods ? {} : { untilChangeOf: live });
+    if (health.state === "healthy") {
+      return isKind(live, CRD) && !(await isDiscoverable(run, live)) ? new Pending("not yet discoverable") : undefined;
+    }
+    if (!health.mayReport) return health.reason;
+    this.#patienceMs ??= await patienceFor(run, live);
+    return waitedMs < this.#patienceMs ? new Pending(health.reason, { untilChangeOf: live }) : health.reason;
+  }
+}
+
+/**
+ * Waits until the object, of which `latest` is the last reading, is healthy or its health cannot be known. `isFresh`
+ * says that it was just written, so that its controller may not have spoken yet. Tells whether there was a wait.
+ */
+export async function awaitHealth(run: Run, planned: PlannedObject, latest: KubeObject, isFresh: boolean): Promise<boolean> {
+  const ref = refOf(planned.object);
+  const wait = new HealthWait(run, latest, isFresh);
+  return run.waits.until(ref, async (waitedMs) => {
+    const live = waitedMs === 0 ? latest : await readLive(run, ref);
+    if (!live) throw new StepFailure("someone deleted it during the rollout", ref);
+    const verdict = await wait.judge(live, waitedMs);
+    if (verdict instanceof Pending) return verdict;
+    if (verdict === undefined) run.notVerified.delete(keyOf(ref));
+    else run.cannotVerify(ref, verdict);
+    run.sightings.healthy(planned, live, verdict);
+    return waitedMs > 0;
+  });
+}

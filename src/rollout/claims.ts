@@ -1,0 +1,79 @@
+import { stringAt } from "../model/json.js";
+import { CLAIM, isBuiltIn, isKind, POD, STATEFUL_SET } from "../model/kinds.js";
+import { type KubeObject, type OwnerReference, type Ref, refOf } from "../model/object.js";
+import { listAll, readLive, unlessForbidden } from "./reading.js";
+import type { Run } from "./run.js";
+
+/** The deletions of one stage share a reading. */
+const READING_LASTS_MS = 1000;
+const DEEPEST_CHAIN = 8;
+
+interface OwnedClaim {
+  claim: KubeObject;
+  /** The UIDs of its owners, of their owners, and so on. */
+  ancestors: Set<string>;
+}
+
+const readings = new WeakMap<Run, Map<string, { at: number; claims: Promise<OwnedClaim[]> }>>();
+
+/** A pod's own claim is scratch space, which is meant to go with it. */
+function lastingOwnersOf({ metadata }: KubeObject): OwnerReference[] {
+  return (metadata.ownerReferences ?? []).filter((owner) => !isKind(owner, POD));
+}
+
+async function readOwnedClaims(run: Run, namespace: string | undefined): Promise<OwnedClaim[]> {
+  const claims = (await listAll(run, { ...CLAIM, namespace }, { metadataOnly: true }).catch(unlessForbidden)) ?? [];
+  const owners = new Map<string, Promise<KubeObject | undefined>>();
+  const ancestorsOf = async (object: KubeObject, depth: number): Promise<string[]> => {
+    const lines = lastingOwnersOf(object).map(async ({ apiVersion, kind, name, uid }) => {
+      const ref = { apiVersion, kind, name, namespace: object.metadata.namespace };
+      if (!owners.has(uid)) owners.set(uid, readLive(run, ref, { metadataOnly: true }).catch(unlessForbidden));
+      const owner = await owners.get(uid);
+      return [uid, ...(owner && depth < DEEPEST_CHAIN ? await ancestorsOf(owner, depth + 1) : [])];
+    });
+    return (await Promise.all(lines)).flat();
+  };
+  return Promise.all(claims.map(async (claim) => ({ claim, ancestors: new Set(await ancestorsOf(claim, 0)) })));
+}
+
+/** The claims that the garbage collector would delete after this object. */
+export async function claimsGoingWith(run: Run, { metadata: { namespace, uid = "" } }: KubeObject): Promise<KubeObject[]> {
+  const byNamespace = readings.get(run) ?? new Map<string, { at: number; claims: Promise<OwnedClaim[]> }>();
+  readings.set(run, byNamespace);
+  let reading = byNamespace.get(namespace ?? "");
+  if (!reading || performance.now() - reading.at > READING_LASTS_MS) {
+    reading = { at: performance.now(), claims: readOwnedClaims(run, namespace) };
+    byNamespace.set(namespace ?? "", reading);
+  }
+  return (await reading.claims).filter(({ ancestors }) => ancestors.has(uid)).map(({ claim }) => claim);
+}
+
+/** Takes owners off an object, so that it outlives them. */
+export async function detach(run: Run, dependent: Ref, isLeaving: (owner: OwnerReference) => boolean): Promise<void> {
+  await run.amend(dependent, ({ metadata: { ownerReferences = [] } }) =>
+    ownerReferences.some(isLeaving)
+      ? { metadata: { ownerReferences: ownerReferences.filter((owner) => !isLeaving(owner)) } }
+      : undefined,
+  );
+}
+
+/**
+ * Sees to it that no claim goes with the object. Gives the claims that cannot be saved: an operator would own them
+ * again, or delete them in its finalizer.
+ */
+export async function spareClaims(run: Run, doomed: KubeObject): Promise<KubeObject[]> {
+  if (isKind(doomed, STATEFUL_SET)) {
+    // Otherwise the controller puts the owner back.
+    const retain = { spec: { persistentVolumeClaimRetentionPolicy: { whenDeleted: "Retain" } } };
+    await run.amend(refOf(doomed), (set) =>
+      stringAt(set, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete" ? retain : undefined,
+    );
+  }
+  const claims = await claimsGoingWith(run, doomed);
+  if (!isBuiltIn(doomed)) return claims;
+  for (const claim of claims) {
+    await detach(run, refOf(claim), (owner) => !isKind(owner, POD));
+    run.keep(refOf(claim), "it holds data");
+  }
+  return [];
+}

@@ -1,0 +1,90 @@
+import { describeDeletion } from "../health/health-of.js";
+import { hasStatus } from "../kube/api-error.js";
+import type { DeleteOptions } from "../kube/cluster.js";
+import { objectsAt, stringAt } from "../model/json.js";
+import { isKind, NAMESPACE } from "../model/kinds.js";
+import { type KubeObject, nameOf, refOf } from "../model/object.js";
+import { counted } from "../model/wording.js";
+import { isWorkload } from "../model/workload.js";
+import { podsOf } from "./examination.js";
+import { readLive } from "./reading.js";
+import type { Run } from "./run.js";
+import { Pending } from "./waits.js";
+
+/** A controller that is alive gets this long to do its own clean-up. */
+const FINALIZER_GRACE_MS = 2000;
+const SEEK_CAUSE_AFTER_MS = 900;
+
+/** Takes off the finalizers that the user named, and no others. */
+export async function removeNamedFinalizers(run: Run, live: KubeObject, waitedMs: number): Promise<void> {
+  const named = run.settings.removeFinalizers ?? [];
+  const isNamed = (finalizer: string): boolean => named.includes(finalizer);
+  if (waitedMs < FINALIZER_GRACE_MS || !live.metadata.finalizers?.some(isNamed)) return;
+  await run.amend(refOf(live), ({ metadata: { uid, deletionTimestamp, finalizers = [] } }) =>
+    uid === live.metadata.uid && deletionTimestamp
+      ? { metadata: { finalizers: finalizers.filter((finalizer) => !isNamed(finalizer)) } }
+      : undefined,
+  );
+}
+
+function namespaceTrouble(namespace: KubeObject): string {
+  const troubles = objectsAt(namespace, "status", "conditions").filter(({ status }) => status === "True");
+  return troubles.map((condition) => stringAt(condition, "message")).join("; ") || "it is being deleted";
+}
+
+async function whyItStays(run: Run, live: KubeObject, waitedMs: number): Promise<string> {
+  if (isKind(live, NAMESPACE) && !live.metadata.finalizers?.length) return namespaceTrouble(live);
+  if (!live.metadata.finalizers?.includes("foregroundDeletion")) return describeDeletion(live);
+  const pods = waitedMs < SEEK_CAUSE_AFTER_MS ? [] : await podsOf(run, live);
+  await Promise.all(pods.map((pod) => removeNamedFinalizers(run, pod, waitedMs)));
+  const held = pods.find((pod) => pod.metadata.finalizers?.some((finalizer) => finalizer !== "foregroundDeletion"));
+  if (held) return `${nameOf(held)}: ${describeDeletion(held)}`;
+  return pods.length > 0 ? `${counted(pods.length, "pod")} still stopping` : "what it owns is being deleted";
+}
+
+/** Waits until this very object is gone. Gives the one that has taken its name, if any has. */
+export function awaitAbsence(run: Run, doomed: KubeObject): Promise<KubeObject | undefined> {
+  const ref = refOf(doomed);
+  return run.waits.until(ref, async (waitedMs) => {
+    const live = await readLive(run, ref);
+    if (!live || live.metadata.uid !== doomed.metadata.uid) return live;
+    await removeNamedFinalizers(run, live, waitedMs);
+    return new Pending(await whyItStays(run, live, waitedMs), { untilChangeOf: live });
+  });
+}
+
+/** Asks for the deletion of the object exactly as it was read. `changed` means that it no longer is so. */
+export async function requestDeletion(
+  run: Run,
+  live: KubeObject,
+  propagation: DeleteOptions["propagation"] = isWorkload(live) ? "Foreground" : "Background",
+): Promise<"gone" | "pending" | "changed"> {
+  const { uid, resourceVersion, deletionTimestamp } = live.metadata;
+  if (deletionTimestamp) return "pending";
+  const options = { preconditions: { uid, resourceVersion }, propagation, signal: run.signal };
+  try {
+    return await run.write(() => run.cluster.delete(refOf(live), options));
+  } catch (error) {
+    if (hasStatus(error, 409)) return "changed";
+    throw error;
+  }
+}
+
+export interface Deletion {
+  /** Asked again whenever the object has changed. By default only the object that was seen goes. */
+  mayGo?: (live: KubeObject) => boolean | Promise<boolean>;
+  propagation?: DeleteOptions["propagation"];
+}
+
+/** Deletes an object, and waits until it is gone, with its pods. False if it was spared. */
+export async function deleteObject(run: Run, seen: KubeObject | undefined, deletion: Deletion = {}): Promise<boolean> {
+  const { mayGo = ({ metadata }) => metadata.uid === seen?.metadata.uid, propagation } = deletion;
+  for (let live = seen; live; live = await readLive(run, refOf(live))) {
+    if (!(await mayGo(live))) return false;
+    run.sightings.touch(refOf(live));
+    const outcome = await requestDeletion(run, live, propagation);
+    if (outcome === "pending") await awaitAbsence(run, live);
+    if (outcome !== "changed") break;
+  }
+  return true;
+}

@@ -1,0 +1,135 @@
+import { hasStatus } from "../kube/api-error.js";
+import type { Cluster } from "../kube/cluster.js";
+import { Limiter } from "../kube/limiter.js";
+import type { ReleaseLock } from "../ledger/lock.js";
+import type { RevisionRecord, StoredPlan } from "../ledger/record.js";
+import { PawlError } from "../model/errors.js";
+import type { Wait } from "../model/events.js";
+import type { Inventory } from "../model/inventory.js";
+import type { JsonObject } from "../model/json.js";
+import { keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../model/object.js";
+import type { ReleaseId } from "../model/release.js";
+import { SANDBOX_MARKER } from "../model/sandbox-marker.js";
+import type { PlannedObject } from "../model/step.js";
+import { readLive, unlessForbidden } from "./reading.js";
+import { type Seen, Sightings } from "./sightings.js";
+import { Waits } from "./waits.js";
+import { Watcher } from "./watcher.js";
+
+/** What a user may choose anew each time that a plan is run. */
+export interface RunSettings {
+  /** How long changed workloads must stay healthy before the release counts as working. */
+  settleMs?: number;
+  /** Runs a failed Job again. */
+  rerunFailed?: boolean;
+  /** Finalizers to take off an object whose deletion they hold up. */
+  removeFinalizers?: readonly string[];
+}
+
+export interface RunSetup {
+  cluster: Cluster;
+  id: ReleaseId;
+  lock: ReleaseLock;
+  revision: RevisionRecord;
+  plan: StoredPlan;
+  inventory: Inventory;
+  seen: Seen;
+  settings: RunSettings;
+  signal: AbortSignal;
+  onWaitsChanged: () => void;
+}
+
+/** A step cannot succeed, however long it waits. `object` is the one at fault, where that is not the step's own. */
+export class StepFailure extends PawlError {
+  readonly object: Ref | undefined;
+
+  constructor(reason: string, object?: Ref) {
+    super(reason);
+    this.object = object;
+  }
+}
+
+/** Fewer than the client's slots, so that renewing the lock and writing the journal never queue behind a stage. */
+const WRITES_AT_ONCE = 12;
+
+/** One attempt at a revision: all that its steps share. */
+export class Run {
+  readonly cluster: Cluster;
+  readonly id: ReleaseId;
+  readonly revision: RevisionRecord;
+  readonly plan: StoredPlan;
+  readonly settings: RunSettings;
+  readonly signal: AbortSignal;
+  readonly sightings: Sightings;
+  readonly waits: Waits;
+  readonly notVerified = new Map<ObjectKey, Wait>();
+  readonly kept = new Map<ObjectKey, Wait>();
+  /** When each kind's CRD was last written, by the monotonic clock. */
+  readonly redefinedAt = new Map<string, number>();
+  readonly #lock: ReleaseLock;
+  readonly #watcher: Watcher;
+  readonly #writers = new Limiter(WRITES_AT_ONCE);
+  #isSandbox: Promise<boolean> | undefined;
+
+  constructor(setup: RunSetup) {
+    this.cluster = setup.cluster;
+    this.id = setup.id;
+    this.revision = setup.revision;
+    this.plan = setup.plan;
+    this.settings = setup.settings;
+    this.signal = setup.signal;
+    this.sightings = new Sightings(setup.id, setup.inventory, setup.seen);
+    this.#lock = setup.lock;
+    this.#watcher = new Watcher(setup.cluster, setup.id);
+    this.waits = new Waits(this.#watcher, setup.signal, setup.onWaitsChanged);
+  }
+
+  planned(index: number): PlannedObject {
+    return this.plan.objects[index] as PlannedObject;
+  }
+
+  /** Every write goes through here, so that none is sent without the lock. */
+  write<T>(send: () => Promise<T>): Promise<T> {
+    return this.#writers.run(this.signal, () => {
+      this.#lock.assertHeld();
+      return send();
+    });
+  }
+
+  /** Merges the patch that `patchFor` makes of the current object, if it makes one. Undefined if the object is absent. */
+  async amend(ref: Ref, patchFor: (live: KubeObject) => JsonObject | undefined): Promise<KubeObject | undefined> {
+    for (;;) {
+      const live = await readLive(this, ref);
+      const patch = live && patchFor(live);
+      if (!live || !patch) return live;
+      const { resourceVersion } = live.metadata;
+      const body = { ...patch, metadata: { ...(patch.metadata as JsonObject | undefined), resourceVersion } };
+      this.sightings.touch(ref);
+      try {
+        return await this.write(() => this.cluster.patch(refOf(live), { type: "merge", body }, { signal: this.signal }));
+      } catch (error) {
+        if (!hasStatus(error, 404, 409)) throw error;
+      }
+    }
+  }
+
+  cannotVerify(object: Ref, reason: string): void {
+    this.notVerified.set(keyOf(object), { object, reason });
+  }
+
+  keep(object: Ref, reason: string): void {
+    this.kept.set(keyOf(object), { object, reason });
+  }
+
+  isSandbox(): Promise<boolean> {
+    return (this.#isSandbox ??= isSandbox(this.cluster, this.signal));
+  }
+
+  close(): void {
+    this.#watcher.close();
+  }
+}
+
+export async function isSandbox(cluster: Cluster, signal: AbortSignal | undefined): Promise<boolean> {
+  return (await cluster.get(SANDBOX_MARKER, { metadataOnly: true, signal }).catch(unlessForbidden)) !== undefined;
+}

@@ -1,0 +1,81 @@
+import { appliedFieldsOf } from "../model/content.js";
+import type { Facts } from "../model/facts.js";
+import type { Inventory } from "../model/inventory.js";
+import { jsonEqual } from "../model/json.js";
+import { digestOf } from "../model/json-text.js";
+import { keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../model/object.js";
+import type { ReleaseId } from "../model/release.js";
+import { requestFor } from "../model/sharing.js";
+import type { PlannedObject } from "../model/step.js";
+
+/** What the checks saw of the cluster. */
+export type Seen = Pick<Facts, "live" | "unreadable" | "upToDate" | "verified">;
+
+/**
+ * What a rollout knows of the release's objects, which saves it requests and which it leaves in the inventory. Every
+ * write carries a precondition, so knowledge that has gone stale costs a retry and no more.
+ */
+export class Sightings {
+  readonly inventory: Inventory;
+  readonly #id: ReleaseId;
+  readonly #seen: Seen;
+  readonly #touched = new Set<ObjectKey>();
+  /** The fields that pawl held when the object was last known to match its manifest. */
+  readonly #heldFields = new Map<ObjectKey, unknown>();
+
+  constructor(id: ReleaseId, inventory: Inventory, seen: Seen) {
+    this.inventory = inventory;
+    this.#id = id;
+    this.#seen = seen;
+  }
+
+  /** The object as the checks saw it, unless a step has been at it since. */
+  recall(ref: Ref): { live: KubeObject | undefined; isUpToDate: boolean; isVerified: boolean } | undefined {
+    const key = keyOf(ref);
+    if (this.#touched.has(key) || this.#seen.unreadable.has(key)) return undefined;
+    const { live, upToDate, verified } = this.#seen;
+    return { live: live.get(key), isUpToDate: upToDate.has(key), isVerified: verified.has(key) };
+  }
+
+  /** A step is about to change the object. */
+  touch(ref: Ref): void {
+    const key = keyOf(ref);
+    this.#touched.add(key);
+    this.#heldFields.delete(key);
+    const entry = this.inventory.get(key);
+    if (entry) this.inventory.set(key, { ...entry, verified: undefined });
+  }
+
+  written(planned: PlannedObject, live: KubeObject): void {
+    this.inventory.set(keyOf(live), { ref: refOf(live), uid: live.metadata.uid, shared: planned.shared });
+  }
+
+  matches(planned: PlannedObject, live: KubeObject): void {
+    this.#heldFields.set(keyOf(live), this.#fieldsHeldIn(planned, live));
+  }
+
+  /** Leaves a receipt, unless someone has edited the object since it matched: the next apply has to look at that. */
+  healthy(planned: PlannedObject, live: KubeObject, unknown: string | undefined): void {
+    const key = keyOf(live);
+    const { uid, resourceVersion = "" } = live.metadata;
+    const stillMatches =
+      this.#heldFields.has(key) && jsonEqual(this.#heldFields.get(key), this.#fieldsHeldIn(planned, live));
+    const verified = stillMatches ? { resourceVersion, digest: digestOf(planned.object), unknown } : undefined;
+    this.inventory.set(key, { ref: refOf(planned.object), uid, shared: planned.shared, verified });
+  }
+
+  /** A Job has run. The receipt outlives it, and keeps the next apply from running it again. */
+  finished({ object }: PlannedObject, live: KubeObject | undefined): void {
+    const verified = { resourceVersion: live?.metadata.resourceVersion ?? "", digest: digestOf(object) };
+    this.inventory.set(keyOf(object), { ref: refOf(object), uid: live?.metadata.uid, verified });
+  }
+
+  gone(ref: Ref): void {
+    this.touch(ref);
+    this.inventory.delete(keyOf(ref));
+  }
+
+  #fieldsHeldIn(planned: PlannedObject, live: KubeObject): unknown {
+    return appliedFieldsOf(live, requestFor(planned, this.#id).manager);
+  }
+}

@@ -1,0 +1,85 @@
+import { healthOf } from "../../health/health-of.js";
+import { hasStatus } from "../../kube/api-error.js";
+import { isRepeatable, runsOnce, withoutExpiry } from "../../model/jobs.js";
+import { listAt } from "../../model/json.js";
+import { keyOf, type KubeObject, withMetadata } from "../../model/object.js";
+import { belongsTo } from "../../model/ownership.js";
+import { isRecreatedHook } from "../../model/retention.js";
+import type { PlannedObject, StepOf } from "../../model/step.js";
+import { awaitHealth } from "../await-health.js";
+import { deleteObject } from "../deleting.js";
+import { readLive } from "../reading.js";
+import type { Run } from "../run.js";
+import { writeObject } from "../writing.js";
+
+const HOOK_RUN_ANNOTATION = "pawl.dev/hook-run";
+
+async function currentOf(run: Run, { object }: StepOf<"create" | "update" | "unchanged" | "trim" | "widen">): Promise<KubeObject | undefined> {
+  const recalled = run.sightings.recall(object);
+  return recalled ? recalled.live : readLive(run, object);
+}
+
+/** Work that has failed once may have done half of its changes, so it takes somebody's word to run it again. */
+function runsAgain(run: Run, live: KubeObject | undefined): boolean {
+  if (!live || !runsOnce(live) || !belongsTo(live, run.id) || healthOf(live).state !== "failed") return false;
+  return run.settings.rerunFailed === true || isRepeatable(live);
+}
+
+async function writeAndAwait(run: Run, planned: PlannedObject, sent: KubeObject, live: KubeObject | undefined): Promise<void> {
+  const result = await writeObject(run, { ...planned, object: sent }, live);
+  run.sightings.matches(planned, result);
+  await awaitHealth(run, planned, result, result.metadata.generation !== live?.metadata.generation);
+}
+
+/** Brings an object to its manifest, if it is not there yet, and awaits its health. */
+export async function converge(run: Run, step: StepOf<"create" | "update" | "unchanged" | "trim">): Promise<void> {
+  const planned = run.planned(step.index);
+  const recalled = run.sightings.recall(step.object);
+  const live = await currentOf(run, step);
+  if (runsAgain(run, live)) {
+    await deleteObject(run, live);
+    return writeAndAwait(run, planned, withoutExpiry(planned.object), undefined);
+  }
+  if (!live || !recalled?.isUpToDate) {
+    const expiresLater = step.action !== "unchanged";
+    return writeAndAwait(run, planned, expiresLater ? withoutExpiry(planned.object) : planned.object, live);
+  }
+  run.sightings.matches(planned, live);
+  if (!recalled.isVerified) return void (await awaitHealth(run, planned, live, false));
+  const unknown = run.sightings.inventory.get(keyOf(live))?.verified?.unknown;
+  if (unknown) run.cannotVerify(step.object, unknown);
+}
+
+export async function widen(run: Run, step: StepOf<"widen">): Promise<void> {
+  const planned = run.planned(step.index);
+  const object = { ...planned.object, [step.field]: [...listAt(planned.object, step.field), ...step.retained] };
+  const live = await currentOf(run, step);
+  try {
+    await writeObject(run, { ...planned, object }, live);
+  } catch (error) {
+    // RBAC lets nobody write a grant that they do not hold, not even one that is there already.
+    if (!hasStatus(error, 403)) throw error;
+    await writeObject(run, planned, live);
+    run.cannotVerify(step.object, "the old version lost its permissions early, since you may not grant them");
+  }
+}
+
+/** A hook is marked with the occasion of its run, so that a resumed revision awaits it and does not run it twice. */
+export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void> {
+  const planned = run.planned(step.index);
+  const occasion = `${run.revision.revision} ${step.phase} ${run.revision.startedAt}`;
+  let live = await readLive(run, step.object);
+  const isStale = live?.metadata.annotations?.[HOOK_RUN_ANNOTATION] !== occasion && isRecreatedHook(planned.object);
+  const mayGo = (current: KubeObject): boolean =>
+    belongsTo(current, run.id) || current.metadata.uid === run.sightings.inventory.get(keyOf(current))?.uid;
+  if (!planned.shared && (isStale || runsAgain(run, live)) && (await deleteObject(run, live, { mayGo }))) live = undefined;
+  const annotations = { ...planned.object.metadata.annotations, [HOOK_RUN_ANNOTATION]: occasion };
+  await writeAndAwait(run, planned, withMetadata(withoutExpiry(planned.object), { annotations }), live);
+}
+
+export async function expire(run: Run, step: StepOf<"expire">): Promise<void> {
+  const planned = run.planned(step.index);
+  const live = await readLive(run, step.object);
+  const result = live && !live.metadata.deletionTimestamp ? await writeObject(run, planned, live) : undefined;
+  run.sightings.finished(planned, result);
+}

@@ -1,0 +1,82 @@
+import { healthOf } from "../../health/health-of.js";
+import { conditionOf } from "../../health/conditions.js";
+import { numberAt, stringAt } from "../../model/json.js";
+import { isKind, JOB } from "../../model/kinds.js";
+import { formatSelector } from "../../model/label-selector.js";
+import { keyOf, type KubeObject, type Ref, refOf } from "../../model/object.js";
+import type { OrphanedPods, StepOf } from "../../model/step.js";
+import { counted } from "../../model/wording.js";
+import { awaitHealth } from "../await-health.js";
+import { detach } from "../claims.js";
+import { deleteObject } from "../deleting.js";
+import { podsOf, podsSelectedBy } from "../examination.js";
+import { listAll, readLive } from "../reading.js";
+import type { Run } from "../run.js";
+import { Pending } from "../waits.js";
+
+const REVISION = { apiVersion: "apps/v1", kind: "ControllerRevision" };
+
+/** A Job that is at work may be halfway through a migration. One that is stuck is not waited for. */
+async function awaitIdle(run: Run, job: Ref): Promise<void> {
+  await run.waits.until(job, async () => {
+    const live = await readLive(run, job);
+    const pods = live && healthOf(live).state === "waiting" ? await podsOf(run, live) : [];
+    const isAtWork = pods.some((pod) => conditionOf(pod, "Ready", "True"));
+    return isAtWork ? new Pending("its old run has to finish before it is replaced") : undefined;
+  });
+}
+
+/** Once a StatefulSet has let go of them, its pods and revisions have no owner. */
+async function deleteOrphans(run: Run, { namespace, name }: Ref, { selector }: OrphanedPods): Promise<void> {
+  const [pods, revisions] = await Promise.all([
+    podsSelectedBy(run, namespace, selector),
+    listAll(run, { ...REVISION, namespace }, { labelSelector: formatSelector(selector), metadataOnly: true }),
+  ]);
+  const isOrphan = ({ metadata }: KubeObject): boolean =>
+    !metadata.ownerReferences?.length && metadata.name.slice(0, metadata.name.lastIndexOf("-")) === name;
+  await Promise.all([...pods, ...revisions].filter(isOrphan).map((orphan) => deleteObject(run, orphan, { propagation: "Background" })));
+}
+
+/** Ends only when the old pods are gone, so that two versions never run at once. */
+export async function remove(run: Run, { object, uid, dependents, pods }: StepOf<"remove">): Promise<void> {
+  if (isKind(object, JOB)) await awaitIdle(run, object);
+  const live = await readLive(run, object);
+  if (live && live.metadata.uid !== uid) return;
+  await Promise.all(dependents.map((dependent) => detach(run, dependent, (owner) => owner.uid === uid)));
+  await deleteObject(run, live, { propagation: pods && "Orphan" });
+  run.sightings.touch(object);
+  run.sightings.inventory.set(keyOf(object), { ref: object });
+  if (pods && !pods.stay) await deleteOrphans(run, object, pods);
+}
+
+export async function reattach(run: Run, { object, dependents }: StepOf<"reattach">): Promise<void> {
+  const uid = (await readLive(run, object, { metadataOnly: true }))?.metadata.uid;
+  if (uid === undefined) return;
+  const owner = { apiVersion: object.apiVersion, kind: object.kind, name: object.name, uid };
+  const attach = ({ metadata: { ownerReferences = [] } }: KubeObject): { metadata: object } | undefined =>
+    ownerReferences.some((other) => other.uid === uid) ? undefined : { metadata: { ownerReferences: [...ownerReferences, owner] } };
+  await Promise.all(dependents.map((dependent) => run.amend(dependent, attach)));
+}
+
+function scale(run: Run, object: Ref, replicas: number): Promise<KubeObject | undefined> {
+  return run.amend(object, (live) => (numberAt(live, "spec", "replicas") === replicas ? undefined : { spec: { replicas } }));
+}
+
+export async function stop(run: Run, { object }: StepOf<"stop">): Promise<void> {
+  run.sightings.touch(object);
+  await run.waits.until(object, async () => {
+    const live = await scale(run, object, 0);
+    if (!live) return undefined;
+    const running = (await podsOf(run, live)).filter(
+      (pod) => !["Succeeded", "Failed"].includes(stringAt(pod, "status", "phase") ?? ""),
+    );
+    const isAtRest = running.length === 0 && healthOf(live).state === "healthy";
+    return isAtRest ? undefined : new Pending(`${counted(running.length, "pod")} still stopping`);
+  });
+}
+
+export async function start(run: Run, { object, replicas }: StepOf<"start">): Promise<void> {
+  const planned = run.plan.objects.find((candidate) => keyOf(candidate.object) === keyOf(object));
+  const live = await scale(run, refOf(object), replicas);
+  if (planned && live) await awaitHealth(run, planned, live, true);
+}

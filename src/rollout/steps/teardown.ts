@@ -1,0 +1,111 @@
+import { describeDeletion } from "../../health/health-of.js";
+import { surveyMetadata } from "../../kube/survey.js";
+import { crdShape } from "../../model/crd.js";
+import { mayDelete } from "../../model/inventory.js";
+import { CRD, isKind, NAMESPACE } from "../../model/kinds.js";
+import { fullNameOf, keyOf, type KubeObject, nameOf, type Ref, refOf } from "../../model/object.js";
+import { belongsTo, releaseOf, releaseSelector } from "../../model/ownership.js";
+import type { StepOf } from "../../model/step.js";
+import { counted, listed } from "../../model/wording.js";
+import { spareClaims } from "../claims.js";
+import { deleteObject, removeNamedFinalizers, requestDeletion } from "../deleting.js";
+import { reasonToKeepNamespace } from "../namespace-contents.js";
+import { readLive, resourcesOf } from "../reading.js";
+import { type Run, StepFailure } from "../run.js";
+import { Pending } from "../waits.js";
+import { handOver, withdrawMark } from "./sharing.js";
+
+async function reasonToKeepCrd(run: Run, ref: Ref): Promise<string | undefined> {
+  const crd = await readLive(run, ref);
+  if (!crd || crd.metadata.deletionTimestamp) return undefined;
+  const shape = crdShape(crd);
+  // A CRD that was never established has stored nothing.
+  if (!(await run.cluster.discover({ signal: run.signal })).findByPlural(shape.group, shape.plural)) {
+    return shape.versions.some(({ served }) => served) ? undefined : "it serves no version, so it may hold objects";
+  }
+  for await (const resource of resourcesOf(run, shape)) return `it still has objects, such as ${fullNameOf(resource)}`;
+  return undefined;
+}
+
+/** The plan judged the cluster as it was. This asks again, at the last moment, whether anything would be lost. */
+async function reasonToSpare(run: Run, live: KubeObject, withData: boolean): Promise<string | undefined> {
+  if (isKind(live, CRD)) return reasonToKeepCrd(run, refOf(live));
+  if (isKind(live, NAMESPACE)) return reasonToKeepNamespace(run, live.metadata.name, run.id);
+  const claims = withData ? [] : await spareClaims(run, live);
+  return claims.length > 0 ? `deleting it would delete ${listed(claims.map(nameOf))}` : undefined;
+}
+
+/** Deletes one of the release's objects, provided that it still is the release's and takes no data with it unasked. */
+export async function deleteOwn(run: Run, { object: ref, withData = false }: { object: Ref; withData?: boolean }): Promise<void> {
+  const { sightings } = run;
+  const entry = sightings.inventory.get(keyOf(ref));
+  let staysListed = false;
+  const mayGo = async (live: KubeObject): Promise<boolean> => {
+    if (!mayDelete(live, entry, run.id)) {
+      if (!run.kept.has(keyOf(ref))) run.keep(ref, "it is no longer the object that this release made");
+      return false;
+    }
+    if (live.metadata.deletionTimestamp) return true;
+    if (await handOver(run, ref, live)) return false;
+    const why = await reasonToSpare(run, live, withData);
+    if (why) run.keep(ref, why);
+    staysListed = why !== undefined;
+    return !staysListed;
+  };
+  await deleteObject(run, sightings.recall(ref)?.live ?? (await readLive(run, ref)), { mayGo });
+  if (staysListed && entry) sightings.inventory.set(keyOf(ref), { ...entry, verified: undefined, kept: true });
+  else sightings.gone(ref);
+}
+
+export async function unshare(run: Run, { object }: StepOf<"unshare">): Promise<void> {
+  await withdrawMark(run, object);
+  run.sightings.gone(object);
+}
+
+export async function deleteDependent(run: Run, { object, uid }: StepOf<"delete-dependent">): Promise<void> {
+  await deleteObject(run, await readLive(run, object), { mayGo: ({ metadata }) => metadata.uid === uid });
+}
+
+/** The garbage collector removes the children of a deleted resource within moments, but an operator may be slow. */
+const STRAY_AFTER_MS = 30_000;
+
+/** Ends when a CRD has no objects left, other than those of other releases. */
+export async function emptyCrd(run: Run, { action, object }: StepOf<"delete-resources" | "await-no-resources">): Promise<void> {
+  const crd = await readLive(run, object);
+  if (!crd || !belongsTo(crd, run.id)) return;
+  await run.waits.until(object, async (waitedMs) => {
+    let [count, first]: [number, KubeObject | undefined] = [0, undefined];
+    for await (const resource of resourcesOf(run, crdShape(crd))) {
+      if (releaseOf(resource) && !belongsTo(resource, run.id)) continue;
+      if (action === "delete-resources" && (await requestDeletion(run, resource)) === "gone") continue;
+      await removeNamedFinalizers(run, resource, waitedMs);
+      [count, first] = [count + 1, first ?? resource];
+    }
+    if (!first) return undefined;
+    const isStray = action === "await-no-resources" && !first.metadata.deletionTimestamp;
+    if (isStray && (waitedMs > STRAY_AFTER_MS || !first.metadata.ownerReferences?.length)) {
+      throw new StepFailure("the release did not ship it; pass --keep-data or --delete-data", refOf(first));
+    }
+    const others = count > 1 ? `, and ${counted(count - 1, "other")} of its kind left` : "";
+    return new Pending(`${describeDeletion(first)}${others}`, { culprit: refOf(first) });
+  });
+}
+
+/** The last step of an uninstall. An operator that was still running may have made an object again. */
+export async function verifyAbsence(run: Run): Promise<void> {
+  const { cluster, id, signal } = run;
+  const deleted = run.plan.steps.flatMap((step) =>
+    step.action === "delete" && !run.kept.has(keyOf(step.object)) ? [step] : [],
+  );
+  const options = { apis: await cluster.discover({ refresh: true, signal }), labelSelector: releaseSelector(id), signal };
+  const { found, unreadable } = await surveyMetadata(cluster, deleted.map(({ object }) => object), options);
+  for (const step of deleted) {
+    const key = keyOf(step.object);
+    const [why, live] = [unreadable.get(key), found.get(key)];
+    if (why) throw new StepFailure(`its absence cannot be confirmed: ${why}`, step.object);
+    if (!live) continue;
+    run.sightings.touch(step.object);
+    run.sightings.inventory.set(key, { ref: step.object });
+    await deleteOwn(run, step);
+  }
+}

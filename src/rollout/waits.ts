@@ -1,0 +1,81 @@
+import { pause } from "../kube/abort.js";
+import type { Wait } from "../model/events.js";
+import { type KubeObject, type Ref, refOf } from "../model/object.js";
+import { releaseOf } from "../model/ownership.js";
+import type { Watcher } from "./watcher.js";
+
+/** A probe's answer that the wait goes on. */
+export class Pending {
+  readonly reason: string;
+  /** What holds the wait up, where that is another object than the awaited one. */
+  readonly culprit: Ref | undefined;
+  /** The awaited object, where the wait can end only with a change of it. */
+  readonly untilChangeOf: KubeObject | undefined;
+
+  constructor(reason: string, { culprit, untilChangeOf }: { culprit?: Ref; untilChangeOf?: KubeObject } = {}) {
+    this.reason = reason;
+    this.culprit = culprit;
+    this.untilChangeOf = untilChangeOf;
+  }
+}
+
+const POLLED = { firstMs: 50, longestMs: 1000 };
+/** A watched object is still probed now and then, since the cause of its wait may change while it does not. */
+const WATCHED = { firstMs: 1000, longestMs: 4000 };
+/** Keeps all the probes together at about twenty a second. */
+const MS_PER_WAITER = 50;
+const SHORTEST_GAP_MS = 20;
+
+/** What a rollout is waiting on, and the one way to wait. */
+export class Waits {
+  readonly #watcher: Watcher;
+  readonly #signal: AbortSignal;
+  readonly #onChange: () => void;
+  readonly #current = new Map<object, Wait>();
+
+  constructor(watcher: Watcher, signal: AbortSignal, onChange: () => void) {
+    this.#watcher = watcher;
+    this.#signal = signal;
+    this.#onChange = onChange;
+  }
+
+  /** The longest-standing first. After an abort, those that it cut short. */
+  list(): Wait[] {
+    return [...this.#current.values()];
+  }
+
+  /** Runs `work`, which may say at any time what it is waiting on. */
+  async showing<T>(work: (show: (wait: Wait) => void) => Promise<T>): Promise<T> {
+    const token = {};
+    try {
+      return await work((wait) => {
+        this.#current.set(token, wait);
+        this.#onChange();
+      });
+    } finally {
+      if (!this.#signal.aborted && this.#current.delete(token)) this.#onChange();
+    }
+  }
+
+  /** Probes until the answer is no longer pending. */
+  until<T>(subject: Ref, probe: (waitedMs: number) => Promise<T | Pending>): Promise<T> {
+    return this.showing(async (show) => {
+      const startedAt = performance.now();
+      for (let round = 0; ; round++) {
+        const answer = await probe(round === 0 ? 0 : performance.now() - startedAt);
+        if (!(answer instanceof Pending)) return answer;
+        show({ object: answer.culprit ?? subject, reason: answer.reason });
+        await this.#rest(answer.untilChangeOf, round);
+      }
+    });
+  }
+
+  async #rest(awaited: KubeObject | undefined, round: number): Promise<void> {
+    const isWatched = awaited !== undefined && releaseOf(awaited) !== undefined && this.#watcher.covers(refOf(awaited));
+    const { firstMs, longestMs } = isWatched ? WATCHED : POLLED;
+    const limitMs = Math.min(firstMs * 1.5 ** round, Math.max(longestMs, this.#current.size * MS_PER_WAITER));
+    if (!isWatched) return pause(limitMs, this.#signal);
+    await pause(SHORTEST_GAP_MS, this.#signal);
+    await this.#watcher.changed(refOf(awaited), awaited.metadata.resourceVersion, limitMs, this.#signal);
+  }
+}

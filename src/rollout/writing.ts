@@ -1,0 +1,86 @@
+import { ApiError, hasStatus, UnknownKindError } from "../kube/api-error.js";
+import { negotiatedApply } from "../kube/negotiated-apply.js";
+import { crdShape } from "../model/crd.js";
+import { CRD, isKind } from "../model/kinds.js";
+import { strandedStrategy, withFieldsHeld } from "../model/managed-fields.js";
+import { groupKindOf, keyOf, type KubeObject, MUST_NOT_EXIST, refOf, withMetadata } from "../model/object.js";
+import { belongsTo, releaseOf } from "../model/ownership.js";
+import { requestFor } from "../model/sharing.js";
+import type { PlannedObject } from "../model/step.js";
+import { awaitAbsence } from "./deleting.js";
+import { readLive } from "./reading.js";
+import { type Run, StepFailure } from "./run.js";
+import { Pending } from "./waits.js";
+
+/** How long the server's own caches may take to learn of what an earlier step made. */
+const CACHE_LAG_MS = 5000;
+const SERVER_UNREADY = /failed (calling|to call) webhook|conversion webhook|status unknown for quota/;
+
+/** Whether a refusal may pass by itself, because something that the write depends on is still starting. */
+export function mayPass(run: Run, object: KubeObject, error: unknown, waitedMs: number): error is Error {
+  if (error instanceof UnknownKindError) return waitedMs < CACHE_LAG_MS;
+  if (!(error instanceof ApiError)) return false;
+  if (SERVER_UNREADY.test(error.message) || error.status === 503) return true;
+  if (error.status === 404 || error.message.includes("error looking up service account")) return waitedMs < CACHE_LAG_MS;
+  const redefinedAt = run.redefinedAt.get(groupKindOf(object));
+  return redefinedAt !== undefined && error.status !== 403 && performance.now() - redefinedAt < CACHE_LAG_MS;
+}
+
+export function noteRedefinition(run: Run, crd: KubeObject): void {
+  const { kind, group } = crdShape(crd);
+  run.redefinedAt.set(`${kind}.${group}`, performance.now());
+}
+
+/** The checks passed on the cluster as it was. An object that has appeared since is somebody else's. */
+function refuseForeign(run: Run, planned: PlannedObject, live: KubeObject): void {
+  const wasJudged = run.sightings.inventory.get(keyOf(live))?.uid === live.metadata.uid;
+  if (planned.shared || wasJudged || belongsTo(live, run.id)) return;
+  const owner = releaseOf(live);
+  throw new StepFailure(
+    owner
+      ? `the release ${owner.name} in ${owner.namespace} has made it since the checks ran`
+      : "someone else has made it since the checks ran; --adopt takes it over",
+  );
+}
+
+async function holdStrandedFields(run: Run, object: KubeObject, live: KubeObject): Promise<KubeObject | undefined> {
+  if (!strandedStrategy(object, live)) return live;
+  return run.amend(refOf(live), (current) => {
+    const stranded = strandedStrategy(object, current);
+    const entries = current.metadata.managedFields ?? [];
+    return stranded && { metadata: { managedFields: withFieldsHeld(entries, current.apiVersion, [stranded.fields]) } };
+  });
+}
+
+async function send(run: Run, planned: PlannedObject, seen: KubeObject | undefined): Promise<KubeObject> {
+  let live = seen;
+  if (live?.metadata.deletionTimestamp) live = await awaitAbsence(run, live);
+  if (live) {
+    refuseForeign(run, planned, live);
+    live = await holdStrandedFields(run, planned.object, live);
+  }
+  const { body, manager: fieldManager } = requestFor(planned, run.id);
+  const guarded = withMetadata(body, { resourceVersion: live?.metadata.resourceVersion ?? MUST_NOT_EXIST });
+  const overrule = run.plan.overruled.includes(keyOf(body));
+  const { cluster, signal } = run;
+  const result = await run.write(() => negotiatedApply(cluster, guarded, { overrule, fieldManager, signal }));
+  if (live && isKind(result, CRD)) noteRedefinition(run, result);
+  return result;
+}
+
+/** Applies an object, over `seen` or over whatever has taken its place. */
+export async function writeObject(run: Run, planned: PlannedObject, seen: KubeObject | undefined): Promise<KubeObject> {
+  const ref = refOf(planned.object);
+  run.sightings.touch(ref);
+  const result = await run.waits.until(ref, async (waitedMs) => {
+    try {
+      return await send(run, planned, waitedMs === 0 ? seen : await readLive(run, ref));
+    } catch (error) {
+      if (hasStatus(error, 409)) return new Pending("others keep changing it");
+      if (mayPass(run, planned.object, error, waitedMs)) return new Pending(error.message);
+      throw error;
+    }
+  });
+  run.sightings.written(planned, result);
+  return result;
+}
