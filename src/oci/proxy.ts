@@ -23,7 +23,7 @@ function exempts(entry: string, url: URL): boolean {
   const host = hostOf(url);
   const [, network = "", bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
   if (isIP(network) !== 0) {
-    if (isIP(host) !== isIP(network)) return false;
+    if (isIP(host) !== isIP(network) || Number(bits) > (isIP(host) === 4 ? 32 : 128)) return false;
     const family = isIP(host) === 4 ? "ipv4" : "ipv6";
     const range = new BlockList();
     range.addSubnet(network, Number(bits), family);
