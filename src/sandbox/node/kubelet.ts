@@ -5,7 +5,7 @@ import { type Warning, warn } from "./events.js";
 import { COMPLETED, type PodState, type Script, scriptOf, stateAt } from "./pod-script.js";
 import { condition, podStatus, warningOf } from "./pod-status.js";
 import { NODE_NAME, podIp } from "./registration.js";
-import { requirementsOf, shortfallOf } from "./requirements.js";
+import { requirementsOf, shortfallOf } from "../../model/pod-requirements.js";
 
 /** What the node knows of a pod that the pod's object does not say. */
 interface Memory {

@@ -7,7 +7,7 @@ import { type KubeObject, keyOf, type ObjectKey } from "../../model/object.js";
 import { Kubelet } from "./kubelet.js";
 import { Mirror } from "./mirror.js";
 import { STORAGE_CLASS } from "./registration.js";
-import { requirementsOf } from "./requirements.js";
+import { requirementsOf } from "../../model/pod-requirements.js";
 import { Storage } from "./storage.js";
 import { WorkQueue } from "./work-queue.js";
 

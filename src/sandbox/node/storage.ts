@@ -6,7 +6,7 @@ import { type KubeObject, keyOf, type ObjectKey, type Ref, refOf } from "../../m
 import { warn } from "./events.js";
 import type { Mirror } from "./mirror.js";
 import { PROVISIONER, STORAGE_CLASS } from "./registration.js";
-import { requirementsOf } from "./requirements.js";
+import { requirementsOf } from "../../model/pod-requirements.js";
 
 function claimOf(volume: KubeObject): Ref | undefined {
   const [namespace, name] = ["namespace", "name"].map((field) => stringAt(volume, "spec", "claimRef", field));

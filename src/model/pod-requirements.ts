@@ -1,7 +1,7 @@
-import { booleanAt, type JsonObject, objectAt, objectsAt, stringAt, valueAt } from "../../model/json.js";
-import { CLAIM, CONFIG_MAP, isKind, SECRET } from "../../model/kinds.js";
-import type { KubeObject, Ref, TypeRef } from "../../model/object.js";
-import { containersOf } from "../../model/workload.js";
+import { booleanAt, type JsonObject, objectAt, objectsAt, stringAt, valueAt } from "./json.js";
+import { CLAIM, CONFIG_MAP, isKind, SECRET } from "./kinds.js";
+import type { KubeObject, Ref, TypeRef } from "./object.js";
+import { containersOf } from "./workload.js";
 
 /** An object without which a kubelet does not start a pod. */
 export interface Requirement {
