@@ -8,15 +8,23 @@ import { existingObjectFieldPruned } from "./rules/existing-object-field-pruned.
 import { existingObjectInvalid } from "./rules/existing-object-invalid.js";
 import { existingObjectUnserved } from "./rules/existing-object-unserved.js";
 import { fieldDropped } from "./rules/field-dropped.js";
+import { handoverDeadlock } from "./rules/handover-deadlock.js";
+import { imageUnavailable } from "./rules/image-unavailable.js";
+import { imageVersionSkew } from "./rules/image-version-skew.js";
 import { immutableField } from "./rules/immutable-field.js";
+import { installerForbidden } from "./rules/installer-forbidden.js";
 import { invalidField } from "./rules/invalid-field.js";
 import { objectKept } from "./rules/object-kept.js";
 import { ownedElsewhere } from "./rules/owned-elsewhere.js";
+import { permissionChanged } from "./rules/permission-changed.js";
+import { permissionMissing } from "./rules/permission-missing.js";
+import { podRefused } from "./rules/pod-refused.js";
 import { resourceInvalid } from "./rules/resource-invalid.js";
 import { rollbackImpossible } from "./rules/rollback-impossible.js";
 import { schemaTightened } from "./rules/schema-tightened.js";
 import { serverRefused } from "./rules/server-refused.js";
 import { storedVersionDropped } from "./rules/stored-version-dropped.js";
+import { webhookUnsafe } from "./rules/webhook-unsafe.js";
 import { SOURCE_NOTES } from "./source-notes.js";
 
 /** In the order in which they run. `server-refused` is last, since it reports only what no other rule explained. */
@@ -35,6 +43,14 @@ export const RULES: readonly Rule[] = [
   conversionMissing,
   schemaTightened,
   crdRemoved,
+  permissionMissing,
+  permissionChanged,
+  installerForbidden,
+  imageVersionSkew,
+  imageUnavailable,
+  handoverDeadlock,
+  podRefused,
+  webhookUnsafe,
   rollbackImpossible,
   ownedElsewhere,
   objectKept,

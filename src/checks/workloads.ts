@@ -82,6 +82,10 @@ export function replicasOf(workload: KubeObject, live?: KubeObject): number {
 
 /** How many old pods a rolling update may stop before a new one is ready, as the controllers reckon it. */
 export function mayBeUnavailable(workload: KubeObject, replicas: number): number {
+  if (isKind(workload, DAEMON_SET)) {
+    const value = valueAt(workload, "spec", "updateStrategy", "rollingUpdate", "maxUnavailable");
+    return value === 0 || value === "0%" ? 0 : 1;
+  }
   if (!isKind(workload, DEPLOYMENT)) return 1;
   if (stringAt(workload, "spec", "strategy", "type") === "Recreate") return replicas;
   const resolve = (field: string, round: (share: number) => number): number => {

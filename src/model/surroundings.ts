@@ -2,6 +2,7 @@ import type { ImageAvailability } from "./image.js";
 import type { JsonObject } from "./json.js";
 import type { OperatorNeeds } from "./need.js";
 import type { KubeObject, Ref, TypeRef } from "./object.js";
+import type { ServiceAccountRef } from "./rbac.js";
 import type { Release } from "./release.js";
 import type { Grant } from "./step.js";
 
@@ -35,6 +36,7 @@ export interface Surroundings {
   /** Without a namespace, the rules that hold cluster-wide. */
   callerRules(namespace?: string): Promise<CallerRules | Unanswered>;
   callerMay(grant: Grant): Promise<boolean | Unanswered>;
+  accountMay(account: ServiceAccountRef, grant: Grant): Promise<boolean | Unanswered>;
   /** The server's words if it refuses to create the object in a dry run. */
   objectionTo(object: KubeObject): Promise<string | undefined>;
 }

@@ -3,6 +3,7 @@ import type { CallOptions, Cluster } from "../kube/cluster.js";
 import type { ApiCatalog } from "../model/api-catalog.js";
 import { booleanAt, type JsonObject, objectAt, objectsAt } from "../model/json.js";
 import type { KubeObject, TypeRef } from "../model/object.js";
+import { identityOf } from "../model/rbac.js";
 import type { Grant } from "../model/step.js";
 import { type Surroundings, Unanswered } from "../model/surroundings.js";
 
@@ -40,8 +41,8 @@ export function liveSurroundings(cluster: Cluster, apis: ApiCatalog, { signal }:
     return resource && { ...type, apiVersion: resource.apiVersion };
   }
 
-  async function review(kind: string, spec: JsonObject): Promise<JsonObject | undefined> {
-    const path = `/apis/${AUTHORIZATION}/${kind.toLowerCase()}s`;
+  async function review(kind: string, spec: JsonObject, namespace?: string): Promise<JsonObject | undefined> {
+    const path = `/apis/${AUTHORIZATION}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${kind.toLowerCase()}s`;
     const { body } = await cluster.request({
       method: "POST",
       path,
@@ -77,6 +78,13 @@ export function liveSurroundings(cluster: Cluster, apis: ApiCatalog, { signal }:
         ["may", grant],
         async () => booleanAt(await review("SelfSubjectAccessReview", attributesOf(grant)), "allowed") === true,
       ),
+    accountMay: (account, grant) =>
+      once(["account", account, grant], async () => {
+        // A namespace's admin may ask only the local kind.
+        const kind = grant.namespace ? "LocalSubjectAccessReview" : "SubjectAccessReview";
+        const status = await review(kind, { ...attributesOf(grant), ...identityOf(account) }, grant.namespace);
+        return booleanAt(status, "allowed") === true;
+      }),
     objectionTo: (object) =>
       // The manifest's own dry run has already passed on the warnings about its pods.
       cluster.create(object, { dryRun: true, fieldValidation: "Ignore", onWarning: () => {}, signal }).then(

@@ -40,3 +40,10 @@ export function ruleYaml(permission: Permission, verbs: readonly string[]): stri
   );
   return `- ${lines.join("\n  ")}`;
 }
+
+/** `jobs in batch`, for a message that is about one target. */
+export function spelledTarget(permission: Permission): string {
+  if ("url" in permission) return permission.url;
+  const { resource, group, name } = permission;
+  return `${resource}${name === undefined ? "" : ` named ${name}`}${group === "" ? "" : ` in ${group}`}`;
+}

@@ -1,37 +1,140 @@
-import { keyOf } from "../../model/object.js";
-import { belongsTo, releaseOf } from "../../model/ownership.js";
-import { placeOf, type Rule } from "../rule.js";
+import type { NotChecked } from "../../model/finding.js";
+import { groupBy } from "../../model/group-by.js";
+import { hookOf } from "../../model/hooks.js";
+import { describeInstaller, type Installer, installerOf } from "../../model/installer.js";
+import { jsonEqual } from "../../model/json.js";
+import { CRD, isKind } from "../../model/kinds.js";
+import { keyOf, type KubeObject, nameOf, withMetadata } from "../../model/object.js";
+import { belongsTo, RELEASE_LABEL } from "../../model/ownership.js";
+import type { Manifest } from "../../model/release.js";
+import { sharersOf } from "../../model/sharing.js";
+import { Unanswered } from "../../model/surroundings.js";
+import { counted, listed } from "../../model/wording.js";
+import { isWorkload } from "../../model/workload.js";
+import { howToStop } from "../ownership/reconcilers.js";
+import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
+
+/** An object of the release that exists, and is not yet the release's. */
+interface Foreign {
+  manifest: Manifest;
+  installer: Installer;
+}
+
+type Group = [Foreign, ...Foreign[]];
+type Result = Found | NotChecked;
+
+const ADOPT = "Pass --adopt to take it over.";
+
+function stopText(commands: readonly string[]): string {
+  return `Stop it first, which leaves the objects in place, and then pass --adopt:\n${commands.join("\n")}`;
+}
+
+function errors(group: Group, message: string, remedy: string): Found[] {
+  return group.map(({ manifest }) => ({ severity: "error", ...placeOf(manifest), message, remedy }));
+}
+
+/** One finding stands for all, since an installer's owning its own objects is no news. */
+function note(group: Group, remedy: string): Found {
+  const { manifest, installer } = group.find((each) => isWorkload(each.manifest.object)) ?? group[0];
+  const others = group.length > 1 ? `, with ${counted(group.length - 1, "more object")} of the release` : "";
+  return {
+    severity: "info",
+    ...placeOf(manifest),
+    message: `was installed by ${describeInstaller(installer)}${others}`,
+    remedy,
+  };
+}
+
+/** kubectl leaves no name, and OLM names each version anew, so neither tells two installations apart. */
+function isRival(installer: Installer, current: Installer): boolean {
+  if (!("name" in installer) || !installer.name) return false;
+  if (installer.tool !== current.tool) return true;
+  return installer.tool === "helm" && describeInstaller(installer) !== describeInstaller(current) && "name" in current;
+}
+
+async function* judge(group: Group, current: Installer, { facts, options }: Upgrade): AsyncIterable<Result> {
+  const { installer } = group[0];
+  const owner = describeInstaller(installer);
+  if (installer.tool === "pawl") {
+    for (const each of group) {
+      const remedy = isKind(each.manifest.object, CRD)
+        ? "Two releases can share a CRD only if they agree on it. Upgrade the release that owns it first, or leave it out of this one."
+        : `If this is that release, name it ${installer.name} and pass -n ${installer.namespace}. Otherwise rename the object, or remove it from that release.`;
+      yield* errors([each], `belongs to ${owner}`, remedy);
+    }
+    return;
+  }
+  if (!options.installs) {
+    if (isRival(installer, current))
+      yield* errors(
+        group,
+        `belongs to ${owner}, and the rest to ${describeInstaller(current)}`,
+        "Leave it out of this release, or take it over with pawl apply --adopt.",
+      );
+    else yield note(group, "Nothing, to upgrade with the same tool. To move to pawl, pass --adopt to pawl apply.");
+    return;
+  }
+  const stop = await howToStop(installer, facts);
+  if (stop instanceof Unanswered) yield { what: `whether ${owner} still manages its objects`, why: stop.why };
+  if (!(stop instanceof Unanswered) && stop.length > 0)
+    yield* errors(group, `is managed by ${owner}, which would undo the upgrade`, stopText(stop));
+  else if (options.adopt) yield note(group, "Nothing: --adopt takes them over.");
+  else yield* errors(group, `exists, and was installed by ${owner}`, ADOPT);
+}
+
+/** Fields of the release's own object that another installer has set since. */
+async function* contested(manifest: Manifest, live: KubeObject, { facts, options }: Upgrade): AsyncIterable<Found> {
+  const conflicts = facts.dryRuns.get(manifest)?.conflicts.filter(({ resolution }) => resolution === "block") ?? [];
+  if (conflicts.length === 0) return;
+  const rival = installerOf(withMetadata(live, { labels: { ...live.metadata.labels, [RELEASE_LABEL]: "" } }));
+  const stop = await howToStop(rival, facts);
+  const commands = stop instanceof Unanswered ? [] : stop;
+  for (const { path, manager } of conflicts) {
+    yield {
+      severity: options.adopt && commands.length === 0 ? "info" : "error",
+      ...placeOf(manifest, path),
+      message: `the installer "${manager}" manages this field, at another value`,
+      remedy: commands.length > 0 ? stopText(commands) : "Stop that installer from managing it, and pass --adopt.",
+    };
+  }
+}
+
+function* changedUnderSharers(manifest: Manifest, live: KubeObject, { facts }: Upgrade): Iterable<Found> {
+  const dryRun = facts.dryRuns.get(manifest);
+  if (!isKind(live, CRD) || dryRun?.outcome !== "accepted" || jsonEqual(dryRun.result.spec, live.spec)) return;
+  const sharers = sharersOf(live).map(({ name, namespace }) => `${name} in ${namespace}`);
+  if (sharers.length === 0) return;
+  const message = `changes, and is also used by the pawl release ${listed(sharers)}`;
+  yield { severity: "warning", ...placeOf(manifest, ["spec"]), message, remedy: "Upgrade those releases next." };
+}
 
 export const ownedElsewhere: Rule = {
   name: "owned-elsewhere",
   summary: "An object or a field that belongs to another release or installer",
-  *check({ release, facts, options }) {
-    const severity = options.installs && !options.adopt ? "error" : "info";
+  async *check(upgrade) {
+    const { release, facts } = upgrade;
+    const foreign: Foreign[] = [];
+    const unreadable: { name: string; why: string }[] = [];
+    const workloads: KubeObject[] = [];
     for (const manifest of release.manifests) {
       const key = keyOf(manifest.object);
-      const live = facts.live.get(key);
+      const [live, why] = [facts.live.get(key), facts.unreadable.get(key)];
+      if (why !== undefined) unreadable.push({ name: nameOf(manifest.object), why });
       if (!live) continue;
+      if (isWorkload(live)) workloads.push(live);
       if (!belongsTo(live, facts.id) && !facts.shared.has(key)) {
-        const owner = releaseOf(live);
-        yield {
-          severity,
-          ...placeOf(manifest),
-          message: owner
-            ? `belongs to the release ${owner.name} in ${owner.namespace}`
-            : "exists, and pawl did not install it",
-          remedy: "Pass --adopt to take it over.",
-        };
+        foreign.push({ manifest, installer: installerOf(live) });
         continue;
       }
-      for (const { path, manager, resolution } of facts.dryRuns.get(manifest)?.conflicts ?? []) {
-        if (resolution !== "block") continue;
-        yield {
-          severity,
-          ...placeOf(manifest, path),
-          message: `the installer "${manager}" manages this field, at another value`,
-          remedy: "Stop that installer from managing it, and pass --adopt.",
-        };
-      }
+      yield* contested(manifest, live, upgrade);
+      yield* changedUnderSharers(manifest, live, upgrade);
     }
+    const groups = [...groupBy(foreign, ({ installer }) => describeInstaller(installer)).values()].sort(
+      (a, b) => b.length - a.length,
+    );
+    const running = workloads.find((workload) => !hookOf(workload));
+    for (const group of groups)
+      yield* judge(group, running ? installerOf(running) : (groups[0] ?? group)[0].installer, upgrade);
+    if (unreadable[0]) yield { what: `who owns ${listed(unreadable.map(({ name }) => name))}`, why: unreadable[0].why };
   },
 };

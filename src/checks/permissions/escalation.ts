@@ -1,0 +1,72 @@
+import { keyOf, type KubeObject } from "../../model/object.js";
+import {
+  isBinding,
+  isRole,
+  type Permission,
+  permissionsOfRole,
+  permissionsOfRule,
+  roleRefOf,
+} from "../../model/rbac.js";
+import type { Grant } from "../../model/step.js";
+import { Unanswered } from "../../model/surroundings.js";
+import { isWorkload } from "../../model/workload.js";
+import { lookUp, shipped } from "../neighbours.js";
+import type { Upgrade } from "../rule.js";
+import type { Caller } from "./caller.js";
+import { Policy } from "./policy.js";
+
+const RBAC = "rbac.authorization.k8s.io";
+/** Whoever writes an aggregation rule can gather any role with it. */
+const FULL_AUTHORITY: Permission[] = [
+  { verb: "*", group: "*", resource: "*" },
+  { verb: "*", url: "*" },
+];
+
+/** RBAC lets nobody grant what they do not hold, unless they have `exemption`. */
+export interface Escalation {
+  unheld: Grant[];
+  exemption: Grant;
+}
+
+/** While the old version runs, pawl keeps a role's old rules beside the new ones. */
+function writtenBy(role: KubeObject, { facts }: Upgrade): Permission[] {
+  if (role.aggregationRule) return FULL_AUTHORITY;
+  const live = [...facts.live.values()].some(isWorkload) ? facts.live.get(keyOf(role)) : undefined;
+  return [...permissionsOfRole(role), ...(live && !live.aggregationRule ? permissionsOfRole(live) : [])];
+}
+
+async function boundBy(binding: KubeObject, upgrade: Upgrade): Promise<Permission[] | Unanswered> {
+  const ref = roleRefOf(binding);
+  const own = shipped(ref, upgrade);
+  if (own) return writtenBy(own, upgrade);
+  const role = await lookUp(ref, upgrade);
+  if (!(role instanceof Unanswered)) return role ? permissionsOfRole(role) : [];
+  return new Policy([]).rulesOf(ref)?.flatMap(permissionsOfRule) ?? role;
+}
+
+/** What RBAC's escalation check has against the caller's writing this object. */
+export async function escalationIn(
+  object: KubeObject,
+  caller: Caller,
+  upgrade: Upgrade,
+): Promise<Escalation | Unanswered | undefined> {
+  if (!isRole(object) && !isBinding(object)) return undefined;
+  const { namespace } = object.metadata;
+  const { kind, name } = isRole(object) ? { kind: object.kind, name: object.metadata.name } : roleRefOf(object);
+  const permission = {
+    verb: isRole(object) ? "escalate" : "bind",
+    group: RBAC,
+    resource: `${kind.toLowerCase()}s`,
+    name,
+  };
+  const exemption = { permission, namespace };
+  if (await caller.may(exemption)) return undefined;
+  const permissions = isRole(object) ? writtenBy(object, upgrade) : await boundBy(object, upgrade);
+  if (permissions instanceof Unanswered) return permissions;
+  const unheld: Grant[] = [];
+  for (const each of permissions) {
+    const grant = { permission: each, namespace };
+    if (!(await caller.holds(grant))) unheld.push(grant);
+  }
+  return unheld.length > 0 ? { unheld, exemption } : undefined;
+}

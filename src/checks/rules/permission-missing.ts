@@ -1,0 +1,153 @@
+import type { NotChecked, Severity } from "../../model/finding.js";
+import { groupBy } from "../../model/group-by.js";
+import { SERVICE_ACCOUNT } from "../../model/kinds.js";
+import { fullNameOf, keyOf, type KubeObject, nameOf, refOf } from "../../model/object.js";
+import { writersOf } from "../../model/operators.js";
+import type { Manifest } from "../../model/release.js";
+import { listed } from "../../model/wording.js";
+import { NO_CLUSTER } from "../neighbours.js";
+import { type Demand, isMet } from "../permissions/demand.js";
+import { imageDemands } from "../permissions/image-demands.js";
+import { type InForce, permissionsInForce, touchesPermissions } from "../permissions/in-force.js";
+import { crdDemands, electionDemands } from "../permissions/manifest-demands.js";
+import { ANYWHERE, CLUSTER_WIDE, Policy, reaches } from "../permissions/policy.js";
+import { counterpartIn, referenceDemands } from "../permissions/reference-demands.js";
+import { crdsOf } from "../permissions/resources.js";
+import { ruleYaml, spelledTarget, targetOf, verbsOf } from "../permissions/wording.js";
+import type { Found, Rule, Upgrade } from "../rule.js";
+import { accountOf, mainContainersIn, predecessorOf, replacesPods, serversOf } from "../workloads.js";
+
+const GRAVEST_FIRST: readonly Severity[] = ["error", "warning", "info"];
+
+function runsNewCode(workload: KubeObject, image: string, upgrade: Upgrade): boolean {
+  const old = predecessorOf(workload, upgrade);
+  return !old || !mainContainersIn(old).some((container) => container.image === image);
+}
+
+/** The demands that come from evidence about the code, and what that evidence leaves open. */
+async function* evidenceOn(
+  { object }: Manifest,
+  isOperator: boolean,
+  upgrade: Upgrade,
+): AsyncIterable<Demand | NotChecked> {
+  const reference = upgrade.evidence?.reference;
+  const counterpart = reference && counterpartIn(reference, object);
+  const { demands, undecided, unread } = await imageDemands(object, upgrade);
+  yield* [...demands, ...undecided];
+  if (counterpart) {
+    yield* referenceDemands(object, counterpart, reference, upgrade);
+  } else if (reference) {
+    yield { what: `${nameOf(object)} against the reference`, why: "no one workload there has its name or its image" };
+  } else if (isOperator) {
+    for (const { image, why } of unread) {
+      if (runsNewCode(object, image, upgrade)) yield { what: `the permissions that the code in ${image} needs`, why };
+    }
+  }
+}
+
+async function* allDemands(upgrade: Upgrade): AsyncIterable<Demand | NotChecked> {
+  const { release, facts } = upgrade;
+  const crds = crdsOf(release);
+  const objects = release.manifests.map(({ object }) => object);
+  const operators = crds.length > 0 ? writersOf(crds, objects) : [];
+  const touched = touchesPermissions(upgrade);
+  for (const server of serversOf(release)) {
+    yield* evidenceOn(server, operators.includes(server.object), upgrade);
+    if (touched || (!facts.upToDate.has(keyOf(server.object)) && replacesPods(server, facts)))
+      yield* electionDemands(server);
+  }
+  if (objects.some((object) => !facts.upToDate.has(keyOf(object))) || touched) yield* crdDemands(upgrade);
+}
+
+/** Why it cannot be told whether an unmet demand is met in some other way. */
+function doubtAbout(
+  { workload, scope }: Demand,
+  { before, after, unread }: InForce,
+  { facts }: Upgrade,
+): string | undefined {
+  const holdings = after.holdingsOf(accountOf(workload));
+  const unknown = holdings.find((holding) => !holding.rules && reaches(holding, scope));
+  if (unknown) return `it is bound to ${nameOf(unknown.role)}, whose rules are not known`;
+  const isBoundElsewhere = holdings.length === 0 && before.holdingsOf(accountOf(workload)).length === 0;
+  if (!isBoundElsewhere) return undefined;
+  return facts.surroundings ? unread : `the release binds no role to it, and ${NO_CLUSTER}`;
+}
+
+/** Where bindings are out of sight, the server may still say that the account holds it by one of them. */
+async function isGrantedUnseen(demand: Demand, inForce: InForce, { facts }: Upgrade): Promise<boolean> {
+  const account = accountOf(demand.workload);
+  if (inForce.unread === undefined || isMet(demand, inForce.before.holdingsOf(account))) return false;
+  const namespace =
+    demand.scope === CLUSTER_WIDE ? undefined : demand.scope === ANYWHERE ? account.namespace : demand.scope;
+  return (await facts.surroundings?.accountMay(account, { permission: demand.permission, namespace })) === true;
+}
+
+function roleFor({ workload, scope }: Demand, { release }: Upgrade): string {
+  const own = new Set(release.manifests.map(({ object }) => keyOf(object)));
+  const [fullest] = Policy.of(release)
+    .holdingsOf(accountOf(workload))
+    .filter((holding) => own.has(keyOf(holding.role)) && reaches(holding, scope))
+    .sort(
+      (a, b) =>
+        Number(b.namespace === scope) - Number(a.namespace === scope) ||
+        (b.rules?.length ?? 0) - (a.rules?.length ?? 0),
+    );
+  if (fullest) return fullNameOf(fullest.role);
+  if (scope === CLUSTER_WIDE) return "a ClusterRole that a ClusterRoleBinding gives to the account";
+  return `a Role${scope === ANYWHERE ? "" : ` in ${scope}`} that is bound to the account`;
+}
+
+function findingFor(group: [Demand, ...Demand[]], upgrade: Upgrade): Found {
+  const [gravest = group[0]] = GRAVEST_FIRST.flatMap((severity) => group.filter((each) => each.severity === severity));
+  const { workload, permission, scope, severity, reason, origin, alongWith = [] } = gravest;
+  const verbs = verbsOf(group.filter((each) => each.severity === severity));
+  const lesser = verbsOf(group).filter((verb) => !verbs.includes(verb));
+  const where = scope === ANYWHERE ? "any namespace" : scope === CLUSTER_WIDE ? "cluster-wide" : `namespace ${scope}`;
+  const account = nameOf({ ...SERVICE_ACCOUNT, ...accountOf(workload) });
+  return {
+    severity,
+    object: refOf(workload),
+    origin,
+    message:
+      `its ${account} may not ${verbs.join(", ")} ${spelledTarget(permission)} (${where}): ${reason}` +
+      (lesser.length > 0 ? `. It may also need ${listed(lesser, 8)}` : ""),
+    remedy: `Add this rule to ${roleFor(gravest, upgrade)}:\n${ruleYaml(permission, [...new Set([...verbs, ...lesser, ...alongWith])])}`,
+  };
+}
+
+export const permissionMissing: Rule = {
+  name: "permission-missing",
+  summary: "A permission that the new operator needs and that its ServiceAccount will not have",
+  async *check(upgrade) {
+    const own = Policy.of(upgrade.release);
+    const open: Demand[] = [];
+    for await (const item of allDemands(upgrade)) {
+      if ("what" in item) yield item;
+      else if (!isMet(item, own.holdingsOf(accountOf(item.workload)))) open.push(item);
+    }
+    // The cluster is asked only about what the release does not grant itself.
+    if (open.length === 0) return;
+    const namespaces = open.map(({ scope }) => scope).filter((scope) => scope !== ANYWHERE && scope !== CLUSTER_WIDE);
+    const inForce = await permissionsInForce(upgrade, namespaces);
+    const unmet = open.filter((demand) => !isMet(demand, inForce.after.holdingsOf(accountOf(demand.workload))));
+    const unseen = await Promise.all(unmet.map((demand) => isGrantedUnseen(demand, inForce, upgrade)));
+    const byDoubt = groupBy(
+      unmet.filter((_, index) => !unseen[index]),
+      (demand) => doubtAbout(demand, inForce, upgrade),
+    );
+    for (const [why, demands] of byDoubt) {
+      if (why !== undefined) {
+        const targets = [...new Set(demands.map(({ permission }) => targetOf(permission)))];
+        yield { what: `whether the account of ${nameOf(demands[0].workload)} may use ${listed(targets)}`, why };
+        continue;
+      }
+      const byTarget = groupBy(
+        demands,
+        ({ workload, permission, scope }) => `${keyOf(workload)} ${targetOf(permission)} ${scope}`,
+      );
+      for (const group of byTarget.values()) yield findingFor(group, upgrade);
+      if (inForce.unread)
+        yield { what: "grants to the release's accounts from outside the release", why: inForce.unread };
+    }
+  },
+};

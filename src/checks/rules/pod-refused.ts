@@ -1,0 +1,51 @@
+import type { NotChecked } from "../../model/finding.js";
+import { groupBy } from "../../model/group-by.js";
+import { isKind, POD } from "../../model/kinds.js";
+import { keyOf, nameOf } from "../../model/object.js";
+import type { Manifest } from "../../model/release.js";
+import { Unanswered } from "../../model/surroundings.js";
+import { listed } from "../../model/wording.js";
+import { admissionOf } from "../pods/admission.js";
+import { missingInputsOf } from "../pods/inputs.js";
+import type { Found, Rule, Upgrade } from "../rule.js";
+import { prunedBy, replacesPods, replicasOf, serversOf, writtenWorkloads } from "../workloads.js";
+
+function startsPods(manifest: Manifest, { facts }: Upgrade): boolean {
+  const live = facts.live.get(keyOf(manifest.object));
+  const replicas = replicasOf(manifest.object, live);
+  return replicas > 0 && (!live || replacesPods(manifest, facts) || replicas > replicasOf(live));
+}
+
+/** A Pod has had its own dry run, and a workload that the server refuses makes no pods. */
+function awaitsAdmission(manifest: Manifest, { facts }: Upgrade): boolean {
+  const dryRun = facts.dryRuns.get(manifest);
+  if (isKind(manifest.object, POD)) return dryRun === undefined || dryRun.outcome === "deferred";
+  return dryRun?.outcome !== "refused" || dryRun.refusal.status === 403 || dryRun.asNew === "accepted";
+}
+
+export const podRefused: Rule = {
+  name: "pod-refused",
+  summary: "Pods that admission would refuse, or that lack an account, a volume or an env source",
+  async *check(upgrade): AsyncIterable<Found | NotChecked> {
+    const starting = new Set(writtenWorkloads(upgrade).filter((manifest) => startsPods(manifest, upgrade)));
+    // A pod that runs on fails at its next restart if the upgrade deletes what it needs.
+    const running =
+      prunedBy(upgrade).length > 0 ? serversOf(upgrade.release).filter(({ object }) => replicasOf(object) > 0) : [];
+    const inputs = [...new Set([...starting, ...running])].map((manifest) =>
+      missingInputsOf(manifest, starting.has(manifest), upgrade),
+    );
+    const admissions = [...starting]
+      .filter((manifest) => awaitsAdmission(manifest, upgrade))
+      .map(async (manifest) => ({ manifest, answer: await admissionOf(manifest, upgrade) }));
+    const [missing, answers] = await Promise.all([Promise.all(inputs), Promise.all(admissions)]);
+    yield* missing.flat();
+    const open: { name: string; why: string }[] = [];
+    for (const { manifest, answer } of answers) {
+      if (answer instanceof Unanswered) open.push({ name: nameOf(manifest.object), why: answer.why });
+      else if (answer) yield answer;
+    }
+    for (const [why, group] of groupBy(open, (item) => item.why)) {
+      yield { what: `whether admission and quotas take the pods of ${listed(group.map(({ name }) => name))}`, why };
+    }
+  },
+};

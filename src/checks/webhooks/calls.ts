@@ -1,0 +1,65 @@
+import { backendsOf, isWebhookConfiguration } from "../../model/backends.js";
+import { crdShape } from "../../model/crd.js";
+import { type FieldPath, type JsonObject, objectAt, objectsAt, stringAt, stringsAt } from "../../model/json.js";
+import { CRD, isKind } from "../../model/kinds.js";
+import { selectorMatches } from "../../model/label-selector.js";
+import type { KubeObject } from "../../model/object.js";
+import type { Backend } from "../../model/step.js";
+
+/** A call of the API server to a Service, whose failure fails a request. */
+export interface Call {
+  backend: Backend;
+  path: FieldPath;
+  /** What breaks if nothing answers, as a clause. */
+  effect: string;
+  webhook?: JsonObject;
+}
+
+function failsClosed(configuration: KubeObject, webhook: JsonObject | undefined): boolean {
+  const byDefault = configuration.apiVersion.endsWith("v1beta1") ? "Ignore" : "Fail";
+  return (stringAt(webhook, "failurePolicy") ?? byDefault) === "Fail" && objectsAt(webhook, "rules").length > 0;
+}
+
+/** `live` is the object as it is now, since a CRD converts from the versions that it has stored too. */
+export function vitalCallsOf(object: KubeObject, live: KubeObject | undefined): Call[] {
+  return backendsOf(object).flatMap((call): Call[] => {
+    if (isWebhookConfiguration(object)) {
+      const webhook = objectAt(object, ...call.path.slice(0, 2));
+      const effect = `the webhook ${stringAt(webhook, "name")} will refuse every request that it covers`;
+      return failsClosed(object, webhook) ? [{ ...call, effect, webhook }] : [];
+    }
+    if (!isKind(object, CRD))
+      return [{ ...call, effect: "its API will not answer, which also stops Namespaces from being deleted" }];
+    const inUse = crdShape(object)
+      .versions.filter(({ served, storage }) => served || storage)
+      .map(({ name }) => name);
+    const versions = new Set([...inUse, ...(live ? crdShape(live).storedVersions : [])]);
+    return versions.size > 1
+      ? [{ ...call, effect: "its objects cannot be read or written in another version than they are stored in" }]
+      : [];
+  });
+}
+
+/** Whether the webhook is asked about the creation of such a pod. Its `matchConditions` are not read. */
+export function coversPod(
+  webhook: JsonObject,
+  labels: Record<string, string>,
+  namespaceLabels: Record<string, string>,
+): boolean {
+  const coversCreation = (rule: JsonObject): boolean => {
+    const has = (field: string, ...values: string[]): boolean =>
+      stringsAt(rule, field).some((value) => value === "*" || values.includes(value));
+    return (
+      has("operations", "CREATE") &&
+      has("apiGroups", "") &&
+      has("apiVersions", "v1") &&
+      has("resources", "pods", "*/*") &&
+      rule.scope !== "Cluster"
+    );
+  };
+  return (
+    objectsAt(webhook, "rules").some(coversCreation) &&
+    selectorMatches(webhook.namespaceSelector, namespaceLabels) &&
+    selectorMatches(webhook.objectSelector, labels)
+  );
+}
