@@ -1,0 +1,27 @@
+import { linkSignals } from "../kube/abort.js";
+import { PawlError } from "../model/errors.js";
+import { DEFAULT_TIMEOUT_MS, type OperationOptions } from "./operation.js";
+
+export class TimeoutError extends PawlError {
+  override readonly name = "TimeoutError";
+
+  constructor(milliseconds: number) {
+    super(`timed out after ${milliseconds % 60_000 === 0 ? `${milliseconds / 60_000}m` : `${milliseconds / 1000}s`}`);
+  }
+}
+
+/** Runs `work` under a signal that the caller's aborts, or a `TimeoutError`. */
+export async function withDeadline<T>(
+  { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: Pick<OperationOptions, "timeoutMs" | "signal">,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const deadline = new AbortController();
+  const timer = timeoutMs > 0 ? setTimeout(() => deadline.abort(new TimeoutError(timeoutMs)), timeoutMs) : undefined;
+  const either = linkSignals(signal, deadline.signal);
+  try {
+    return await work(either.signal);
+  } finally {
+    clearTimeout(timer);
+    either.unlink();
+  }
+}

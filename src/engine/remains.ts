@@ -1,0 +1,113 @@
+import { ApiError, UnknownKindError } from "../kube/api-error.js";
+import { surveyMetadata } from "../kube/survey.js";
+import { backendsOf } from "../model/backends.js";
+import { crdShape } from "../model/crd.js";
+import { type Inventory, mayDelete } from "../model/inventory.js";
+import { objectsAt } from "../model/json.js";
+import { API_SERVICE, CLAIM, CRD, isBuiltIn, isKind, MUTATING_WEBHOOK, SERVICE, STATEFUL_SET, VALIDATING_WEBHOOK } from "../model/kinds.js";
+import { keyOf, type KubeObject, refOf } from "../model/object.js";
+import { belongsTo, releaseOf, releaseSelector } from "../model/ownership.js";
+import type { ReleaseId } from "../model/release.js";
+import type { DataChoice, Remains } from "../model/remains.js";
+import { listed } from "../model/wording.js";
+import { claimsOfSet, Ownership } from "../rollout/cascade.js";
+import { listAll, readLive, type Reader, resourcesOf, unlessForbidden } from "../rollout/reading.js";
+import { heirOf } from "../rollout/steps/sharing.js";
+
+function ownObjects({ live, inventory, id }: Remains): KubeObject[] {
+  return [...live.values()].filter((object) => mayDelete(object, inventory.get(keyOf(object)), id));
+}
+
+/** The objects of one of the release's CRDs that it did not ship. None count if the CRD stays for another release. */
+async function unshippedOf(reader: Reader, crd: KubeObject, remains: Remains): Promise<Remains["foreign"]> {
+  const found: Remains["foreign"] = [];
+  const shape = crdShape(crd);
+  if (await heirOf(reader, crd, remains.id)) {
+    remains.usedByOthers.add(keyOf(crd));
+    return [];
+  }
+  const isEstablished = objectsAt(crd, "status", "conditions").some(({ type, status }) => type === "Established" && status === "True");
+  try {
+    for await (const object of isEstablished ? resourcesOf(reader, shape) : []) {
+      const { managedFields: _, annotations: __, ...metadata } = object.metadata;
+      if (releaseOf(object) && !belongsTo(object, remains.id)) remains.usedByOthers.add(keyOf(crd));
+      else if (!mayDelete(object, remains.inventory.get(keyOf(object)), remains.id)) {
+        found.push({ object: { ...object, metadata }, owns: [], crd: shape.name });
+      }
+    }
+  } catch (error) {
+    if (!(error instanceof ApiError || error instanceof UnknownKindError)) throw error;
+    remains.unknowns.push({ object: refOf(crd), reason: error.message });
+  }
+  return remains.usedByOthers.has(keyOf(crd)) ? [] : found;
+}
+
+async function findRunTimeExtensions(reader: Reader, remains: Remains): Promise<void> {
+  const services = new Set(ownObjects(remains).filter((object) => isKind(object, SERVICE)).map(keyOf));
+  if (services.size === 0) return;
+  const lists = await Promise.all(
+    [VALIDATING_WEBHOOK, MUTATING_WEBHOOK, API_SERVICE].map((type) => listAll(reader, type).catch(unlessForbidden)),
+  );
+  if (lists.includes(undefined)) {
+    remains.notChecked.push({ what: "webhooks and APIServices that the operator made at run time", why: "you may not list them" });
+  }
+  for (const extension of lists.flatMap((list) => list ?? [])) {
+    const own = backendsOf(extension).filter(({ backend: { namespace, name } }) => services.has(keyOf({ ...SERVICE, namespace, name })));
+    if (own.length === 0 || remains.live.has(keyOf(extension))) continue;
+    if (own.length >= objectsAt(extension, "webhooks").length && !releaseOf(extension)) remains.runTimeExtensions.push(extension);
+    else remains.notChecked.push({ what: `what becomes of ${extension.kind} ${extension.metadata.name}`, why: "it calls a Service that goes, but it serves others too, so it stays" });
+  }
+}
+
+/** Fills in what the custom resources own, and leaves out of `foreign` those that go with an owner of the release's. */
+async function traceCascades(reader: Reader, remains: Remains, data: DataChoice | undefined): Promise<void> {
+  const own = ownObjects(remains);
+  const shipped = own.filter((object) => !isBuiltIn(object));
+  const ownership = await Ownership.around(reader, [...shipped, ...remains.foreign.map(({ object }) => object)]);
+  if (ownership.gaps.length > 0) {
+    remains.notChecked.push({ what: `whether a custom resource owns any ${listed(ownership.gaps)}`, why: "they cannot be listed" });
+  }
+  const claimsAmong = (objects: readonly KubeObject[]): KubeObject[] => objects.filter((object) => isKind(object, CLAIM));
+  const isOwned = ({ metadata }: KubeObject): boolean => metadata.ownerReferences?.some(({ kind }) => kind !== "Pod") ?? false;
+  const unowned = (objects: readonly KubeObject[]): KubeObject[] => claimsAmong(objects).filter(({ metadata }) => !metadata.ownerReferences?.length);
+  const offspring = new Set<string | undefined>();
+  for (const object of shipped) {
+    const owns = await ownership.descendantsOf(object);
+    for (const { metadata } of owns) offspring.add(metadata.uid);
+    const claims = claimsAmong(owns).filter(isOwned);
+    if (claims.length > 0) remains.shippedOwners.push({ object, owns, claims });
+    remains.operandClaims.push(...unowned(owns));
+  }
+  remains.foreign = remains.foreign.filter(({ object }) => !offspring.has(object.metadata.uid));
+  for (const holding of remains.foreign) {
+    holding.owns = await ownership.descendantsOf(holding.object);
+    if (data === "delete") remains.operandClaims.push(...unowned(holding.owns));
+  }
+  for (const set of own.filter((object) => isKind(object, STATEFUL_SET))) {
+    remains.operandClaims.push(...((await claimsOfSet(reader, set).catch(unlessForbidden)) ?? []));
+  }
+  const distinct = new Map(remains.operandClaims.filter((claim) => !releaseOf(claim)).map((claim) => [keyOf(claim), claim]));
+  remains.operandClaims = [...distinct.values()];
+}
+
+/** Finds all that an uninstall has to remove or to reckon with. Writes nothing. */
+export async function surveyRemains(reader: Reader, id: ReleaseId, inventory: Inventory, data: DataChoice | undefined): Promise<Remains> {
+  const { cluster, signal } = reader;
+  const refs = [...inventory.values()].map(({ ref }) => ref);
+  const options = { apis: await cluster.discover({ refresh: true, signal }), labelSelector: releaseSelector(id), signal };
+  const { found: live, unreadable } = await surveyMetadata(cluster, refs, options);
+  const unknowns = refs.flatMap((object) => {
+    const reason = unreadable.get(keyOf(object));
+    return reason && !inventory.get(keyOf(object))?.shared ? [{ object, reason }] : [];
+  });
+  const remains: Remains = { id, inventory, live, unknowns, foreign: [], shippedOwners: [], operandClaims: [], usedByOthers: new Set(), runTimeExtensions: [], notChecked: [] };
+  const surveyCrd = async (metadata: KubeObject): Promise<Remains["foreign"]> => {
+    const crd = await readLive(reader, refOf(metadata));
+    if (crd) live.set(keyOf(crd), crd);
+    else live.delete(keyOf(metadata));
+    return crd && mayDelete(crd, inventory.get(keyOf(crd)), id) ? unshippedOf(reader, crd, remains) : [];
+  };
+  remains.foreign = (await Promise.all([...live.values()].filter((object) => isKind(object, CRD)).map(surveyCrd))).flat();
+  await Promise.all([findRunTimeExtensions(reader, remains), traceCascades(reader, remains, data)]);
+  return remains;
+}

@@ -1,0 +1,35 @@
+import type { Wait } from "./events.js";
+import type { NotChecked } from "./finding.js";
+import type { Inventory } from "./inventory.js";
+import type { KubeObject, ObjectKey } from "./object.js";
+import type { ReleaseId } from "./release.js";
+
+/** What the user says should become of data that an uninstall meets. */
+export type DataChoice = "keep" | "delete";
+
+/** A custom resource, and all that would go with it. */
+export interface Holding {
+  object: KubeObject;
+  owns: KubeObject[];
+}
+
+/** What there is of a release that is to be uninstalled. */
+export interface Remains {
+  id: ReleaseId;
+  inventory: Inventory;
+  /** Those of the inventory's objects that exist. CRDs are whole, and the rest is metadata. */
+  live: Map<ObjectKey, KubeObject>;
+  /** The objects of the release's CRDs that it did not ship, in any namespace. */
+  foreign: (Holding & { crd: string })[];
+  /** The custom resources that it shipped, and whose deletion would delete these claims. */
+  shippedOwners: (Holding & { claims: KubeObject[] })[];
+  /** The claims of the StatefulSets that go. They have no owner, so they stay unless pawl deletes them. */
+  operandClaims: KubeObject[];
+  /** CRDs that another release shares. */
+  usedByOthers: Set<ObjectKey>;
+  /** Webhook configurations and APIServices that the release did not ship, but that call only its Services. */
+  runTimeExtensions: KubeObject[];
+  /** Objects that cannot be read, and CRDs whose objects cannot be listed. */
+  unknowns: Wait[];
+  notChecked: NotChecked[];
+}

@@ -1,0 +1,103 @@
+import { crdShape } from "../model/crd.js";
+import type { Wait } from "../model/events.js";
+import type { Finding } from "../model/finding.js";
+import { asksToBeKept } from "../model/hooks.js";
+import { mayDelete } from "../model/inventory.js";
+import { CLAIM, CRD, isKind, NAMESPACE, VOLUME } from "../model/kinds.js";
+import { groupKindOf, keyOf, type KubeObject, nameOf, type ObjectKey, refOf } from "../model/object.js";
+import { belongsTo } from "../model/ownership.js";
+import type { DataChoice, Remains } from "../model/remains.js";
+import type { Plan, Task } from "../model/step.js";
+import { listed } from "../model/wording.js";
+import { addRemovals, type Removal, WORKLOADS_AND_SUPPORT } from "./removal.js";
+import { stageRule } from "./stages.js";
+import { StepGraph } from "./step-graph.js";
+import { uninstallFindings } from "./uninstall-findings.js";
+
+export interface UninstallPlan extends Plan {
+  findings: Finding[];
+  kept: Wait[];
+}
+
+class UninstallPlanner {
+  readonly #remains: Remains;
+  readonly #data: DataChoice | undefined;
+  readonly #kept = new Map<ObjectKey, Wait>();
+
+  constructor(remains: Remains, data: DataChoice | undefined) {
+    this.#remains = remains;
+    this.#data = data;
+  }
+
+  plan(): UninstallPlan {
+    const { runTimeExtensions, operandClaims } = this.#remains;
+    const withData = this.#data === "delete";
+    const removals = this.#removals();
+    const dependent = (live: KubeObject): Task => ({ action: "delete-dependent", object: refOf(live), uid: live.metadata.uid ?? "" });
+    const graph = new StepGraph();
+    addRemovals(graph, removals, ["custom resources"]);
+    const emptied = removals.filter(({ live, task }) => isKind(live, CRD) && task.action === "delete" && !this.#isInUse(live));
+    graph.stage(
+      "remaining custom resources",
+      emptied.map(({ live }): Task => ({ action: withData ? "delete-resources" : "await-no-resources", object: refOf(live) })),
+    );
+    const madeAtRunTime = runTimeExtensions.map((live): Removal => ({ live, stage: "webhooks", task: dependent(live) }));
+    addRemovals(graph, [...removals, ...madeAtRunTime], ["webhooks", ...WORKLOADS_AND_SUPPORT]);
+    graph.stage("claims", withData ? operandClaims.map(dependent) : []);
+    for (const claim of withData ? [] : operandClaims) this.#keep(claim, "it holds data; --delete-data deletes it");
+    addRemovals(graph, removals, ["definitions", "namespaces"]);
+    graph.stage("verification", [{ action: "verify-absence" }]);
+    const findings = uninstallFindings(this.#remains, this.#data, new Set(this.#kept.keys()));
+    return { objects: [], steps: graph.steps, findings, kept: [...this.#kept.values()] };
+  }
+
+  #removals(): Removal[] {
+    const { live: objects, inventory, id } = this.#remains;
+    const stageOf = stageRule([...objects.values()]);
+    // A CRD stays for the objects that stay, so its fate is settled after theirs.
+    const ordered = [...objects.values()].sort((a, b) => Number(isKind(a, CRD)) - Number(isKind(b, CRD)));
+    return ordered.flatMap((live): Removal[] => {
+      const entry = inventory.get(keyOf(live));
+      const object = refOf(live);
+      if (isKind(live, NAMESPACE) && object.name === id.namespace) return [];
+      const stage = stageOf(live);
+      if (entry?.shared && !belongsTo(live, id)) {
+        if (isKind(live, CRD)) this.#keep(live, "another release made it");
+        return [{ live, stage, task: { action: "unshare", object } }];
+      }
+      const why = mayDelete(live, entry, id) ? this.#reasonToKeep(live) : "it is no longer the object that this release made";
+      if (why !== undefined) this.#keep(live, why);
+      return why === undefined ? [{ live, stage, task: { action: "delete", object, withData: this.#data === "delete" } }] : [];
+    });
+  }
+
+  #isInUse(crd: KubeObject): boolean {
+    return this.#remains.usedByOthers.has(keyOf(crd));
+  }
+
+  #reasonToKeep(live: KubeObject): string | undefined {
+    if (asksToBeKept(live, "delete")) return "its annotation asks that it be kept";
+    if (isKind(live, CRD)) return this.#isInUse(live) ? undefined : this.#reasonToKeepCrd(live);
+    if (this.#data === "delete") return undefined;
+    if (isKind(live, CLAIM, VOLUME)) return "it holds data; --delete-data deletes it";
+    const claims = this.#remains.shippedOwners.find(({ object }) => keyOf(object) === keyOf(live))?.claims ?? [];
+    return claims.length > 0 ? `deleting it would delete ${listed(claims.map(nameOf))}` : undefined;
+  }
+
+  #reasonToKeepCrd(crd: KubeObject): string | undefined {
+    const { kind, group } = crdShape(crd);
+    const foreign = this.#data === "delete" ? [] : this.#remains.foreign.filter(({ crd: name }) => name === crd.metadata.name);
+    for (const { object } of foreign) this.#keep(object, "the release did not ship it");
+    const holdsKept = [...this.#kept.values()].some(({ object }) => groupKindOf(object) === `${kind}.${group}`);
+    return holdsKept ? "some of its objects stay" : undefined;
+  }
+
+  #keep(live: KubeObject, reason: string): void {
+    this.#kept.set(keyOf(live), { object: refOf(live), reason });
+  }
+}
+
+/** The steps that remove a release. With an error among the findings, they must not run. */
+export function planUninstall(remains: Remains, data: DataChoice | undefined): UninstallPlan {
+  return new UninstallPlanner(remains, data).plan();
+}

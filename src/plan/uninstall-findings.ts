@@ -1,0 +1,77 @@
+import { crdShape } from "../model/crd.js";
+import { backendsOf } from "../model/backends.js";
+import type { Finding } from "../model/finding.js";
+import { CLAIM, CRD, isKind, SERVICE } from "../model/kinds.js";
+import { keyOf, type KubeObject, nameOf, type ObjectKey, refOf } from "../model/object.js";
+import type { DataChoice, Holding, Remains } from "../model/remains.js";
+import { counted, listed } from "../model/wording.js";
+
+const RULE = "data-at-stake";
+const MOST_SHOWN = 100;
+const CHOICE = "Pass --keep-data to leave it with its CRD, or --delete-data to delete it with all that it owns.";
+
+function cascadeOf({ owns }: Holding): string {
+  const claims = owns.filter((object) => isKind(object, CLAIM)).map(nameOf);
+  const others = owns.filter((object) => !isKind(object, CLAIM)).map(nameOf);
+  const parts = [claims.length > 0 && `its data is in ${listed(claims, 20)}`, others.length > 0 && `it owns ${listed(others, 8)}`];
+  return parts.map((part) => (part ? `; ${part}` : "")).join("");
+}
+
+function holdingFinding(holding: Holding, what: string, data: DataChoice | undefined): Finding {
+  const { object } = holding;
+  const base = { rule: RULE, object: refOf(object) };
+  const cascade = cascadeOf(holding);
+  if (data === undefined) return { ...base, severity: "error", message: `${what}${cascade}`, remedy: CHOICE };
+  if (data === "delete") return { ...base, severity: "info", message: `will be deleted${cascade}`, remedy: "" };
+  const finalizers = object.metadata.finalizers ?? [];
+  if (finalizers.length === 0) return { ...base, severity: "info", message: `stays, with no operator${cascade}`, remedy: "" };
+  return {
+    ...base,
+    severity: "warning",
+    message: `stays, and no operator will be there to clear ${listed(finalizers)}, so deleting it will hang`,
+    remedy: "Install the operator again before you delete it, or remove the finalizer yourself.",
+  };
+}
+
+function losesConverter(crd: KubeObject, { live }: Remains, kept: ReadonlySet<ObjectKey>): boolean {
+  return backendsOf(crd).some(({ backend: { namespace, name } }) => {
+    const service = keyOf({ ...SERVICE, namespace, name });
+    return live.has(service) && !kept.has(service);
+  });
+}
+
+function* converterFindings(remains: Remains, kept: ReadonlySet<ObjectKey>): Iterable<Finding> {
+  for (const [key, crd] of remains.live) {
+    const stays = kept.has(key) || remains.usedByOthers.has(key);
+    if (!stays || !isKind(crd, CRD) || !losesConverter(crd, remains, kept)) continue;
+    const stored = listed(crdShape(crd).storedVersions);
+    yield {
+      rule: RULE,
+      severity: "warning",
+      object: refOf(crd),
+      path: "spec.conversion",
+      message: `stays, and its converter goes: objects can be read only in the version that they are stored in (${stored}), and deleting their namespaces may hang`,
+      remedy: "Install the operator again, or set spec.conversion.strategy to None.",
+    };
+  }
+}
+
+/** What an uninstall would take with it or leave behind. Without a choice, any such thing is an error. */
+export function uninstallFindings(remains: Remains, data: DataChoice | undefined, kept: ReadonlySet<ObjectKey>): Finding[] {
+  const { foreign, shippedOwners, unknowns } = remains;
+  const all = [
+    ...foreign.map((holding) => ({ holding, what: "the release did not ship it" })),
+    ...shippedOwners.map((holding) => ({ holding, what: "deleting it would delete data" })),
+  ];
+  const findings = all.slice(0, MOST_SHOWN).map(({ holding, what }) => holdingFinding(holding, what, data));
+  const last = findings.at(-1);
+  if (last && all.length > MOST_SHOWN) last.message += `. The same goes for ${counted(all.length - MOST_SHOWN, "more object")}`;
+  const unknown = unknowns.map(({ object, reason }): Finding => ({
+    rule: RULE,
+    severity: "error",
+    object,
+    message: `pawl cannot tell what deleting it would lose: ${reason}`,
+    remedy: "Run the uninstall as a user who may read it and list its objects, or mend what the server names.",
+  }));
+  return [...unknown, ...findings, ...(data === undefined && all.length > 0 ? [] : converterFindings(remains, kept))];
+}

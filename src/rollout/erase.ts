@@ -1,0 +1,58 @@
+import { Copies } from "../ledger/copies.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { ReleaseLock } from "../ledger/lock.js";
+import { asksToBeKept } from "../model/hooks.js";
+import { NAMESPACE } from "../model/kinds.js";
+import { type KubeObject, refOf } from "../model/object.js";
+import { belongsTo } from "../model/ownership.js";
+import { counted } from "../model/wording.js";
+import { requestDeletion } from "./deleting.js";
+import { reasonToKeepNamespace } from "./namespace-contents.js";
+import { readLive, unlessForbidden } from "./reading.js";
+import type { Run } from "./run.js";
+import { handOver, withdrawMark } from "./steps/sharing.js";
+
+async function keepSavedResources(run: Run, lock: ReleaseLock): Promise<void> {
+  const copies = new Copies(run.cluster, run.id, run);
+  for (const copy of await copies.discard(({ holds }) => holds === "helm-record", () => lock.assertHeld())) {
+    const why = `it holds a saved copy of ${counted(copy.count, "object")} of ${copy.of} ("pawl saved list ${run.id.name}")`;
+    for (const secret of copies.secretsOf(copy)) run.keep(secret, why);
+  }
+}
+
+/** The home Namespace, if it is now being deleted. */
+async function deleteHome(run: Run): Promise<KubeObject | undefined> {
+  const ref = { ...NAMESPACE, name: run.id.namespace };
+  for (;;) {
+    const home = await readLive(run, ref).catch(unlessForbidden);
+    if (!home) return undefined;
+    if (!belongsTo(home, run.id)) return void (await withdrawMark(run, ref));
+    if (await handOver(run, ref, home)) return undefined;
+    const why = asksToBeKept(home, "delete")
+      ? "its annotation asks that it be kept"
+      : await reasonToKeepNamespace(run, ref.name, run.id);
+    if (why) return void run.keep(refOf(home), why);
+    if ((await requestDeletion(run, home)) !== "changed") return home;
+  }
+}
+
+/**
+ * Removes the ledger, once every object is gone. Its head stays to the very end, so that a rerun finds the uninstall.
+ * Gives the home Namespace if the head goes with that.
+ */
+export async function eraseLedger(run: Run, ledger: Ledger, lock: ReleaseLock): Promise<KubeObject | undefined> {
+  const { record } = ledger;
+  if (record && !record.erasing) {
+    // What was kept is reported by a rerun too, which no longer has the plan.
+    const kept = [...run.kept.values()].slice(0, MOST_REMEMBERED);
+    const revisions = record.revisions.slice(-1).map((revision) => ({ ...revision, kept }));
+    await run.write(() => ledger.commit({ ...record, revisions, erasing: true }, run));
+  }
+  await ledger.sweep(() => lock.assertHeld(), run);
+  await keepSavedResources(run, lock);
+  const home = await deleteHome(run);
+  if (!home) await run.write(() => ledger.deleteHead(run));
+  return home;
+}
+
+const MOST_REMEMBERED = 2000;

@@ -1,0 +1,140 @@
+import { createHash } from "node:crypto";
+import { hasStatus } from "../../kube/api-error.js";
+import { Copies, copyName } from "../../ledger/copies.js";
+import { crdShape, type CrdShape } from "../../model/crd.js";
+import { type JsonObject, objectsAt } from "../../model/json.js";
+import { apiVersionOf, type KubeObject, type Ref, withMetadata } from "../../model/object.js";
+import type { StepOf } from "../../model/step.js";
+import { counted } from "../../model/wording.js";
+import { isDiscoverable } from "../await-health.js";
+import { readLive } from "../reading.js";
+import { type Run, StepFailure } from "../run.js";
+import { Pending } from "../waits.js";
+import { noteRedefinition } from "../writing.js";
+import { forEachInBatches, migrateObject, MIGRATION_MANAGER, withManagersIn, writeBack } from "./rewriting.js";
+import { describeMisfit, type Destination, tryOut } from "./trial.js";
+import { MIGRATED_ANNOTATION, migratedTo, WholeObjects } from "./whole-objects.js";
+
+async function liveCrd(run: Run, ref: Ref): Promise<KubeObject> {
+  const crd = await readLive(run, ref);
+  if (!crd) throw new StepFailure("someone deleted it during the rollout");
+  return crd;
+}
+
+function storageOf({ versions }: CrdShape): string {
+  return versions.find(({ storage }) => storage)?.name ?? "";
+}
+
+function objectsIn(run: Run, { group, kind }: CrdShape, version: string): AsyncIterable<KubeObject> {
+  return run.cluster.list({ apiVersion: apiVersionOf(group, version), kind }, { signal: run.signal });
+}
+
+export async function saveResources(run: Run, { object }: StepOf<"save-resources">): Promise<void> {
+  const objects = new WholeObjects(run, await liveCrd(run, object)).all();
+  const about = { name: copyName(run.revision.startedAt, object.name), holds: "resources" as const, of: object.name };
+  await run.write(() => new Copies(run.cluster, run.id, run).save(about, objects));
+}
+
+/**
+ * Serves every old version beside the new one. The new one has no status subresource for now, so that one write moves
+ * an object's spec and status together.
+ */
+function bridgingSpec(live: KubeObject, wanted: KubeObject, storage: string): JsonObject {
+  const { subresources: _, ...target } = objectsAt(wanted, "spec", "versions").find(({ name }) => name === storage) ?? {};
+  const others = objectsAt(live, "spec", "versions").filter(({ name }) => name !== storage);
+  return {
+    versions: [...others.map((version) => ({ ...version, served: true, storage: false })), { ...target, served: true, storage: true }],
+    conversion: { strategy: "None", webhook: null },
+  };
+}
+
+function convertingSpec(live: KubeObject, storage: string): JsonObject {
+  const versions = objectsAt(live, "spec", "versions").map((version) =>
+    version.name === storage ? { ...version, served: true, storage: true } : { ...version, storage: false },
+  );
+  return { versions };
+}
+
+/** Discovery names the stored version only by this hash. */
+async function storesAs(run: Run, { group, kind, plural }: CrdShape, version: string): Promise<boolean> {
+  const hash = createHash("sha256").update(`${group}/${version}/${kind}`).digest().subarray(0, 8).toString("base64");
+  try {
+    const { body } = await run.cluster.request({ method: "GET", path: `/apis/${group}/${version}`, signal: run.signal });
+    const listed = objectsAt(body, "resources").find(({ name }) => name === plural);
+    return listed !== undefined && (listed.storageVersionHash ?? hash) === hash;
+  } catch (error) {
+    if (hasStatus(error, 404)) return false;
+    throw error;
+  }
+}
+
+export async function moveStorage(run: Run, { object, storage, index }: StepOf<"move-storage">): Promise<void> {
+  const crd = await run.amend(object, (live) => ({
+    spec: index === undefined ? convertingSpec(live, storage) : bridgingSpec(live, run.planned(index).object, storage),
+  }));
+  if (!crd) throw new StepFailure("someone deleted it during the rollout");
+  noteRedefinition(run, crd);
+  await run.waits.until(object, async () =>
+    (await storesAs(run, crdShape(crd), storage)) && (await isDiscoverable(run, crd))
+      ? undefined
+      : new Pending(`the server does not yet store ${storage}`),
+  );
+}
+
+async function mapAll(run: Run, crd: KubeObject, destination: Destination, say: (reason: string) => void): Promise<void> {
+  const source = new WholeObjects(run, crd);
+  say("its objects are being tried");
+  // The old operator ran on after the checks, and users may have written too.
+  const { objects, misfits: [misfit] } = await tryOut(source.all(), destination);
+  if (misfit) throw new StepFailure(`${describeMisfit(misfit)}; edit the object or the mapping, and apply again`, misfit.object);
+  let done = 0;
+  await forEachInBatches(source.glimpses(), async (glimpse) => {
+    await migrateObject(run, source, glimpse, destination);
+    say(`${++done} of ${counted(Math.max(objects, done), "object")} rewritten`);
+  });
+}
+
+export async function rewriteResources(run: Run, step: StepOf<"rewrite-resources">): Promise<void> {
+  const { object, storage, index, edits = [] } = step;
+  const crd = await liveCrd(run, object);
+  const shape = crdShape(crd);
+  if (storageOf(shape) !== storage) throw new StepFailure(`someone has made it store ${storageOf(shape)}, not ${storage}`);
+  await run.waits.showing(async (show) => {
+    const say = (reason: string): void => show({ object, reason });
+    if (index !== undefined) await mapAll(run, crd, { crd: crdShape(run.planned(index).object), version: storage, edits }, say);
+    // With a converter this is the whole move. After a mapping it catches what a lagging server stored the old way.
+    let done = 0;
+    await forEachInBatches(objectsIn(run, shape, storage), async (resource) => {
+      await writeBack(run, resource, (current) => withManagersIn(current, () => true));
+      say(`${counted(++done, "object")} stored as ${storage}`);
+    });
+  });
+}
+
+export async function trimStoredVersions(run: Run, { object, storage }: StepOf<"trim-stored-versions">): Promise<void> {
+  const patch = { type: "merge" as const, body: { status: { storedVersions: [storage] } } };
+  run.sightings.touch(object);
+  await run.write(() => run.cluster.patch(object, patch, { subresource: "status", signal: run.signal }));
+}
+
+/** Undefined if the migration has left no trace on the object. */
+function tidied(object: KubeObject, isStale: (apiVersion: string) => boolean): KubeObject | undefined {
+  const entries = object.metadata.managedFields ?? [];
+  const others = entries.filter(({ manager }) => manager !== MIGRATION_MANAGER);
+  const hasTrace = migratedTo(object) !== undefined || others.length < entries.length;
+  if (!hasTrace && !entries.some(({ apiVersion = "" }) => isStale(apiVersion))) return undefined;
+  const { [MIGRATED_ANNOTATION]: _, ...annotations } = object.metadata.annotations ?? {};
+  const clean = withManagersIn(withMetadata(object, { annotations, managedFields: others }), isStale);
+  // The server takes an empty list for "no change", and one empty entry for "none".
+  return others.length > 0 ? clean : withMetadata(clean, { managedFields: [{}] });
+}
+
+export async function tidyResources(run: Run, { object }: StepOf<"tidy-resources">): Promise<void> {
+  const shape = crdShape(await liveCrd(run, object));
+  const known = new Set(shape.versions.map(({ name }) => apiVersionOf(shape.group, name)));
+  const storage = shape.versions.find((version) => version.storage && version.served);
+  if (!storage) return;
+  await forEachInBatches(objectsIn(run, shape, storage.name), (resource) =>
+    writeBack(run, resource, (current) => tidied(current, (apiVersion) => !known.has(apiVersion))),
+  );
+}

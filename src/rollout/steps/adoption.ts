@@ -1,0 +1,23 @@
+import { Copies, copyName } from "../../ledger/copies.js";
+import { takeoverPatch } from "../../model/takeover.js";
+import type { StepOf } from "../../model/step.js";
+import { deleteObject } from "../deleting.js";
+import { helmRecordOf } from "../helm-record.js";
+import { type Run, StepFailure } from "../run.js";
+
+export async function adopt(run: Run, { object, uid }: StepOf<"adopt">): Promise<void> {
+  await run.amend(object, (live) => {
+    if (live.metadata.uid === uid) return takeoverPatch(live, run.id);
+    throw new StepFailure("someone has replaced it since the checks ran, so its installer may still be at work");
+  });
+}
+
+export async function saveHelmRecord(run: Run, { object, helmRelease }: StepOf<"save-helm-record">): Promise<void> {
+  const record = await helmRecordOf(run, helmRelease, object.namespace);
+  const name = copyName(run.revision.startedAt, `helm.${object.namespace}.${helmRelease}`);
+  await run.write(() => new Copies(run.cluster, run.id, run).save({ name, holds: "helm-record", of: helmRelease }, record));
+}
+
+export async function retireHelmRecord(run: Run, { object, helmRelease }: StepOf<"retire-helm-record">): Promise<void> {
+  for (const revision of await helmRecordOf(run, helmRelease, object.namespace)) await deleteObject(run, revision);
+}
