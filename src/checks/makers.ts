@@ -1,5 +1,5 @@
 import { isJsonObject, isList } from "../model/json.js";
-import { isBuiltIn } from "../model/kinds.js";
+import { CONFIG_MAP, isBuiltIn, isKind, SECRET } from "../model/kinds.js";
 import { groupOf, type KubeObject, type Ref } from "../model/object.js";
 import { isWorkload } from "../model/workload.js";
 import { allows, Policy } from "./permissions/policy.js";
@@ -9,24 +9,38 @@ import { accountOf } from "./workloads.js";
 
 const OPENSHIFT_CERTIFICATE = /^service\.(?:alpha|beta)\.openshift\.io\/serving-cert-secret-name$/;
 
-function mentions(value: unknown, text: string): boolean {
-  if (isList(value)) return value.some((item) => mentions(item, text));
-  return isJsonObject(value) ? mentions(Object.values(value), text) : value === text;
+/** Whether a field such as `secretName` or `target.name` names the object. A label that happens to match does not. */
+function names(value: unknown, ref: Ref, field = ""): boolean {
+  if (isList(value)) return value.some((item) => names(item, ref, field));
+  if (isJsonObject(value)) return Object.entries(value).some(([key, inner]) => names(inner, ref, `${field}.${key}`));
+  return value === ref.name && new RegExp(`${ref.kind}|target|destination`, "i").test(field);
 }
 
-/** Whether the release asks a controller for the object: a Certificate for its Secret, or a Service on OpenShift. */
-export function isOrdered(ref: Ref, { release, facts }: Upgrade): boolean {
+function besideIt(ref: Ref, { release }: Upgrade): KubeObject[] {
+  return release.manifests
+    .map(({ object }) => object)
+    .filter(({ metadata: { namespace = ref.namespace } }) => namespace === ref.namespace);
+}
+
+/** Whether the release leaves this Secret to OpenShift's service CA. */
+export function isLeftToOpenShift(ref: Ref, upgrade: Upgrade): boolean {
+  const orders = ([key, value]: [string, string]): boolean => OPENSHIFT_CERTIFICATE.test(key) && value === ref.name;
+  return (
+    isKind(ref, SECRET) &&
+    besideIt(ref, upgrade).some(({ metadata }) => Object.entries(metadata.annotations ?? {}).some(orders))
+  );
+}
+
+/** Whether the release asks a controller for the object, as a Certificate does for its Secret. */
+export function isOrdered(ref: Ref, upgrade: Upgrade): boolean {
+  const { apis } = upgrade.facts;
   const mayBeOpenShift =
-    facts.apis?.resources.some(({ apiVersion }) => groupOf(apiVersion).endsWith(".openshift.io")) ?? true;
-  return release.manifests.some(({ object }) => {
-    const { name, namespace = ref.namespace, annotations = {} } = object.metadata;
-    if (namespace !== ref.namespace) return false;
-    if (!isBuiltIn(object)) return name === ref.name || mentions(object.spec, ref.name);
-    return (
-      mayBeOpenShift &&
-      Object.entries(annotations).some(([key, value]) => OPENSHIFT_CERTIFICATE.test(key) && value === ref.name)
-    );
-  });
+    !apis || apis.resources.some(({ apiVersion }) => groupOf(apiVersion) === "operator.openshift.io");
+  if (mayBeOpenShift && isLeftToOpenShift(ref, upgrade)) return true;
+  // A SealedSecret or a trust bundle gives its own name to what it makes.
+  const isNamesake = ({ metadata }: KubeObject): boolean =>
+    isKind(ref, SECRET, CONFIG_MAP) && metadata.name === ref.name;
+  return besideIt(ref, upgrade).some((object) => !isBuiltIn(object) && (isNamesake(object) || names(object.spec, ref)));
 }
 
 /** A workload of the release that is allowed to create the object when it runs. `waiting` cannot run without it. */

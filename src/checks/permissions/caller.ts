@@ -2,7 +2,7 @@ import { type Permission, ruleAllows } from "../../model/rbac.js";
 import type { Grant } from "../../model/step.js";
 import { type CallerRules, type Surroundings, Unanswered } from "../../model/surroundings.js";
 
-const EVERYTHING: Permission[] = [
+export const FULL_AUTHORITY: Permission[] = [
   { verb: "*", group: "*", resource: "*" },
   { verb: "*", url: "*" },
 ];
@@ -23,7 +23,7 @@ export class Caller {
 
   async isClusterAdmin(): Promise<boolean> {
     const rules = await this.#cluster.callerRules();
-    return !(rules instanceof Unanswered) && EVERYTHING.every((permission) => grants(rules, permission));
+    return !(rules instanceof Unanswered) && FULL_AUTHORITY.every((permission) => grants(rules, permission));
   }
 
   async may(grant: Grant): Promise<boolean> {

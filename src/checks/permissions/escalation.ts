@@ -1,4 +1,4 @@
-import { keyOf, type KubeObject } from "../../model/object.js";
+import type { KubeObject } from "../../model/object.js";
 import {
   isBinding,
   isRole,
@@ -9,18 +9,12 @@ import {
 } from "../../model/rbac.js";
 import type { Grant } from "../../model/step.js";
 import { Unanswered } from "../../model/surroundings.js";
-import { isWorkload } from "../../model/workload.js";
 import { lookUp, shipped } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
-import type { Caller } from "./caller.js";
+import { type Caller, FULL_AUTHORITY } from "./caller.js";
 import { Policy } from "./policy.js";
 
 const RBAC = "rbac.authorization.k8s.io";
-/** Whoever writes an aggregation rule can gather any role with it. */
-const FULL_AUTHORITY: Permission[] = [
-  { verb: "*", group: "*", resource: "*" },
-  { verb: "*", url: "*" },
-];
 
 /** RBAC lets nobody grant what they do not hold, unless they have `exemption`. */
 export interface Escalation {
@@ -28,17 +22,15 @@ export interface Escalation {
   exemption: Grant;
 }
 
-/** While the old version runs, pawl keeps a role's old rules beside the new ones. */
-function writtenBy(role: KubeObject, { facts }: Upgrade): Permission[] {
-  if (role.aggregationRule) return FULL_AUTHORITY;
-  const live = [...facts.live.values()].some(isWorkload) ? facts.live.get(keyOf(role)) : undefined;
-  return [...permissionsOfRole(role), ...(live && !live.aggregationRule ? permissionsOfRole(live) : [])];
+/** Whoever writes an aggregation rule can gather any role with it. */
+function writtenBy(role: KubeObject): Permission[] {
+  return role.aggregationRule ? FULL_AUTHORITY : permissionsOfRole(role);
 }
 
 async function boundBy(binding: KubeObject, upgrade: Upgrade): Promise<Permission[] | Unanswered> {
   const ref = roleRefOf(binding);
   const own = shipped(ref, upgrade);
-  if (own) return writtenBy(own, upgrade);
+  if (own) return writtenBy(own);
   const role = await lookUp(ref, upgrade);
   if (!(role instanceof Unanswered)) return role ? permissionsOfRole(role) : [];
   return new Policy([]).rulesOf(ref)?.flatMap(permissionsOfRule) ?? role;
@@ -61,7 +53,7 @@ export async function escalationIn(
   };
   const exemption = { permission, namespace };
   if (await caller.may(exemption)) return undefined;
-  const permissions = isRole(object) ? writtenBy(object, upgrade) : await boundBy(object, upgrade);
+  const permissions = isRole(object) ? writtenBy(object) : await boundBy(object, upgrade);
   if (permissions instanceof Unanswered) return permissions;
   const unheld: Grant[] = [];
   for (const each of permissions) {

@@ -7,7 +7,7 @@ import type { Manifest } from "../../model/release.js";
 import { Unanswered } from "../../model/surroundings.js";
 import { listed } from "../../model/wording.js";
 import { podSpecOf } from "../../model/workload.js";
-import { isOrdered, possibleMakerOf } from "../makers.js";
+import { isLeftToOpenShift, isOrdered, possibleMakerOf } from "../makers.js";
 import { lookUp, shipped } from "../neighbours.js";
 import { type Found, placeOf, type Upgrade } from "../rule.js";
 import { accountOf, containersIn, podSpecPath, predecessorOf, prunedBy } from "../workloads.js";
@@ -88,7 +88,9 @@ async function judge(input: Input, former: Input | undefined, manifest: Manifest
       severity: maker ? "warning" : "error",
       ...placeOf(manifest, path),
       message: `its pods cannot start: ${nameOf(ref)} ${shortfall}${maker ? `, unless ${nameOf(maker)} provides it` : ""}`,
-      remedy: `Provide it in ${ref.namespace} first, or add it to the release.`,
+      remedy: isLeftToOpenShift(ref, upgrade)
+        ? `Only OpenShift makes this certificate. Create it in ${ref.namespace} first, as a TLS Secret.`
+        : `Provide it in ${ref.namespace} first, or add it to the release.`,
     },
   ];
 }

@@ -21,7 +21,6 @@ const FORETELLING = new Set([
   "immutable-field",
   "installer-forbidden",
   "invalid-field",
-  "pod-refused",
   "resource-invalid",
   "stored-version-dropped",
 ]);
