@@ -1,0 +1,20 @@
+// Runs one benchmark on the built command line. The exit status is 1 if it misses its target.
+import { checkMemory } from "./check-memory.js";
+import { checkOffline } from "./check-offline.js";
+import type { Measurement } from "./measure.js";
+
+const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurement>>([
+  ["check-offline", checkOffline],
+  ["check-memory", checkMemory],
+]);
+
+const [name = "", ...args] = process.argv.slice(2);
+const benchmark = BENCHMARKS.get(name);
+if (benchmark) {
+  const { summary, meetsTarget } = await benchmark(args);
+  process.stdout.write(`${name}: ${summary}\n`);
+  process.exitCode = meetsTarget ? 0 : 1;
+} else {
+  process.stderr.write(`Usage: npm run bench -- ${[...BENCHMARKS.keys()].join("|")} [ARGUMENT...]\n`);
+  process.exitCode = 2;
+}
