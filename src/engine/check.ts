@@ -71,7 +71,7 @@ async function recordedInstallation(
     if (!hasStatus(error, 403)) throw error;
   });
   const installation: Installation = { ...id, installer: { tool: "pawl", ...id } };
-  return head ? { installation, isCertain: true } : undefined;
+  return head ? { installation, isCertain: true, notChecked: [] } : undefined;
 }
 
 /** What applying a source to a cluster would break, whatever installed what is there. Writes nothing. */
@@ -87,9 +87,12 @@ export async function checkCluster(
   const render = (id: ReleaseId, isUpgrade: boolean): Promise<Release> =>
     renderRelease(source, { id, isUpgrade, cluster, kubeVersion, signal });
   const draft = await render(assumed, true);
-  const { installation, isCertain } =
-    (given.name === undefined ? undefined : await recordedInstallation(cluster, assumed, { signal })) ??
-    (await findInstallation(cluster, draft, { given, assumed, signal }));
+  const {
+    installation,
+    isCertain,
+    notChecked: doubts,
+  } = (given.name === undefined ? undefined : await recordedInstallation(cluster, assumed, { signal })) ??
+  (await findInstallation(cluster, draft, { given, assumed, signal }));
 
   const id = { name: installation.name, namespace: installation.namespace };
   const isUpgrade = installation.installer !== undefined || !isCertain;
@@ -98,5 +101,9 @@ export async function checkCluster(
   const runsHook = (hook: KubeObject): boolean =>
     hookOf(hook)?.runs.some(({ operation }) => operation === (isUpgrade ? "upgrade" : "install")) ?? false;
   const { result } = await assess(cluster, placed, { ...options, id, inventory, runsHook, installs: false });
-  return { ...result, notChecked: [...notChecked, ...result.notChecked], ...(isCertain && { installation }) };
+  return {
+    ...result,
+    notChecked: [...doubts, ...notChecked, ...result.notChecked],
+    ...(isCertain && { installation }),
+  };
 }

@@ -2,6 +2,7 @@ import { ApiError } from "../kube/api-error.js";
 import type { CallOptions, Cluster, Collection } from "../kube/cluster.js";
 import { surveyMetadata } from "../kube/survey.js";
 import { InputError } from "../model/errors.js";
+import type { NotChecked } from "../model/finding.js";
 import { groupBy } from "../model/group-by.js";
 import { hookOf } from "../model/hooks.js";
 import { imageRefOf } from "../model/image.js";
@@ -9,7 +10,7 @@ import type { Installation } from "../model/installation.js";
 import { describeInstaller, type Installer, installerOf } from "../model/installer.js";
 import { stringAt } from "../model/json.js";
 import { CRD, DAEMON_SET, DEPLOYMENT, isKind, NAMESPACE, STATEFUL_SET } from "../model/kinds.js";
-import { keyOf, type KubeObject, refOf, type TypeRef } from "../model/object.js";
+import { keyOf, type KubeObject, nameOf, refOf, type TypeRef } from "../model/object.js";
 import type { Release, ReleaseId } from "../model/release.js";
 import { listed } from "../model/wording.js";
 import { containersOf } from "../model/workload.js";
@@ -25,6 +26,7 @@ export interface Sighting {
   installation: Installation;
   /** False if nothing was found, but not all could be read. */
   isCertain: boolean;
+  notChecked: NotChecked[];
 }
 
 const RUNNERS = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
@@ -142,7 +144,12 @@ export async function findInstallation(cluster: Cluster, release: Release, optio
   const crds = objects.filter((object) => isKind(object, CRD)).map(keyOf);
   const mayRun = crds.length === 0 || crds.some((key) => found.has(key) || unreadable.has(key));
   const elsewhere = inPlace || !mayRun ? [] : await runningElsewhere(cluster, runners, options);
-  const installation: Installation =
-    inPlace ?? soleOf(among(elsewhere), options) ?? among(found.values())[0] ?? assumed;
-  return { installation, isCertain: installation.installer !== undefined || unreadable.size === 0 };
+  const running = inPlace ?? soleOf(among(elsewhere), options);
+  const installation: Installation = running ?? among(found.values())[0] ?? assumed;
+  const isCertain = installation.installer !== undefined || unreadable.size === 0;
+  // The sign of a wrong name or namespace, which would otherwise pass for a clean upgrade.
+  const unmatched = running || !installation.installer ? [] : runners.filter((runner) => !found.has(keyOf(runner)));
+  const what = `what ${listed(unmatched.map(nameOf))} would replace`;
+  const why = `no earlier version was found in ${installation.namespace}; if one runs, name it with --release and -n`;
+  return { installation, isCertain, notChecked: unmatched.length > 0 ? [{ what, why }] : [] };
 }

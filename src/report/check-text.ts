@@ -23,16 +23,17 @@ function tally(findings: readonly Finding[]): string {
   return parts.length > 0 ? listed(parts, parts.length) : "no findings";
 }
 
-/** `Blocked: 2 errors and 1 note.` */
-export function verdictLine({ verdict, findings }: CheckResult): string {
-  return `${VERDICTS[verdict].label}: ${tally(findings)}.`;
+/** `Blocked: 2 errors and 1 note; 1 thing not checked.` */
+export function verdictLine({ verdict, findings, notChecked }: CheckResult): string {
+  const gaps = notChecked.length > 0 ? `; ${counted(notChecked.length, "thing")} not checked` : "";
+  return `${VERDICTS[verdict].label}: ${tally(findings)}${gaps}.`;
 }
 
 /** What the source was held against. Empty offline. */
 export function installationLine({ installation }: CheckReport): string {
   if (!installation) return "";
   const { installer, namespace } = installation;
-  if (!installer) return `No installed version was found, so this is checked as a first install in ${namespace}.`;
+  if (!installer) return `No such release was found, so this is checked as a first install in ${namespace}.`;
   if ("name" in installer && installer.name) return `Checked against ${describeInstaller(installer)}.`;
   return `Checked against what ${describeInstaller(installer)} installed.`;
 }

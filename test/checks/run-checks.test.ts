@@ -4,9 +4,9 @@ import { RULES } from "../../src/checks/rules.js";
 import { deployment, gapsOf, kilnCrd } from "./kilns.js";
 import { checkInline } from "./support.js";
 
-const names = RULES.map(({ name }) => name).sort();
+const names = RULES.map(({ name }) => name).sort((a, b) => a.localeCompare(b));
 const stemsIn = (folder: string): string[] =>
-  [...new Set(readdirSync(folder).map((file) => file.replace(/\..*/, "")))].sort();
+  [...new Set(readdirSync(folder).map((file) => file.replace(/\..*/, "")))].sort((a, b) => a.localeCompare(b));
 
 test("every rule's file is registered, and has a page that the manual lists", () => {
   expect(stemsIn("src/checks/rules")).toEqual(names);

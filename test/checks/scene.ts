@@ -15,10 +15,10 @@ export interface Scene {
   /** An API group that no other test uses. */
   group: string;
   /** Applies objects as another tool would, and waits for CRDs. They go when the test ends. */
-  install(objects: KubeObject[], manager?: string): Promise<KubeObject[]>;
-  check(to: Inline, options?: ClusterCheckOptions, as?: Cluster): Promise<CheckReport>;
+  install: (objects: KubeObject[], manager?: string) => Promise<KubeObject[]>;
+  check: (to: Inline, options?: ClusterCheckOptions, as?: Cluster) => Promise<CheckReport>;
   /** A connection for a new user with these cluster-wide rules. */
-  userWith(rules: object[]): Promise<Cluster>;
+  userWith: (rules: object[]) => Promise<Cluster>;
 }
 
 export async function connectForTest(options: ConnectOptions = {}): Promise<Cluster> {

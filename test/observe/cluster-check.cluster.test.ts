@@ -107,6 +107,19 @@ test("asks which is meant when the software runs twice, and takes no namesake fo
   expect(other.installation).toEqual({ name: "release", namespace: "default" });
 });
 
+test("finds a chart's release under its own name, and doubts a wrong one", async () => {
+  const { install, check, group, namespace } = await newScene();
+  const charted = (name: string, chart: string) =>
+    withMetadata(ownDeployment(namespace), { name, labels: { "helm.sh/chart": chart } });
+  await install(
+    [crdWith(SPEC, group), ...helmMarked([charted("pottery-kiln", "kiln-1.0.0")], "pottery", namespace)],
+    "helm",
+  );
+  const next = [crdWith(SPEC, group), charted("release-kiln", "kiln-1.1.0")];
+  expect((await check(next)).installation?.name).toBe("pottery");
+  expect(gapsOf(await check(next, { release: "potery" }))).toContain("no earlier version was found");
+});
+
 test("does not guess whose an unmarked CRD is", async () => {
   const { install, check, group } = await newScene();
   const ovens = withMetadata(kilnCrd(undefined, { names: { kind: "Oven", plural: "ovens" } }, group), {

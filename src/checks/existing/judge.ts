@@ -116,8 +116,8 @@ async function breachesOf(
   const breaches = fresh.map(
     (violation): Breach => ({ ...violation, ratcheted: !standing.has(identityOf(violation)) }),
   );
-  // The server itself skips its rules while an object is otherwise invalid.
-  return { breaches, unevaluated: violations.length > 0 ? [] : unevaluated };
+  // The server itself skips its rules while an object is otherwise invalid, and a breach says enough.
+  return { breaches, unevaluated: breaches.length > 0 ? [] : unevaluated };
 }
 
 /** With no converter, each write is also pruned by the storage version's schema. */

@@ -68,6 +68,12 @@ test.each([
     [kiln({ heat: 1 })],
     /the rule "self\.heat\.melts\(\)"/,
   ],
+  [
+    "a rule that an old fault keeps from running",
+    crdWith({ ...SPEC, ...rules("self.heat < 9") }),
+    [kiln({ heat: "12" })],
+    /the rule "self\.heat < 9"/,
+  ],
   ["no dump", capped, undefined, /your own objects of kilns.*--objects/],
   ["a dump without the kind", capped, [], /--objects holds none/],
 ])("does not pass silently on %s", async (_, after, objects, gap) => {
