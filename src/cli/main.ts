@@ -2,10 +2,18 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, PawlError } from "../model/errors.js";
+import { registerApply } from "./apply.js";
 import { registerCheck } from "./check.js";
 import { addClusterFlags } from "./flags.js";
+import { registerHistory } from "./history.js";
+import { registerPlan } from "./plan.js";
+import { registerRollback } from "./rollback.js";
 import { registerSandbox } from "./sandbox.js";
+import { registerSaved } from "./saved.js";
+import { registerStatus } from "./status.js";
 import { say } from "./streams.js";
+import { registerUninstall } from "./uninstall.js";
+import { registerWait } from "./wait.js";
 
 const BAD_USAGE = 2;
 
@@ -35,7 +43,19 @@ const program = new Command("pawl")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 addClusterFlags(program);
-for (const register of [registerCheck, registerSandbox]) register(program);
+const commands = [
+  registerCheck,
+  registerPlan,
+  registerApply,
+  registerStatus,
+  registerHistory,
+  registerWait,
+  registerRollback,
+  registerUninstall,
+  registerSaved,
+  registerSandbox,
+];
+for (const register of commands) register(program);
 
 try {
   await program.parseAsync();

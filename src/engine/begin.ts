@@ -14,9 +14,12 @@ export async function ensureHome({ cluster, signal }: Reader, id: ReleaseId, { p
   if (!isAbsent(seen, ref)) return;
   const object = plan.objects.find((planned) => keyOf(planned.object) === keyOf(ref))?.object ?? bareObject(ref);
   const { body, manager: fieldManager } = requestFor({ object }, id);
-  await cluster.apply(withMetadata(body, { resourceVersion: MUST_NOT_EXIST }), { fieldManager, signal }).catch((error: unknown) => {
+  try {
+    const made = await cluster.apply(withMetadata(body, { resourceVersion: MUST_NOT_EXIST }), { fieldManager, signal });
+    seen.live.set(keyOf(ref), made.object);
+  } catch (error) {
     if (!hasStatus(error, 409)) throw error;
-  });
+  }
 }
 
 /** Stores the intent: the plan, every object that it may create, and the revision as running. */

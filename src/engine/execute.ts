@@ -51,7 +51,8 @@ class Execution {
       return { ...outcome, finished: { ...outcome.finished, notChecked } };
     } catch (error) {
       if (!(error instanceof TimeoutError)) throw error;
-      const what = this.#holder && !this.#lock ? `while ${this.#holder} held the release's lock` : "before the first step";
+      const what =
+        this.#holder && !this.#lock ? `while ${this.#holder} held the release's lock` : "before the first step";
       return { finished: { outcome: "refused", message: `Refused, with nothing changed: ${error.message} ${what}.` } };
     } finally {
       await this.#lock?.release({ remove: true });
@@ -91,14 +92,18 @@ class Execution {
   }
 
   async #carryOut({ result, work, needless }: Preparation): Promise<Outcome> {
-    if (result.verdict === "block") return { finished: { outcome: "refused", message: refusalMessage(result.findings) } };
+    if (result.verdict === "block")
+      return { finished: { outcome: "refused", message: refusalMessage(result.findings) } };
     const { latest, record } = this.#ledger;
     if (needless && latest) {
       this.#show(progressOf(latest));
-      return { finished: { outcome: "succeeded", message: needless, notVerified: latest.notVerified, kept: work.plan.kept } };
+      return {
+        finished: { outcome: "succeeded", message: needless, notVerified: latest.notVerified, kept: work.plan.kept },
+      };
     }
     const lock = this.#lock as ReleaseLock;
-    if (record?.erasing && latest && !work.revision) return this.#finishUninstall(lock, work, latest, latest.kept ?? []);
+    if (record?.erasing && latest && !work.revision)
+      return this.#finishUninstall(lock, work, latest, latest.kept ?? []);
     return this.#rollOut(lock, work);
   }
 
@@ -114,7 +119,8 @@ class Execution {
     });
     const setup = { ...work, cluster: this.#cluster, id: ledger.id, lock, revision, settings: this.#options, signal };
     const result = await rollOut(setup, journal).finally(unlink);
-    if (revision.operation !== "uninstall" || result.stop || result.failures.length > 0) return this.#close(journal, work, result);
+    if (revision.operation !== "uninstall" || result.stop || result.failures.length > 0)
+      return this.#close(journal, work, result);
     await journal.detach();
     return this.#finishUninstall(lock, work, ledger.latest ?? revision, result.kept);
   }
@@ -135,7 +141,10 @@ class Execution {
       await journal.close({ state, message, waitingOn: failures, notVerified, kept }, work.inventory);
     } catch (reason) {
       const unrecorded = failureMessage([], `the outcome could not be recorded: ${messageOf(reason)}`);
-      return { finished: { ...finished, outcome: "failed", message: succeeded ? unrecorded : message }, error: error ?? { reason } };
+      return {
+        finished: { ...finished, outcome: "failed", message: succeeded ? unrecorded : message },
+        error: error ?? { reason },
+      };
     }
     if (!isInterrupted) await this.#sweep();
     return { finished, error, revision: ledger.latest };
@@ -143,14 +152,24 @@ class Execution {
 
   /** A chunk that is left does no harm, and the next revision sweeps again. */
   async #sweep(): Promise<void> {
-    await this.#ledger.sweep(() => this.#lock?.assertHeld(), { signal: this.#options.signal }).catch((error: unknown) => {
-      if (!(error instanceof PawlError)) throw error;
-    });
+    await this.#ledger
+      .sweep(() => this.#lock?.assertHeld(), { signal: this.#options.signal })
+      .catch((error: unknown) => {
+        if (!(error instanceof PawlError)) throw error;
+      });
   }
 
   #finishUninstall(lock: ReleaseLock, work: Work, revision: RevisionRecord, kept: RunResult["kept"]): Promise<Outcome> {
     const ledger = this.#ledger;
-    const setup = { ...work, cluster: this.#cluster, id: ledger.id, lock, revision, settings: {}, signal: this.#signal };
+    const setup = {
+      ...work,
+      cluster: this.#cluster,
+      id: ledger.id,
+      lock,
+      revision,
+      settings: {},
+      signal: this.#signal,
+    };
     return finishUninstall(setup, ledger, kept, (progress) => this.#show(progress));
   }
 
@@ -160,7 +179,12 @@ class Execution {
 }
 
 /** Runs an operation up to, and without, its `finished` event. */
-export function execute(cluster: Cluster, id: ReleaseId, options: OperationOptions, prepare: Prepare): Promise<Outcome> {
+export function execute(
+  cluster: Cluster,
+  id: ReleaseId,
+  options: OperationOptions,
+  prepare: Prepare,
+): Promise<Outcome> {
   return withDeadline(options, async (signal) => {
     const ledger = await Ledger.open(cluster, id, { signal });
     return new Execution(cluster, ledger, options, signal).run(prepare);

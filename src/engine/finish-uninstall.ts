@@ -40,5 +40,11 @@ export async function finishUninstall(
     run.close();
   }
   show({ ...progress, done: progress.total, percent: 100, waitingOn: [] });
-  return { finished: { outcome: "succeeded", message: successMessage(ledger.id.name, setup.revision), kept: [...run.kept.values()] } };
+  return {
+    finished: {
+      outcome: "succeeded",
+      message: successMessage(ledger.id.name, setup.revision),
+      kept: [...run.kept.values()],
+    },
+  };
 }

@@ -6,7 +6,9 @@ import { counted, listed } from "../model/wording.js";
 
 export function successMessage(name: string, { operation, version, revision, target }: RevisionRecord): string {
   if (operation === "uninstall") return `Uninstalled ${name}.`;
-  const did = { install: `Installed ${name}`, upgrade: `Brought ${name} to`, rollback: `Rolled ${name} back to` }[operation];
+  const did = { install: `Installed ${name}`, upgrade: `Brought ${name} to`, rollback: `Rolled ${name} back to` }[
+    operation
+  ];
   return `${did} ${version} (revision ${revision}${target === undefined ? "" : `, as revision ${target} was`}).`;
 }
 

@@ -4,7 +4,17 @@ import { backendsOf } from "../model/backends.js";
 import { crdShape } from "../model/crd.js";
 import { type Inventory, mayDelete } from "../model/inventory.js";
 import { objectsAt } from "../model/json.js";
-import { API_SERVICE, CLAIM, CRD, isBuiltIn, isKind, MUTATING_WEBHOOK, SERVICE, STATEFUL_SET, VALIDATING_WEBHOOK } from "../model/kinds.js";
+import {
+  API_SERVICE,
+  CLAIM,
+  CRD,
+  isBuiltIn,
+  isKind,
+  MUTATING_WEBHOOK,
+  SERVICE,
+  STATEFUL_SET,
+  VALIDATING_WEBHOOK,
+} from "../model/kinds.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
 import { belongsTo, releaseOf, releaseSelector } from "../model/ownership.js";
 import type { ReleaseId } from "../model/release.js";
@@ -26,7 +36,9 @@ async function unshippedOf(reader: Reader, crd: KubeObject, remains: Remains): P
     remains.usedByOthers.add(keyOf(crd));
     return [];
   }
-  const isEstablished = objectsAt(crd, "status", "conditions").some(({ type, status }) => type === "Established" && status === "True");
+  const isEstablished = objectsAt(crd, "status", "conditions").some(
+    ({ type, status }) => type === "Established" && status === "True",
+  );
   try {
     for await (const object of isEstablished ? resourcesOf(reader, shape) : []) {
       const { managedFields: _, annotations: __, ...metadata } = object.metadata;
@@ -43,19 +55,33 @@ async function unshippedOf(reader: Reader, crd: KubeObject, remains: Remains): P
 }
 
 async function findRunTimeExtensions(reader: Reader, remains: Remains): Promise<void> {
-  const services = new Set(ownObjects(remains).filter((object) => isKind(object, SERVICE)).map(keyOf));
+  const services = new Set(
+    ownObjects(remains)
+      .filter((object) => isKind(object, SERVICE))
+      .map(keyOf),
+  );
   if (services.size === 0) return;
   const lists = await Promise.all(
     [VALIDATING_WEBHOOK, MUTATING_WEBHOOK, API_SERVICE].map((type) => listAll(reader, type).catch(unlessForbidden)),
   );
   if (lists.includes(undefined)) {
-    remains.notChecked.push({ what: "webhooks and APIServices that the operator made at run time", why: "you may not list them" });
+    remains.notChecked.push({
+      what: "webhooks and APIServices that the operator made at run time",
+      why: "you may not list them",
+    });
   }
   for (const extension of lists.flatMap((list) => list ?? [])) {
-    const own = backendsOf(extension).filter(({ backend: { namespace, name } }) => services.has(keyOf({ ...SERVICE, namespace, name })));
+    const own = backendsOf(extension).filter(({ backend: { namespace, name } }) =>
+      services.has(keyOf({ ...SERVICE, namespace, name })),
+    );
     if (own.length === 0 || remains.live.has(keyOf(extension))) continue;
-    if (own.length >= objectsAt(extension, "webhooks").length && !releaseOf(extension)) remains.runTimeExtensions.push(extension);
-    else remains.notChecked.push({ what: `what becomes of ${extension.kind} ${extension.metadata.name}`, why: "it calls a Service that goes, but it serves others too, so it stays" });
+    if (own.length >= objectsAt(extension, "webhooks").length && !releaseOf(extension))
+      remains.runTimeExtensions.push(extension);
+    else
+      remains.notChecked.push({
+        what: `what becomes of ${extension.kind} ${extension.metadata.name}`,
+        why: "it calls a Service that goes, but it serves others too, so it stays",
+      });
   }
 }
 
@@ -65,11 +91,17 @@ async function traceCascades(reader: Reader, remains: Remains, data: DataChoice 
   const shipped = own.filter((object) => !isBuiltIn(object));
   const ownership = await Ownership.around(reader, [...shipped, ...remains.foreign.map(({ object }) => object)]);
   if (ownership.gaps.length > 0) {
-    remains.notChecked.push({ what: `whether a custom resource owns any ${listed(ownership.gaps)}`, why: "they cannot be listed" });
+    remains.notChecked.push({
+      what: `whether a custom resource owns any ${listed(ownership.gaps)}`,
+      why: "they cannot be listed",
+    });
   }
-  const claimsAmong = (objects: readonly KubeObject[]): KubeObject[] => objects.filter((object) => isKind(object, CLAIM));
-  const isOwned = ({ metadata }: KubeObject): boolean => metadata.ownerReferences?.some(({ kind }) => kind !== "Pod") ?? false;
-  const unowned = (objects: readonly KubeObject[]): KubeObject[] => claimsAmong(objects).filter(({ metadata }) => !metadata.ownerReferences?.length);
+  const claimsAmong = (objects: readonly KubeObject[]): KubeObject[] =>
+    objects.filter((object) => isKind(object, CLAIM));
+  const isOwned = ({ metadata }: KubeObject): boolean =>
+    metadata.ownerReferences?.some(({ kind }) => kind !== "Pod") ?? false;
+  const unowned = (objects: readonly KubeObject[]): KubeObject[] =>
+    claimsAmong(objects).filter(({ metadata }) => !metadata.ownerReferences?.length);
   const offspring = new Set<string | undefined>();
   for (const object of shipped) {
     const owns = await ownership.descendantsOf(object);
@@ -86,28 +118,52 @@ async function traceCascades(reader: Reader, remains: Remains, data: DataChoice 
   for (const set of own.filter((object) => isKind(object, STATEFUL_SET))) {
     remains.operandClaims.push(...((await claimsOfSet(reader, set).catch(unlessForbidden)) ?? []));
   }
-  const distinct = new Map(remains.operandClaims.filter((claim) => !releaseOf(claim)).map((claim) => [keyOf(claim), claim]));
+  const distinct = new Map(
+    remains.operandClaims.filter((claim) => !releaseOf(claim)).map((claim) => [keyOf(claim), claim]),
+  );
   remains.operandClaims = [...distinct.values()];
 }
 
 /** Finds all that an uninstall has to remove or to reckon with. Writes nothing. */
-export async function surveyRemains(reader: Reader, id: ReleaseId, inventory: Inventory, data: DataChoice | undefined): Promise<Remains> {
+export async function surveyRemains(
+  reader: Reader,
+  id: ReleaseId,
+  inventory: Inventory,
+  data: DataChoice | undefined,
+): Promise<Remains> {
   const { cluster, signal } = reader;
   const refs = [...inventory.values()].map(({ ref }) => ref);
-  const options = { apis: await cluster.discover({ refresh: true, signal }), labelSelector: releaseSelector(id), signal };
+  const options = {
+    apis: await cluster.discover({ refresh: true, signal }),
+    labelSelector: releaseSelector(id),
+    signal,
+  };
   const { found: live, unreadable } = await surveyMetadata(cluster, refs, options);
   const unknowns = refs.flatMap((object) => {
     const reason = unreadable.get(keyOf(object));
     return reason && !inventory.get(keyOf(object))?.shared ? [{ object, reason }] : [];
   });
-  const remains: Remains = { id, inventory, live, unknowns, foreign: [], shippedOwners: [], operandClaims: [], usedByOthers: new Set(), runTimeExtensions: [], notChecked: [] };
+  const remains: Remains = {
+    id,
+    inventory,
+    live,
+    unknowns,
+    foreign: [],
+    shippedOwners: [],
+    operandClaims: [],
+    usedByOthers: new Set(),
+    runTimeExtensions: [],
+    notChecked: [],
+  };
   const surveyCrd = async (metadata: KubeObject): Promise<Remains["foreign"]> => {
     const crd = await readLive(reader, refOf(metadata));
     if (crd) live.set(keyOf(crd), crd);
     else live.delete(keyOf(metadata));
     return crd && mayDelete(crd, inventory.get(keyOf(crd)), id) ? unshippedOf(reader, crd, remains) : [];
   };
-  remains.foreign = (await Promise.all([...live.values()].filter((object) => isKind(object, CRD)).map(surveyCrd))).flat();
+  remains.foreign = (
+    await Promise.all([...live.values()].filter((object) => isKind(object, CRD)).map(surveyCrd))
+  ).flat();
   await Promise.all([findRunTimeExtensions(reader, remains), traceCascades(reader, remains, data)]);
   return remains;
 }

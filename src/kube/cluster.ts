@@ -42,6 +42,8 @@ export interface ListOptions extends ReadOptions {
   labelSelector?: string;
   fieldSelector?: string;
   pageSize?: number;
+  /** Takes a list's server warnings, instead of the connection's listener. */
+  onWarning?: (warning: string) => void;
 }
 
 export interface WriteOptions extends CallOptions {

@@ -54,7 +54,10 @@ export class Copies {
 
   /** The Secrets that a copy consists of, its head first. */
   secretsOf({ name, batches }: SavedCopy): [Ref, ...Ref[]] {
-    return [this.#refOf(name), ...[...new Set(batches.flat())].map((digest) => ledgerRef(this.#id, "copy-chunk", digest))];
+    return [
+      this.#refOf(name),
+      ...[...new Set(batches.flat())].map((digest) => ledgerRef(this.#id, "copy-chunk", digest)),
+    ];
   }
 
   /** Oldest first. */
@@ -70,7 +73,9 @@ export class Copies {
   async get(name: string): Promise<SavedCopy> {
     const copy = (await this.list()).find((candidate) => candidate.name === name);
     if (copy) return copy;
-    throw new InputError(`${describeRelease(this.#id)} has no saved copy "${name}"; "pawl saved list ${this.#id.name}" lists them`);
+    throw new InputError(
+      `${describeRelease(this.#id)} has no saved copy "${name}"; "pawl saved list ${this.#id.name}" lists them`,
+    );
   }
 
   async *objectsIn({ batches }: SavedCopy): AsyncIterable<KubeObject> {
@@ -78,12 +83,16 @@ export class Copies {
   }
 
   /** A copy of that name that is complete already stays, since it is the one from before any change. */
-  async save(about: Pick<SavedCopy, "name" | "holds" | "of">, objects: AsyncIterable<KubeObject> | Iterable<KubeObject>): Promise<void> {
+  async save(
+    about: Pick<SavedCopy, "name" | "holds" | "of">,
+    objects: AsyncIterable<KubeObject> | Iterable<KubeObject>,
+  ): Promise<void> {
     const ref = this.#refOf(about.name);
     if (await this.#cluster.get(ref, { ...this.#options, metadataOnly: true })) return;
     const copy: SavedCopy = { ...about, count: 0, savedAt: new Date().toISOString(), batches: [] };
     const batch: KubeObject[] = [];
-    const store = async (): Promise<void> => void copy.batches.push(await this.#blobs.write(batch.splice(0), this.#options));
+    const store = async (): Promise<void> =>
+      void copy.batches.push(await this.#blobs.write(batch.splice(0), this.#options));
     for await (const object of objects) {
       copy.count++;
       if (batch.push(object) === BATCH_SIZE) await store();
@@ -104,7 +113,11 @@ export class Copies {
       await this.#cluster.delete(this.#refOf(name), this.#options);
     }
     const staying = copies.filter((copy) => !doomed(copy));
-    await this.#blobs.sweep(staying.flatMap(({ batches }) => batches), assertHeld, this.#options);
+    await this.#blobs.sweep(
+      staying.flatMap(({ batches }) => batches),
+      assertHeld,
+      this.#options,
+    );
     return staying;
   }
 

@@ -3,6 +3,8 @@ import type { ReleaseId } from "../model/release.js";
 import { acquireLease, type HeldLease, liveHolder, processIdentity } from "../operator/lease-lock.js";
 import { ledgerLabels, ledgerRef } from "./names.js";
 
+export { LeaseLostError } from "../operator/held-lease.js";
+
 export type ReleaseLock = HeldLease;
 
 /** Takes the release's Lease, waiting while another process holds it. */

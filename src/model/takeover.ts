@@ -23,7 +23,9 @@ function withoutOlmAdditions(fields: JsonObject): JsonObject {
   const containers = [...TEMPLATE, "f:spec", "f:containers"];
   const keysAt = (path: string[]): string[] => Object.keys(objectAt(fields, ...path) ?? {});
   const additions = [
-    ...keysAt(annotations).filter((key) => OLM_KEY.test(key.slice("f:".length))).map((key) => [...annotations, key]),
+    ...keysAt(annotations)
+      .filter((key) => OLM_KEY.test(key.slice("f:".length)))
+      .map((key) => [...annotations, key]),
     ...keysAt(containers).map((key) => [...containers, key, "f:env", 'k:{"name":"OPERATOR_CONDITION_NAME"}']),
   ];
   return additions.reduce(withoutValueAt, fields);
@@ -45,11 +47,19 @@ function leavesOf(fields: JsonObject): JsonObject {
 export function managersAfterTakeover(live: KubeObject): ManagedFieldsEntry[] {
   const entries = live.metadata.managedFields ?? [];
   const held = entries.filter(isInstalling).map(({ fieldsV1 = {} }) => leavesOf(withoutOlmAdditions(fieldsV1)));
-  return withFieldsHeld(entries.filter((entry) => !isInstalling(entry)), live.apiVersion, held);
+  return withFieldsHeld(
+    entries.filter((entry) => !isInstalling(entry)),
+    live.apiVersion,
+    held,
+  );
 }
 
 function removalsFrom(map: Record<string, string> = {}): Record<string, null> {
-  return Object.fromEntries(Object.keys(map).filter((key) => OLM_KEY.test(key)).map((key) => [key, null]));
+  return Object.fromEntries(
+    Object.keys(map)
+      .filter((key) => OLM_KEY.test(key))
+      .map((key) => [key, null]),
+  );
 }
 
 /** A merge patch that makes another installer's object the release's, and touches nothing but its metadata. */

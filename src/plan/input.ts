@@ -40,4 +40,6 @@ export interface PlanInput {
   /** Present with `--adopt`. */
   adoption?: { helmRecords: readonly HelmRecord[] };
   repairs?: Repairs;
+  /** CRDs whose objects may lose fields, since the user waived the finding that says so. */
+  atRisk?: readonly Ref[];
 }

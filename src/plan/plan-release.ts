@@ -97,9 +97,11 @@ class Planner {
     const repairs = this.#input.repairs ?? NO_REPAIRS;
     const { operators, webhooks } = this.#pause;
     const { migrations } = repairs;
+    const crds = [...migrations.map(({ crd }) => crd), ...(this.#input.atRisk ?? [])];
+    const saved = new Map(crds.map((crd) => [crd.name, crd]));
     this.#graph.stage(
       "saved resources",
-      migrations.map(({ crd }): Task => ({ action: "save-resources", object: crd })),
+      [...saved.values()].map((object): Task => ({ action: "save-resources", object })),
     );
     this.#graph.stage("conversion", migrations.map(conversionChain));
     this.#graph.stage(

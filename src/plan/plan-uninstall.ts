@@ -33,15 +33,25 @@ class UninstallPlanner {
     const { runTimeExtensions, operandClaims } = this.#remains;
     const withData = this.#data === "delete";
     const removals = this.#removals();
-    const dependent = (live: KubeObject): Task => ({ action: "delete-dependent", object: refOf(live), uid: live.metadata.uid ?? "" });
+    const dependent = (live: KubeObject): Task => ({
+      action: "delete-dependent",
+      object: refOf(live),
+      uid: live.metadata.uid ?? "",
+    });
     const graph = new StepGraph();
     addRemovals(graph, removals, ["custom resources"]);
-    const emptied = removals.filter(({ live, task }) => isKind(live, CRD) && task.action === "delete" && !this.#isInUse(live));
+    const emptied = removals.filter(
+      ({ live, task }) => isKind(live, CRD) && task.action === "delete" && !this.#isInUse(live),
+    );
     graph.stage(
       "remaining custom resources",
-      emptied.map(({ live }): Task => ({ action: withData ? "delete-resources" : "await-no-resources", object: refOf(live) })),
+      emptied.map(
+        ({ live }): Task => ({ action: withData ? "delete-resources" : "await-no-resources", object: refOf(live) }),
+      ),
     );
-    const madeAtRunTime = runTimeExtensions.map((live): Removal => ({ live, stage: "webhooks", task: dependent(live) }));
+    const madeAtRunTime = runTimeExtensions.map(
+      (live): Removal => ({ live, stage: "webhooks", task: dependent(live) }),
+    );
     addRemovals(graph, [...removals, ...madeAtRunTime], ["webhooks", ...WORKLOADS_AND_SUPPORT]);
     graph.stage("claims", withData ? operandClaims.map(dependent) : []);
     for (const claim of withData ? [] : operandClaims) this.#keep(claim, "it holds data; --delete-data deletes it");
@@ -65,9 +75,13 @@ class UninstallPlanner {
         if (isKind(live, CRD)) this.#keep(live, "another release made it");
         return [{ live, stage, task: { action: "unshare", object } }];
       }
-      const why = mayDelete(live, entry, id) ? this.#reasonToKeep(live) : "it is no longer the object that this release made";
+      const why = mayDelete(live, entry, id)
+        ? this.#reasonToKeep(live)
+        : "it is no longer the object that this release made";
       if (why !== undefined) this.#keep(live, why);
-      return why === undefined ? [{ live, stage, task: { action: "delete", object, withData: this.#data === "delete" } }] : [];
+      return why === undefined
+        ? [{ live, stage, task: { action: "delete", object, withData: this.#data === "delete" } }]
+        : [];
     });
   }
 
@@ -86,7 +100,8 @@ class UninstallPlanner {
 
   #reasonToKeepCrd(crd: KubeObject): string | undefined {
     const { kind, group } = crdShape(crd);
-    const foreign = this.#data === "delete" ? [] : this.#remains.foreign.filter(({ crd: name }) => name === crd.metadata.name);
+    const foreign =
+      this.#data === "delete" ? [] : this.#remains.foreign.filter(({ crd: name }) => name === crd.metadata.name);
     for (const { object } of foreign) this.#keep(object, "the release did not ship it");
     const holdsKept = [...this.#kept.values()].some(({ object }) => groupKindOf(object) === `${kind}.${group}`);
     return holdsKept ? "some of its objects stay" : undefined;

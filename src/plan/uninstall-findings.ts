@@ -13,7 +13,10 @@ const CHOICE = "Pass --keep-data to leave it with its CRD, or --delete-data to d
 function cascadeOf({ owns }: Holding): string {
   const claims = owns.filter((object) => isKind(object, CLAIM)).map(nameOf);
   const others = owns.filter((object) => !isKind(object, CLAIM)).map(nameOf);
-  const parts = [claims.length > 0 && `its data is in ${listed(claims, 20)}`, others.length > 0 && `it owns ${listed(others, 8)}`];
+  const parts = [
+    claims.length > 0 && `its data is in ${listed(claims, 20)}`,
+    others.length > 0 && `it owns ${listed(others, 8)}`,
+  ];
   return parts.map((part) => (part ? `; ${part}` : "")).join("");
 }
 
@@ -24,7 +27,8 @@ function holdingFinding(holding: Holding, what: string, data: DataChoice | undef
   if (data === undefined) return { ...base, severity: "error", message: `${what}${cascade}`, remedy: CHOICE };
   if (data === "delete") return { ...base, severity: "info", message: `will be deleted${cascade}`, remedy: "" };
   const finalizers = object.metadata.finalizers ?? [];
-  if (finalizers.length === 0) return { ...base, severity: "info", message: `stays, with no operator${cascade}`, remedy: "" };
+  if (finalizers.length === 0)
+    return { ...base, severity: "info", message: `stays, with no operator${cascade}`, remedy: "" };
   return {
     ...base,
     severity: "warning",
@@ -57,7 +61,11 @@ function* converterFindings(remains: Remains, kept: ReadonlySet<ObjectKey>): Ite
 }
 
 /** What an uninstall would take with it or leave behind. Without a choice, any such thing is an error. */
-export function uninstallFindings(remains: Remains, data: DataChoice | undefined, kept: ReadonlySet<ObjectKey>): Finding[] {
+export function uninstallFindings(
+  remains: Remains,
+  data: DataChoice | undefined,
+  kept: ReadonlySet<ObjectKey>,
+): Finding[] {
   const { foreign, shippedOwners, unknowns } = remains;
   const all = [
     ...foreign.map((holding) => ({ holding, what: "the release did not ship it" })),
@@ -65,13 +73,16 @@ export function uninstallFindings(remains: Remains, data: DataChoice | undefined
   ];
   const findings = all.slice(0, MOST_SHOWN).map(({ holding, what }) => holdingFinding(holding, what, data));
   const last = findings.at(-1);
-  if (last && all.length > MOST_SHOWN) last.message += `. The same goes for ${counted(all.length - MOST_SHOWN, "more object")}`;
-  const unknown = unknowns.map(({ object, reason }): Finding => ({
-    rule: RULE,
-    severity: "error",
-    object,
-    message: `pawl cannot tell what deleting it would lose: ${reason}`,
-    remedy: "Run the uninstall as a user who may read it and list its objects, or mend what the server names.",
-  }));
+  if (last && all.length > MOST_SHOWN)
+    last.message += `. The same goes for ${counted(all.length - MOST_SHOWN, "more object")}`;
+  const unknown = unknowns.map(
+    ({ object, reason }): Finding => ({
+      rule: RULE,
+      severity: "error",
+      object,
+      message: `pawl cannot tell what deleting it would lose: ${reason}`,
+      remedy: "Run the uninstall as a user who may read it and list its objects, or mend what the server names.",
+    }),
+  );
   return [...unknown, ...findings, ...(data === undefined && all.length > 0 ? [] : converterFindings(remains, kept))];
 }

@@ -59,7 +59,10 @@ class HealthWait {
     const seeksCause = waitedMs >= SEEK_CAUSE_AFTER_MS;
     const { health, hingesOnPods } = await examine(run, live, { seeksCause, baseline: this.#baseline });
     if (health.state === "failed") {
-      throw new StepFailure(runsOnce(live) ? `${health.reason} (--rerun-failed runs it again)` : health.reason, refOf(live));
+      throw new StepFailure(
+        runsOnce(live) ? `${health.reason} (--rerun-failed runs it again)` : health.reason,
+        refOf(live),
+      );
     }
     if (health.state === "waiting") return new Pending(health.reason, hingesOnPods ? {} : { untilChangeOf: live });
     if (health.state === "healthy") {
@@ -75,7 +78,12 @@ class HealthWait {
  * Waits until the object, of which `latest` is the last reading, is healthy or its health cannot be known. `isFresh`
  * says that it was just written, so that its controller may not have spoken yet. Tells whether there was a wait.
  */
-export async function awaitHealth(run: Run, planned: PlannedObject, latest: KubeObject, isFresh: boolean): Promise<boolean> {
+export async function awaitHealth(
+  run: Run,
+  planned: PlannedObject,
+  latest: KubeObject,
+  isFresh: boolean,
+): Promise<boolean> {
   const ref = refOf(planned.object);
   const wait = new HealthWait(run, latest, isFresh);
   return run.waits.until(ref, async (waitedMs) => {

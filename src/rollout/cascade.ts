@@ -28,7 +28,7 @@ export async function takeCensus(
   await Promise.all(
     kinds.map(async ({ apiVersion, kind }) => {
       // Nobody asked for these kinds, so the server's warnings about them would only puzzle.
-      const options = { metadataOnly: true, quiet: true, signal };
+      const options = { metadataOnly: true, onWarning: (): void => {}, signal };
       try {
         for await (const object of cluster.list({ apiVersion, kind, namespace }, options)) {
           const { managedFields: _, annotations: __, ...metadata } = object.metadata;

@@ -37,7 +37,10 @@ async function readOwnedClaims(run: Run, namespace: string | undefined): Promise
 }
 
 /** The claims that the garbage collector would delete after this object. */
-export async function claimsGoingWith(run: Run, { metadata: { namespace, uid = "" } }: KubeObject): Promise<KubeObject[]> {
+export async function claimsGoingWith(
+  run: Run,
+  { metadata: { namespace, uid = "" } }: KubeObject,
+): Promise<KubeObject[]> {
   const byNamespace = readings.get(run) ?? new Map<string, { at: number; claims: Promise<OwnedClaim[]> }>();
   readings.set(run, byNamespace);
   let reading = byNamespace.get(namespace ?? "");

@@ -27,7 +27,7 @@ export async function removeNamedFinalizers(run: Run, live: KubeObject, waitedMs
   );
 }
 
-function namespaceTrouble(namespace: KubeObject): string {
+export function namespaceTrouble(namespace: KubeObject): string {
   const troubles = objectsAt(namespace, "status", "conditions").filter(({ status }) => status === "True");
   return troubles.map((condition) => stringAt(condition, "message")).join("; ") || "it is being deleted";
 }

@@ -12,9 +12,15 @@ import { readLive, unlessForbidden } from "./reading.js";
 import type { Run } from "./run.js";
 import { handOver, withdrawMark } from "./steps/sharing.js";
 
+/** The head is one Secret, so its list is cut. */
+const MOST_REMEMBERED = 2000;
+
 async function keepSavedResources(run: Run, lock: ReleaseLock): Promise<void> {
   const copies = new Copies(run.cluster, run.id, run);
-  for (const copy of await copies.discard(({ holds }) => holds === "helm-record", () => lock.assertHeld())) {
+  for (const copy of await copies.discard(
+    ({ holds }) => holds === "helm-record",
+    () => lock.assertHeld(),
+  )) {
     const why = `it holds a saved copy of ${counted(copy.count, "object")} of ${copy.of} ("pawl saved list ${run.id.name}")`;
     for (const secret of copies.secretsOf(copy)) run.keep(secret, why);
   }
@@ -54,5 +60,3 @@ export async function eraseLedger(run: Run, ledger: Ledger, lock: ReleaseLock): 
   if (!home) await run.write(() => ledger.deleteHead(run));
   return home;
 }
-
-const MOST_REMEMBERED = 2000;

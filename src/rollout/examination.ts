@@ -11,7 +11,11 @@ export function hasPods(object: KubeObject): boolean {
   return isWorkload(object) && !isKind(object, POD, CRON_JOB);
 }
 
-export async function podsSelectedBy(reader: Reader, namespace: string | undefined, selector: unknown): Promise<KubeObject[]> {
+export async function podsSelectedBy(
+  reader: Reader,
+  namespace: string | undefined,
+  selector: unknown,
+): Promise<KubeObject[]> {
   const labelSelector = formatSelector(selector);
   if (labelSelector === "") return [];
   return listAll(reader, { ...POD, namespace }, { labelSelector });
@@ -22,7 +26,11 @@ export async function podsOf(reader: Reader, workload: KubeObject): Promise<Kube
   if (!hasPods(workload)) return [];
   const selector = objectAt(workload, "spec", "selector");
   const isPlain = workload.kind === "ReplicationController";
-  const pods = podsSelectedBy(reader, workload.metadata.namespace, isPlain ? { matchLabels: stringMapAt(selector) } : selector);
+  const pods = podsSelectedBy(
+    reader,
+    workload.metadata.namespace,
+    isPlain ? { matchLabels: stringMapAt(selector) } : selector,
+  );
   return (await pods.catch(unlessForbidden)) ?? [];
 }
 
@@ -61,7 +69,8 @@ export async function examine(
   const alone = healthOf(object, { baseline });
   const looksWell = alone.state === "healthy";
   const mayHaveOldPods = hasPods(object) && !isKind(object, JOB) && (object.metadata.generation ?? 1) > 1;
-  const isUnexplained = alone.state === "failed" || (alone.state === "waiting" && (seeksCause || isKind(object, CLAIM)));
+  const isUnexplained =
+    alone.state === "failed" || (alone.state === "waiting" && (seeksCause || isKind(object, CLAIM)));
   if (!(looksWell ? mayHaveOldPods : isUnexplained)) return { health: alone, hingesOnPods: false };
   const pods = await podsOf(reader, object);
   const events = looksWell ? [] : await eventsAbout(reader, object, pods);

@@ -20,8 +20,12 @@ export function manifestIn(record: KubeObject): string {
   const stored = stringAt(record, "data", "release") ?? "";
   const packed = Buffer.from(isKind(record, SECRET) ? Buffer.from(stored, "base64").toString() : stored, "base64");
   try {
-    return stringAt(JSON.parse(gunzipSync(packed, { maxOutputLength: LARGEST_RECORD_BYTES }).toString()), "manifest") ?? "";
+    return (
+      stringAt(JSON.parse(gunzipSync(packed, { maxOutputLength: LARGEST_RECORD_BYTES }).toString()), "manifest") ?? ""
+    );
   } catch {
-    throw new PawlError(`Helm's record ${fullNameOf(record)} cannot be decoded, so pawl cannot tell what Helm installed`);
+    throw new PawlError(
+      `Helm's record ${fullNameOf(record)} cannot be decoded, so pawl cannot tell what Helm installed`,
+    );
   }
 }

@@ -5,7 +5,7 @@ import { ClusterAccessError, PawlError } from "../model/errors.js";
 import type { Wait } from "../model/events.js";
 import { secretScrubber } from "../model/secrets.js";
 import type { Step } from "../model/step.js";
-import { LeaseLostError } from "../operator/held-lease.js";
+import { LeaseLostError } from "../ledger/lock.js";
 import { actionOf } from "./actions.js";
 import { stepsToSkip } from "./resume.js";
 import { Run, type RunSetup, StepFailure } from "./run.js";
@@ -38,7 +38,8 @@ class Rollout {
 
   constructor(setup: Omit<RunSetup, "onWaitsChanged">, journal: Journal) {
     const { signal, unlink } = linkSignals(setup.signal, this.#halt.signal);
-    const onWaitsChanged = (): void => journal.setWaits(() => this.#scrubbed([...this.#failures, ...this.#run.waits.list()]));
+    const onWaitsChanged = (): void =>
+      journal.setWaits(() => this.#scrubbed([...this.#failures, ...this.#run.waits.list()]));
     this.#run = new Run({ ...setup, signal, onWaitsChanged });
     this.#journal = journal;
     this.#unlink = unlink;
@@ -47,6 +48,9 @@ class Rollout {
 
   async run(): Promise<RunResult> {
     const { plan, signal, waits, notVerified, kept } = this.#run;
+    // A step that an earlier attempt has done does not run again to say what it could not verify.
+    for (const { object, reason } of this.#run.revision.notVerified ?? []) this.#run.cannotVerify(object, reason);
+    for (const { object, reason } of [...plan.kept, ...(this.#run.revision.kept ?? [])]) this.#run.keep(object, reason);
     const skipped = stepsToSkip(plan, (index) => this.#journal.isDone(index));
     await schedule(plan.steps, async (step, index) => skipped.has(index) || this.#attempt(step, index));
     this.#run.close();

@@ -106,7 +106,9 @@ export class Run {
       const body = { ...patch, metadata: { ...(patch.metadata as JsonObject | undefined), resourceVersion } };
       this.sightings.touch(ref);
       try {
-        return await this.write(() => this.cluster.patch(refOf(live), { type: "merge", body }, { signal: this.signal }));
+        return await this.write(() =>
+          this.cluster.patch(refOf(live), { type: "merge", body }, { signal: this.signal }),
+        );
       } catch (error) {
         if (!hasStatus(error, 404, 409)) throw error;
       }

@@ -4,7 +4,10 @@ import type { Step } from "../model/step.js";
  * Runs each step as soon as all those before it have succeeded, and resolves when nothing more can run. `perform`
  * tells whether a step succeeded, and never rejects. A failure holds back only the steps that follow it.
  */
-export function schedule(steps: readonly Step[], perform: (step: Step, index: number) => Promise<boolean>): Promise<void> {
+export function schedule(
+  steps: readonly Step[],
+  perform: (step: Step, index: number) => Promise<boolean>,
+): Promise<void> {
   const unmet = steps.map(({ after }) => after.length);
   const followers = new Map<string, number[]>(steps.map(({ id }) => [id, []]));
   for (const [index, { after }] of steps.entries()) for (const id of after) followers.get(id)?.push(index);

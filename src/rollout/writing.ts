@@ -21,7 +21,8 @@ export function mayPass(run: Run, object: KubeObject, error: unknown, waitedMs: 
   if (error instanceof UnknownKindError) return waitedMs < CACHE_LAG_MS;
   if (!(error instanceof ApiError)) return false;
   if (SERVER_UNREADY.test(error.message) || error.status === 503) return true;
-  if (error.status === 404 || error.message.includes("error looking up service account")) return waitedMs < CACHE_LAG_MS;
+  if (error.status === 404 || error.message.includes("error looking up service account"))
+    return waitedMs < CACHE_LAG_MS;
   const redefinedAt = run.redefinedAt.get(groupKindOf(object));
   return redefinedAt !== undefined && error.status !== 403 && performance.now() - redefinedAt < CACHE_LAG_MS;
 }

@@ -69,7 +69,11 @@ function persist(
 }
 
 /** Writes an object back as `change` makes it, if it makes anything. The server stores it anew if its bytes differ. */
-export function writeBack(run: Run, object: KubeObject, change: (current: KubeObject) => KubeObject | undefined): Promise<undefined> {
+export function writeBack(
+  run: Run,
+  object: KubeObject,
+  change: (current: KubeObject) => KubeObject | undefined,
+): Promise<undefined> {
   const reread = (): Promise<KubeObject | undefined> => run.cluster.get(refOf(object), { signal: run.signal });
   return persist(run, object, reread, async (current) => {
     const changed = change(current);
@@ -85,7 +89,10 @@ function restoreLosses(run: Run, wanted: KubeObject, stored: KubeObject): Promis
     const loss = lossIn(wanted, current);
     if (loss === undefined) return undefined;
     if (waitedMs > FLIP_WITHIN_MS) {
-      throw new StepFailure(`the server stored it without ${loss}; "pawl saved list ${run.id.name}" has the original`, refOf(stored));
+      throw new StepFailure(
+        `the server stored it without ${loss}; "pawl saved list ${run.id.name}" has the original`,
+        refOf(stored),
+      );
     }
     await put(run, { ...wanted, metadata: current.metadata });
     return new Pending(`the server stored it without ${loss}`);
@@ -93,20 +100,30 @@ function restoreLosses(run: Run, wanted: KubeObject, stored: KubeObject): Promis
 }
 
 /** Maps one object and writes it in the new version, unless that has been done. */
-export async function migrateObject(run: Run, source: WholeObjects, glimpse: KubeObject, destination: Destination): Promise<void> {
+export async function migrateObject(
+  run: Run,
+  source: WholeObjects,
+  glimpse: KubeObject,
+  destination: Destination,
+): Promise<void> {
   const first = await source.complete(glimpse);
   if (!first) return;
-  await persist(run, first, () => source.reread(glimpse), async (whole, waitedMs) => {
-    const { object, misfits } = await arrivalOf(whole, destination);
-    if (migratedTo(whole) === object.apiVersion) return undefined;
-    if (misfits[0]) throw new StepFailure(describeMisfit(misfits[0]), refOf(whole));
-    const annotations = { ...object.metadata.annotations, [MIGRATED_ANNOTATION]: object.apiVersion };
-    const wanted = withManagersIn(withMetadata(object, { annotations }), () => true);
-    // A server that still stores the old version answers 200, and prunes. Its dry run shows that.
-    const loss = lossIn(wanted, await put(run, wanted, true));
-    if (loss === undefined) return restoreLosses(run, wanted, await put(run, wanted));
-    const reason = `the server would store it without ${loss}`;
-    if (waitedMs > FLIP_WITHIN_MS) throw new StepFailure(reason, refOf(whole));
-    return new Pending(reason);
-  });
+  await persist(
+    run,
+    first,
+    () => source.reread(glimpse),
+    async (whole, waitedMs) => {
+      const { object, misfits } = await arrivalOf(whole, destination);
+      if (migratedTo(whole) === object.apiVersion) return undefined;
+      if (misfits[0]) throw new StepFailure(describeMisfit(misfits[0]), refOf(whole));
+      const annotations = { ...object.metadata.annotations, [MIGRATED_ANNOTATION]: object.apiVersion };
+      const wanted = withManagersIn(withMetadata(object, { annotations }), () => true);
+      // A server that still stores the old version answers 200, and prunes. Its dry run shows that.
+      const loss = lossIn(wanted, await put(run, wanted, true));
+      if (loss === undefined) return restoreLosses(run, wanted, await put(run, wanted));
+      const reason = `the server would store it without ${loss}`;
+      if (waitedMs > FLIP_WITHIN_MS) throw new StepFailure(reason, refOf(whole));
+      return new Pending(reason);
+    },
+  );
 }

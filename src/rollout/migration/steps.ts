@@ -40,10 +40,14 @@ export async function saveResources(run: Run, { object }: StepOf<"save-resources
  * an object's spec and status together.
  */
 function bridgingSpec(live: KubeObject, wanted: KubeObject, storage: string): JsonObject {
-  const { subresources: _, ...target } = objectsAt(wanted, "spec", "versions").find(({ name }) => name === storage) ?? {};
+  const { subresources: _, ...target } =
+    objectsAt(wanted, "spec", "versions").find(({ name }) => name === storage) ?? {};
   const others = objectsAt(live, "spec", "versions").filter(({ name }) => name !== storage);
   return {
-    versions: [...others.map((version) => ({ ...version, served: true, storage: false })), { ...target, served: true, storage: true }],
+    versions: [
+      ...others.map((version) => ({ ...version, served: true, storage: false })),
+      { ...target, served: true, storage: true },
+    ],
     conversion: { strategy: "None", webhook: null },
   };
 }
@@ -59,7 +63,11 @@ function convertingSpec(live: KubeObject, storage: string): JsonObject {
 async function storesAs(run: Run, { group, kind, plural }: CrdShape, version: string): Promise<boolean> {
   const hash = createHash("sha256").update(`${group}/${version}/${kind}`).digest().subarray(0, 8).toString("base64");
   try {
-    const { body } = await run.cluster.request({ method: "GET", path: `/apis/${group}/${version}`, signal: run.signal });
+    const { body } = await run.cluster.request({
+      method: "GET",
+      path: `/apis/${group}/${version}`,
+      signal: run.signal,
+    });
     const listed = objectsAt(body, "resources").find(({ name }) => name === plural);
     return listed !== undefined && (listed.storageVersionHash ?? hash) === hash;
   } catch (error) {
@@ -81,12 +89,21 @@ export async function moveStorage(run: Run, { object, storage, index }: StepOf<"
   );
 }
 
-async function mapAll(run: Run, crd: KubeObject, destination: Destination, say: (reason: string) => void): Promise<void> {
+async function mapAll(
+  run: Run,
+  crd: KubeObject,
+  destination: Destination,
+  say: (reason: string) => void,
+): Promise<void> {
   const source = new WholeObjects(run, crd);
   say("its objects are being tried");
   // The old operator ran on after the checks, and users may have written too.
-  const { objects, misfits: [misfit] } = await tryOut(source.all(), destination);
-  if (misfit) throw new StepFailure(`${describeMisfit(misfit)}; edit the object or the mapping, and apply again`, misfit.object);
+  const {
+    objects,
+    misfits: [misfit],
+  } = await tryOut(source.all(), destination);
+  if (misfit)
+    throw new StepFailure(`${describeMisfit(misfit)}; edit the object or the mapping, and apply again`, misfit.object);
   let done = 0;
   await forEachInBatches(source.glimpses(), async (glimpse) => {
     await migrateObject(run, source, glimpse, destination);
@@ -98,10 +115,12 @@ export async function rewriteResources(run: Run, step: StepOf<"rewrite-resources
   const { object, storage, index, edits = [] } = step;
   const crd = await liveCrd(run, object);
   const shape = crdShape(crd);
-  if (storageOf(shape) !== storage) throw new StepFailure(`someone has made it store ${storageOf(shape)}, not ${storage}`);
+  if (storageOf(shape) !== storage)
+    throw new StepFailure(`someone has made it store ${storageOf(shape)}, not ${storage}`);
   await run.waits.showing(async (show) => {
     const say = (reason: string): void => show({ object, reason });
-    if (index !== undefined) await mapAll(run, crd, { crd: crdShape(run.planned(index).object), version: storage, edits }, say);
+    if (index !== undefined)
+      await mapAll(run, crd, { crd: crdShape(run.planned(index).object), version: storage, edits }, say);
     // With a converter this is the whole move. After a mapping it catches what a lagging server stored the old way.
     let done = 0;
     await forEachInBatches(objectsIn(run, shape, storage), async (resource) => {

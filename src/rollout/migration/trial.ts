@@ -41,7 +41,12 @@ export async function arrivalOf(whole: KubeObject, { crd, version, edits }: Dest
     mapped = wasMapped ? whole : mapObject(whole, edits);
   } catch (error) {
     if (!(error instanceof MappingConflict)) throw error;
-    const misfit = { object: ref, path: formatPath(error.path), kind: "lost" as const, message: `the mapping fails: ${error.message}` };
+    const misfit = {
+      object: ref,
+      path: formatPath(error.path),
+      kind: "lost" as const,
+      message: `the mapping fails: ${error.message}`,
+    };
     return { object: whole, misfits: [misfit], isMapped: true, unevaluated: [] };
   }
   const schema = schemaOf(crd, version);
@@ -51,10 +56,25 @@ export async function arrivalOf(whole: KubeObject, { crd, version, edits }: Dest
   const { violations, unevaluated } = await schema.validate(object);
   const lost = pruned.filter(({ value }) => value !== null && !jsonEqual(value, {}));
   const misfits: Misfit[] = [
-    ...lost.map(({ path }) => ({ object: ref, path: formatPath(path), kind: "lost" as const, message: `${version} has no such field, so its value would be lost` })),
-    ...violations.map(({ path, message }) => ({ object: ref, path: formatPath(path), kind: "invalid" as const, message: `${version} refuses it: ${message}` })),
+    ...lost.map(({ path }) => ({
+      object: ref,
+      path: formatPath(path),
+      kind: "lost" as const,
+      message: `${version} has no such field, so its value would be lost`,
+    })),
+    ...violations.map(({ path, message }) => ({
+      object: ref,
+      path: formatPath(path),
+      kind: "invalid" as const,
+      message: `${version} refuses it: ${message}`,
+    })),
   ];
-  return { object, misfits, isMapped: wasMapped || !jsonEqual(mapped, whole), unevaluated: unevaluated.map(({ rule }) => rule) };
+  return {
+    object,
+    misfits,
+    isMapped: wasMapped || !jsonEqual(mapped, whole),
+    unevaluated: unevaluated.map(({ rule }) => rule),
+  };
 }
 
 export interface Trial {

@@ -32,7 +32,10 @@ export class WholeObjects {
   /** A converter gives whole objects in any version, and is asked for `converted`. */
   constructor(reader: Reader, crd: KubeObject, converted?: string) {
     const shape = crdShape(crd);
-    const served = shape.versions.filter((version) => version.served).sort((a, b) => Number(b.storage) - Number(a.storage)).map(({ name }) => name);
+    const served = shape.versions
+      .filter((version) => version.served)
+      .sort((a, b) => Number(b.storage) - Number(a.storage))
+      .map(({ name }) => name);
     const wanted = shape.convertsByWebhook ? [converted ?? served[0] ?? ""] : shape.storedVersions;
     const readable = wanted.filter((name) => served.includes(name));
     const inGroup = (name: string): string => apiVersionOf(shape.group, name);

@@ -15,7 +15,9 @@ export async function adopt(run: Run, { object, uid }: StepOf<"adopt">): Promise
 export async function saveHelmRecord(run: Run, { object, helmRelease }: StepOf<"save-helm-record">): Promise<void> {
   const record = await helmRecordOf(run, helmRelease, object.namespace);
   const name = copyName(run.revision.startedAt, `helm.${object.namespace}.${helmRelease}`);
-  await run.write(() => new Copies(run.cluster, run.id, run).save({ name, holds: "helm-record", of: helmRelease }, record));
+  await run.write(() =>
+    new Copies(run.cluster, run.id, run).save({ name, holds: "helm-record", of: helmRelease }, record),
+  );
 }
 
 export async function retireHelmRecord(run: Run, { object, helmRelease }: StepOf<"retire-helm-record">): Promise<void> {

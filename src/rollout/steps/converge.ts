@@ -14,7 +14,10 @@ import { writeObject } from "../writing.js";
 
 const HOOK_RUN_ANNOTATION = "pawl.dev/hook-run";
 
-async function currentOf(run: Run, { object }: StepOf<"create" | "update" | "unchanged" | "trim" | "widen">): Promise<KubeObject | undefined> {
+async function currentOf(
+  run: Run,
+  { object }: StepOf<"create" | "update" | "unchanged" | "trim" | "widen">,
+): Promise<KubeObject | undefined> {
   const recalled = run.sightings.recall(object);
   return recalled ? recalled.live : readLive(run, object);
 }
@@ -25,7 +28,12 @@ function runsAgain(run: Run, live: KubeObject | undefined): boolean {
   return run.settings.rerunFailed === true || isRepeatable(live);
 }
 
-async function writeAndAwait(run: Run, planned: PlannedObject, sent: KubeObject, live: KubeObject | undefined): Promise<void> {
+async function writeAndAwait(
+  run: Run,
+  planned: PlannedObject,
+  sent: KubeObject,
+  live: KubeObject | undefined,
+): Promise<void> {
   const result = await writeObject(run, { ...planned, object: sent }, live);
   run.sightings.matches(planned, result);
   await awaitHealth(run, planned, result, result.metadata.generation !== live?.metadata.generation);
@@ -72,7 +80,8 @@ export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void>
   const isStale = live?.metadata.annotations?.[HOOK_RUN_ANNOTATION] !== occasion && isRecreatedHook(planned.object);
   const mayGo = (current: KubeObject): boolean =>
     belongsTo(current, run.id) || current.metadata.uid === run.sightings.inventory.get(keyOf(current))?.uid;
-  if (!planned.shared && (isStale || runsAgain(run, live)) && (await deleteObject(run, live, { mayGo }))) live = undefined;
+  if (!planned.shared && (isStale || runsAgain(run, live)) && (await deleteObject(run, live, { mayGo })))
+    live = undefined;
   const annotations = { ...planned.object.metadata.annotations, [HOOK_RUN_ANNOTATION]: occasion };
   await writeAndAwait(run, planned, withMetadata(withoutExpiry(planned.object), { annotations }), live);
 }

@@ -14,11 +14,17 @@ function attributesOf({ permission, namespace }: Grant): JsonObject {
   const { verb } = permission;
   if ("url" in permission) return { nonResourceAttributes: { verb, path: permission.url } };
   const [resource, subresource] = permission.resource.split("/");
-  return { resourceAttributes: { verb, group: permission.group, resource, subresource, name: permission.name, namespace } };
+  return {
+    resourceAttributes: { verb, group: permission.group, resource, subresource, name: permission.name, namespace },
+  };
 }
 
 /** Undefined if the caller may not ask. A namespace's admin may ask only about that namespace. */
-async function isAllowed(run: Run, { object }: StepOf<"confirm-permissions">, grant: Grant): Promise<boolean | undefined> {
+async function isAllowed(
+  run: Run,
+  { object }: StepOf<"confirm-permissions">,
+  grant: Grant,
+): Promise<boolean | undefined> {
   const spec = { ...identityOf({ namespace: object.namespace ?? "", name: object.name }), ...attributesOf(grant) };
   const ask = async (kind: string, namespace?: string): Promise<boolean> => {
     const path = `${REVIEWS}${namespace ? `/namespaces/${namespace}` : ""}/${kind.toLowerCase()}s`;
@@ -37,7 +43,8 @@ export async function confirmPermissions(run: Run, step: StepOf<"confirm-permiss
       const answer = await isAllowed(run, step, grant);
       return answer === false ? new Pending(`it may not yet ${describePermission(grant.permission)}`) : answer;
     });
-    if (!allowed) return run.cannotVerify(step.object, "you may not ask the server whether its permissions are in force");
+    if (!allowed)
+      return run.cannotVerify(step.object, "you may not ask the server whether its permissions are in force");
   }
 }
 
@@ -53,7 +60,9 @@ export async function awaitAnswer(run: Run, { object, backend }: StepOf<"await-a
     } catch (error) {
       if (error instanceof ClusterAccessError) {
         // A 401 is the Service's own, and so an answer.
-        return /\b401\b|credentials/.test(error.message) ? undefined : new Pending(`it does not answer: ${error.message}`);
+        return /\b401\b|credentials/.test(error.message)
+          ? undefined
+          : new Pending(`it does not answer: ${error.message}`);
       }
       if (!(error instanceof ApiError)) throw error;
       if (NO_ANSWER.test(error.message)) return new Pending(`it does not answer: ${error.message}`);

@@ -34,7 +34,9 @@ async function deleteOrphans(run: Run, { namespace, name }: Ref, { selector }: O
   ]);
   const isOrphan = ({ metadata }: KubeObject): boolean =>
     !metadata.ownerReferences?.length && metadata.name.slice(0, metadata.name.lastIndexOf("-")) === name;
-  await Promise.all([...pods, ...revisions].filter(isOrphan).map((orphan) => deleteObject(run, orphan, { propagation: "Background" })));
+  await Promise.all(
+    [...pods, ...revisions].filter(isOrphan).map((orphan) => deleteObject(run, orphan, { propagation: "Background" })),
+  );
 }
 
 /** Ends only when the old pods are gone, so that two versions never run at once. */
@@ -54,12 +56,16 @@ export async function reattach(run: Run, { object, dependents }: StepOf<"reattac
   if (uid === undefined) return;
   const owner = { apiVersion: object.apiVersion, kind: object.kind, name: object.name, uid };
   const attach = ({ metadata: { ownerReferences = [] } }: KubeObject): { metadata: object } | undefined =>
-    ownerReferences.some((other) => other.uid === uid) ? undefined : { metadata: { ownerReferences: [...ownerReferences, owner] } };
+    ownerReferences.some((other) => other.uid === uid)
+      ? undefined
+      : { metadata: { ownerReferences: [...ownerReferences, owner] } };
   await Promise.all(dependents.map((dependent) => run.amend(dependent, attach)));
 }
 
 function scale(run: Run, object: Ref, replicas: number): Promise<KubeObject | undefined> {
-  return run.amend(object, (live) => (numberAt(live, "spec", "replicas") === replicas ? undefined : { spec: { replicas } }));
+  return run.amend(object, (live) =>
+    numberAt(live, "spec", "replicas") === replicas ? undefined : { spec: { replicas } },
+  );
 }
 
 export async function stop(run: Run, { object }: StepOf<"stop">): Promise<void> {

@@ -42,7 +42,9 @@ export async function handOver(run: Run, ref: Ref, live: KubeObject): Promise<bo
   const heir = await heirOf(run, live, run.id);
   if (!heir) return false;
   await withdrawMark(run, ref);
-  await run.amend(ref, (current) => (belongsTo(current, run.id) ? { metadata: { labels: releaseLabels(heir) } } : undefined));
+  await run.amend(ref, (current) =>
+    belongsTo(current, run.id) ? { metadata: { labels: releaseLabels(heir) } } : undefined,
+  );
   run.keep(ref, `the release ${describeRelease(heir)} uses it, and now owns it`);
   return true;
 }

@@ -36,7 +36,10 @@ async function reasonToSpare(run: Run, live: KubeObject, withData: boolean): Pro
 }
 
 /** Deletes one of the release's objects, provided that it still is the release's and takes no data with it unasked. */
-export async function deleteOwn(run: Run, { object: ref, withData = false }: { object: Ref; withData?: boolean }): Promise<void> {
+export async function deleteOwn(
+  run: Run,
+  { object: ref, withData = false }: { object: Ref; withData?: boolean },
+): Promise<void> {
   const { sightings } = run;
   const entry = sightings.inventory.get(keyOf(ref));
   let staysListed = false;
@@ -70,7 +73,10 @@ export async function deleteDependent(run: Run, { object, uid }: StepOf<"delete-
 const STRAY_AFTER_MS = 30_000;
 
 /** Ends when a CRD has no objects left, other than those of other releases. */
-export async function emptyCrd(run: Run, { action, object }: StepOf<"delete-resources" | "await-no-resources">): Promise<void> {
+export async function emptyCrd(
+  run: Run,
+  { action, object }: StepOf<"delete-resources" | "await-no-resources">,
+): Promise<void> {
   const crd = await readLive(run, object);
   if (!crd || !belongsTo(crd, run.id)) return;
   await run.waits.until(object, async (waitedMs) => {
@@ -97,8 +103,16 @@ export async function verifyAbsence(run: Run): Promise<void> {
   const deleted = run.plan.steps.flatMap((step) =>
     step.action === "delete" && !run.kept.has(keyOf(step.object)) ? [step] : [],
   );
-  const options = { apis: await cluster.discover({ refresh: true, signal }), labelSelector: releaseSelector(id), signal };
-  const { found, unreadable } = await surveyMetadata(cluster, deleted.map(({ object }) => object), options);
+  const options = {
+    apis: await cluster.discover({ refresh: true, signal }),
+    labelSelector: releaseSelector(id),
+    signal,
+  };
+  const { found, unreadable } = await surveyMetadata(
+    cluster,
+    deleted.map(({ object }) => object),
+    options,
+  );
   for (const step of deleted) {
     const key = keyOf(step.object);
     const [why, live] = [unreadable.get(key), found.get(key)];

@@ -49,7 +49,9 @@ interface Restarts {
 async function restartsIn(run: Run, workloads: readonly KubeObject[]): Promise<Map<string | undefined, Restarts>> {
   const lists = workloads.map(async (workload) =>
     (await podsOf(run, workload)).map((pod) => {
-      const counts = objectsAt(pod, "status", "containerStatuses").map((status) => numberAt(status, "restartCount") ?? 0);
+      const counts = objectsAt(pod, "status", "containerStatuses").map(
+        (status) => numberAt(status, "restartCount") ?? 0,
+      );
       return { workload: refOf(workload), pod, count: counts.reduce((sum, count) => sum + count, 0) };
     }),
   );
@@ -74,7 +76,8 @@ async function settle(run: Run, workloads: readonly KubeObject[], first: Ref, se
     const after = [...(await restartsIn(run, workloads))];
     const restarted = after.find(([uid, { count }]) => count > (before.get(uid)?.count ?? 0))?.[1];
     if (!relapsed && !restarted) return;
-    if (restarted) wait = { object: restarted.workload, reason: `${nameOf(restarted.pod)} keeps restarting; ${demand}` };
+    if (restarted)
+      wait = { object: restarted.workload, reason: `${nameOf(restarted.pod)} keeps restarting; ${demand}` };
   }
 }
 

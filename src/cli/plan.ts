@@ -1,0 +1,62 @@
+import type { Command } from "commander";
+import { InputError } from "../model/errors.js";
+import type { PlanReport } from "../model/plan-report.js";
+import { withCluster } from "./connection.js";
+import {
+  addSourceFlags,
+  type ClusterFlags,
+  type OutputFlags,
+  outputOption,
+  type SourceFlags,
+  sourceOptionsOf,
+} from "./flags.js";
+import { addChoiceFlags, type ChoiceFlags, choicesOf } from "./operation-flags.js";
+import { print, printJson } from "./streams.js";
+
+interface Flags extends ClusterFlags, ChoiceFlags, SourceFlags, OutputFlags {
+  offline?: boolean;
+  kubeVersion?: string;
+}
+
+export async function printPlan(report: PlanReport, { output }: OutputFlags): Promise<void> {
+  const [{ planText }, { painterFor }] = await Promise.all([
+    import("../report/plan-text.js"),
+    import("../report/terminal-text.js"),
+  ]);
+  if (output === "json") printJson(report);
+  else print(planText(report, painterFor(process.stdout)));
+  if (report.verdict === "block") process.exitCode = 1;
+}
+
+async function reportOf(name: string, location: string, flags: Flags): Promise<PlanReport> {
+  const { offline, kubeVersion } = flags;
+  if (kubeVersion !== undefined && !offline)
+    throw new InputError("--kube-version is for --offline; a cluster has its own");
+  const [{ plan, planOffline }, { openSource }] = await Promise.all([
+    import("../engine/plan.js"),
+    import("../sources/open.js"),
+  ]);
+  const choices = await choicesOf(flags);
+  const source = await openSource(location, sourceOptionsOf(flags));
+  if (offline)
+    return planOffline({ name, namespace: flags.namespace ?? "default" }, source, { ...choices, kubeVersion });
+  return withCluster(flags, ({ cluster, namespace, signal }) =>
+    plan(cluster, { name, namespace }, source, { ...choices, signal }),
+  );
+}
+
+export function registerPlan(program: Command): void {
+  const command = program
+    .command("plan")
+    .description("Show the findings, steps and diff of an apply, and write nothing")
+    .argument("<name>", "the release's name")
+    .argument("<source>", "manifests, a kustomize folder, a chart or a bundle: a path, -, https://… or oci://…")
+    .option("--adopt", "take over what kubectl, Helm or OLM installed")
+    .option("--offline", "plan a first install, with no cluster")
+    .option("--kube-version <version>", "with --offline, the Kubernetes version to plan for")
+    .addOption(outputOption());
+  addSourceFlags(addChoiceFlags(command)).action(async (name: string, source: string) => {
+    const flags = command.optsWithGlobals<Flags>();
+    await printPlan(await reportOf(name, source, flags), flags);
+  });
+}

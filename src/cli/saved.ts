@@ -1,0 +1,85 @@
+import type { Command } from "commander";
+import type { Cluster } from "../kube/cluster.js";
+import { InputError } from "../model/errors.js";
+import { stringifyJson } from "../model/json-text.js";
+import { isKind, SECRET } from "../model/kinds.js";
+import type { ReleaseId } from "../model/release.js";
+import { table } from "../report/terminal-text.js";
+import { withCluster } from "./connection.js";
+import { type ClusterFlags, outputOption } from "./flags.js";
+import { print, printJson, say } from "./streams.js";
+
+interface Flags extends ClusterFlags {
+  output?: string;
+  overwrite?: boolean;
+  convert?: string;
+}
+
+interface Request {
+  engine: typeof import("../engine/saved.js");
+  cluster: Cluster;
+  id: ReleaseId;
+  copy: string;
+  flags: Flags;
+  signal: AbortSignal;
+}
+
+async function list({ engine, cluster, id, flags, signal }: Request): Promise<void> {
+  const copies = await engine.listSaved(cluster, id, { signal });
+  if (flags.output === "json") return printJson(copies);
+  if (copies.length === 0) return say(`${id.name} in ${id.namespace} has no saved copies.`);
+  const rows = copies.map(({ name, holds, of, count }) => [
+    name,
+    String(count),
+    holds === "resources" ? of : `Helm's record of ${of}`,
+  ]);
+  print(table([["COPY", "OBJECTS", "HOLDS"], ...rows]));
+}
+
+async function show({ engine, cluster, id, copy, signal }: Request): Promise<void> {
+  for await (const object of engine.savedObjects(cluster, id, copy, { signal })) {
+    if (isKind(object, SECRET))
+      throw new InputError(`${copy} holds Secrets, which pawl does not print; "pawl saved restore" brings them back`);
+    print(stringifyJson(object, 2));
+  }
+}
+
+async function restore({ engine, cluster, id, copy, flags, signal }: Request): Promise<void> {
+  const convert =
+    flags.convert === undefined
+      ? undefined
+      : await (await import("../sources/mapping-file.js")).readMapping(flags.convert);
+  const restored = await engine.restoreSaved(cluster, id, copy, { overwrite: flags.overwrite, convert, signal });
+  if (flags.output === "json") return printJson(restored);
+  const { created, overwritten, skipped } = restored;
+  print(`Restored ${copy}: ${created} created, ${overwritten} overwritten, ${skipped} left as they are.`);
+  if (skipped > 0) say("--overwrite puts the saved content into the objects that exist.");
+}
+
+async function discard({ engine, cluster, id, copy, signal }: Request): Promise<void> {
+  await engine.deleteSaved(cluster, id, copy, { signal });
+  print(`Deleted ${copy}.`);
+}
+
+export function registerSaved(program: Command): void {
+  const saved = program
+    .command("saved")
+    .description("List, show, restore or delete the copies that pawl makes before it rewrites objects");
+  const add = (usage: string, description: string, serve: (request: Request) => Promise<void>): Command => {
+    const command = saved.command(usage).description(description);
+    return command.action(async () => {
+      const [name = "", copy = ""] = command.args;
+      const [flags, engine] = [command.optsWithGlobals<Flags>(), await import("../engine/saved.js")];
+      await withCluster(flags, ({ cluster, namespace, signal }) =>
+        serve({ engine, cluster, id: { name, namespace }, copy, flags, signal }),
+      );
+    });
+  };
+  add("list <name>", "List a release's copies, also after its uninstall", list).addOption(outputOption());
+  add("show <name> <copy>", "Print a copy's objects as JSON", show);
+  add("restore <name> <copy>", "Create those of a copy's objects that are missing", restore)
+    .option("--overwrite", "also put the saved content into the objects that exist")
+    .option("--convert <file>", "how the objects map to the version that is stored now")
+    .addOption(outputOption());
+  add("delete <name> <copy>", "Delete a copy", discard);
+}

@@ -1,0 +1,63 @@
+import type { Cluster } from "../kube/cluster.js";
+import { PawlError } from "../model/errors.js";
+import type { Finished } from "../model/events.js";
+import type { ReleaseId } from "../model/release.js";
+import type { Source } from "../sources/source.js";
+import { conclude, execute, type Outcome } from "./execute.js";
+import type { OperationOptions } from "./operation.js";
+import type { PlanChoices } from "./prepare.js";
+import { prepareApply, validateChoices } from "./prepare-apply.js";
+import { prepareRollback } from "./rollback.js";
+
+export interface ApplyOptions extends OperationOptions, PlanChoices {
+  /** Goes back to the last revision that succeeded, unless the plan has passed its point of no return. */
+  rollbackOnFailure?: boolean;
+}
+
+async function goBack(cluster: Cluster, id: ReleaseId, failed: Outcome, options: ApplyOptions): Promise<Outcome> {
+  const withSequel = (sequel: string): Finished => ({
+    ...failed.finished,
+    message: `${failed.finished.message}. ${sequel}`,
+  });
+  const { pastNoReturn, operation } = failed.revision ?? {};
+  if (operation === "install") return { finished: withSequel("Not rolled back: no earlier revision succeeded.") };
+  if (pastNoReturn)
+    return { finished: withSequel(`Not rolled back: the plan is past its point of no return, since ${pastNoReturn}.`) };
+  options.onNotice?.(`${failed.finished.message}. Rolling back.`);
+  // What was said about the new version, such as its reference or its images, does not hold for the old.
+  const { repair, waivers, handover } = options;
+  try {
+    const back = await execute(cluster, id, options, (ledger, signal) =>
+      prepareRollback({ cluster, signal }, ledger, { repair, waivers, handover }),
+    );
+    const { outcome, message } = back.finished;
+    return {
+      ...back,
+      finished: withSequel(outcome === "succeeded" ? message : `The rollback did not succeed either. ${message}`),
+    };
+  } catch (reason) {
+    if (!(reason instanceof PawlError)) throw reason;
+    return {
+      finished: withSequel(`Not rolled back: ${reason.message}.`),
+      error: options.signal?.aborted ? { reason } : undefined,
+    };
+  }
+}
+
+/**
+ * Installs, upgrades or resumes a release. It resolves with the outcome, a refusal or a failure too, and rejects on bad
+ * input, an unreachable cluster or an abort.
+ */
+export async function apply(
+  cluster: Cluster,
+  id: ReleaseId,
+  source: Source,
+  options: ApplyOptions = {},
+): Promise<Finished> {
+  validateChoices(options);
+  const outcome = await execute(cluster, id, options, (ledger, signal) =>
+    prepareApply({ cluster, signal }, ledger, source, options),
+  );
+  const goesBack = options.rollbackOnFailure && outcome.finished.outcome === "failed" && !outcome.error;
+  return conclude(goesBack ? await goBack(cluster, id, outcome, options) : outcome, options);
+}

@@ -1,0 +1,100 @@
+import { surveyMetadata } from "../kube/survey.js";
+import { groupBy } from "../model/group-by.js";
+import { type Installer, installerOf } from "../model/installer.js";
+import type { Inventory } from "../model/inventory.js";
+import * as kinds from "../model/kinds.js";
+import { fullNameOf, keyOf, type KubeObject, type Ref, refOf } from "../model/object.js";
+import { releaseOf } from "../model/ownership.js";
+import { placeObject } from "../model/placement.js";
+import type { Release } from "../model/release.js";
+import type { HelmRecord } from "../plan/input.js";
+import { helmRecordOf, manifestIn } from "../rollout/helm-record.js";
+import { listAll, type Reader, unlessForbidden } from "../rollout/reading.js";
+import { documentsIn, manifestOf } from "../sources/manifests.js";
+
+/** What OLM makes for a ClusterServiceVersion and labels as that one's. */
+const OLM_NAMESPACED = [
+  kinds.DEPLOYMENT,
+  kinds.SERVICE,
+  kinds.SERVICE_ACCOUNT,
+  kinds.SECRET,
+  kinds.CONFIG_MAP,
+  kinds.ROLE,
+  kinds.ROLE_BINDING,
+];
+const OLM_CLUSTER_WIDE = [
+  kinds.CLUSTER_ROLE,
+  kinds.CLUSTER_ROLE_BINDING,
+  kinds.VALIDATING_WEBHOOK,
+  kinds.MUTATING_WEBHOOK,
+  kinds.API_SERVICE,
+];
+
+type Named = Installer & { name: string; namespace: string };
+
+async function metadataOf({ cluster, signal }: Reader, refs: readonly Ref[]): Promise<KubeObject[]> {
+  const { found } = await surveyMetadata(cluster, refs, { apis: await cluster.discover({ signal }), signal });
+  return [...found.values()];
+}
+
+async function madeByOlm(reader: Reader, { name, namespace }: Named): Promise<KubeObject[]> {
+  const options = { labelSelector: `olm.owner=${name},olm.owner.namespace=${namespace}`, metadataOnly: true };
+  const collections = [...OLM_NAMESPACED.map((type) => ({ ...type, namespace })), ...OLM_CLUSTER_WIDE];
+  const lists = await Promise.all(
+    collections.map((collection) => listAll(reader, collection, options).catch(unlessForbidden)),
+  );
+  return lists.flatMap((list) => list ?? []);
+}
+
+/** A failed upgrade leaves the objects of several revisions, so all of them are read. */
+async function madeByHelm(
+  reader: Reader,
+  { name, namespace }: Named,
+  record: readonly KubeObject[],
+): Promise<KubeObject[]> {
+  const apis = await reader.cluster.discover({ signal: reader.signal });
+  const files = record.map((revision) => ({ file: fullNameOf(revision), bytes: Buffer.from(manifestIn(revision)) }));
+  const refs = documentsIn(files)
+    .map((document) => manifestOf(document).object)
+    .map((object) => refOf(placeObject(object, namespace, apis.findAnyVersion(object)?.namespaced ?? true)));
+  const objects = await metadataOf(reader, [...new Map(refs.map((ref) => [keyOf(ref), ref])).values()]);
+  return objects.filter((object) => {
+    const installer = installerOf(object);
+    return installer.tool === "helm" && installer.name === name && installer.namespace === namespace;
+  });
+}
+
+/**
+ * Adds to the inventory what the current installer made, so that what the new version lacks is pruned. Gives Helm's
+ * records, which have to be retired. Kubectl keeps no list of what it applied.
+ */
+export async function inherit(reader: Reader, release: Release, inventory: Inventory): Promise<HelmRecord[]> {
+  const present = await metadataOf(
+    reader,
+    release.manifests.map(({ object }) => refOf(object)),
+  );
+  // A Namespace is shared with whoever made it, and not taken over.
+  const installers = present
+    .filter((object) => !kinds.isKind(object, kinds.NAMESPACE))
+    .map(installerOf)
+    .filter(
+      (installer): installer is Named =>
+        (installer.tool === "helm" || installer.tool === "olm") && !!installer.name && !!installer.namespace,
+    );
+  const helmRecords: HelmRecord[] = [];
+  for (const [installer] of groupBy(
+    installers,
+    ({ tool, namespace, name }) => `${tool}/${namespace}/${name}`,
+  ).values()) {
+    const record = installer.tool === "helm" ? await helmRecordOf(reader, installer.name, installer.namespace) : [];
+    const newest = record.at(-1);
+    if (newest) helmRecords.push({ helmRelease: installer.name, newest: refOf(newest) });
+    for (const object of await (installer.tool === "helm"
+      ? madeByHelm(reader, installer, record)
+      : madeByOlm(reader, installer))) {
+      if (releaseOf(object) || kinds.isKind(object, kinds.NAMESPACE)) continue;
+      inventory.set(keyOf(object), { ref: refOf(object), uid: object.metadata.uid, inherited: true });
+    }
+  }
+  return helmRecords;
+}

@@ -1,0 +1,190 @@
+import type { Ledger } from "../ledger/ledger.js";
+import { doneStepsOf, type RevisionRecord, type StoredPlan } from "../ledger/record.js";
+import { InputError } from "../model/errors.js";
+import type { Facts } from "../model/facts.js";
+import type { CheckResult } from "../model/finding.js";
+import type { Operation } from "../model/hooks.js";
+import { digestOf } from "../model/json-text.js";
+import type { Mapping } from "../model/mapping.js";
+import { keyOf, type KubeObject, type ObjectKey } from "../model/object.js";
+import type { Release } from "../model/release.js";
+import type { Plan, Step } from "../model/step.js";
+import { intendedInventory, keptBy } from "../plan/intent.js";
+import { planRelease } from "../plan/plan-release.js";
+import { hookPhasesOf } from "../plan/waves.js";
+import type { Reader } from "../rollout/reading.js";
+import { assess, type Assessment, type RuleOptions } from "./assess.js";
+import { inherit } from "./inheritance.js";
+import type { Preparation } from "./operation.js";
+import { crdsAtRisk, planRepairs, withRepairs } from "./repairs.js";
+
+/** What a user may choose that changes the steps. */
+export interface PlanChoices extends RuleOptions {
+  /** Mends the findings that pawl can mend. */
+  repair?: boolean;
+  /** Takes over what another installer made. */
+  adopt?: boolean;
+  /** How a repair maps custom resources, as `readMapping` gives it. */
+  convert?: Mapping;
+}
+
+export interface Intention {
+  release: Release;
+  operation: Operation;
+  sourceDigest: string;
+  runsHooks: boolean;
+  target?: number;
+}
+
+/** A preparation, with what a diff is made of. */
+export interface PreparedRelease extends Preparation, Pick<Assessment, "release" | "facts"> {
+  /** The steps that an earlier attempt has done. */
+  done: ReadonlySet<number>;
+}
+
+function choicesOf({ repair, adopt, convert }: PlanChoices): string[] {
+  return [repair && "repair", adopt && "adopt", convert && `convert:${digestOf([...convert])}`].filter(
+    (choice) => typeof choice === "string",
+  );
+}
+
+/** A kind that nothing serves is most often a typing mistake. A bundle's is a missing prerequisite. */
+function refuseUnknownKind({ release, facts: { apis }, result }: Assessment): void {
+  const unknown = result.findings.find(
+    ({ rule, severity, object }) =>
+      rule === "api-missing" &&
+      severity === "error" &&
+      apis?.versionsOf(object).length === 0 &&
+      !apis.unavailable.includes(object.apiVersion),
+  );
+  if (!unknown || release.kind === "bundle") return;
+  throw new InputError(`unknown kind: ${unknown.object.name} ${unknown.message}. ${unknown.remedy}`, unknown.origin);
+}
+
+export function storedPlanOf(plan: Plan, { release, facts, result }: Assessment, adopt: boolean): StoredPlan {
+  const waived = result.findings.filter((finding) => finding.waived).map(({ rule, object }) => ({ rule, object }));
+  const overruled = adopt
+    ? plan.objects.map(({ object }) => keyOf(object))
+    : waived.filter(({ rule }) => rule === "owned-elsewhere").map(({ object }) => keyOf(object));
+  const bundle = release.bundle && { ...release.bundle, examples: [] };
+  return { ...plan, kind: release.kind, bundle, waived, overruled, kept: keptBy(plan, facts) };
+}
+
+/** Checks a release against the cluster, and plans a new revision. Writes nothing. */
+export async function prepareRevision(
+  reader: Reader,
+  ledger: Ledger,
+  intention: Intention,
+  choices: PlanChoices,
+): Promise<PreparedRelease> {
+  const { cluster, signal } = reader;
+  const { operation, runsHooks, sourceDigest, target } = intention;
+  const { adopt = false } = choices;
+  const inventory = await ledger.inventory({ signal });
+  const adoption = adopt ? { helmRecords: await inherit(reader, intention.release, inventory) } : undefined;
+  const runsHook = (hook: KubeObject): boolean => runsHooks && hookPhasesOf(hook, operation).length > 0;
+  const assessed = await assess(cluster, intention.release, {
+    ...choices,
+    convert: undefined,
+    id: ledger.id,
+    inventory,
+    runsHook,
+    installs: true,
+    signal,
+  });
+  refuseUnknownKind(assessed);
+  const { release, facts } = assessed;
+  const { result, repairs } = choices.repair
+    ? await planRepairs(reader, assessed, choices.convert)
+    : { ...assessed, repairs: undefined };
+  const plan = planRelease({
+    release,
+    facts,
+    operation,
+    runsHooks,
+    adoption,
+    repairs,
+    atRisk: crdsAtRisk(result, facts),
+  });
+  const work = {
+    revision: { operation, version: release.version, sourceDigest, choices: choicesOf(choices), target },
+    plan: storedPlanOf(plan, { release, facts, result }, adopt),
+    inventory: intendedInventory(plan, plan.steps, facts),
+    seen: facts,
+  };
+  return { result, work, release, facts, done: new Set() };
+}
+
+export function releaseIn({ kind, bundle, objects }: StoredPlan, version: string): Release {
+  const manifests = objects
+    .filter(({ temporary }) => !temporary)
+    .map(({ object, origin, beforeHooks }) => ({ object, origin, beforeHooks }));
+  return { kind, bundle, version, manifests, notes: [] };
+}
+
+function mendedBy(steps: readonly Step[], result: CheckResult, facts: Facts): CheckResult {
+  const keysOf = (test: (step: Step) => boolean): Set<ObjectKey> =>
+    new Set(steps.flatMap((step) => (step.object && test(step) ? keyOf(step.object) : [])));
+  return withRepairs(result, facts, {
+    recreated: keysOf(({ action }) => action === "remove"),
+    migrated: keysOf(({ action }) => action === "move-storage"),
+    rewritten: keysOf((step) => step.action === "rewrite-resources" && step.index !== undefined),
+  });
+}
+
+/**
+ * Checks the stored plan of an unfinished revision against the cluster as it is now. Undefined if the user's new
+ * choices call for another plan.
+ */
+export async function prepareResumption(
+  reader: Reader,
+  ledger: Ledger,
+  revision: RevisionRecord,
+  choices: PlanChoices,
+): Promise<PreparedRelease | undefined> {
+  const { cluster, signal } = reader;
+  const added = choicesOf(choices).filter((choice) => !revision.choices.includes(choice));
+  if (added.some((choice) => choice.startsWith("convert:"))) return undefined;
+  const [stored, inventory] = await Promise.all([ledger.planOf(revision, { signal }), ledger.inventory({ signal })]);
+  const done = doneStepsOf(revision);
+  const remaining = stored.steps.filter((_, index) => !done.has(index));
+  const dueHooks = new Set(
+    remaining.flatMap((step) => (step.action === "run-hook" ? (stored.objects[step.index]?.object ?? []) : [])),
+  );
+  const earlierWaivers = stored.waived.map(({ rule, object: { kind, namespace, name } }) => ({
+    rule,
+    object: [kind, namespace, name].filter(Boolean).join("/"),
+  }));
+  const { release, facts, ...assessed } = await assess(cluster, releaseIn(stored, revision.version), {
+    ...choices,
+    convert: undefined,
+    adopt: revision.choices.includes("adopt"),
+    waivers: [...(choices.waivers ?? []), ...earlierWaivers],
+    id: ledger.id,
+    inventory,
+    runsHook: (hook) => dueHooks.has(hook),
+    installs: true,
+    signal,
+  });
+  const result = mendedBy(stored.steps, assessed.result, facts);
+  const wouldMend =
+    choices.repair && result.findings.some(({ severity, repairCost }) => severity === "error" && repairCost);
+  if (result.verdict === "block" && (added.length > 0 || wouldMend)) return undefined;
+  // Another release may have made a Namespace or a CRD since.
+  const objects = stored.objects.map((planned) => ({
+    ...planned,
+    shared: facts.shared.has(keyOf(planned.object)) || undefined,
+  }));
+  const plan = {
+    ...stored,
+    objects,
+    overruled: [...stored.overruled, ...storedPlanOf(stored, { release, facts, result }, false).overruled],
+  };
+  return {
+    result,
+    work: { plan, inventory: intendedInventory(plan, remaining, facts), seen: facts },
+    release,
+    facts,
+    done,
+  };
+}

@@ -1,0 +1,177 @@
+import type { Cluster } from "../kube/cluster.js";
+import { type Ledger, UnknownReleaseError } from "../ledger/ledger.js";
+import { describeRelease, ledgerRef } from "../ledger/names.js";
+import { doneStepsOf, type RevisionRecord } from "../ledger/record.js";
+import { withWaivers } from "../checks/waivers.js";
+import { crdShape } from "../model/crd.js";
+import { InputError } from "../model/errors.js";
+import type { Finished } from "../model/events.js";
+import { type Finding, verdictOf } from "../model/finding.js";
+import { jsonEqual, valueAt } from "../model/json.js";
+import { CRD, isKind } from "../model/kinds.js";
+import { keyOf, type ObjectKey, refOf } from "../model/object.js";
+import type { Manifest, Release, ReleaseId } from "../model/release.js";
+import { listed } from "../model/wording.js";
+import { writesNothing } from "../plan/plan-release.js";
+import { isAtRest } from "../rollout/at-rest.js";
+import { readLive, type Reader } from "../rollout/reading.js";
+import { conclude, execute } from "./execute.js";
+import type { OperationOptions } from "./operation.js";
+import { type PlanChoices, type PreparedRelease, prepareResumption, prepareRevision, releaseIn } from "./prepare.js";
+import { validateChoices } from "./prepare-apply.js";
+
+export interface RollbackChoices extends Omit<PlanChoices, "adopt"> {
+  /** By default, the last one that succeeded with another source than the current. */
+  revision?: number;
+  /** Takes the CRDs back too. */
+  crds?: boolean;
+}
+
+export type RollbackOptions = RollbackChoices & OperationOptions;
+
+function targetOf(id: ReleaseId, revisions: readonly RevisionRecord[], asked: number | undefined): RevisionRecord {
+  const latest = revisions.at(-1) as RevisionRecord;
+  const good = revisions.filter(({ state }) => state === "succeeded");
+  // Repeating a rollback, as a retried pipeline does, must not undo it.
+  const staysPut = latest.state !== "succeeded" || latest.operation === "rollback";
+  const target =
+    asked === undefined
+      ? good.findLast(({ sourceDigest }) => staysPut || sourceDigest !== latest.sourceDigest)
+      : good.find(({ revision }) => revision === asked);
+  if (target) return target;
+  if (asked === undefined) throw new InputError(`${describeRelease(id)} has no earlier revision that succeeded`);
+  const problem = revisions.some(({ revision }) => revision === asked)
+    ? `revision ${asked} never succeeded`
+    : `there is no revision ${asked}`;
+  throw new InputError(
+    `${describeRelease(id)}: ${problem}. Those to go back to are ${
+      listed(
+        good.map(({ revision }) => String(revision)),
+        10,
+      ) || "none"
+    }`,
+  );
+}
+
+/** Of the target's CRDs, those that a later revision has changed, as that one wrote them. */
+async function newerCrds(
+  reader: Reader,
+  ledger: Ledger,
+  release: Release,
+  later: readonly RevisionRecord[],
+): Promise<Map<ObjectKey, Manifest>> {
+  const open = new Set(
+    release.manifests.filter(({ object }) => isKind(object, CRD)).map(({ object }) => keyOf(object)),
+  );
+  const newer = new Map<ObjectKey, Manifest>();
+  for (const revision of later.toReversed()) {
+    if (open.size === 0) break;
+    const { objects, steps } = await ledger.planOf(revision, reader);
+    const done = doneStepsOf(revision);
+    for (const [index, step] of steps.entries()) {
+      if (step.action !== "create" && step.action !== "update" && step.action !== "unchanged") continue;
+      const planned = objects[step.index];
+      if (!planned || !open.has(keyOf(step.object))) continue;
+      // Pawl may have died between the write and its record.
+      const versions = done.has(index) ? undefined : valueAt(await readLive(reader, step.object), "spec", "versions");
+      if (!done.has(index) && !jsonEqual(versions, valueAt(planned.object, "spec", "versions"))) continue;
+      newer.set(keyOf(step.object), {
+        object: planned.object,
+        origin: planned.origin,
+        beforeHooks: planned.beforeHooks,
+      });
+      open.delete(keyOf(step.object));
+    }
+  }
+  return newer;
+}
+
+function* obstacles(
+  id: ReleaseId,
+  release: Release,
+  newer: ReadonlyMap<ObjectKey, Manifest>,
+  later: readonly RevisionRecord[],
+): Iterable<Finding> {
+  const rule = "rollback-impossible";
+  for (const { object, origin } of release.manifests) {
+    const kept = newer.get(keyOf(object))?.object;
+    const needed = kept && crdShape(object).versions.find(({ storage }) => storage)?.name;
+    if (!kept || crdShape(kept).versions.some(({ name, served }) => served && name === needed)) continue;
+    const remedy = "Pass --crds to take the CRD back too, with --repair, and with --convert if fields moved.";
+    yield {
+      rule,
+      severity: "error",
+      object: refOf(object),
+      origin,
+      message: `no longer serves ${needed}, which ${release.version} uses`,
+      remedy,
+    };
+  }
+  for (const { revision, pastNoReturn } of later) {
+    if (!pastNoReturn) continue;
+    const message = `revision ${revision} passed its point of no return: ${pastNoReturn}`;
+    yield {
+      rule,
+      severity: "warning",
+      object: ledgerRef(id),
+      message,
+      remedy: `Make sure that ${release.version} can work with the data as it is now.`,
+    };
+  }
+}
+
+export async function prepareRollback(
+  reader: Reader,
+  ledger: Ledger,
+  choices: RollbackChoices,
+): Promise<PreparedRelease> {
+  const { id, record, latest } = ledger;
+  if (!record || !latest || record.erasing) throw new UnknownReleaseError(id);
+  const isUnfinished = latest.operation === "rollback" && latest.state !== "succeeded";
+  const isSameRequest =
+    (choices.revision ?? latest.target) === latest.target && (!choices.crds || latest.choices.includes("crds"));
+  const resumed = isUnfinished && isSameRequest ? await prepareResumption(reader, ledger, latest, choices) : undefined;
+  if (resumed) return resumed;
+
+  const target = targetOf(id, record.revisions, choices.revision ?? (isUnfinished ? latest.target : undefined));
+  const later = record.revisions.filter(({ revision }) => revision > target.revision);
+  const old = releaseIn(await ledger.planOf(target, reader), target.version);
+  const newer = choices.crds ? new Map<ObjectKey, Manifest>() : await newerCrds(reader, ledger, old, later);
+  const release = { ...old, manifests: old.manifests.map((manifest) => newer.get(keyOf(manifest.object)) ?? manifest) };
+  const isRepeat = latest.state === "succeeded" && latest.sourceDigest === target.sourceDigest;
+  const intention = {
+    release,
+    operation: "rollback" as const,
+    sourceDigest: target.sourceDigest,
+    runsHooks: !isRepeat,
+    target: target.revision,
+  };
+  const prepared = await prepareRevision(
+    reader,
+    ledger,
+    intention,
+    isRepeat && !choices.crds ? { ...choices, convert: undefined } : choices,
+  );
+  const { plan, seen, revision } = prepared.work;
+  if (choices.crds) revision?.choices.push("crds");
+  if (isRepeat && writesNothing(plan) && (await isAtRest(reader, plan, seen))) {
+    return {
+      ...prepared,
+      needless: `${id.name} is already back at ${target.version}, and nothing was changed. Name a revision to go elsewhere.`,
+    };
+  }
+  const findings = [
+    ...[...obstacles(id, old, newer, later)].map((finding) => withWaivers(finding, choices.waivers ?? [])),
+    ...prepared.result.findings,
+  ];
+  return { ...prepared, result: { ...prepared.result, findings, verdict: verdictOf(findings) } };
+}
+
+/** Goes back to an earlier revision's objects, as a new revision that is checked like any upgrade. Ends as `apply` does. */
+export async function rollback(cluster: Cluster, id: ReleaseId, options: RollbackOptions = {}): Promise<Finished> {
+  validateChoices(options);
+  return conclude(
+    await execute(cluster, id, options, (ledger, signal) => prepareRollback({ cluster, signal }, ledger, options)),
+    options,
+  );
+}

@@ -1,0 +1,72 @@
+import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { Copies, type SavedCopy } from "../ledger/copies.js";
+import { lockRelease } from "../ledger/lock.js";
+import type { Mapping } from "../model/mapping.js";
+import type { KubeObject } from "../model/object.js";
+import type { ReleaseId } from "../model/release.js";
+import type { Restored } from "../rollout/migration/restore.js";
+
+export type SavedSummary = Omit<SavedCopy, "batches">;
+
+/** The copies that pawl made before steps that could lose objects, oldest first. */
+export async function listSaved(cluster: Cluster, id: ReleaseId, options: CallOptions = {}): Promise<SavedSummary[]> {
+  return (await new Copies(cluster, id, options).list()).map(({ batches: _, ...summary }) => summary);
+}
+
+/** A copy's objects, as they were. Those of Helm's record are Secrets. */
+export async function* savedObjects(
+  cluster: Cluster,
+  id: ReleaseId,
+  name: string,
+  options: CallOptions = {},
+): AsyncIterable<KubeObject> {
+  const copies = new Copies(cluster, id, options);
+  yield* copies.objectsIn(await copies.get(name));
+}
+
+export interface RestoreOptions extends CallOptions {
+  /** Also puts the saved content into objects that exist. They keep their UIDs. */
+  overwrite?: boolean;
+  /** Maps the objects, where their CRD no longer has the version that they were saved in. */
+  convert?: Mapping;
+}
+
+async function locked<T>(
+  cluster: Cluster,
+  id: ReleaseId,
+  { signal }: CallOptions,
+  work: (assertHeld: () => void) => Promise<T>,
+): Promise<T> {
+  const lock = await lockRelease(cluster, id, { signal });
+  try {
+    return await work(() => lock.assertHeld());
+  } finally {
+    await lock.release({ remove: true });
+  }
+}
+
+/** Brings a copy's objects back. All are tried before any is written. */
+export async function restoreSaved(
+  cluster: Cluster,
+  id: ReleaseId,
+  name: string,
+  options: RestoreOptions = {},
+): Promise<Restored> {
+  const copies = new Copies(cluster, id, options);
+  const copy = await copies.get(name);
+  const { restore } = await import("../rollout/migration/restore.js");
+  return locked(cluster, id, options, (assertHeld) =>
+    restore({ ...options, cluster, assertHeld }, copy, () => copies.objectsIn(copy)),
+  );
+}
+
+export async function deleteSaved(
+  cluster: Cluster,
+  id: ReleaseId,
+  name: string,
+  options: CallOptions = {},
+): Promise<void> {
+  const copies = new Copies(cluster, id, options);
+  await copies.get(name);
+  await locked(cluster, id, options, (assertHeld) => copies.discard((copy) => copy.name === name, assertHeld));
+}

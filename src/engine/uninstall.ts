@@ -1,0 +1,108 @@
+import { pause } from "../kube/abort.js";
+import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { Ledger, UnknownReleaseError } from "../ledger/ledger.js";
+import { doneStepsOf, type StoredPlan } from "../ledger/record.js";
+import type { Finished } from "../model/events.js";
+import { emptyFacts } from "../model/facts.js";
+import { verdictOf } from "../model/finding.js";
+import { belongsTo } from "../model/ownership.js";
+import type { PlanReport } from "../model/plan-report.js";
+import type { ReleaseId } from "../model/release.js";
+import type { DataChoice } from "../model/remains.js";
+import { namespaceRef } from "../observe/live-objects.js";
+import { planUninstall } from "../plan/plan-uninstall.js";
+import { reportedSteps } from "../plan/reported-steps.js";
+import { namespaceTrouble } from "../rollout/deleting.js";
+import { readLive, type Reader, unlessForbidden } from "../rollout/reading.js";
+import { TimeoutError, withDeadline } from "./deadline.js";
+import { conclude, execute, type Outcome } from "./execute.js";
+import { failureMessage } from "./messages.js";
+import type { OperationOptions, Preparation } from "./operation.js";
+import { surveyRemains } from "./remains.js";
+
+export interface UninstallChoices {
+  /** Without it, an uninstall that meets data is refused. */
+  data?: DataChoice;
+}
+
+export type UninstallOptions = UninstallChoices & OperationOptions;
+
+const NOTHING_STORED = { kind: "manifests" as const, waived: [], overruled: [] };
+const PASSED = { verdict: "pass" as const, findings: [], notChecked: [] };
+const POLL_MS = 500;
+
+async function prepareUninstall(reader: Reader, ledger: Ledger, { data }: UninstallChoices): Promise<Preparation> {
+  const { id, record, latest } = ledger;
+  if (!record || !latest) throw new UnknownReleaseError(id);
+  const inventory = await ledger.inventory(reader);
+  const seen = emptyFacts(id);
+  if (record.erasing)
+    return { result: PASSED, work: { plan: { ...NOTHING_STORED, objects: [], steps: [], kept: [] }, inventory, seen } };
+  const choices = data ? [`${data}-data`] : [];
+  const stored = await ledger.planOf(latest, reader);
+  if (latest.operation === "uninstall" && choices.every((choice) => latest.choices.includes(choice))) {
+    return { result: PASSED, work: { plan: stored, inventory, seen } };
+  }
+  const remains = await surveyRemains(reader, id, inventory, data);
+  const { findings, ...planned } = planUninstall(remains, data);
+  const plan: StoredPlan = { ...NOTHING_STORED, ...planned };
+  const revision = { operation: "uninstall" as const, version: latest.version, sourceDigest: "", choices };
+  return {
+    result: { verdict: verdictOf(findings), findings, notChecked: remains.notChecked },
+    work: { revision, plan, inventory, seen: { ...seen, live: remains.live } },
+  };
+}
+
+/** What `uninstall` would do. Writes nothing. */
+export async function previewUninstall(
+  cluster: Cluster,
+  id: ReleaseId,
+  options: UninstallChoices & CallOptions = {},
+): Promise<PlanReport> {
+  const { signal } = options;
+  const ledger = await Ledger.open(cluster, id, { signal });
+  const { result, work } = await prepareUninstall({ cluster, signal }, ledger, options);
+  const { latest } = ledger;
+  const done = work.revision || !latest ? new Set<number>() : doneStepsOf(latest);
+  const steps = reportedSteps(work.plan, done);
+  return {
+    ...result,
+    ...id,
+    operation: "uninstall",
+    version: latest?.version ?? "",
+    resumes: !work.revision,
+    steps,
+    changes: [],
+    kept: work.plan.kept,
+  };
+}
+
+/** An earlier uninstall has deleted the home Namespace, and the ledger with it. Undefined if none has. */
+async function awaitHomeGone(reader: Reader, id: ReleaseId): Promise<Outcome | undefined> {
+  const ref = namespaceRef(id.namespace);
+  let home = await readLive(reader, ref).catch(unlessForbidden);
+  if (!home?.metadata.deletionTimestamp || !belongsTo(home, id)) return undefined;
+  const { record, latest } = await Ledger.open(reader.cluster, id, reader);
+  if (record && !record.erasing) return undefined;
+  const { uid } = home.metadata;
+  let reason = "";
+  try {
+    for (; home && home.metadata.uid === uid; home = await readLive(reader, ref)) {
+      reason = namespaceTrouble(home);
+      await pause(POLL_MS, reader.signal);
+    }
+  } catch (error) {
+    if (!(error instanceof TimeoutError)) throw error;
+    const failures = [{ object: ref, reason }];
+    return { finished: { outcome: "failed", message: failureMessage(failures, error.message), failures } };
+  }
+  return { finished: { outcome: "succeeded", message: `Uninstalled ${id.name}.`, kept: latest?.kept ?? [] } };
+}
+
+/** Removes a release in order, confirms that it is gone, and erases its ledger. Ends as `apply` does. */
+export async function uninstall(cluster: Cluster, id: ReleaseId, options: UninstallOptions = {}): Promise<Finished> {
+  const outcome =
+    (await withDeadline(options, (signal) => awaitHomeGone({ cluster, signal }, id))) ??
+    (await execute(cluster, id, options, (ledger, signal) => prepareUninstall({ cluster, signal }, ledger, options)));
+  return conclude(outcome, options);
+}

@@ -1,0 +1,46 @@
+import { departuresOf } from "../model/departures.js";
+import type { Wait } from "../model/events.js";
+import type { Facts } from "../model/facts.js";
+import type { Inventory } from "../model/inventory.js";
+import { runsOnce } from "../model/jobs.js";
+import { keyOf, refOf } from "../model/object.js";
+import { belongsTo } from "../model/ownership.js";
+import type { Plan, Step } from "../model/step.js";
+
+function keysOf(steps: readonly Step[], ...actions: Step["action"][]): Set<string> {
+  return new Set(steps.flatMap(({ action, object }) => (object && actions.includes(action) ? keyOf(object) : [])));
+}
+
+/** What left the release and stays in the cluster. */
+export function keptBy({ objects }: Plan, facts: Facts): Wait[] {
+  return departuresOf({ manifests: objects }, facts).flatMap((departure) =>
+    "why" in departure ? { object: departure.entry.ref, reason: departure.why } : [],
+  );
+}
+
+/**
+ * The inventory to store before a plan's remaining steps run. An object that they may create is listed without a UID,
+ * so that it is known as the release's however early pawl dies.
+ */
+export function intendedInventory(plan: Plan, remaining: readonly Step[], facts: Facts): Inventory {
+  const staying = new Set(plan.objects.map(({ object }) => keyOf(object)));
+  const inventory: Inventory = new Map(
+    [...facts.inventory].filter(([key]) => staying.has(key) || facts.unreadable.has(key)),
+  );
+  for (const { entry, fate } of departuresOf({ manifests: plan.objects }, facts)) {
+    if (fate !== "forget")
+      inventory.set(keyOf(entry.ref), { ...entry, verified: undefined, kept: fate === "keep" || undefined });
+  }
+  const written = keysOf(plan.steps, "create", "update", "unchanged", "widen", "run-hook");
+  const [replaced, adopted] = [keysOf(remaining, "remove", "run-hook"), keysOf(remaining, "adopt")];
+  for (const { object, shared } of plan.objects) {
+    const key = keyOf(object);
+    if (!written.has(key) || (facts.unreadable.has(key) && inventory.has(key))) continue;
+    const live = facts.live.get(key);
+    const mayBeReplaced = replaced.has(key) || (runsOnce(object) && !facts.verified.has(key));
+    const isOwn = live !== undefined && (belongsTo(live, facts.id) || adopted.has(key));
+    const uid = live?.metadata.deletionTimestamp || (isOwn && mayBeReplaced) ? undefined : live?.metadata.uid;
+    inventory.set(key, { ref: refOf(object), uid, shared, verified: inventory.get(key)?.verified });
+  }
+  return inventory;
+}

@@ -1,0 +1,13 @@
+import type { ReportedStep } from "../model/plan-report.js";
+import type { Plan } from "../model/step.js";
+
+export function reportedSteps({ steps }: Plan, done: ReadonlySet<number>): ReportedStep[] {
+  return steps.map(({ id, action, object, after, noReturn }, index) => ({
+    id,
+    action,
+    object,
+    after,
+    noReturn,
+    done: done.has(index) || undefined,
+  }));
+}
