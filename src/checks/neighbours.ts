@@ -2,14 +2,18 @@ import { isOffline } from "../model/facts.js";
 import { isKind, NAMESPACE } from "../model/kinds.js";
 import { keyOf, type KubeObject, type Ref, type TypeRef } from "../model/object.js";
 import { type LookupOptions, Unanswered } from "../model/surroundings.js";
+import { oncePerUpgrade } from "./once-per-upgrade.js";
 import type { Upgrade } from "./rule.js";
 
 export const NO_CLUSTER = "there is no cluster to ask";
 
+const manifestsByKey = oncePerUpgrade(
+  ({ release }) => new Map(release.manifests.map((manifest) => [keyOf(manifest.object), manifest])),
+);
+
 /** The object as the new version has it. */
-export function shipped(ref: Ref | KubeObject, { release }: Upgrade): KubeObject | undefined {
-  const key = keyOf(ref);
-  return release.manifests.find(({ object }) => object.kind === ref.kind && keyOf(object) === key)?.object;
+export function shipped(ref: Ref | KubeObject, upgrade: Upgrade): KubeObject | undefined {
+  return manifestsByKey(upgrade).get(keyOf(ref))?.object;
 }
 
 /** Whether the Namespace is known not to exist yet. Only those of the release's objects are known. */
@@ -48,7 +52,7 @@ export async function listKnown(
 export function namespaceLabels(name: string, upgrade: Upgrade): Record<string, string> {
   const ref = { ...NAMESPACE, name };
   const { facts } = upgrade;
-  const manifest = upgrade.release.manifests.find(({ object }) => keyOf(object) === keyOf(ref));
+  const manifest = manifestsByKey(upgrade).get(keyOf(ref));
   const dryRun = manifest && facts.dryRuns.get(manifest);
   if (dryRun?.outcome === "accepted") return dryRun.result.metadata.labels ?? {};
   const isReplaced = manifest !== undefined && isOffline(facts) && facts.inventory.has(keyOf(ref));

@@ -19,6 +19,7 @@ import { keyOf, type KubeObject } from "../model/object.js";
 import type { ServiceAccountRef } from "../model/rbac.js";
 import type { Manifest, Release } from "../model/release.js";
 import { isWorkload, podSpecOf, podTemplateOf, podTemplatePath, serviceAccountNameOf } from "../model/workload.js";
+import { oncePerUpgrade } from "./once-per-upgrade.js";
 import type { Upgrade } from "./rule.js";
 
 const SIDECAR = /rbac-proxy|oauth2?-proxy|sidecar|reloader|istio-proxy|linkerd-proxy/;
@@ -113,9 +114,9 @@ export function writtenWorkloads(upgrade: Upgrade): Manifest[] {
 }
 
 /** The live objects that the upgrade deletes. */
-export function prunedBy({ release, facts }: Upgrade): KubeObject[] {
-  return departuresOf(release, facts).flatMap(({ fate, live }) => (fate === "delete" ? [live] : []));
-}
+export const prunedBy = oncePerUpgrade(({ release, facts }): readonly KubeObject[] =>
+  departuresOf(release, facts).flatMap(({ fate, live }) => (fate === "delete" ? [live] : [])),
+);
 
 /** The live workload that this one replaces, be it under another name. */
 export function predecessorOf(workload: KubeObject, upgrade: Upgrade): KubeObject | undefined {

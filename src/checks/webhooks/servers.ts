@@ -39,19 +39,20 @@ async function lackOfPods(service: KubeObject, upgrade: Upgrade): Promise<string
     .filter((workload) => isServedBy(service, workload));
   if (own.some((workload) => replicasOf(workload, facts.live.get(keyOf(workload))) > 0)) return undefined;
   if (own[0]) return `${named} leads only to ${nameOf(own[0])}, which has no replicas`;
+  const former = facts.live.get(keyOf(service)) ?? service;
   const old = [...facts.live.values()].find(
-    (live) => isServedBy(service, live) && (facts.inventory.has(keyOf(live)) || shipped(live, upgrade)),
+    (live) => isServedBy(former, live) && (facts.inventory.has(keyOf(live)) || shipped(live, upgrade)),
   );
-  if (old) return `${named} selects the pods of the old ${nameOf(old)}, and none of the new version's`;
+  const lost = old && `${named} led to the old ${nameOf(old)}, and selects none of the new version's pods`;
+  if (old && isServedBy(service, old)) return lost;
   const pods = await facts.surroundings?.list(
     { ...POD, namespace: service.metadata.namespace },
     { metadataOnly: true },
   );
-  if (!pods || pods instanceof Unanswered)
-    return pods ?? new Unanswered(`${named} selects no pod of the release, and ${NO_CLUSTER}`);
-  return pods.some(({ metadata }) => selects(service, metadata.namespace, metadata.labels))
-    ? undefined
-    : `${named} selects no pod`;
+  if (!pods) return lost ?? new Unanswered(`${named} selects no pod of the release, and ${NO_CLUSTER}`);
+  if (pods instanceof Unanswered) return pods;
+  const isServed = pods.some(({ metadata }) => selects(service, metadata.namespace, metadata.labels));
+  return isServed ? undefined : (lost ?? `${named} selects no pod`);
 }
 
 /** Why nothing will answer at a backend once the release is applied. */
