@@ -24,7 +24,7 @@ export async function ensureHome({ cluster, signal }: Reader, id: ReleaseId, { p
 
 /** Stores the intent: the plan, every object that it may create, and the revision as running. */
 export async function beginRevision(ledger: Ledger, work: Work, signal: AbortSignal): Promise<RevisionRecord> {
-  const earlier = ledger.record?.erasing ? [] : (ledger.record?.revisions ?? []);
+  const earlier = ledger.revisions;
   const latest = earlier.at(-1);
   const [plan, inventory] = await Promise.all([
     work.revision || !latest ? ledger.storePlan(work.plan, { signal }) : latest.plan,

@@ -1,14 +1,20 @@
 import { surveyMetadata } from "../kube/survey.js";
 import type { Ledger } from "../ledger/ledger.js";
+import type { RevisionRecord } from "../ledger/record.js";
 import { InputError } from "../model/errors.js";
 import { isKind, NAMESPACE, SERVICE_ACCOUNT } from "../model/kinds.js";
 import { refOf } from "../model/object.js";
 import type { Release } from "../model/release.js";
-import { writesNothing } from "../plan/plan-release.js";
-import { isAtRest } from "../rollout/at-rest.js";
 import type { Reader } from "../rollout/reading.js";
 import type { Source } from "../sources/source.js";
-import { type PlanChoices, type PreparedRelease, prepareResumption, prepareRevision } from "./prepare.js";
+import {
+  type Intention,
+  isNeedless,
+  type PlanChoices,
+  type PreparedRelease,
+  prepareResumption,
+  prepareRevision,
+} from "./prepare.js";
 import { renderRelease } from "./render.js";
 
 export function validateChoices({ repair, convert }: PlanChoices): void {
@@ -20,6 +26,27 @@ async function isPartlyThere({ cluster, signal }: Reader, { manifests }: Release
   return (await surveyMetadata(cluster, refs, { apis: await cluster.discover({ signal }), signal })).found.size > 0;
 }
 
+function isInstalled(revisions: readonly RevisionRecord[]): boolean {
+  if (revisions.at(-1)?.operation === "uninstall") return false;
+  return revisions.some(({ state, operation }) => state === "succeeded" || operation === "upgrade");
+}
+
+/** Taking over what another installer made is an upgrade, to a chart and to its hooks. */
+async function renderFor(
+  reader: Reader,
+  ledger: Ledger,
+  source: Source,
+  { adopt }: PlanChoices,
+): Promise<Pick<Intention, "release" | "operation">> {
+  const render = (isUpgrade: boolean): Promise<Release> =>
+    renderRelease(source, { ...reader, id: ledger.id, isUpgrade });
+  if (!isInstalled(ledger.revisions)) {
+    const release = await render(false);
+    if (!adopt || !(await isPartlyThere(reader, release))) return { release, operation: "install" };
+  }
+  return { release: await render(true), operation: "upgrade" };
+}
+
 /** Decides whether applying a source installs, upgrades, resumes or does nothing, and prepares that. */
 export async function prepareApply(
   reader: Reader,
@@ -27,9 +54,7 @@ export async function prepareApply(
   source: Source,
   choices: PlanChoices,
 ): Promise<PreparedRelease> {
-  const { id, record } = ledger;
-  const revisions = record?.erasing ? [] : (record?.revisions ?? []);
-  const latest = revisions.at(-1);
+  const latest = ledger.revisions.at(-1);
   const isSameSource = latest?.sourceDigest === source.digest;
   if (isSameSource && latest.state !== "succeeded" && ["install", "upgrade"].includes(latest.operation)) {
     const resumed = await prepareResumption(reader, ledger, latest, choices);
@@ -38,15 +63,8 @@ export async function prepareApply(
   const isRepeat = isSameSource && latest.state === "succeeded";
   // Damage has to show now, and not on the day of a rollback.
   if (latest) await ledger.planOf(latest, reader);
-  const render = (isUpgrade: boolean): Promise<Release> => renderRelease(source, { ...reader, id, isUpgrade });
-  let isUpgrade =
-    latest?.operation !== "uninstall" &&
-    revisions.some(({ state, operation }) => state === "succeeded" || operation === "upgrade");
-  let release = await render(isUpgrade);
-  if (!isUpgrade && choices.adopt && (await isPartlyThere(reader, release))) release = await render((isUpgrade = true));
   const intention = {
-    release,
-    operation: isUpgrade ? ("upgrade" as const) : ("install" as const),
+    ...(await renderFor(reader, ledger, source, choices)),
     sourceDigest: source.digest,
     runsHooks: !isRepeat,
   };
@@ -57,9 +75,6 @@ export async function prepareApply(
     intention,
     isRepeat ? { ...choices, convert: undefined } : choices,
   );
-  const { plan, seen } = prepared.work;
-  const isDone = isRepeat && writesNothing(plan) && (await isAtRest(reader, plan, seen));
-  return isDone
-    ? { ...prepared, needless: `${id.name} is already at ${latest.version}, and nothing was changed.` }
-    : prepared;
+  if (!isRepeat || !(await isNeedless(reader, prepared))) return prepared;
+  return { ...prepared, needless: `${ledger.id.name} is already at ${latest.version}, and nothing was changed.` };
 }

@@ -10,8 +10,9 @@ import { keyOf, type KubeObject, type ObjectKey } from "../model/object.js";
 import type { Release } from "../model/release.js";
 import type { Plan, Step } from "../model/step.js";
 import { intendedInventory, keptBy } from "../plan/intent.js";
-import { planRelease } from "../plan/plan-release.js";
+import { planRelease, writesNothing } from "../plan/plan-release.js";
 import { hookPhasesOf } from "../plan/waves.js";
+import { isAtRest } from "../rollout/at-rest.js";
 import type { Reader } from "../rollout/reading.js";
 import { assess, type Assessment, type RuleOptions } from "./assess.js";
 import { inherit } from "./inheritance.js";
@@ -113,6 +114,11 @@ export async function prepareRevision(
     seen: facts,
   };
   return { result, work, release, facts, done: new Set() };
+}
+
+/** Whether the plan would write nothing and wait for nothing. */
+export async function isNeedless(reader: Reader, { work: { plan, seen } }: Preparation): Promise<boolean> {
+  return writesNothing(plan) && isAtRest(reader, plan, seen);
 }
 
 export function releaseIn({ kind, bundle, objects }: StoredPlan, version: string): Release {

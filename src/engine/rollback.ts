@@ -12,12 +12,17 @@ import { CRD, isKind } from "../model/kinds.js";
 import { keyOf, type ObjectKey, refOf } from "../model/object.js";
 import type { Manifest, Release, ReleaseId } from "../model/release.js";
 import { listed } from "../model/wording.js";
-import { writesNothing } from "../plan/plan-release.js";
-import { isAtRest } from "../rollout/at-rest.js";
 import { readLive, type Reader } from "../rollout/reading.js";
 import { conclude, execute } from "./execute.js";
 import type { OperationOptions } from "./operation.js";
-import { type PlanChoices, type PreparedRelease, prepareResumption, prepareRevision, releaseIn } from "./prepare.js";
+import {
+  isNeedless,
+  type PlanChoices,
+  type PreparedRelease,
+  prepareResumption,
+  prepareRevision,
+  releaseIn,
+} from "./prepare.js";
 import { validateChoices } from "./prepare-apply.js";
 
 export interface RollbackChoices extends Omit<PlanChoices, "adopt"> {
@@ -120,51 +125,56 @@ function* obstacles(
   }
 }
 
-export async function prepareRollback(
+async function prepareReturn(
   reader: Reader,
   ledger: Ledger,
+  target: RevisionRecord,
   choices: RollbackChoices,
 ): Promise<PreparedRelease> {
-  const { id, record, latest } = ledger;
-  if (!record || !latest || record.erasing) throw new UnknownReleaseError(id);
-  const isUnfinished = latest.operation === "rollback" && latest.state !== "succeeded";
-  const isSameRequest =
-    (choices.revision ?? latest.target) === latest.target && (!choices.crds || latest.choices.includes("crds"));
-  const resumed = isUnfinished && isSameRequest ? await prepareResumption(reader, ledger, latest, choices) : undefined;
-  if (resumed) return resumed;
-
-  const target = targetOf(id, record.revisions, choices.revision ?? (isUnfinished ? latest.target : undefined));
-  const later = record.revisions.filter(({ revision }) => revision > target.revision);
+  const { id, revisions, latest } = ledger;
+  const later = revisions.filter(({ revision }) => revision > target.revision);
   const old = releaseIn(await ledger.planOf(target, reader), target.version);
   const newer = choices.crds ? new Map<ObjectKey, Manifest>() : await newerCrds(reader, ledger, old, later);
   const release = { ...old, manifests: old.manifests.map((manifest) => newer.get(keyOf(manifest.object)) ?? manifest) };
-  const isRepeat = latest.state === "succeeded" && latest.sourceDigest === target.sourceDigest;
+  const { sourceDigest } = target;
+  const isThere = latest?.state === "succeeded" && latest.sourceDigest === sourceDigest;
+  const isRepeat = isThere && (!choices.crds || latest.choices.includes("crds"));
   const intention = {
     release,
     operation: "rollback" as const,
-    sourceDigest: target.sourceDigest,
-    runsHooks: !isRepeat,
+    sourceDigest,
+    runsHooks: !isThere,
     target: target.revision,
   };
   const prepared = await prepareRevision(
     reader,
     ledger,
     intention,
-    isRepeat && !choices.crds ? { ...choices, convert: undefined } : choices,
+    isRepeat ? { ...choices, convert: undefined } : choices,
   );
-  const { plan, seen, revision } = prepared.work;
-  if (choices.crds) revision?.choices.push("crds");
-  if (isRepeat && writesNothing(plan) && (await isAtRest(reader, plan, seen))) {
-    return {
-      ...prepared,
-      needless: `${id.name} is already back at ${target.version}, and nothing was changed. Name a revision to go elsewhere.`,
-    };
+  if (choices.crds) prepared.work.revision?.choices.push("crds");
+  if (isThere && (await isNeedless(reader, prepared))) {
+    const needless = `${id.name} is already back at ${target.version}, and nothing was changed. Name a revision to go elsewhere.`;
+    return { ...prepared, needless };
   }
-  const findings = [
-    ...[...obstacles(id, old, newer, later)].map((finding) => withWaivers(finding, choices.waivers ?? [])),
-    ...prepared.result.findings,
-  ];
+  const own = [...obstacles(id, old, newer, later)].map((finding) => withWaivers(finding, choices.waivers ?? []));
+  const findings = [...own, ...prepared.result.findings];
   return { ...prepared, result: { ...prepared.result, findings, verdict: verdictOf(findings) } };
+}
+
+export async function prepareRollback(
+  reader: Reader,
+  ledger: Ledger,
+  choices: RollbackChoices,
+): Promise<PreparedRelease> {
+  const { id, revisions } = ledger;
+  const latest = revisions.at(-1);
+  if (!latest) throw new UnknownReleaseError(id);
+  const isUnfinished = latest.operation === "rollback" && latest.state !== "succeeded";
+  const asked = choices.revision ?? (isUnfinished ? latest.target : undefined);
+  const isSameRequest = asked === latest.target && (!choices.crds || latest.choices.includes("crds"));
+  const resumed = isUnfinished && isSameRequest ? await prepareResumption(reader, ledger, latest, choices) : undefined;
+  return resumed ?? prepareReturn(reader, ledger, targetOf(id, revisions, asked), choices);
 }
 
 /** Goes back to an earlier revision's objects, as a new revision that is checked like any upgrade. Ends as `apply` does. */

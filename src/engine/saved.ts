@@ -10,7 +10,13 @@ export type SavedSummary = Omit<SavedCopy, "batches">;
 
 /** The copies that pawl made before steps that could lose objects, oldest first. */
 export async function listSaved(cluster: Cluster, id: ReleaseId, options: CallOptions = {}): Promise<SavedSummary[]> {
-  return (await new Copies(cluster, id, options).list()).map(({ batches: _, ...summary }) => summary);
+  return (await new Copies(cluster, id, options).list()).map(({ name, holds, of, count, savedAt }) => ({
+    name,
+    holds,
+    of,
+    count,
+    savedAt,
+  }));
 }
 
 /** A copy's objects, as they were. Those of Helm's record are Secrets. */

@@ -49,6 +49,11 @@ export class Ledger {
     return this.#record;
   }
 
+  /** Oldest first. Those of a ledger that is being erased no longer count. */
+  get revisions(): readonly RevisionRecord[] {
+    return this.#record && !this.#record.erasing ? this.#record.revisions : [];
+  }
+
   get latest(): RevisionRecord | undefined {
     return this.#record && latestOf(this.#record);
   }

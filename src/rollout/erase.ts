@@ -32,12 +32,18 @@ async function deleteHome(run: Run): Promise<KubeObject | undefined> {
   for (;;) {
     const home = await readLive(run, ref).catch(unlessForbidden);
     if (!home) return undefined;
-    if (!belongsTo(home, run.id)) return void (await withdrawMark(run, ref));
+    if (!belongsTo(home, run.id)) {
+      await withdrawMark(run, ref);
+      return undefined;
+    }
     if (await handOver(run, ref, home)) return undefined;
     const why = asksToBeKept(home, "delete")
       ? "its annotation asks that it be kept"
       : await reasonToKeepNamespace(run, ref.name, run.id);
-    if (why) return void run.keep(refOf(home), why);
+    if (why) {
+      run.keep(refOf(home), why);
+      return undefined;
+    }
     if ((await requestDeletion(run, home)) !== "changed") return home;
   }
 }

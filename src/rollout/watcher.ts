@@ -42,7 +42,9 @@ export class Watcher {
     this.#unheard.delete(key);
     if (unheard !== undefined && unheard !== seen) return;
     const alarm = new AbortController();
-    const wake = (resourceVersion: string): void => void (resourceVersion === seen || alarm.abort());
+    const wake = (resourceVersion: string): void => {
+      if (resourceVersion !== seen) alarm.abort();
+    };
     const sleepers = this.#sleepers.get(key) ?? new Set();
     this.#sleepers.set(key, sleepers.add(wake));
     const either = linkSignals(signal, alarm.signal);

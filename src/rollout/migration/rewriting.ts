@@ -40,7 +40,8 @@ export function firstLoss(wanted: unknown, stored: unknown, path: FieldPath = []
   return undefined;
 }
 
-function lossIn({ metadata: _, ...content }: KubeObject, stored: KubeObject): string | undefined {
+function lossIn(wanted: KubeObject, stored: KubeObject): string | undefined {
+  const { metadata: _, ...content } = wanted;
   const path = firstLoss(content, stored);
   return path && formatPath(path);
 }

@@ -53,9 +53,9 @@ export async function converge(run: Run, step: StepOf<"create" | "update" | "unc
     return writeAndAwait(run, planned, expiresLater ? withoutExpiry(planned.object) : planned.object, live);
   }
   run.sightings.matches(planned, live);
-  if (!recalled.isVerified) return void (await awaitHealth(run, planned, live, false));
   const unknown = run.sightings.inventory.get(keyOf(live))?.verified?.unknown;
-  if (unknown) run.cannotVerify(step.object, unknown);
+  if (!recalled.isVerified) await awaitHealth(run, planned, live, false);
+  else if (unknown) run.cannotVerify(step.object, unknown);
 }
 
 export async function widen(run: Run, step: StepOf<"widen">): Promise<void> {

@@ -30,7 +30,8 @@ export async function withdrawMark(run: Run, ref: Ref): Promise<void> {
     const { uid, resourceVersion } = live.metadata;
     const nothing = withMetadata(bareObject(ref), { uid, resourceVersion });
     try {
-      return void (await run.write(() => run.cluster.apply(nothing, { fieldManager, signal: run.signal })));
+      await run.write(() => run.cluster.apply(nothing, { fieldManager, signal: run.signal }));
+      return;
     } catch (error) {
       if (!hasStatus(error, 404, 409)) throw error;
     }
