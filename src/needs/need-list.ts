@@ -24,10 +24,16 @@ export const IF_EXISTS: Doubt = { kind: "lifecycle", text: "if the object exists
 export const IF_CHANGED: Doubt = { kind: "lifecycle", text: "if the object has to change" };
 export const TO_NOTICE_CHANGES: Doubt = { kind: "tolerated", text: "to notice changes to the objects that it made" };
 
+/** With the holes in its name, which are likely to be filled alike wherever the same name is written. */
+function objectKeyOf({ type, name }: Target): string {
+  return `${groupKindOf(type)} ${name}`;
+}
+
 /** Gathers needs. A call that is reached in several ways is listed once, with the least of their doubts. */
 export class NeedList {
-  readonly #calls = new Map<string, { target: Target; verb: string; site: Site }>();
+  readonly #calls = new Map<string, { target: Target; verb: string; site: Site; object: string }>();
   readonly #undecided = new Map<string, Undecided>();
+  readonly #shortLived = new Set<string>();
 
   add(site: Site, written: Target, verbs: readonly string[], ...doubts: readonly (Doubt | undefined)[]): void {
     const { type, subresource } = written;
@@ -44,8 +50,13 @@ export class NeedList {
       const key = JSON.stringify([site.origin, groupKindOf(type), subresource, name, namespace, verb]);
       const earlier = this.#calls.get(key);
       if (earlier && weightOf(earlier.site.doubt) <= weightOf(doubt)) continue;
-      this.#calls.set(key, { target, verb, site: { ...site, doubt } });
+      this.#calls.set(key, { target, verb, site: { ...site, doubt }, object: objectKeyOf(written) });
     }
+  }
+
+  /** An object that each reconcile deletes is never there to be changed. */
+  markShortLived(target: Target): void {
+    this.#shortLived.add(objectKeyOf(target));
   }
 
   leaveOpen({ reason, origin }: Site, why: string): void {
@@ -69,8 +80,10 @@ export class NeedList {
 
   result(): { needs: Need[]; undecided: Undecided[] } {
     const needs = new Map<string, Need>();
-    for (const { target, verb, site } of this.#calls.values()) {
-      const { doubt, reason, origin } = site;
+    for (const { target, verb, site, object } of this.#calls.values()) {
+      const { reason, origin } = site;
+      const changesNothing = ["patch", "update"].includes(verb) && this.#shortLived.has(object);
+      const doubt = strongest(site.doubt, changesNothing ? IF_EXISTS : undefined);
       const guard = doubt && { kind: doubt.kind, text: doubt.text };
       const key = JSON.stringify([target, origin, guard]);
       const verbs = [...(needs.get(key)?.verbs ?? []), verb];

@@ -1,17 +1,17 @@
 import { stat } from "node:fs/promises";
-import { join, posix, relative, sep } from "node:path";
+import { join, posix } from "node:path";
 import { InputError } from "../model/errors.js";
 import { decodeText } from "../model/text.js";
 import type { Image } from "../oci/image.js";
-import { readFolder } from "../sources/input/files.js";
 import { parseYamlDocuments, type YamlDocument } from "../sources/yaml/documents.js";
 import { newAliasBudget } from "../sources/yaml/expand.js";
+import { folderFiles } from "./folder-files.js";
 
 const WATCHES = ["watches.yaml", "watches.yml"];
 /** Where the Operator SDK's base images keep an operator. */
 const HOMES = ["/opt/ansible", "/opt/helm"];
 /** Collections bring thousands of files that no task can include. */
-const IGNORED = /(?:^|\/)(?:\.git|\.cache|\.local|\.?venv|__pycache__|node_modules)(?:\/|$)|\.(?:pyc|so|rst)$/;
+const IGNORED = /(?:^|\/)(?:\.git|\.cache|\.local|\.?venv|__pycache__|node_modules)(?:\/|$)|\.(?:pyc|so|rst|ps1)$/;
 
 /** The folder that holds an operator's watches, in memory. No path in it leads anywhere else. */
 export class OperatorFiles {
@@ -21,6 +21,7 @@ export class OperatorFiles {
   readonly #files: ReadonlyMap<string, Uint8Array>;
   readonly #homes: readonly string[];
   readonly #parsed = new Map<string, YamlDocument | undefined>();
+  readonly #listed = new Map<string, readonly string[]>();
   readonly #aliases = newAliasBudget();
 
   constructor(
@@ -54,9 +55,11 @@ export class OperatorFiles {
   }
 
   /** The paths of the files under a folder, at any depth. */
-  under(folder: string): string[] {
+  under(folder: string): readonly string[] {
     const prefix = posix.join(folder, "/").replace(/^\.\//, "");
-    return [...this.#files.keys()].filter((path) => path.startsWith(prefix)).sort();
+    const paths = this.#listed.get(prefix) ?? [...this.#files.keys()].filter((path) => path.startsWith(prefix)).sort();
+    this.#listed.set(prefix, paths);
+    return paths;
   }
 
   bytes(path: string): Uint8Array {
@@ -89,9 +92,7 @@ export async function filesInDirectory(directory: string): Promise<OperatorFiles
     throw new InputError(
       `${directory} is not a folder that holds watches.yaml, as an image's /opt/ansible or /opt/helm does`,
     );
-  const isContent = (name: string): boolean => !IGNORED.test(name);
-  const found = await readFolder(directory, { wants: isContent, enters: isContent, withHidden: true });
-  const files = new Map(found.map(({ file, bytes }) => [relative(directory, file).replaceAll(sep, "/"), bytes]));
+  const files = await folderFiles(directory, (name) => !IGNORED.test(name));
   return new OperatorFiles(files, watches, (path) => join(directory, path));
 }
 

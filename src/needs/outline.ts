@@ -78,6 +78,13 @@ function valueBeside(fields: readonly Field[], path: string, beside: Doubt | und
   return values.size === 1 ? [...values][0] : undefined;
 }
 
+function inlineHookOf(fields: readonly Field[]): string | undefined {
+  const inline = fields.filter(({ path }) => path === "metadata" || path === "metadata.annotations");
+  return /helm\.sh\/hook["']?: *["']?([\w-]+(?:, ?(?:pre|post)-\w+)*)/.exec(
+    inline.map(({ value }) => value).join(),
+  )?.[1];
+}
+
 function outlinesOfItems(lines: readonly Piece[]): Outline[] {
   const indent = lines[0] ? indentOf(lines[0]) : 0;
   const items = split(lines, (line) => indentOf(line) === indent && line.text[indent] === "-");
@@ -97,7 +104,7 @@ function outlinesOfMap(lines: readonly Piece[]): Outline[] {
     apiVersion: valueBeside(fields, "apiVersion", doubt),
     name: valueBeside(fields, "metadata.name", doubt),
     namespace: valueBeside(fields, "metadata.namespace", doubt),
-    hook: valueBeside(fields, "metadata.annotations.helm.sh/hook", doubt),
+    hook: valueBeside(fields, "metadata.annotations.helm.sh/hook", doubt) ?? inlineHookOf(fields),
     has,
     doubt,
   }));

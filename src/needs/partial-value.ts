@@ -4,7 +4,7 @@ import { type Doubt, oneLine } from "./doubt.js";
 // Templates are read with what the image holds. What it does not hold is a hole: a private-use character that stands
 // for a whole value or a part of a string, and that tells who fills it.
 
-/** Filled by what the operator finds in the cluster. */
+/** Filled by what the operator finds in the cluster, or by the clock or by chance. */
 export const STATE = "\ue000";
 /** Filled by the custom resource or the environment, or by something that is not modelled. */
 export const SETTING = "\ue001";
@@ -96,6 +96,12 @@ export function anyOf(truths: readonly Truth[]): Truth {
 export function equals(left: unknown, right: unknown): Truth {
   const empty = left === "" ? right : right === "" ? left : undefined;
   if (typeof empty === "string") return negated(truthOf(empty));
+  // Whether "1" is a number, or "no" a boolean, depends on the version of Ansible and on how the value was set.
+  const types = [left, right]
+    .map((value) => typeof plain(value))
+    .sort()
+    .join();
+  if (types === "boolean,string" || types === "number,string") return holeIn(left, right) ?? SETTING;
   return holeIn(left, right) ?? jsonEqual(plain(left), plain(right));
 }
 

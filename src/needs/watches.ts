@@ -1,8 +1,18 @@
 import { InputError, type Origin } from "../model/errors.js";
-import { isJsonObject, isList, type JsonObject, objectAt, objectsAt, stringAt, valueAt } from "../model/json.js";
+import {
+  isJsonObject,
+  isList,
+  type JsonObject,
+  objectAt,
+  objectsAt,
+  stringAt,
+  stringsAt,
+  valueAt,
+} from "../model/json.js";
 import { apiVersionOf, groupOf, type KubeObject, type TypeRef, versionOf } from "../model/object.js";
 import type { NeedList, Site } from "./need-list.js";
 import type { OperatorFiles } from "./operator-files.js";
+import { SETTING } from "./partial-value.js";
 
 export interface Watch {
   type: TypeRef;
@@ -45,7 +55,8 @@ function defaultsOf(schema: unknown): JsonObject {
   const entries = Object.entries(objectAt(schema, "properties") ?? {}).flatMap(
     ([key, property]): [string, unknown][] => {
       const value = valueAt(property, "default");
-      if (value === undefined) return [];
+      // Every custom resource sets a required field, so the image's default for it never holds.
+      if (value === undefined) return stringsAt(schema, "required").includes(key) ? [[key, SETTING]] : [];
       return [[key, isJsonObject(value) ? { ...defaultsOf(property), ...value } : value]];
     },
   );

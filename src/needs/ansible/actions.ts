@@ -3,10 +3,13 @@ import { Unreadable } from "../budget.js";
 import { strongest } from "../doubt.js";
 import { expand } from "../jinja/template.js";
 import { holeIn, isMap, knownText, SETTING, textOf } from "../partial-value.js";
-import { contextOf, fileAt, type Frame, listOf, locate, templateAt } from "./frame.js";
+import { contextOf, fileAt, type Frame, listOf, templateAt } from "./frame.js";
 import { addModuleNeeds, callsUnseen, isKubernetesModule } from "./modules.js";
 import type { Action } from "./task.js";
-import { OMIT, Settled } from "./variables.js";
+import { forgetVariablesUnder, variablesIn } from "./variable-files.js";
+import { OMIT, Settled, UNKNOWN_NAME } from "./variables.js";
+
+const IDENTITY_VARIABLE = /^(?:KUBECONFIG|K8S_AUTH_(?:KUBECONFIG|HOST|API_KEY|USERNAME|CERT_FILE|IMPERSONATE_USER))$/;
 
 export function filledIn(args: JsonObject, frame: Frame): JsonObject {
   const context = contextOf(frame);
@@ -32,24 +35,41 @@ function defaultsFor(module: string, { moduleDefaults = {} }: Frame): JsonObject
   return Object.fromEntries(applying.flatMap(([, values]) => (isMap(values) ? Object.entries(values) : [])));
 }
 
+function mayChangeIdentity(frame: Frame): boolean {
+  return (frame.environments ?? [])
+    .flatMap((written) => expand(written, contextOf(frame)))
+    .some(
+      (environment) => !isMap(environment) || Object.keys(environment).some((name) => IDENTITY_VARIABLE.test(name)),
+    );
+}
+
 function callKubernetes({ module, args: written }: Action, frame: Frame): void {
   const { reading, site } = frame;
   const args = filledIn({ ...defaultsFor(module, frame), ...written }, frame);
   // The arguments may be one template that gives them all.
   if (isMap(args._raw)) Object.assign(args, args._raw);
   else if (holeIn(args._raw)) throw new Unreadable("its arguments are known only at run time");
+  if (mayChangeIdentity(frame)) args.kubeconfig = SETTING;
   const manifest = module === "k8s_cp" ? undefined : manifestOf(args, frame);
   const stateVaries = typeof written.state === "string" && /\{[{%]/.test(written.state);
   addModuleNeeds(module, { reading, site, args, manifest, stateVaries });
 }
 
 function includeVariables(args: JsonObject, frame: Frame): void {
+  const { facts } = frame.variables;
   const name = knownText(args.name);
-  if (name) frame.variables.facts.set(name, new Settled(SETTING));
-  if (args.dir) throw new Unreadable("it loads a folder of variables");
-  const values = frame.reading.files.yaml(locate(frame, "vars", args.file ?? args._raw))?.value;
-  const entries = Object.entries(name ? { [name]: values } : isMap(values) ? values : {});
-  for (const [key, value] of entries) frame.variables.facts.set(key, value);
+  if (name) facts.set(name, new Settled(SETTING));
+  if (args.dir) return name ? undefined : forgetVariablesUnder(frame, args.dir);
+  const values = variablesIn(frame, args.file ?? args._raw, name ? new Map<string, unknown>() : facts);
+  if (name) facts.set(name, Object.fromEntries(values));
+  else for (const [key, value] of values) facts.set(key, value);
+}
+
+function setFacts(args: JsonObject, frame: Frame): void {
+  for (const [key, value] of Object.entries(args)) {
+    const name = key === "_raw" ? undefined : knownText(expand(key, contextOf(frame)));
+    frame.variables.facts.set(name ?? UNKNOWN_NAME, new Settled(value));
+  }
 }
 
 function endPlay({ play, site }: Frame): void {
@@ -65,11 +85,10 @@ function endPlay({ play, site }: Frame): void {
 export function perform(action: Action, frame: Frame): void {
   const { module } = action;
   if (isKubernetesModule(module)) return callKubernetes(action, frame);
-  const { facts } = frame.variables;
   let args: JsonObject = Object.fromEntries(Object.keys(action.args).map((key) => [key, SETTING]));
   // Any task's arguments may look objects up. A fact that cannot be worked out must not keep its earlier value.
   frame.reading.list.attempt(frame.site, () => (args = filledIn(action.args, frame)));
-  if (module === "set_fact") for (const [key, value] of Object.entries(args)) facts.set(key, new Settled(value));
+  if (module === "set_fact") setFacts(args, frame);
   else if (module === "include_vars") includeVariables(args, frame);
   else if (module === "meta" && /^end_(?:play|host|role|batch)$/.test(textOf(valueAt(args, "_raw")))) endPlay(frame);
   else if (callsUnseen(module, args))

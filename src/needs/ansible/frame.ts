@@ -7,6 +7,7 @@ import { expand, renderTemplate } from "../jinja/template.js";
 import type { Site } from "../need-list.js";
 import { holeIn, isMap, Rendering, SETTING, STATE, textOf } from "../partial-value.js";
 import type { Reading } from "../reading.js";
+import { matcherOf } from "../wildcards.js";
 import { addModuleNeeds } from "./modules.js";
 import { variableOf, type Variables } from "./variables.js";
 
@@ -32,6 +33,8 @@ export interface Frame {
   /** The folders of the roles that led here, the innermost first. */
   roles: readonly string[];
   moduleDefaults?: JsonObject;
+  /** The `environment` of the play, the blocks and the task, as written. */
+  environments?: readonly unknown[];
 }
 
 export function inDoubtOf(frame: Frame, doubt: Doubt | undefined): Frame {
@@ -61,18 +64,16 @@ export function fileAt(frame: Frame, name: unknown): Rendering {
   return new Rendering([{ text: frame.reading.files.text(locate(frame, "files", name)) }]);
 }
 
-/** The files that a pattern with `*` and `?` in its last part matches. */
-export function glob(frame: Frame, pattern: string): string[] {
+/** The files that a pattern with wildcards in its last part matches. */
+export function glob(frame: Frame, section: string, pattern: string): string[] {
   const { files } = frame.reading;
-  const wildcards = posix.basename(pattern).replace(/[^\w*?]/g, "\\$&");
-  if (wildcards.split("*").length > 4) throw new Unreadable("its file pattern has too many wildcards");
-  const matcher = new RegExp(`^${wildcards.replaceAll("?", ".").replaceAll("*", ".*")}$`);
-  for (const base of searchPath(frame, "files")) {
+  const matcher = matcherOf(posix.basename(pattern));
+  for (const base of searchPath(frame, section)) {
     const folder = files.resolve(base, posix.dirname(pattern));
     const found = files
       .under(folder)
       .filter((path) => posix.dirname(path) === folder && matcher.test(posix.basename(path)));
-    if (found.length > 0) return found.map((path) => files.absolute(path));
+    if (found.length > 0) return found;
   }
   return [];
 }
@@ -94,8 +95,12 @@ function lookUp(frame: Frame, [plugin, ...written]: readonly unknown[], named: J
     });
     return STATE;
   }
+  if (/^(?:pipe|password|random_\w+)$/.test(name ?? "")) return STATE;
   if (holeIn(terms)) return holeIn(terms);
-  if (name === "fileglob") return terms.flatMap((term) => glob(frame, textOf(term)));
+  if (name === "fileglob")
+    return terms
+      .flatMap((term) => glob(frame, "files", textOf(term)))
+      .map((path) => frame.reading.files.absolute(path));
   if (name === "vars") return terms.map((term) => context.variable(textOf(term), context) ?? named.default ?? SETTING);
   if (name !== "template" && name !== "file") return SETTING;
   // A file that is not there may be one that an earlier task writes.

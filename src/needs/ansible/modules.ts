@@ -18,7 +18,7 @@ import { type Doubt, strongest } from "../doubt.js";
 import { booleanOf } from "../jinja/filters.js";
 import { IF_CHANGED, IF_EXISTS, type Site, type Target, TO_NOTICE_CHANGES } from "../need-list.js";
 import { type Outline, outlinesOf } from "../outline.js";
-import { doubtOf, holeIn, knownText, SETTING, textOf, truthOf } from "../partial-value.js";
+import { doubtOf, holeIn, knownText, SETTING, STATE, textOf, truthOf } from "../partial-value.js";
 import type { Reading } from "../reading.js";
 import { resolveType } from "../resolve-type.js";
 
@@ -39,6 +39,8 @@ type Subject = Call & { target: Target; outline: Outline; add: Add };
 const NODE: TypeRef = { apiVersion: "v1", kind: "Node" };
 const IF_ABSENT: Doubt = { kind: "lifecycle", text: "if the object does not exist" };
 const OTHER_STATE: Doubt = { kind: "setting", text: "if a setting changes the task's state" };
+const IF_SELECTED: Doubt = { kind: "setting", text: "if the object's labels match the task's selectors" };
+const CONTINUES: Doubt = { kind: "tolerated", text: "though it continues on error" };
 const NEWER_EXEC: Doubt = { kind: "setting", text: "on Kubernetes 1.35 or later" };
 const OTHER_IDENTITY = ["kubeconfig", "host", "api_key", "username", "client_cert", "impersonate_user"];
 const BODY = [
@@ -73,8 +75,17 @@ function isFragment({ target: { type }, outline, reading, args }: Subject): bool
   return isKind(type, NODE) || !BODY.some(outline.has);
 }
 
-function present(subject: Subject, doubt?: Doubt): void {
+/** Only a client-side apply compares before it writes. The others write on every reconcile after the first. */
+function rewrite({ args, add }: Subject, doubt: Doubt | undefined): void {
+  const compares = args.apply !== undefined && booleanOf(args.apply) !== false && !args.server_side_apply;
+  const replaces = !isOn(args.apply) && args.force !== undefined ? booleanOf(args.force) : false;
+  if (replaces !== false) add(["update"], strongest(doubt, doubtOf(replaces, "if force is set")));
+  if (replaces !== true) add(["patch"], strongest(doubt, compares || replaces ? IF_CHANGED : undefined));
+}
+
+function present(subject: Subject, ofState?: Doubt): void {
   const { args, add, outline, reading, target } = subject;
+  const doubt = strongest(ofState, args.label_selectors ? IF_SELECTED : undefined);
   const fragment = subject.manifest !== undefined && isFragment(subject);
   add(["create"], strongest(doubt, fragment ? IF_ABSENT : undefined));
   if (
@@ -83,11 +94,8 @@ function present(subject: Subject, doubt?: Doubt): void {
   )
     return;
   add(["get"], doubt);
-  // Only a client-side apply compares before it writes. The others write on every reconcile after the first.
-  const compares = args.apply !== undefined && booleanOf(args.apply) !== false && !args.server_side_apply;
-  const replaces = !isOn(args.apply) && args.force !== undefined ? booleanOf(args.force) : false;
-  if (replaces !== false) add(["update"], strongest(doubt, doubtOf(replaces, "if force is set")));
-  if (replaces !== true) add(["patch"], strongest(doubt, compares || replaces ? IF_CHANGED : undefined));
+  // A name that comes from the clock or from chance is a new one each time.
+  rewrite(subject, strongest(doubt, !fragment && target.name?.includes(STATE) ? IF_EXISTS : undefined));
   if (!fragment && reading.watch.entry.watchDependentResources !== false)
     add(["list", "watch"], strongest(doubt, TO_NOTICE_CHANGES));
 }
@@ -100,6 +108,7 @@ function manage(subject: Subject): void {
   if (state === "present") present(subject);
   else if (stateVaries) present(subject, other);
   if (state === "present") return stateVaries ? add(["delete"], OTHER_STATE) : undefined;
+  if (state === "absent" && !subject.site.doubt) subject.reading.list.markShortLived(target);
   const selects = target.name === undefined && (args.label_selectors !== undefined || isOn(args.delete_all));
   add([selects ? "list" : "get"], hole && other);
   if (state === "patched") add(["patch"], { kind: "state", text: IF_EXISTS.text });
@@ -199,6 +208,12 @@ export function callsUnseen(module: string, args: JsonObject): boolean {
   return ["command", "shell", "raw"].includes(module) && /(?:^|[\s/;|&(])(?:kubectl|oc|helm)\s/.test(command);
 }
 
+function nameOf(outline: Outline, { args, manifest }: Call): string | undefined {
+  const unseen = holeIn(manifest) && outline.has("metadata") && !outline.has("metadata.generateName");
+  const name = outline.name ?? argument(args, "name", "pod", "resource_name") ?? (unseen ? SETTING : undefined);
+  return name !== undefined && isOn(args.append_hash) ? name + SETTING : name;
+}
+
 export function addModuleNeeds(name: string, call: Call): void {
   const { reading, site, args, manifest } = call;
   const module = MODULES.get(name);
@@ -206,6 +221,7 @@ export function addModuleNeeds(name: string, call: Call): void {
   if (OTHER_IDENTITY.some((key) => truthOf(args[key]) !== false)) {
     return reading.list.leaveOpen(site, "it may use another cluster or other credentials");
   }
+  const tolerance = booleanOf(args.continue_on_error ?? false) === false ? undefined : CONTINUES;
   const outlines: Outline[] = manifest === undefined ? [{ has: () => false }] : outlinesOf(manifest);
   for (const outline of outlines) {
     const kind = outline.kind ?? argument(args, "kind") ?? module.type?.kind;
@@ -220,15 +236,9 @@ export function addModuleNeeds(name: string, call: Call): void {
       );
       continue;
     }
-    const unseenName =
-      holeIn(manifest) && outline.has("metadata") && !outline.has("metadata.generateName") ? SETTING : undefined;
-    const target = {
-      type,
-      name: outline.name ?? argument(args, "name", "pod", "resource_name") ?? unseenName,
-      namespace: outline.namespace ?? argument(args, "namespace"),
-    };
+    const target = { type, name: nameOf(outline, call), namespace: outline.namespace ?? argument(args, "namespace") };
     const add: Add = (verbs, doubt, other) =>
-      reading.list.add(site, { ...target, ...other }, verbs, outline.doubt, doubt);
+      reading.list.add(site, { ...target, ...other }, verbs, outline.doubt, doubt, tolerance);
     module.needs({ ...call, target, outline, add });
   }
 }

@@ -43,8 +43,11 @@ export function actionOf(task: JsonObject): Action | undefined {
   return { module: module.split(".").at(-1) ?? module, args: { ...argumentsOf(task.args), ...args } };
 }
 
-/** The doubt that a `when` leaves. */
-export function doubtOfWhen(when: unknown, frame: Frame): Doubt | undefined {
+const NEVER: Doubt = { kind: "setting", text: "if one of its tags is asked for", avoided: true };
+
+/** The doubt that the `when` and the `tags` of a task, a block, a role or a play leave. */
+export function doubtOfConditions({ when, tags }: JsonObject, frame: Frame): Doubt | undefined {
+  if (listOf(tags).some((tag) => /(?:^|,)\s*never\s*(?:,|$)/.test(textOf(tag)))) return NEVER;
   return listOf(when).reduce<Doubt | undefined>((doubt, condition) => {
     const context = under(contextOf(frame), doubt);
     const source = textOf(condition);

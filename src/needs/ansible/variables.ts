@@ -9,6 +9,9 @@ import type { Reading } from "../reading.js";
 /** Stands for an argument that is left out. */
 export const OMIT = "\ue002";
 
+/** Among the facts once one is set whose name is not known. From then on no variable is known to be undefined. */
+export const UNKNOWN_NAME = "*";
+
 /** A value that is filled in already. Any other is a template, filled in each time that it is used. */
 export class Settled {
   readonly value: unknown;
@@ -30,6 +33,8 @@ export interface Variables {
   facts: Layer;
   /** The `vars` of plays, roles, blocks and tasks. */
   declared: Layer;
+  /** `group_vars` and `host_vars`. */
+  inventory: Layer;
   defaults: Layer;
 }
 
@@ -39,9 +44,10 @@ export function layered(layer: Layer, values: unknown): Layer {
 }
 
 export function variableOf(name: string, variables: Variables, context: Context): unknown {
-  const { extra, parameters, facts, declared, defaults } = variables;
-  const layer = [extra, parameters, facts, declared, defaults].find((candidate) => candidate.has(name));
-  if (!layer) return /^(?:ansible_\w+|vars|hostvars)$/.test(name) ? SETTING : undefined;
+  const { extra, parameters, facts, declared, inventory, defaults } = variables;
+  const layer = [extra, parameters, facts, declared, inventory, defaults].find((candidate) => candidate.has(name));
+  if (name === "ansible_date_time") return STATE;
+  if (!layer) return facts.has(UNKNOWN_NAME) || /^(?:ansible_\w+|vars|hostvars)$/.test(name) ? SETTING : undefined;
   const value = layer.get(name);
   return value instanceof Settled ? value.value : expand(value, { ...context, locals: undefined });
 }
@@ -87,5 +93,12 @@ export function initialVariables({ watch: { type, entry }, spec }: Reading, more
     entry.vars,
     moreVars,
   ]);
-  return { extra, parameters: new Map(), facts: new Map(), declared: new Map(), defaults: new Map() };
+  return {
+    extra,
+    parameters: new Map(),
+    facts: new Map(),
+    declared: new Map(),
+    inventory: new Map(),
+    defaults: new Map(),
+  };
 }

@@ -6,11 +6,12 @@ import { isMap, knownText, SETTING, STATE, textOf } from "../partial-value.js";
 import { filledIn, perform } from "./actions.js";
 import { contextOf, type Frame, inDoubtOf, listOf, locate } from "./frame.js";
 import { locateRole, sectionOf } from "./roles.js";
-import { type Action, actionOf, doubtOfWhen, loopKeyOf, loopOf, toleranceOf } from "./task.js";
+import { type Action, actionOf, doubtOfConditions, loopKeyOf, loopOf, toleranceOf } from "./task.js";
 import { layered, Settled, withFactsInDoubt } from "./variables.js";
 
 const IN_RESCUE: Doubt = { kind: "lifecycle", text: "if an earlier task fails" };
 const IF_NOTIFIED: Doubt = { kind: "state", text: "if a task that notifies it changes something" };
+const STEPS_A_TASK = 200;
 const TASK_INCLUDES = new Set(["include", "include_tasks", "import_tasks"]);
 const ROLE_INCLUDES = new Set(["include_role", "import_role"]);
 
@@ -46,11 +47,12 @@ export function conditionally(frame: Frame, doubt: Doubt | undefined, walk: (fra
   withFactsInDoubt(frame.variables, doubt, (variables) => walk({ ...inDoubtOf(frame, doubt), variables }));
 }
 
-/** Takes in the `vars` and `module_defaults` of a play, a block or a task. */
+/** Takes in the `vars`, `module_defaults` and `environment` of a play, a block or a task. */
 export function declaring(frame: Frame, entry: JsonObject): Frame {
   const variables = { ...frame.variables, declared: layered(frame.variables.declared, entry.vars) };
   const moduleDefaults = Object.fromEntries(layered(new Map(), [frame.moduleDefaults, entry.module_defaults].flat()));
-  return { ...frame, variables, moduleDefaults };
+  const environments = [...(frame.environments ?? []), ...listOf(entry.environment)];
+  return { ...frame, variables, moduleDefaults, environments };
 }
 
 function withParameters(frame: Frame, values: unknown): Frame {
@@ -127,12 +129,12 @@ export function walkRole(outer: Frame, name: string, from: JsonObject = {}): voi
 /** A play's `roles`, or a role's `dependencies`. */
 export function walkRoleList(frame: Frame, path: FieldPath): void {
   forEachEntry(frame, path, "role", (entry, at) => {
-    const { role, name, when, vars, tags: _tags, ...parameters } = entry;
+    const { role, name, when, vars, tags, ...parameters } = entry;
     const given = withParameters(at, [parameters, vars].flat());
     const target = textOf(expand(role ?? name, contextOf(given)));
     // The condition is put on each of the role's tasks, so it sees the role's own defaults.
     const seen = seeingRole(given, target);
-    conditionally(inDoubtOf(given, toleranceOf(entry, given)), doubtOfWhen(when, seen), (inner) =>
+    conditionally(inDoubtOf(given, toleranceOf(entry, given)), doubtOfConditions({ when, tags }, seen), (inner) =>
       walkRole(inner, target),
     );
   });
@@ -146,7 +148,7 @@ function walkAction(task: JsonObject, action: Action, frame: Frame): void {
   const applied = isMap(action.args.apply) ? action.args.apply : {};
   const inner = inDoubtOf(
     declaring(given, applied),
-    strongest(toleranceOf(applied, given), doubtOfWhen(applied.when, given)),
+    strongest(toleranceOf(applied, given), doubtOfConditions(applied, given)),
   );
   if (TASK_INCLUDES.has(module)) return entering(inner, locate(frame, "tasks", args.file ?? args._raw), walkTasks);
   const name = textOf(args.name ?? args.role);
@@ -162,7 +164,7 @@ function notify(task: JsonObject, { play, site }: Frame): void {
 }
 
 function walkBlock(task: JsonObject, frame: Frame, path: FieldPath): void {
-  conditionally(frame, doubtOfWhen(task.when, frame), (inner) => {
+  conditionally(frame, doubtOfConditions(task, frame), (inner) => {
     const ignoring = inDoubtOf(inner, toleranceOf({ ignore_errors: task.ignore_errors }, inner));
     walkTasks(inDoubtOf(inner, toleranceOf(task, inner)), [...path, "block"]);
     if (task.rescue) conditionally(ignoring, IN_RESCUE, (rescue) => walkTasks(rescue, [...path, "rescue"]));
@@ -180,12 +182,13 @@ function walkTask(task: JsonObject, outer: Frame, path: FieldPath): void {
   const itemName = stringAt(task, "loop_control", "loop_var") ?? "item";
   // A lookup in the loop runs only if the condition lets the task run.
   const beforeLoop = (): Frame =>
-    inDoubtOf(frame, doubtOfWhen(task.when, withParameters(frame, { [itemName]: STATE })));
+    inDoubtOf(frame, doubtOfConditions(task, withParameters(frame, { [itemName]: STATE })));
   const loop = loopKeyOf(task) === undefined ? undefined : loopOf(task, beforeLoop());
   let result = SETTING;
   for (const item of loop?.items ?? [undefined]) {
+    frame.reading.budget.spend(STEPS_A_TASK);
     const turn = loop ? withParameters(frame, { [itemName]: new Settled(item) }) : frame;
-    conditionally(turn, strongest(loop?.doubt, doubtOfWhen(task.when, turn)), (inner) => {
+    conditionally(turn, strongest(loop?.doubt, doubtOfConditions(task, turn)), (inner) => {
       if (inner.site.doubt?.kind !== "setting") result = STATE;
       notify(task, inner);
       frame.reading.list.attempt(inner.site, () => walkAction(task, action, inner));

@@ -1,12 +1,13 @@
 import { posix } from "node:path";
 import { type FieldPath, isJsonObject, type JsonObject, stringAt, stringsAt } from "../../model/json.js";
 import { Unreadable } from "../budget.js";
-import type { Doubt } from "../doubt.js";
+import { type Doubt, strongest } from "../doubt.js";
 import { expand } from "../jinja/template.js";
 import { textOf } from "../partial-value.js";
 import type { Reading } from "../reading.js";
-import { contextOf, type Frame, inDoubtOf, listOf, locate, type Play } from "./frame.js";
-import { doubtOfWhen, toleranceOf } from "./task.js";
+import { contextOf, type Frame, inDoubtOf, listOf, type Play } from "./frame.js";
+import { doubtOfConditions, toleranceOf } from "./task.js";
+import { inventoryIn, variablesIn } from "./variable-files.js";
 import { initialVariables, layered } from "./variables.js";
 import {
   conditionally,
@@ -31,11 +32,11 @@ function runHandlers({ play, reading, site }: Frame): void {
 }
 
 function loadVariables(entry: JsonObject, frame: Frame): void {
-  const { files, list } = frame.reading;
+  const { list } = frame.reading;
+  const { declared } = frame.variables;
   for (const name of listOf(entry.vars_files)) {
     list.attempt(frame.site, () => {
-      const values = files.yaml(locate(frame, "vars", expand(name, contextOf(frame))))?.value;
-      for (const [key, value] of layered(new Map(), values)) frame.variables.declared.set(key, value);
+      for (const [key, value] of variablesIn(frame, expand(name, contextOf(frame)), declared)) declared.set(key, value);
     });
   }
   for (const role of listOf(entry.roles)) {
@@ -44,15 +45,33 @@ function loadVariables(entry: JsonObject, frame: Frame): void {
   }
 }
 
+/** The SDK's inventory holds localhost alone. */
+function doubtOfHosts({ hosts }: JsonObject, frame: Frame): Doubt | undefined {
+  const pattern = listOf(expand(hosts, contextOf(frame)))
+    .map(textOf)
+    .join();
+  if (hosts === undefined || /(?:^|[,:\s])(?:localhost|127\.0\.0\.1|all|\*)(?:$|[,:\s])/.test(pattern))
+    return undefined;
+  return { kind: "setting", text: "if its play has a host" };
+}
+
 function walkPlay(entry: JsonObject, outer: Frame, path: FieldPath): void {
   const folder = posix.dirname(outer.trail[0] ?? "");
-  const variables = { ...outer.variables, declared: new Map(outer.variables.declared), defaults: new Map() };
+  const inventory = layered(outer.variables.inventory, inventoryIn(outer, folder));
+  const variables = { ...outer.variables, inventory, declared: new Map(outer.variables.declared), defaults: new Map() };
   const declared = declaring({ ...outer, variables, play: newPlay(folder, stringsAt(entry, "collections")) }, entry);
-  const frame = inDoubtOf(declared, toleranceOf(entry, declared));
+  const frame = inDoubtOf(
+    declared,
+    strongest(
+      toleranceOf(entry, declared),
+      doubtOfHosts(entry, declared),
+      doubtOfConditions({ tags: entry.tags }, declared),
+    ),
+  );
   const imported = entry.import_playbook ?? entry["ansible.builtin.import_playbook"] ?? entry.include;
   if (imported !== undefined) {
     const name = textOf(expand(imported, contextOf(frame)));
-    return conditionally(frame, doubtOfWhen(entry.when, frame), (inner) => walkPlaybook(inner, name));
+    return conditionally(frame, doubtOfConditions(entry, frame), (inner) => walkPlaybook(inner, name));
   }
   loadVariables(entry, frame);
   walkTasks(frame, [...path, "pre_tasks"]);

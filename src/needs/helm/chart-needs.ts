@@ -9,6 +9,7 @@ import type { Reading } from "../reading.js";
 import { resolveType } from "../resolve-type.js";
 import { chartsAt, type ChartUse } from "./charts.js";
 import { parseGoTemplate, renderGoTemplate, type TemplateNode } from "./go-template.js";
+import { chartFilesIn } from "./ignored.js";
 import type { Scope } from "./pipeline.js";
 
 const ON_REMOVAL: Doubt = { kind: "lifecycle", text: "when the object leaves the release" };
@@ -66,6 +67,12 @@ function lineOfKind(text: string, kind: string | undefined): number {
   return 1 + Math.max(0, lines.includes(kind ?? "") ? lines.indexOf(kind ?? "") : lines.indexOf(""));
 }
 
+function readableFilesIn({ list }: Reading, chart: ChartUse, section: string): string[] {
+  let paths: string[] = [];
+  list.attempt(siteOf(chart, posix.join(chart.folder, ".helmignore")), () => (paths = chartFilesIn(chart, section)));
+  return paths;
+}
+
 function addTemplateNeeds(reading: Reading, charts: readonly ChartUse[]): void {
   const { list, budget } = reading;
   const defined = new Map<string, TemplateNode[]>();
@@ -77,7 +84,7 @@ function addTemplateNeeds(reading: Reading, charts: readonly ChartUse[]): void {
   const templates: { chart: ChartUse; path: string; nodes: TemplateNode[] }[] = [];
   // A parent's named templates replace its subcharts'.
   for (const chart of charts.toReversed()) {
-    for (const path of chart.files.under(posix.join(chart.folder, "templates"))) {
+    for (const path of readableFilesIn(reading, chart, "templates")) {
       list.attempt(siteOf(chart, path), () => {
         const nodes = parseGoTemplate(budget.holding(chart.files.text(path)), defined);
         if (!/^_|^NOTES\.txt$/.test(posix.basename(path))) templates.push({ chart, path, nodes });
@@ -116,9 +123,7 @@ export async function addChartNeeds(reading: Reading): Promise<void> {
   });
   addTemplateNeeds(reading, charts);
   for (const chart of charts) {
-    for (const path of chart.files
-      .under(posix.join(chart.folder, "crds"))
-      .filter((name) => /\.(?:ya?ml|json)$/.test(name))) {
+    for (const path of readableFilesIn(reading, chart, "crds").filter((name) => /\.(?:ya?ml|json)$/.test(name))) {
       list.add(siteOf(chart, path), { type: CRD }, ["create"], ON_INSTALL);
     }
   }

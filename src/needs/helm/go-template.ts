@@ -16,7 +16,7 @@ export type TemplateNode = string | { action: string } | { clauses: [Clause, ...
 const ACTION = /\{\{(-\s)?\s*(?:\/\*.*?\*\/\s*(-)?|((?:"(?:[^"\\\n]|\\.)*"|`[^`]*`|[^"`])*?)(\s-)?)\}\}/sy;
 const ASSIGNMENT = /^(\$\w*)(?:\s*,\s*(\$\w*))?\s*(:?=)(.*)$/s;
 
-function* tokensOf(text: string): Generator<string | { action: string }> {
+function* tokensOf(text: string): Generator<string | { action: string }, void, void> {
   let [position, trimNext] = [0, false];
   for (;;) {
     const start = text.indexOf("{{", position);
@@ -119,19 +119,8 @@ export function renderGoTemplate(nodes: readonly TemplateNode[], scope: Scope): 
       if ("clauses" in node) return renderClauses(node.clauses, scope);
       const [, name, , , source = node.action] = ASSIGNMENT.exec(node.action) ?? [];
       const value = valueOfPipeline(source, scope);
-      // `set`, `merge` and their kin change a map in place.
-      if (/^\s*(?:set|unset|merge\w*|mustMerge\w*)\s/.test(source)) forget(source, scope);
       if (name) scope.variables.set(name, value);
       return name ? [] : piecesOf(typeof value === "boolean" ? String(value) : (value ?? ""), scope.budget);
     }),
   );
-}
-
-function forget(source: string, scope: Scope): void {
-  const [, target = "", key] = /^\s*\w+\s+([$.][\w.]*)(?:\s+"([^"]*)")?/.exec(source) ?? [];
-  const map = valueOfPipeline(target, scope);
-  if (!isMap(map)) return;
-  for (const name of key === undefined ? Object.keys(map) : [key]) {
-    Object.defineProperty(map, name, { value: SETTING, enumerable: true, configurable: true, writable: true });
-  }
 }

@@ -39,7 +39,8 @@ function deciding(args: unknown[], decisive: boolean): unknown {
   const truths = args.map(truthOf);
   const first = truths.findIndex((truth) => truth !== !decisive);
   if (first < 0 || truths[first] === decisive) return args.at(first);
-  return decisive ? anyOf(truths) : allOf(truths);
+  // An unknown operand may be the one that gives the value, so a later text or list says nothing.
+  return decisive ? anyOf(truths.filter((truth, index) => truth !== true || args[index] === true)) : allOf(truths);
 }
 
 function indented(width: unknown, value: unknown, lead: string): Rendering {
@@ -54,6 +55,21 @@ function indented(width: unknown, value: unknown, lead: string): Rendering {
 function compared(test: (left: number, right: number) => boolean): Builtin {
   return (left, right) => (typeof left === "number" && typeof right === "number" ? test(left, right) : SETTING);
 }
+
+/** For functions that change a map in place, perhaps in a branch that is not taken. */
+function forget(map: unknown, keys: readonly unknown[]): unknown {
+  if (!isMap(map)) return SETTING;
+  for (const key of holeIn(keys) ? Object.keys(map) : keys.map(shown)) {
+    Object.defineProperty(map, key, { value: SETTING, enumerable: true, configurable: true, writable: true });
+  }
+  return SETTING;
+}
+
+const mergeInto: Builtin = (map, ...others) =>
+  forget(
+    map,
+    [map, ...others].filter(isMap).flatMap((each) => Object.keys(each)),
+  );
 
 const BUILTINS = new Map<string, Builtin>(
   Object.entries({
@@ -89,6 +105,12 @@ const BUILTINS = new Map<string, Builtin>(
     indent: (width, value) => indented(width, value, ""),
     nindent: (width, value) => indented(width, value, "\n"),
     lookup: () => STATE,
+    set: (map, key) => forget(map, [key]),
+    unset: (map, key) => forget(map, [key]),
+    merge: mergeInto,
+    mustMerge: mergeInto,
+    mergeOverwrite: mergeInto,
+    mustMergeOverwrite: mergeInto,
   } satisfies Record<string, Builtin>),
 );
 

@@ -1,20 +1,9 @@
 import { isList, type JsonObject } from "../../model/json.js";
 import type { Budget } from "../budget.js";
 import { type Doubt, strongest } from "../doubt.js";
-import {
-  doubtOf,
-  equals,
-  holeIn,
-  member,
-  negated,
-  SETTING,
-  textOf,
-  type Truth,
-  truthOf,
-  wholeHole,
-} from "../partial-value.js";
+import { doubtOf, equals, holeIn, member, negated, SETTING, STATE, textOf, type Truth } from "../partial-value.js";
 import { type Arguments, type Expression, parseExpression } from "./expression.js";
-import { applyFilter, applyTest, contains } from "./filters.js";
+import { applyFilter, applyTest, contains, truthInAnsible } from "./filters.js";
 
 export interface Context {
   budget: Budget;
@@ -61,13 +50,13 @@ function argumentsOf({ positional, named }: Arguments, context: Context): [unkno
 function logical({ operator, left, right }: Node<"binary">, context: Context): unknown {
   const first = used(left, context);
   const decisive = operator === "or";
-  const truth = truthOf(first);
+  const truth = truthInAnsible(first);
   if (truth === decisive) return first;
   if (typeof truth === "boolean") return used(right, context);
-  const second = truthOf(used(right, only(context, truth)));
-  // Of `a or b` only the truth is known, not which of them gives it.
-  if (second === decisive) return decisive;
-  return holeIn(truth, second);
+  const second = used(right, only(context, truth));
+  // Either operand may give the value, so it is known only where it can serve as nothing but a truth.
+  if (decisive ? second === true : truthInAnsible(second) === false) return decisive;
+  return holeIn(truth, truthInAnsible(second));
 }
 
 function binary(node: Node<"binary">, context: Context): unknown {
@@ -76,7 +65,10 @@ function binary(node: Node<"binary">, context: Context): unknown {
   const [left, right] = [used(node.left, context), used(node.right, context)];
   if (operator === "==") return equals(left, right);
   if (operator === "!=") return negated(equals(left, right));
-  if (operator === "in") return contains(right, left);
+  return operator === "in" ? contains(right, left) : calculated(operator, left, right);
+}
+
+function calculated(operator: string, left: unknown, right: unknown): unknown {
   if (typeof left === "number" && typeof right === "number" && operator !== "~")
     return NUMERIC[operator]?.(left, right) ?? SETTING;
   if (operator === "+" && isList(left) && isList(right)) return [...left, ...right];
@@ -89,13 +81,14 @@ function call({ callee, args }: Node<"call">, context: Context): unknown {
   if (callee.type === "member") {
     return applyFilter(textOf(evaluate(callee.key, context)), evaluate(callee.owner, context), positional, named);
   }
+  if (callee.type === "name" && callee.name === "now") return STATE;
   if (callee.type !== "name" || !["lookup", "query", "q"].includes(callee.name)) return holeIn(positional) ?? SETTING;
   const found = context.lookup(positional, named, context);
   return callee.name === "lookup" && named.wantlist !== true && isList(found) && found.length === 1 ? found[0] : found;
 }
 
 function choice({ condition, yes, no }: Node<"choice">, context: Context): unknown {
-  const truth = truthOf(used(condition, context));
+  const truth = truthInAnsible(used(condition, context));
   if (typeof truth === "boolean") return evaluate(truth ? yes : no, context);
   const [one, other] = [yes, no].map((branch) => evaluate(branch, only(context, truth)));
   return one === other ? one : truth;
@@ -122,7 +115,7 @@ function evaluateNode(node: Expression, context: Context): unknown {
     case "test":
       return applyTest(node.name, evaluate(node.subject, context), argumentsOf(node.args, context)[0]);
     case "not":
-      return negated(truthOf(used(node.operand, context)));
+      return negated(truthInAnsible(used(node.operand, context)));
     case "binary":
       return binary(node, context);
     case "choice":
@@ -142,5 +135,5 @@ export function valueOf(source: string, context: Context): unknown {
 
 export function conditionOf(source: string, context: Context): Truth {
   const value = valueOf(source, context);
-  return value === undefined ? SETTING : (wholeHole(value) ?? truthOf(value));
+  return value === undefined ? SETTING : truthInAnsible(value);
 }

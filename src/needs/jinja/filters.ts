@@ -9,6 +9,7 @@ import {
   plain,
   Rendering,
   SETTING,
+  STATE,
   textOf,
   type Truth,
   truthOf,
@@ -20,6 +21,12 @@ type Filter = (subject: unknown, args: readonly unknown[], named: JsonObject) =>
 /** Ansible's `bool`. */
 export function booleanOf(value: unknown): Truth {
   return holeIn(value) ?? (value === undefined ? SETTING : /^(?:true|yes|on|1)$/i.test(textOf(value)));
+}
+
+/** Ansible turns some texts into the empty values that they spell, and which ones depends on its version. */
+export function truthInAnsible(value: unknown): Truth {
+  const text = plain(value);
+  return typeof text === "string" && /^\s*(?:false|no|off|none|0|\[\]|\{\})\s*$/i.test(text) ? SETTING : truthOf(value);
 }
 
 export function contains(container: unknown, item: unknown): Truth {
@@ -109,7 +116,8 @@ const FILTERS = new Map<string, Filter>(
     startswith: onKnownText((text, start = "") => text.startsWith(start)),
     endswith: onKnownText((text, end = "") => text.endsWith(end)),
     basename: onKnownText((text) => text.slice(text.lastIndexOf("/") + 1)),
-    ternary: (subject, [yes, no]) => wholeHole(truthOf(subject)) ?? (truthOf(subject) ? yes : no),
+    ternary: (subject, [yes, no]) => wholeHole(truthInAnsible(subject)) ?? (truthOf(subject) ? yes : no),
+    random: () => STATE,
     first: onList((list) => list[0]),
     last: onList((list) => list.at(-1)),
     flatten: onList((list) => list.flat()),

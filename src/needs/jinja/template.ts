@@ -56,6 +56,15 @@ function* tokensOf(text: string): Generator<{ opener?: string; content: string }
   yield { content: text.slice(position) };
 }
 
+function addStatement(content: string, body: Node[], open: Clause[][]): void {
+  const [, word = "", source = ""] = /^(\w*)\s*(.*)$/s.exec(content) ?? [];
+  const clauses: [Clause] = [{ word, source, body: [] }];
+  if (word.startsWith("end")) open.pop();
+  else if (word === "else" || word === "elif") open.at(-1)?.push(clauses[0]);
+  else body.push({ clauses });
+  if (BLOCKS.has(word) || (word === "set" && !source.includes("="))) open.push(clauses);
+}
+
 function parse(text: string): Node[] {
   const root: Node[] = [];
   const open: Clause[][] = [];
@@ -63,13 +72,7 @@ function parse(text: string): Node[] {
     const body = open.at(-1)?.at(-1)?.body ?? root;
     if (opener === "{{") body.push({ output: content });
     if (!opener && content !== "") body.push(content);
-    if (opener !== "{%") continue;
-    const [, word = "", source = ""] = /^(\w*)\s*(.*)$/s.exec(content) ?? [];
-    const clauses: [Clause] = [{ word, source, body: [] }];
-    if (word.startsWith("end")) open.pop();
-    else if (word === "else" || word === "elif") open.at(-1)?.push(clauses[0]);
-    else body.push({ clauses });
-    if (BLOCKS.has(word) || (word === "set" && !source.includes("="))) open.push(clauses);
+    if (opener === "{%") addStatement(content, body, open);
   }
   if (open.length > 0) throw new Unreadable("it has a Jinja block that is never closed");
   return root;
@@ -99,8 +102,30 @@ function renderLoop({ source, body }: Clause, scope: Scope): Piece[] {
     const bound = names.map((name, index) => [name, names.length > 1 ? member(item, index) : item] as const);
     const inner = { ...under(scope, entered), locals: new Map([...scope.locals, ...bound, ["loop", SETTING]]) };
     const doubt = entered ?? (filter ? doubtOf(conditionOf(filter, inner), `when ${filter}`) : undefined);
-    return inDoubt(renderBranch(body, inner, doubt), doubt);
+    const pieces = renderBranch(body, inner, doubt);
+    // An assignment ends with the turn, but a change in place outlives it.
+    for (const [name, before] of scope.locals) {
+      if (typeof before === "object" && inner.locals.get(name) !== before) scope.locals.set(name, SETTING);
+    }
+    return inDoubt(pieces, doubt);
   });
+}
+
+/** The variables that a statement binds, or changes in place, in ways that are not modelled. */
+function namesChangedBy(word: string, source: string): string[] {
+  const changed = source.match(
+    /\w+(?=(?:\.\w+|\[[^\]]*\])*\.(?:append|extend|insert|update|pop|remove|clear|setdefault)\()/g,
+  );
+  const bound =
+    word === "set" ? source.split("=")[0] : ["import", "from"].includes(word) ? source.split(/["']/).at(-1) : "";
+  return [...(changed ?? []), ...(bound?.match(/(?<![.\w])\w+/g) ?? [])];
+}
+
+function renderAssignment({ word, source }: Clause, scope: Scope): void {
+  const [, name, written] = (word === "set" && /^(\w+)\s*=(.*)$/s.exec(source)) || [];
+  const value = written === undefined ? SETTING : valueOf(written, scope);
+  for (const changed of namesChangedBy(word, source)) scope.locals.set(changed, SETTING);
+  if (name) scope.locals.set(name, value);
 }
 
 function renderStatement(clauses: readonly [Clause, ...Clause[]], scope: Scope): Piece[] {
@@ -116,11 +141,12 @@ function renderStatement(clauses: readonly [Clause, ...Clause[]], scope: Scope):
       );
     case "for":
       return renderLoop(clauses[0], scope);
-    case "set": {
-      const [, name = /^\w*/.exec(source)?.[0] ?? "", value] = /^(\w+)\s*=(.*)$/s.exec(source) ?? [];
-      scope.locals.set(name, value === undefined ? SETTING : valueOf(value, scope));
+    case "set":
+    case "do":
+    case "import":
+    case "from":
+      renderAssignment(clauses[0], scope);
       return [];
-    }
     case "include": {
       const name = valueOf(source.replace(/\s(?:ignore missing|with(?:out)? context).*/s, ""), scope);
       return piecesOf(member(scope.lookup(["template", name], {}, scope), 0), scope.budget);
@@ -128,7 +154,7 @@ function renderStatement(clauses: readonly [Clause, ...Clause[]], scope: Scope):
     case "block":
       return render(body, scope);
     default:
-      return ["macro", "import", "from", "do"].includes(word) ? [] : [{ text: SETTING }];
+      return word === "macro" ? [] : [{ text: SETTING }];
   }
 }
 
