@@ -6,7 +6,7 @@ import { NO_CLUSTER } from "../neighbours.js";
 import { Caller } from "../permissions/caller.js";
 import { escalationIn } from "../permissions/escalation.js";
 import { type Act, actsOf, bookkeepingOf, WRITE_VERBS } from "../permissions/installer-acts.js";
-import { describeGrants, ruleYaml, scopeText, verbsOf } from "../permissions/wording.js";
+import { describeGrants, ruleYaml, scopeText, verbsOf } from "../../model/permission-text.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 
 const WHAT = "whether the installer may make these changes";

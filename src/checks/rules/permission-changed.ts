@@ -5,7 +5,7 @@ import type { Grant } from "../../model/step.js";
 import { type AccountChange, accountChanges } from "../permissions/changes.js";
 import { permissionsInForce, touchesPermissions } from "../permissions/in-force.js";
 import { allows, CLUSTER_WIDE, READ_VERBS } from "../permissions/policy.js";
-import { describeGrants } from "../permissions/wording.js";
+import { describeGrants } from "../../model/permission-text.js";
 import type { Found, Rule, Upgrade } from "../rule.js";
 
 const DANGEROUS_VERBS = new Map([

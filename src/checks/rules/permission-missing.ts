@@ -2,18 +2,17 @@ import type { NotChecked, Severity } from "../../model/finding.js";
 import { groupBy } from "../../model/group-by.js";
 import { SERVICE_ACCOUNT } from "../../model/kinds.js";
 import { fullNameOf, keyOf, type KubeObject, nameOf, refOf } from "../../model/object.js";
-import { writersOf } from "../../model/operators.js";
 import type { Manifest } from "../../model/release.js";
 import { listed } from "../../model/wording.js";
 import { NO_CLUSTER } from "../neighbours.js";
 import { type Demand, isMet } from "../permissions/demand.js";
-import { imageDemands } from "../permissions/image-demands.js";
+import { imageDemands, NOTHING_READ } from "../permissions/image-demands.js";
 import { type InForce, permissionsInForce, touchesPermissions } from "../permissions/in-force.js";
 import { crdDemands, electionDemands } from "../permissions/manifest-demands.js";
 import { ANYWHERE, CLUSTER_WIDE, Policy, reaches } from "../permissions/policy.js";
 import { counterpartIn, referenceDemands } from "../permissions/reference-demands.js";
-import { crdsOf } from "../permissions/resources.js";
-import { ruleYaml, spelledTarget, targetOf, verbsOf } from "../permissions/wording.js";
+import { operatorsOf } from "../permissions/resources.js";
+import { ruleYaml, spelledTarget, targetOf, verbsOf } from "../../model/permission-text.js";
 import type { Found, Rule, Upgrade } from "../rule.js";
 import { accountOf, mainContainersIn, predecessorOf, replacesPods, serversOf } from "../workloads.js";
 
@@ -27,12 +26,12 @@ function runsNewCode(workload: KubeObject, image: string, upgrade: Upgrade): boo
 /** The demands that come from evidence about the code, and what that evidence leaves open. */
 async function* evidenceOn(
   { object }: Manifest,
-  isOperator: boolean,
+  { isOperator, isOperand }: { isOperator: boolean; isOperand: boolean },
   upgrade: Upgrade,
 ): AsyncIterable<Demand | NotChecked> {
   const reference = upgrade.evidence?.reference;
   const counterpart = reference && counterpartIn(reference, object);
-  const { demands, undecided, unread } = await imageDemands(object, upgrade);
+  const { demands, undecided, unread } = isOperand ? NOTHING_READ : await imageDemands(object, upgrade);
   yield* [...demands, ...undecided];
   if (counterpart) {
     yield* referenceDemands(object, counterpart, reference, upgrade);
@@ -45,14 +44,16 @@ async function* evidenceOn(
   }
 }
 
-async function* allDemands(upgrade: Upgrade): AsyncIterable<Demand | NotChecked> {
+async function* allDemands(upgrade: Upgrade, own: Policy): AsyncIterable<Demand | NotChecked> {
   const { release, facts } = upgrade;
-  const crds = crdsOf(release);
   const objects = release.manifests.map(({ object }) => object);
-  const operators = crds.length > 0 ? writersOf(crds, objects) : [];
+  const operators = operatorsOf(release);
   const touched = touchesPermissions(upgrade);
   for (const server of serversOf(release)) {
-    yield* evidenceOn(server, operators.includes(server.object), upgrade);
+    const isOperator = operators.includes(server);
+    // Reading an image means fetching all its layers, which a database beside the operator is not worth.
+    const isOperand = operators.length > 0 && !isOperator && own.holdingsOf(accountOf(server.object)).length === 0;
+    yield* evidenceOn(server, { isOperator, isOperand }, upgrade);
     if (touched || (!facts.upToDate.has(keyOf(server.object)) && replacesPods(server, facts)))
       yield* electionDemands(server);
   }
@@ -121,7 +122,7 @@ export const permissionMissing: Rule = {
   async *check(upgrade) {
     const own = Policy.of(upgrade.release);
     const open: Demand[] = [];
-    for await (const item of allDemands(upgrade)) {
+    for await (const item of allDemands(upgrade, own)) {
       if ("what" in item) yield item;
       else if (!isMet(item, own.holdingsOf(accountOf(item.workload)))) open.push(item);
     }

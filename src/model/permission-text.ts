@@ -1,6 +1,6 @@
-import { groupBy } from "../../model/group-by.js";
-import { describePermission, type Permission } from "../../model/rbac.js";
-import type { Grant } from "../../model/step.js";
+import { groupBy } from "./group-by.js";
+import { describePermission, type Permission } from "./rbac.js";
+import type { Grant } from "./step.js";
 
 /** `jobs.batch`, `/metrics`. */
 export function targetOf(permission: Permission): string {
