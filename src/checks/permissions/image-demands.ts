@@ -56,6 +56,8 @@ interface ImageDemands {
   unread: { image: string; why: string }[];
 }
 
+export const NOTHING_READ: ImageDemands = { demands: [], undecided: [], unread: [] };
+
 /** What the workload's images show it to need. */
 export async function imageDemands(workload: KubeObject, upgrade: Upgrade): Promise<ImageDemands> {
   const result: ImageDemands = { demands: [], undecided: [], unread: [] };

@@ -2,11 +2,20 @@ import { type CrdShape, crdShape } from "../../model/crd.js";
 import { CRD, isKind, isKnownClusterScoped } from "../../model/kinds.js";
 import { guessPlural } from "../../model/need.js";
 import { groupOf, type TypeRef } from "../../model/object.js";
-import type { Release } from "../../model/release.js";
+import { writersOf } from "../../model/operators.js";
+import type { Manifest, Release } from "../../model/release.js";
 import type { Upgrade } from "../rule.js";
+import { serversOf } from "../workloads.js";
 
 export function crdsOf({ manifests }: Pick<Release, "manifests">): CrdShape[] {
   return manifests.flatMap(({ object }) => (isKind(object, CRD) ? [crdShape(object)] : []));
+}
+
+/** The workloads that manage the release's CRDs. */
+export function operatorsOf(release: Release): Manifest[] {
+  const [crds, objects] = [crdsOf(release), release.manifests.map(({ object }) => object)];
+  const writers = new Set(crds.length > 0 ? writersOf(crds, objects) : []);
+  return serversOf(release).filter(({ object }) => writers.has(object));
 }
 
 /** A kind as RBAC names it. */

@@ -1,13 +1,14 @@
+import type { NotChecked } from "../../model/finding.js";
 import { jsonEqual } from "../../model/json.js";
 import { CRD, isKind } from "../../model/kinds.js";
 import { keyOf, type KubeObject, nameOf } from "../../model/object.js";
-import { writersOf } from "../../model/operators.js";
+import { isBinding, isRole } from "../../model/rbac.js";
 import type { Manifest } from "../../model/release.js";
 import { shipped } from "../neighbours.js";
 import { grantsIn, Policy } from "../permissions/policy.js";
 import { counterpartIn, otherVersionIn } from "../permissions/reference-demands.js";
-import { crdsOf } from "../permissions/resources.js";
-import { placeOf, type Rule, type Upgrade } from "../rule.js";
+import { operatorsOf } from "../permissions/resources.js";
+import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 import {
   accountOf,
   type Container,
@@ -15,7 +16,6 @@ import {
   mainContainersIn,
   predecessorOf,
   programOf,
-  serversOf,
   tagVersionOf,
 } from "../workloads.js";
 
@@ -75,41 +75,44 @@ function formerImageOf({ name, image }: Container, old: KubeObject): string | un
   )?.image;
 }
 
+/** Why it cannot be told whether the CRDs and roles stand still. */
+function unreadIn({ release, facts }: Upgrade): string | undefined {
+  return release.manifests
+    .filter(({ object }) => isKind(object, CRD) || isRole(object) || isBinding(object))
+    .flatMap(({ object }) => facts.unreadable.get(keyOf(object)) ?? [])[0];
+}
+
+function judge(manifest: Manifest, container: Container, upgrade: Upgrade): Found | NotChecked | undefined {
+  const [workload, { image }] = [manifest.object, container];
+  const old = predecessorOf(workload, upgrade);
+  const former = old && formerImageOf(container, old);
+  if (!old || !former || former === image) return undefined;
+  const [from, to] = [tagVersionOf(former), tagVersionOf(image)];
+  if ((from && to && distance(from, to) < SEVERAL) || isVouchedFor(workload, image, upgrade)) return undefined;
+  const move = `from ${former} to ${image}`;
+  const unread = unreadIn(upgrade);
+  if (unread) return { what: `whether CRDs and permissions follow the image ${move}`, why: unread };
+  if (!allStandsStill(workload, old, upgrade)) return undefined;
+  if (!from || !to) {
+    return {
+      what: `how many versions the image of ${nameOf(workload)} moves`,
+      why: `${to ? former : image} has no version in its tag`,
+    };
+  }
+  return {
+    severity: "warning",
+    ...placeOf(manifest, [...container.path, "image"]),
+    message: `the image goes ${move}, while no CRD and no permission changes. The tag may have been raised without the manifests`,
+    remedy:
+      "Take the manifests of the image's own version. To test these, pass that version as --reference, or pass --pull-images.",
+  };
+}
+
 export const imageVersionSkew: Rule = {
   name: "image-version-skew",
   summary: "An operator's image that jumps several minor versions while its CRDs and permissions stand still",
-  *check(upgrade) {
-    const { release } = upgrade;
-    const crds = crdsOf(release);
-    const operators =
-      crds.length > 0
-        ? writersOf(
-            crds,
-            release.manifests.map(({ object }) => object),
-          )
-        : [];
-    for (const manifest of serversOf(release).filter(({ object }) => operators.includes(object))) {
-      const workload = manifest.object;
-      const old = predecessorOf(workload, upgrade);
-      for (const container of mainContainersIn(workload)) {
-        const [image, former] = [container.image, old && formerImageOf(container, old)];
-        if (!old || !former || former === image) continue;
-        const [from, to] = [tagVersionOf(former), tagVersionOf(image)];
-        if (from && to && distance(from, to) < SEVERAL) continue;
-        if (!allStandsStill(workload, old, upgrade) || isVouchedFor(workload, image, upgrade)) continue;
-        yield from && to
-          ? {
-              severity: "warning",
-              ...placeOf(manifest, [...container.path, "image"]),
-              message: `the image goes from ${former} to ${image}, while no CRD and no permission changes. The tag may have been raised without the manifests`,
-              remedy:
-                "Take the manifests of the image's own version. To test these, pass that version as --reference, or pass --pull-images.",
-            }
-          : {
-              what: `how many versions the image of ${nameOf(workload)} moves`,
-              why: `${to ? former : image} has no version in its tag`,
-            };
-      }
-    }
-  },
+  check: (upgrade) =>
+    operatorsOf(upgrade.release).flatMap((manifest) =>
+      mainContainersIn(manifest.object).flatMap((container) => judge(manifest, container, upgrade) ?? []),
+    ),
 };

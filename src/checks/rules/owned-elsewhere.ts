@@ -17,6 +17,7 @@ import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 /** An object of the release that exists, and is not yet the release's. */
 interface Foreign {
   manifest: Manifest;
+  live: KubeObject;
   installer: Installer;
 }
 
@@ -123,18 +124,24 @@ export const ownedElsewhere: Rule = {
       if (!live) continue;
       if (isWorkload(live)) workloads.push(live);
       if (!belongsTo(live, facts.id) && !facts.shared.has(key)) {
-        foreign.push({ manifest, installer: installerOf(live) });
+        foreign.push({ manifest, live, installer: installerOf(live) });
         continue;
       }
       yield* contested(manifest, live, upgrade);
       yield* changedUnderSharers(manifest, live, upgrade);
     }
-    const groups = [...groupBy(foreign, ({ installer }) => describeInstaller(installer)).values()].sort(
+    const running = workloads.find((workload) => !hookOf(workload));
+    const current = running && installerOf(running);
+    // A server-side apply leaves no trace on an object that has no fields, such as most ServiceAccounts.
+    const traced = foreign.map((each) =>
+      current?.tool === "kubectl" && each.installer.tool === "unknown" && !each.live.metadata.managedFields?.length
+        ? { ...each, installer: current }
+        : each,
+    );
+    const groups = [...groupBy(traced, ({ installer }) => describeInstaller(installer)).values()].sort(
       (a, b) => b.length - a.length,
     );
-    const running = workloads.find((workload) => !hookOf(workload));
-    for (const group of groups)
-      yield* judge(group, running ? installerOf(running) : (groups[0] ?? group)[0].installer, upgrade);
+    for (const group of groups) yield* judge(group, current ?? (groups[0] ?? group)[0].installer, upgrade);
     if (unreadable[0]) yield { what: `who owns ${listed(unreadable.map(({ name }) => name))}`, why: unreadable[0].why };
   },
 };

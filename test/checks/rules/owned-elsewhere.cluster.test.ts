@@ -3,11 +3,11 @@ import { type KubeObject, withMetadata } from "../../../src/model/object.js";
 import { withReleaseLabels } from "../../../src/model/ownership.js";
 import { object, STRING } from "../../schema/schemas.js";
 import { briefs, crdWith, deployment, gapsOf, kilnCrd, messagesOf, SETTINGS } from "../kilns.js";
-import { assessInstall } from "../running.js";
+import { ACCOUNT, assessInstall } from "../running.js";
 import { newScene } from "../scene.js";
 
 const RULE = "owned-elsewhere";
-const release = [SETTINGS, deployment()];
+const release = [ACCOUNT, deployment()];
 
 function ofHelm(subject: KubeObject, name: string, namespace: string): KubeObject {
   return withMetadata(subject, {
@@ -30,7 +30,7 @@ test.each(["kubectl", "Helm"])("what %s installed is a note in check, and needs 
 
 test("an object of another Helm release is an error in check", async () => {
   const { namespace, install, check } = await newScene();
-  await install([ofHelm(SETTINGS, "oven", namespace), ofHelm(deployment(), "kiln", namespace)], "helm");
+  await install([ofHelm(ACCOUNT, "oven", namespace), ofHelm(deployment(), "kiln", namespace)], "helm");
   const result = await check(release);
   expect(result.verdict).toBe("block");
   expect(messagesOf(RULE, result)).toContain("belongs to the Helm release oven");
