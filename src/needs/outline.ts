@@ -29,7 +29,7 @@ function linesOf(pieces: readonly Piece[]): Piece[] {
   const lines: Piece[] = [];
   let line: Piece = { text: "" };
   for (const { text, doubt } of pieces) {
-    for (const [index, part] of text.split(/\r?\n/).entries()) {
+    for (const [index, part] of text.split(/\r\n?|\n/).entries()) {
       if (index > 0) lines.push(line);
       if (index > 0) line = { text: "" };
       line = { text: line.text + part, doubt: /\S/.test(line.text) ? line.doubt : doubt };

@@ -144,6 +144,11 @@ it.each<[string, string, string, Files?]>([
   expect(await verdictOf(tasks, { ...DEFAULTS, ...files })).toBe(verdict);
 });
 
+it("names the condition nearest to the task", async () => {
+  const tasks = `${LOOK}- when: found.resources\n  block:\n  - {${CALL}, when: [found is defined, found.pending]}`;
+  expect((await roleNeeds(tasks)).needs.at(-1)?.guard).toEqual({ kind: "state", text: "when found.pending" });
+});
+
 it("puts a CRD's defaults, in snake case, over a role's", async () => {
   const crds = crdWith({ properties: { enabled: { default: false }, useTLSProxy: { default: true } } });
   expect(await verdictOf(when("enabled"), DEFAULTS, crds)).toBe("setting");
@@ -175,6 +180,7 @@ it.each([
   [`kind: ConfigMap\ndata:\n  a: |\n    ---\n    apiVersion: batch/v1\n    kind: Job\n`, "none"],
   ['{"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "{{ unset }}"}, "spec": {}}', "sure"],
   ["{% include 'job.j2' %}", "sure"],
+  [JOB.replaceAll("\n", "\r"), "sure"],
 ])("reads the template %j as %s", async (text, verdict) => {
   const files = { ...DEFAULTS, "roles/app/templates/a.j2": text, "roles/app/templates/job.j2": JOB };
   const needs = await roleNeeds(

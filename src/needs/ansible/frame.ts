@@ -38,7 +38,7 @@ export interface Frame {
 }
 
 export function inDoubtOf(frame: Frame, doubt: Doubt | undefined): Frame {
-  return { ...frame, site: { ...frame.site, doubt: strongest(frame.site.doubt, doubt) } };
+  return { ...frame, site: { ...frame.site, doubt: strongest(doubt, frame.site.doubt) } };
 }
 
 /** Where Ansible looks for a file that a task names. `section` is the folder that a role keeps such files in. */

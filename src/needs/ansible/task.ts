@@ -54,7 +54,8 @@ export function doubtOfConditions({ when, tags }: JsonObject, frame: Frame): Dou
     const truth = source.includes("{{")
       ? conditionOf(textOf(expand(source, context)), context)
       : conditionOf(source, context);
-    return strongest(doubt, doubtOf(truth, `when ${source}`));
+    // Of equal doubts the later says more, since the earlier often only guard it.
+    return strongest(doubtOf(truth, `when ${source}`), doubt);
   }, undefined);
 }
 
