@@ -1,7 +1,8 @@
-import { ApiError } from "../kube/api-error.js";
+import { ApiError, UnknownKindError } from "../kube/api-error.js";
 import { groupBy } from "../model/group-by.js";
-import { objectsAt, stringAt } from "../model/json.js";
+import { numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../model/json.js";
 import { CLAIM, isKind, STATEFUL_SET } from "../model/kinds.js";
+import { selectorMatches } from "../model/label-selector.js";
 import { type KubeObject, refOf } from "../model/object.js";
 import { listAll, readLive, type Reader } from "./reading.js";
 
@@ -35,6 +36,8 @@ export async function takeCensus(
           if (counts(object)) census.objects.push({ ...object, metadata });
         }
       } catch (error) {
+        // Somebody has deleted its CRD since the discovery.
+        if (error instanceof UnknownKindError) return;
         if (!(error instanceof ApiError)) throw error;
         if (error.status !== 404) census.gaps.push(kind);
       }
@@ -81,13 +84,23 @@ export class Ownership {
   }
 }
 
-/** The claims that a StatefulSet made from its templates, which only their names tie to it. */
+/**
+ * The claims that a StatefulSet made from its templates. Beyond its present pods, a name alone does not tell: a backup
+ * may be called `data-db-20240101`.
+ */
 export async function claimsOfSet(reader: Reader, set: KubeObject): Promise<KubeObject[]> {
   const { name, namespace } = set.metadata;
-  const stems = objectsAt(await readLive(reader, refOf(set)), "spec", "volumeClaimTemplates").map(
+  const spec = objectAt(await readLive(reader, refOf(set)), "spec");
+  const stems = objectsAt(spec, "volumeClaimTemplates").map(
     (template) => `${stringAt(template, "metadata", "name")}-${name}`,
   );
   if (stems.length === 0) return [];
+  const end = (numberAt(spec, "ordinals", "start") ?? 0) + (numberAt(spec, "replicas") ?? 1);
+  const matchLabels = stringMapAt(spec, "selector", "matchLabels");
   const claims = await listAll(reader, { ...CLAIM, namespace }, { metadataOnly: true });
-  return claims.filter(({ metadata }) => stems.includes(/^(.*)-\d+$/.exec(metadata.name)?.[1] ?? ""));
+  return claims.filter(({ metadata }) => {
+    const [, stem = "", ordinal] = /^(.*)-(\d+)$/.exec(metadata.name) ?? [];
+    const isLabelled = Object.keys(matchLabels).length > 0 && selectorMatches({ matchLabels }, metadata.labels);
+    return stems.includes(stem) && (Number(ordinal) < end || isLabelled);
+  });
 }
