@@ -1,0 +1,63 @@
+import { type Cluster, connect } from "../../src/engine/index.js";
+import { InputError, messageOf } from "../../src/model/errors.js";
+import { SANDBOX_MARKER } from "../../src/model/sandbox-marker.js";
+import { census, changesSince } from "./census.js";
+import type { Edge } from "./edges.js";
+import { type Job, runInLanes } from "./lanes.js";
+import { claimsOf, openScene, type Scene } from "./scene.js";
+import { Tally } from "./tally.js";
+import { Trial } from "./trial.js";
+
+export interface RunOptions {
+  kubeconfig: string;
+  /** How many edges run at once. */
+  lanes: number;
+  log: (line: string) => void;
+}
+
+async function withCluster(kubeconfig: string, work: (cluster: Cluster) => Promise<void>): Promise<void> {
+  const cluster = await connect({ kubeconfig });
+  try {
+    await work(cluster);
+  } finally {
+    cluster.close();
+  }
+}
+
+async function tryAll(edges: readonly Edge[], tally: Tally, { kubeconfig, lanes, log }: RunOptions): Promise<void> {
+  let ended = 0;
+  const tryOne = async (edge: Edge, scene: Scene): Promise<void> => {
+    const start = performance.now();
+    await withCluster(kubeconfig, (cluster) => new Trial(cluster, edge, scene, tally).run());
+    const seconds = Math.round((performance.now() - start) / 1000);
+    const missed = tally.results.filter((result) => result.edge === edge.name && result.misses.length > 0);
+    const misses = missed.map(({ stage, misses: [first] }) => `\n  MISS: ${stage}: ${first}`);
+    log(`[${++ended}/${edges.length}] ${edge.name} (${seconds} s)${misses.join("")}`);
+  };
+  const jobs: Job[] = [];
+  for (const edge of edges) {
+    try {
+      const scene = await openScene(edge);
+      jobs.push({ claims: claimsOf(scene), run: () => tryOne(edge, scene) });
+    } catch (error) {
+      tally.results.push({ edge: edge.name, stage: "install", misses: [messageOf(error)] });
+    }
+  }
+  await runInLanes(jobs, lanes);
+}
+
+/** Tries the edges in a sandbox that nothing else uses. */
+export async function runCorpus(edges: readonly Edge[], options: RunOptions): Promise<Tally> {
+  const tally = new Tally();
+  await withCluster(options.kubeconfig, async (cluster) => {
+    if (!(await cluster.get(SANDBOX_MARKER))) {
+      throw new InputError(
+        `${cluster.server} is not a pawl sandbox: it would pull the bundles' images, run them and call their webhooks`,
+      );
+    }
+    const before = await census(cluster);
+    await tryAll(edges, tally, options);
+    tally.results.push({ edge: "all edges", stage: "census", misses: await changesSince(cluster, before) });
+  });
+  return tally;
+}
