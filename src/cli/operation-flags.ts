@@ -43,7 +43,11 @@ export function addOperationFlags(command: Command): Command {
 /** The flags of the commands that roll workloads out. */
 export function addRolloutFlags(command: Command): Command {
   return addOperationFlags(command)
-    .option("--settle <duration>", "how long changed workloads must stay healthy (default: 5s)", parseDuration)
+    .option(
+      "--settle <duration>",
+      "how long changed workloads must stay healthy (default: 15s, and 5s in the sandbox)",
+      parseDuration,
+    )
     .option("--rerun-failed", "run a Job that has failed again");
 }
 

@@ -1,11 +1,13 @@
 import { hasStatus } from "../kube/api-error.js";
 import type { Ledger } from "../ledger/ledger.js";
-import { encodeSteps, type RevisionRecord, withRevision } from "../ledger/record.js";
+import { type Baseline, encodeSteps, type RevisionRecord, withRevision } from "../ledger/record.js";
 import { keyOf, withMetadata, MUST_NOT_EXIST } from "../model/object.js";
 import type { ReleaseId } from "../model/release.js";
 import { bareObject, requestFor } from "../model/sharing.js";
 import { isAbsent, namespaceRef } from "../observe/live-objects.js";
 import type { Reader } from "../rollout/reading.js";
+import type { RunSettings } from "../rollout/run.js";
+import { takeBaseline } from "../rollout/settling/baseline.js";
 import type { Work } from "./operation.js";
 
 /** The one object that is made before the ledger, which has to live in it. Its labels say that pawl made it. */
@@ -20,6 +22,18 @@ export async function ensureHome({ cluster, signal }: Reader, id: ReleaseId, { p
   } catch (error) {
     if (!hasStatus(error, 409)) throw error;
   }
+}
+
+/** After a failed upgrade, what runs is no measure: the version before that one is. */
+export async function baselineFor(
+  reader: Reader,
+  ledger: Ledger,
+  { plan, seen }: Work,
+  { settleMs }: RunSettings,
+): Promise<Baseline | undefined> {
+  const latest = ledger.revisions.at(-1);
+  const earlier = latest && latest.state !== "succeeded" ? (await ledger.planOf(latest, reader)).baseline : undefined;
+  return earlier ?? (settleMs === 0 ? undefined : takeBaseline(reader, plan, seen));
 }
 
 /** Stores the intent: the plan, every object that it may create, and the revision as running. */

@@ -1,14 +1,6 @@
 import { linkSignals } from "../kube/abort.js";
-import { PawlError } from "../model/errors.js";
+import { TimeoutError } from "../model/errors.js";
 import { DEFAULT_TIMEOUT_MS, type OperationOptions } from "./operation.js";
-
-export class TimeoutError extends PawlError {
-  override readonly name = "TimeoutError";
-
-  constructor(milliseconds: number) {
-    super(`timed out after ${milliseconds % 60_000 === 0 ? `${milliseconds / 60_000}m` : `${milliseconds / 1000}s`}`);
-  }
-}
 
 /** Runs `work` under a signal that the caller's aborts, or a `TimeoutError`. */
 export async function withDeadline<T>(

@@ -1,3 +1,4 @@
+import { withWaivers } from "../checks/waivers.js";
 import { linkSignals } from "../kube/abort.js";
 import { hasStatus } from "../kube/api-error.js";
 import type { Cluster } from "../kube/cluster.js";
@@ -6,12 +7,13 @@ import { Ledger } from "../ledger/ledger.js";
 import { lockRelease, type ReleaseLock } from "../ledger/lock.js";
 import { describeRelease } from "../ledger/names.js";
 import type { RevisionRecord } from "../ledger/record.js";
-import { ClusterAccessError, messageOf, PawlError } from "../model/errors.js";
+import { ClusterAccessError, messageOf, PawlError, TimeoutError } from "../model/errors.js";
 import type { Finished, Progress } from "../model/events.js";
+import type { Finding } from "../model/finding.js";
 import type { ReleaseId } from "../model/release.js";
 import { rollOut, type RunResult } from "../rollout/roll-out.js";
-import { beginRevision, ensureHome } from "./begin.js";
-import { TimeoutError, withDeadline } from "./deadline.js";
+import { baselineFor, beginRevision, ensureHome } from "./begin.js";
+import { withDeadline } from "./deadline.js";
 import { finishUninstall } from "./finish-uninstall.js";
 import { failureMessage, refusalMessage, successMessage } from "./messages.js";
 import type { OperationOptions, Preparation, Work } from "./operation.js";
@@ -109,6 +111,13 @@ class Execution {
 
   async #rollOut(lock: ReleaseLock, work: Work): Promise<Outcome> {
     const ledger = this.#ledger;
+    if (work.revision)
+      work.plan.baseline = await baselineFor(
+        { cluster: this.#cluster, signal: this.#signal },
+        ledger,
+        work,
+        this.#options,
+      );
     const revision = await beginRevision(ledger, work, this.#signal);
     this.#show(progressOf(revision));
     const unrecorded = new AbortController();
@@ -118,7 +127,8 @@ class Execution {
       onFailure: (error) => unrecorded.abort(error),
     });
     const setup = { ...work, cluster: this.#cluster, id: ledger.id, lock, revision, settings: this.#options, signal };
-    const result = await rollOut(setup, journal).finally(unlink);
+    const waive = (finding: Finding): Finding => withWaivers(finding, this.#options.waivers ?? []);
+    const result = await rollOut({ ...setup, waive }, journal).finally(unlink);
     if (revision.operation !== "uninstall" || result.stop || result.failures.length > 0)
       return this.#close(journal, work, result);
     await journal.detach();

@@ -1,12 +1,11 @@
 import { progressOf } from "../ledger/journal.js";
 import type { Ledger } from "../ledger/ledger.js";
-import { messageOf, PawlError } from "../model/errors.js";
+import { messageOf, PawlError, TimeoutError } from "../model/errors.js";
 import type { Progress, Wait } from "../model/events.js";
 import { keyOf } from "../model/object.js";
 import { awaitAbsence } from "../rollout/deleting.js";
 import { eraseLedger } from "../rollout/erase.js";
 import { Run, type RunSetup } from "../rollout/run.js";
-import { TimeoutError } from "./deadline.js";
 import type { Outcome } from "./execute.js";
 import { failureMessage, successMessage } from "./messages.js";
 

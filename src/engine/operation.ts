@@ -1,6 +1,7 @@
+import type { Waiver } from "../checks/waivers.js";
 import type { CallOptions } from "../kube/cluster.js";
 import type { RevisionRecord, StoredPlan } from "../ledger/record.js";
-import type { ReleaseEvent } from "../model/events.js";
+
 import type { CheckResult } from "../model/finding.js";
 import type { Inventory } from "../model/inventory.js";
 import type { RunSettings } from "../rollout/run.js";
@@ -12,9 +13,7 @@ export const DEFAULT_TIMEOUT_MS = 600_000;
 export interface OperationOptions extends CallOptions, RunSettings {
   /** Ten minutes unless given. With 0 there is no limit. */
   timeoutMs?: number;
-  onEvent?: (event: ReleaseEvent) => void;
-  /** Hears what is worth telling a person but is no event, such as a wait for the lock. */
-  onNotice?: (notice: string) => void;
+  waivers?: readonly Waiver[];
 }
 
 export type NewRevision = Pick<RevisionRecord, "operation" | "version" | "sourceDigest" | "choices" | "target">;

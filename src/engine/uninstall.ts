@@ -1,10 +1,14 @@
 import { pause } from "../kube/abort.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { Ledger, UnknownReleaseError } from "../ledger/ledger.js";
+import { lockRelease } from "../ledger/lock.js";
+import { ledgerRef } from "../ledger/names.js";
 import { doneStepsOf, type StoredPlan } from "../ledger/record.js";
+import { TimeoutError } from "../model/errors.js";
 import type { Finished } from "../model/events.js";
 import { emptyFacts } from "../model/facts.js";
 import { verdictOf } from "../model/finding.js";
+import { LEASE } from "../model/kinds.js";
 import { belongsTo } from "../model/ownership.js";
 import type { PlanReport } from "../model/plan-report.js";
 import type { ReleaseId } from "../model/release.js";
@@ -14,7 +18,7 @@ import { planUninstall } from "../plan/plan-uninstall.js";
 import { reportedSteps } from "../plan/reported-steps.js";
 import { namespaceTrouble } from "../rollout/deleting.js";
 import { readLive, type Reader, unlessForbidden } from "../rollout/reading.js";
-import { TimeoutError, withDeadline } from "./deadline.js";
+import { withDeadline } from "./deadline.js";
 import { conclude, execute, type Outcome } from "./execute.js";
 import { failureMessage } from "./messages.js";
 import type { OperationOptions, Preparation } from "./operation.js";
@@ -40,7 +44,11 @@ async function prepareUninstall(reader: Reader, ledger: Ledger, { data }: Uninst
     return { result: PASSED, work: { plan: { ...NOTHING_STORED, objects: [], steps: [], kept: [] }, inventory, seen } };
   const choices = data ? [`${data}-data`] : [];
   const stored = await ledger.planOf(latest, reader);
-  if (latest.operation === "uninstall" && choices.every((choice) => latest.choices.includes(choice))) {
+  const done = doneStepsOf(latest);
+  // That step deletes whatever it finds, also what was made after the consent was given.
+  const needsConsent =
+    !data && stored.steps.some(({ action }, index) => action === "delete-resources" && !done.has(index));
+  if (latest.operation === "uninstall" && !needsConsent && choices.every((choice) => latest.choices.includes(choice))) {
     return { result: PASSED, work: { plan: stored, inventory, seen } };
   }
   const remains = await surveyRemains(reader, id, inventory, data);
@@ -99,10 +107,24 @@ async function awaitHomeGone(reader: Reader, id: ReleaseId): Promise<Outcome | u
   return { finished: { outcome: "succeeded", message: `Uninstalled ${id.name}.`, kept: latest?.kept ?? [] } };
 }
 
+/** The lock outlives the ledger by one request. Undefined unless it is all that is left. */
+async function removeLastLock(reader: Reader, id: ReleaseId): Promise<Outcome | undefined> {
+  const { cluster, signal } = reader;
+  const ledger = await Ledger.open(cluster, id, { signal });
+  if (ledger.record || !(await readLive(reader, { ...ledgerRef(id), ...LEASE }).catch(unlessForbidden)))
+    return undefined;
+  const lock = await lockRelease(cluster, id, { signal });
+  await ledger.refresh({ signal }).finally(() => lock.release({ remove: true }));
+  return ledger.record ? undefined : { finished: { outcome: "succeeded", message: `Uninstalled ${id.name}.` } };
+}
+
 /** Removes a release in order, confirms that it is gone, and erases its ledger. Ends as `apply` does. */
 export async function uninstall(cluster: Cluster, id: ReleaseId, options: UninstallOptions = {}): Promise<Finished> {
   const outcome =
-    (await withDeadline(options, (signal) => awaitHomeGone({ cluster, signal }, id))) ??
+    (await withDeadline(
+      options,
+      async (signal) => (await awaitHomeGone({ cluster, signal }, id)) ?? removeLastLock({ cluster, signal }, id),
+    )) ??
     (await execute(cluster, id, options, (ledger, signal) => prepareUninstall({ cluster, signal }, ledger, options)));
   return conclude(outcome, options);
 }

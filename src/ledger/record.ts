@@ -6,6 +6,14 @@ import type { BundleInfo, SourceKind } from "../model/release.js";
 import type { Plan } from "../model/step.js";
 import type { Blob } from "./blobs.js";
 
+/** How the version before an upgrade fared. */
+export interface Baseline {
+  /** The UIDs of the custom resources that were healthy. */
+  healthyResources: string[];
+  /** What its logs showed it to be refused. */
+  denials: string[];
+}
+
 /** A revision's plan, with what makes its objects a release again. */
 export interface StoredPlan extends Plan {
   kind: SourceKind;
@@ -16,6 +24,8 @@ export interface StoredPlan extends Plan {
   overruled: ObjectKey[];
   /** What the plan leaves in the cluster on purpose. */
   kept: Wait[];
+  /** Absent if no workload of an earlier version is replaced. */
+  baseline?: Baseline;
 }
 
 export interface RevisionRecord extends Pick<Finished, "notVerified" | "kept"> {

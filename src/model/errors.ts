@@ -38,6 +38,14 @@ export class InterruptedError extends PawlError {
   }
 }
 
+export class TimeoutError extends PawlError {
+  override readonly name = "TimeoutError";
+
+  constructor(milliseconds: number) {
+    super(`timed out after ${milliseconds % 60_000 === 0 ? `${milliseconds / 60_000}m` : `${milliseconds / 1000}s`}`);
+  }
+}
+
 export function formatOrigin(origin: Origin): string {
   return `${origin.file}:${origin.line}`;
 }

@@ -5,6 +5,8 @@ import type { Ref } from "./object.js";
 export interface Wait {
   object: Ref;
   reason: string;
+  /** The end of a failed Job's log. */
+  log?: string;
 }
 
 export interface Progress {

@@ -1,4 +1,5 @@
 import { stringAt } from "./json.js";
+import { isKind, JOB } from "./kinds.js";
 import type { KubeObject } from "./object.js";
 
 /** What a revision does. Helm's hooks choose by it. */
@@ -37,10 +38,26 @@ function runsOf(event: string): Hook["runs"] {
   });
 }
 
+/** A rollback does not run the old version's migration again. */
+const MIGRATION: Hook = {
+  runs: [
+    { operation: "install", phase: "during" },
+    { operation: "upgrade", phase: "during" },
+  ],
+  deleteBeforeCreation: true,
+  deleteOnSuccess: false,
+};
+
+export const MIGRATION_ANNOTATION = "pawl.dev/migration";
+
+export function isDeclaredMigration(object: KubeObject): boolean {
+  return isKind(object, JOB) && object.metadata.annotations?.[MIGRATION_ANNOTATION] === "true";
+}
+
 export function hookOf(object: KubeObject): Hook | undefined {
   // Argo CD ignores Helm's annotations on an object that has its own.
   const tool = ["argocd.argoproj.io", "helm.sh"].find((prefix) => words(object, `${prefix}/hook`).length > 0);
-  if (tool === undefined) return undefined;
+  if (tool === undefined) return isDeclaredMigration(object) ? MIGRATION : undefined;
   const events = words(object, `${tool}/hook`);
   // Helm 2's way to install a CRD: an ordinary object to pawl, which orders CRDs anyway.
   if (events.includes("crd-install")) return undefined;

@@ -9,6 +9,8 @@ export interface InventoryEntry {
   /** While the object stays at this `resourceVersion`, it is healthy and holds the manifest with this digest. */
   verified?: { resourceVersion: string; digest: string; unknown?: string };
   shared?: boolean;
+  /** The occasion on which this migration last completed. It outlives the Job. */
+  ran?: string;
   /** It left the release but was not deleted. */
   kept?: boolean;
   /** The former installer's record lists it. It gets the release's labels in a step of the adoption. */

@@ -1,5 +1,5 @@
 import { withoutValueAt } from "./field-path.js";
-import { hookOf } from "./hooks.js";
+import { hookOf, MIGRATION_ANNOTATION } from "./hooks.js";
 import { valueAt } from "./json.js";
 import { isKind, JOB, POD } from "./kinds.js";
 import type { KubeObject } from "./object.js";
@@ -24,7 +24,7 @@ export function withoutExpiry(object: KubeObject): KubeObject {
 /** Whether the Job changes data in a way that the old version may not understand. */
 export function isMigration(object: KubeObject): boolean {
   if (!runsOnce(object)) return false;
-  const declared = object.metadata.annotations?.["pawl.dev/migration"];
+  const declared = object.metadata.annotations?.[MIGRATION_ANNOTATION];
   return declared === undefined ? /migrat/.test(object.metadata.name) : declared === "true";
 }
 

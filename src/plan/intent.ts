@@ -40,7 +40,8 @@ export function intendedInventory(plan: Plan, remaining: readonly Step[], facts:
     const mayBeReplaced = replaced.has(key) || (runsOnce(object) && !facts.verified.has(key));
     const isOwn = live !== undefined && (belongsTo(live, facts.id) || adopted.has(key));
     const uid = live?.metadata.deletionTimestamp || (isOwn && mayBeReplaced) ? undefined : live?.metadata.uid;
-    inventory.set(key, { ref: refOf(object), uid, shared, verified: inventory.get(key)?.verified });
+    const { verified, ran } = inventory.get(key) ?? {};
+    inventory.set(key, { ref: refOf(object), uid, shared, verified, ran });
   }
   return inventory;
 }

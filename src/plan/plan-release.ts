@@ -1,7 +1,7 @@
 import { backendsOf } from "../model/backends.js";
 import { departuresOf } from "../model/departures.js";
 import { groupBy } from "../model/group-by.js";
-import { hookOf, type HookPhase } from "../model/hooks.js";
+import { hookOf, type HookPhase, isDeclaredMigration } from "../model/hooks.js";
 import { runsOnce } from "../model/jobs.js";
 import { SERVICE } from "../model/kinds.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
@@ -138,9 +138,22 @@ class Planner {
       webhooks: droppedWebhooks,
     };
     for (const stage of STAGES) {
-      this.#graph.stage(stage, [...this.#chainsFor(byStage.get(stage) ?? []), ...(besides[stage] ?? [])]);
+      const [early, late] = this.#aroundMigrations(byStage.get(stage) ?? []);
+      this.#graph.stage("migrations", this.#chainsFor(early));
+      this.#graph.stage(stage, [...this.#chainsFor(late), ...(besides[stage] ?? [])]);
     }
     this.#applied.push(...objects);
+  }
+
+  /** A workload that runs already is rolled only after the migrations. A new one may be the database that they need. */
+  #aroundMigrations(members: readonly Member[]): [Member[], readonly Member[]] {
+    if (!members.some(({ object }) => isDeclaredMigration(object))) return [[], members];
+    const waits = ({ object }: Member): boolean =>
+      isWorkload(object) &&
+      !runsOnce(object) &&
+      this.#input.facts.live.has(keyOf(object)) &&
+      !this.#pause.operators.some((stopped) => keyOf(stopped) === keyOf(object));
+    return [members.filter((member) => !waits(member)), members.filter(waits)];
   }
 
   /** Helm runs the hooks of one weight one after another, by name. Argo CD runs them at once. */

@@ -1,6 +1,7 @@
 import type { ReleaseStatus, RevisionSummary } from "../model/events.js";
+import { nameOf } from "../model/object.js";
 import { countText, paragraphs, progressLine, waitsText } from "./progress-text.js";
-import { type Painter, printableLine, table } from "./terminal-text.js";
+import { type Painter, printable, printableLine, table } from "./terminal-text.js";
 
 function timeText(time: string): string {
   return `${time.slice(0, 19)}Z`;
@@ -25,6 +26,9 @@ export function statusText(status: ReleaseStatus, paint: Painter): string {
       state === "running" ? "Waiting on" : "Not done",
       waitingOn.length > 1 || state === "interrupted" ? waitingOn : [],
       paint,
+    ),
+    ...waitingOn.map(({ object, log }) =>
+      log ? `${paint("bold", `Log of ${printableLine(nameOf(object))}`)}\n${printable(log).replace(/^/gm, "  ")}` : "",
     ),
     waitsText("Not verified", status.notVerified, paint),
     waitsText("Kept", status.kept, paint),

@@ -1,10 +1,13 @@
+import type { Health } from "../health/health.js";
 import { crdShape, resourcesServedBy } from "../model/crd.js";
 import { runsOnce } from "../model/jobs.js";
 import { objectAt } from "../model/json.js";
-import { CRD, isKind } from "../model/kinds.js";
+import { CRD, DEPLOYMENT, isKind } from "../model/kinds.js";
 import { groupOf, keyOf, type KubeObject, refOf, versionOf } from "../model/object.js";
 import type { PlannedObject } from "../model/step.js";
 import { examine, needsRealProcess } from "./examination.js";
+import { Handover } from "./handover/handover.js";
+import { JobLog } from "./job-log.js";
 import { readLive, unlessForbidden } from "./reading.js";
 import { type Run, StepFailure } from "./run.js";
 import { Pending } from "./waits.js";
@@ -44,9 +47,13 @@ export async function isDiscoverable(run: Run, crd: KubeObject): Promise<boolean
 class HealthWait {
   readonly #run: Run;
   readonly #baseline: KubeObject;
+  readonly #log: JobLog | undefined;
+  readonly #handover: Handover | undefined;
   #patienceMs: number | undefined;
 
-  constructor(run: Run, baseline: KubeObject, isFresh: boolean) {
+  constructor(run: Run, baseline: KubeObject, isFresh: boolean, handover: Handover | undefined) {
+    this.#log = runsOnce(baseline) ? new JobLog(run) : undefined;
+    this.#handover = handover;
     this.#run = run;
     this.#baseline = baseline;
     this.#patienceMs = isFresh ? undefined : 0;
@@ -58,13 +65,24 @@ class HealthWait {
     if (needsRealProcess(live) && (await run.isSandbox())) return "the sandbox runs no process that could serve it";
     const seeksCause = waitedMs >= SEEK_CAUSE_AFTER_MS;
     const { health, hingesOnPods } = await examine(run, live, { seeksCause, baseline: this.#baseline });
+    if (waitedMs > 0 || health.state === "failed") await this.#log?.catchUp(live);
     if (health.state === "failed") {
-      throw new StepFailure(
-        runsOnce(live) ? `${health.reason} (--rerun-failed runs it again)` : health.reason,
-        refOf(live),
-      );
+      const reason = runsOnce(live) ? `${health.reason} (--rerun-failed runs it again)` : health.reason;
+      throw new StepFailure(reason, refOf(live), this.#log?.tail);
     }
-    if (health.state === "waiting") return new Pending(health.reason, hingesOnPods ? {} : { untilChangeOf: live });
+    if (health.state === "waiting") {
+      const reason = await this.#handover?.attend(live, waitedMs);
+      return new Pending(reason ?? health.reason, hingesOnPods || reason ? {} : { untilChangeOf: live });
+    }
+    return this.#judgeAtRest(live, health, waitedMs);
+  }
+
+  async #judgeAtRest(
+    live: KubeObject,
+    health: Health & { state: "healthy" | "unknown" },
+    waitedMs: number,
+  ): Promise<Pending | string | undefined> {
+    const run = this.#run;
     if (health.state === "healthy") {
       return isKind(live, CRD) && !(await isDiscoverable(run, live)) ? new Pending("not yet discoverable") : undefined;
     }
@@ -85,8 +103,9 @@ export async function awaitHealth(
   isFresh: boolean,
 ): Promise<boolean> {
   const ref = refOf(planned.object);
-  const wait = new HealthWait(run, latest, isFresh);
-  return run.waits.until(ref, async (waitedMs) => {
+  const handover = isKind(latest, DEPLOYMENT) ? new Handover(run, planned) : undefined;
+  const wait = new HealthWait(run, latest, isFresh, handover);
+  const waited = run.waits.until(ref, async (waitedMs) => {
     const live = waitedMs === 0 ? latest : await readLive(run, ref);
     if (!live) throw new StepFailure("someone deleted it during the rollout", ref);
     const verdict = await wait.judge(live, waitedMs);
@@ -96,4 +115,5 @@ export async function awaitHealth(
     run.sightings.healthy(planned, live, verdict);
     return waitedMs > 0;
   });
+  return handover ? handover.conclude(waited) : waited;
 }

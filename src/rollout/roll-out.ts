@@ -21,6 +21,9 @@ export interface RunResult {
   kept: Wait[];
 }
 
+/** The failures go into the ledger's head, which is one Secret. */
+const MOST_LOGS = 10;
+
 /** After such a fault no other step would fare better. */
 function isFatal(error: unknown): boolean {
   return !(error instanceof PawlError) || error instanceof ClusterAccessError || error instanceof LeaseLostError;
@@ -86,11 +89,15 @@ class Rollout {
   }
 
   #failureOf(step: Step, reason: string, failure?: StepFailure): Wait {
-    return { object: failure?.object ?? step.object ?? ledgerRef(this.#run.id), reason };
+    return {
+      object: failure?.object ?? step.object ?? ledgerRef(this.#run.id),
+      reason,
+      log: this.#failures.length < MOST_LOGS ? failure?.log : undefined,
+    };
   }
 
   #scrubbed(waits: readonly Wait[]): Wait[] {
-    return waits.map(({ object, reason }) => ({ object, reason: this.#scrub(reason) }));
+    return waits.map(({ object, reason, log }) => ({ object, reason: this.#scrub(reason), ...(log ? { log } : {}) }));
   }
 }
 

@@ -4,7 +4,8 @@ import { Limiter } from "../kube/limiter.js";
 import type { ReleaseLock } from "../ledger/lock.js";
 import type { RevisionRecord, StoredPlan } from "../ledger/record.js";
 import { PawlError } from "../model/errors.js";
-import type { Wait } from "../model/events.js";
+import type { ReleaseEvent, Wait } from "../model/events.js";
+import type { Finding } from "../model/finding.js";
 import type { Inventory } from "../model/inventory.js";
 import type { JsonObject } from "../model/json.js";
 import { keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../model/object.js";
@@ -24,6 +25,11 @@ export interface RunSettings {
   rerunFailed?: boolean;
   /** Finalizers to take off an object whose deletion they hold up. */
   removeFinalizers?: readonly string[];
+  /** False if pawl may not stop an old pod to let its successor start. */
+  handover?: boolean;
+  onEvent?: (event: ReleaseEvent) => void;
+  /** Hears what is worth telling a person but is no event, such as a wait for the lock or a Job's log. */
+  onNotice?: (notice: string) => void;
 }
 
 export interface RunSetup {
@@ -35,6 +41,8 @@ export interface RunSetup {
   inventory: Inventory;
   seen: Seen;
   settings: RunSettings;
+  /** Applies the user's waivers to what is found during the run. */
+  waive?: (finding: Finding) => Finding;
   signal: AbortSignal;
   onWaitsChanged: () => void;
 }
@@ -42,15 +50,18 @@ export interface RunSetup {
 /** A step cannot succeed, however long it waits. `object` is the one at fault, where that is not the step's own. */
 export class StepFailure extends PawlError {
   readonly object: Ref | undefined;
+  readonly log: string | undefined;
 
-  constructor(reason: string, object?: Ref) {
+  constructor(reason: string, object?: Ref, log?: string) {
     super(reason);
     this.object = object;
+    this.log = log;
   }
 }
 
 /** Fewer than the client's slots, so that renewing the lock and writing the journal never queue behind a stage. */
 const WRITES_AT_ONCE = 12;
+const OVERTIME_MS = 90_000;
 
 /** One attempt at a revision: all that its steps share. */
 export class Run {
@@ -62,11 +73,11 @@ export class Run {
   readonly signal: AbortSignal;
   readonly sightings: Sightings;
   readonly waits: Waits;
-  readonly notVerified = new Map<ObjectKey, Wait>();
+  readonly notVerified = new Map<string, Wait>();
   readonly kept = new Map<ObjectKey, Wait>();
   /** When each kind's CRD was last written, by the monotonic clock. */
   readonly redefinedAt = new Map<string, number>();
-  readonly #lock: ReleaseLock;
+  readonly #setup: RunSetup;
   readonly #watcher: Watcher;
   readonly #writers = new Limiter(WRITES_AT_ONCE);
   #isSandbox: Promise<boolean> | undefined;
@@ -79,7 +90,7 @@ export class Run {
     this.settings = setup.settings;
     this.signal = setup.signal;
     this.sightings = new Sightings(setup.id, setup.inventory, setup.seen);
-    this.#lock = setup.lock;
+    this.#setup = setup;
     this.#watcher = new Watcher(setup.cluster, setup.id);
     this.waits = new Waits(this.#watcher, setup.signal, setup.onWaitsChanged);
   }
@@ -91,7 +102,7 @@ export class Run {
   /** Every write goes through here, so that none is sent without the lock. */
   write<T>(send: () => Promise<T>): Promise<T> {
     return this.#writers.run(this.signal, () => {
-      this.#lock.assertHeld();
+      this.#setup.lock.assertHeld();
       return send();
     });
   }
@@ -115,8 +126,23 @@ export class Run {
     }
   }
 
-  cannotVerify(object: Ref, reason: string): void {
-    this.notVerified.set(keyOf(object), { object, reason });
+  /** Without an `aspect` it is about the object's health, and is withdrawn once that is seen. */
+  cannotVerify(object: Ref, reason: string, aspect = ""): void {
+    this.notVerified.set(`${keyOf(object)}${aspect}`, { object, reason });
+  }
+
+  /** Announces a finding, and gives it as the user's waivers leave it. */
+  report(found: Finding): Finding {
+    const finding = this.#setup.waive?.(found) ?? found;
+    this.settings.onEvent?.({ type: "finding", ...finding });
+    return finding;
+  }
+
+  /** For the few writes that leave the cluster working, which are worth some time beyond the deadline. */
+  async afterwards<T>(work: (run: Run) => Promise<T>): Promise<T> {
+    if (!this.signal.aborted) return work(this);
+    const overtime = new Run({ ...this.#setup, signal: AbortSignal.timeout(OVERTIME_MS) });
+    return work(overtime).finally(() => overtime.close());
   }
 
   keep(object: Ref, reason: string): void {

@@ -70,9 +70,15 @@ export class Sightings {
     this.inventory.set(keyOf(object), { ref: refOf(object), uid: live?.metadata.uid, verified });
   }
 
+  ran(ref: Ref, occasion: string): void {
+    this.inventory.set(keyOf(ref), { ...this.inventory.get(keyOf(ref)), ref, ran: occasion });
+  }
+
   gone(ref: Ref): void {
+    const { ran } = this.inventory.get(keyOf(ref)) ?? {};
     this.touch(ref);
-    this.inventory.delete(keyOf(ref));
+    if (ran) this.inventory.set(keyOf(ref), { ref, ran });
+    else this.inventory.delete(keyOf(ref));
   }
 
   #fieldsHeldIn(planned: PlannedObject, live: KubeObject): unknown {

@@ -1,8 +1,8 @@
+import { intercepts } from "../../model/admission.js";
 import { backendsOf, isWebhookConfiguration } from "../../model/backends.js";
 import { crdShape } from "../../model/crd.js";
-import { type FieldPath, type JsonObject, objectAt, objectsAt, stringAt, stringsAt } from "../../model/json.js";
+import { type FieldPath, type JsonObject, objectAt, objectsAt, stringAt } from "../../model/json.js";
 import { CRD, isKind } from "../../model/kinds.js";
-import { selectorMatches } from "../../model/label-selector.js";
 import type { KubeObject } from "../../model/object.js";
 import type { Backend } from "../../model/step.js";
 
@@ -46,20 +46,5 @@ export function coversPod(
   labels: Record<string, string>,
   namespaceLabels: Record<string, string>,
 ): boolean {
-  const coversCreation = (rule: JsonObject): boolean => {
-    const has = (field: string, ...values: string[]): boolean =>
-      stringsAt(rule, field).some((value) => value === "*" || values.includes(value));
-    return (
-      has("operations", "CREATE") &&
-      has("apiGroups", "") &&
-      has("apiVersions", "v1") &&
-      has("resources", "pods", "*/*") &&
-      rule.scope !== "Cluster"
-    );
-  };
-  return (
-    objectsAt(webhook, "rules").some(coversCreation) &&
-    selectorMatches(webhook.namespaceSelector, namespaceLabels) &&
-    selectorMatches(webhook.objectSelector, labels)
-  );
+  return intercepts(webhook, { operation: "CREATE", group: "", resource: "pods", labels, namespaceLabels });
 }

@@ -1,7 +1,8 @@
 import { healthOf } from "../../health/health-of.js";
 import { hasStatus } from "../../kube/api-error.js";
-import { isRepeatable, runsOnce, withoutExpiry } from "../../model/jobs.js";
+import { isMigration, isRepeatable, runsOnce, withoutExpiry } from "../../model/jobs.js";
 import { listAt } from "../../model/json.js";
+import { digestOf } from "../../model/json-text.js";
 import { keyOf, type KubeObject, withMetadata } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";
 import { isRecreatedHook } from "../../model/retention.js";
@@ -75,7 +76,11 @@ export async function widen(run: Run, step: StepOf<"widen">): Promise<void> {
 /** A hook is marked with the occasion of its run, so that a resumed revision awaits it and does not run it twice. */
 export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void> {
   const planned = run.planned(step.index);
-  const occasion = `${run.revision.revision} ${step.phase} ${run.revision.startedAt}`;
+  const { revision, startedAt, version } = run.revision;
+  // A migration runs once for a version, whichever revision meets it. Other hooks run once a revision.
+  const isOncePerVersion = isMigration(planned.object);
+  const occasion = `${step.phase} ${isOncePerVersion ? digestOf([version, planned.object]).slice(0, 32) : `${revision} ${startedAt}`}`;
+  if (run.sightings.inventory.get(keyOf(step.object))?.ran === occasion) return;
   let live = await readLive(run, step.object);
   const isStale = live?.metadata.annotations?.[HOOK_RUN_ANNOTATION] !== occasion && isRecreatedHook(planned.object);
   const mayGo = (current: KubeObject): boolean =>
@@ -84,11 +89,22 @@ export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void>
     live = undefined;
   const annotations = { ...planned.object.metadata.annotations, [HOOK_RUN_ANNOTATION]: occasion };
   await writeAndAwait(run, planned, withMetadata(withoutExpiry(planned.object), { annotations }), live);
+  if (isOncePerVersion) run.sightings.ran(step.object, occasion);
+}
+
+function withOccasionOf({ metadata }: KubeObject, planned: PlannedObject): PlannedObject {
+  const occasion = metadata.annotations?.[HOOK_RUN_ANNOTATION];
+  if (occasion === undefined) return planned;
+  const annotations = { ...planned.object.metadata.annotations, [HOOK_RUN_ANNOTATION]: occasion };
+  return { ...planned, object: withMetadata(planned.object, { annotations }) };
 }
 
 export async function expire(run: Run, step: StepOf<"expire">): Promise<void> {
   const planned = run.planned(step.index);
   const live = await readLive(run, step.object);
-  const result = live && !live.metadata.deletionTimestamp ? await writeObject(run, planned, live) : undefined;
+  const { ran } = run.sightings.inventory.get(keyOf(step.object)) ?? {};
+  const result =
+    live && !live.metadata.deletionTimestamp ? await writeObject(run, withOccasionOf(live, planned), live) : undefined;
   run.sightings.finished(planned, result);
+  if (ran) run.sightings.ran(step.object, ran);
 }

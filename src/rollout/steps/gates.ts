@@ -1,46 +1,22 @@
+import { accountMay } from "../../kube/access-review.js";
 import { ApiError } from "../../kube/api-error.js";
 import { ClusterAccessError } from "../../model/errors.js";
-import { booleanAt, type JsonObject } from "../../model/json.js";
-import { describePermission, identityOf } from "../../model/rbac.js";
-import type { Grant, StepOf } from "../../model/step.js";
-import { unlessForbidden } from "../reading.js";
+import { describePermission } from "../../model/rbac.js";
+import type { StepOf } from "../../model/step.js";
 import type { Run } from "../run.js";
 import { Pending } from "../waits.js";
 
-const REVIEWS = "/apis/authorization.k8s.io/v1";
 const ANSWER_WITHIN_MS = 5000;
-
-function attributesOf({ permission, namespace }: Grant): JsonObject {
-  const { verb } = permission;
-  if ("url" in permission) return { nonResourceAttributes: { verb, path: permission.url } };
-  const [resource, subresource] = permission.resource.split("/");
-  return {
-    resourceAttributes: { verb, group: permission.group, resource, subresource, name: permission.name, namespace },
-  };
-}
-
-/** Undefined if the caller may not ask. A namespace's admin may ask only about that namespace. */
-async function isAllowed(
-  run: Run,
-  { object }: StepOf<"confirm-permissions">,
-  grant: Grant,
-): Promise<boolean | undefined> {
-  const spec = { ...identityOf({ namespace: object.namespace ?? "", name: object.name }), ...attributesOf(grant) };
-  const ask = async (kind: string, namespace?: string): Promise<boolean> => {
-    const path = `${REVIEWS}${namespace ? `/namespaces/${namespace}` : ""}/${kind.toLowerCase()}s`;
-    const body = { apiVersion: "authorization.k8s.io/v1", kind, metadata: { namespace }, spec };
-    const answer = await run.cluster.request({ method: "POST", path, body, signal: run.signal });
-    return booleanAt(answer.body, "status", "allowed") === true;
-  };
-  const answer = await ask("SubjectAccessReview").catch(unlessForbidden);
-  if (answer !== undefined || !grant.namespace) return answer;
-  return ask("LocalSubjectAccessReview", grant.namespace).catch(unlessForbidden);
-}
 
 export async function confirmPermissions(run: Run, step: StepOf<"confirm-permissions">): Promise<void> {
   for (const grant of step.grants) {
     const allowed = await run.waits.until(step.object, async () => {
-      const answer = await isAllowed(run, step, grant);
+      const answer = await accountMay(
+        run.cluster,
+        { namespace: step.object.namespace ?? "", name: step.object.name },
+        grant,
+        run,
+      );
       return answer === false ? new Pending(`it may not yet ${describePermission(grant.permission)}`) : answer;
     });
     if (!allowed)
