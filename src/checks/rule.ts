@@ -2,7 +2,7 @@ import type { Facts } from "../model/facts.js";
 import { formatPath } from "../model/field-path.js";
 import type { Finding, NotChecked } from "../model/finding.js";
 import type { FieldPath } from "../model/json.js";
-import { type KubeObject, refOf } from "../model/object.js";
+import { refOf } from "../model/object.js";
 import { type Manifest, originOf, type Release } from "../model/release.js";
 import type { Evidence } from "../model/surroundings.js";
 
@@ -12,8 +12,6 @@ export interface CheckOptions {
   adopt?: boolean;
   /** False if pawl may not stop an old pod to let its successor start. */
   handover?: boolean;
-  /** What the upgrade will do to each existing custom resource. The `existing-object-*` rules judge the result. */
-  convert?: (object: KubeObject) => KubeObject;
 }
 
 /** A placed release, and what it would be applied over. */

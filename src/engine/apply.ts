@@ -1,4 +1,5 @@
 import type { Cluster } from "../kube/cluster.js";
+import type { RevisionRecord } from "../ledger/record.js";
 import { PawlError } from "../model/errors.js";
 import type { Finished } from "../model/events.js";
 import type { ReleaseId } from "../model/release.js";
@@ -14,6 +15,13 @@ export interface ApplyOptions extends OperationOptions, PlanChoices {
   rollbackOnFailure?: boolean;
 }
 
+/** A revision that failed earlier may have passed the point, so that the last one's plan no longer shows it. */
+function refusePastNoReturn(revisions: readonly RevisionRecord[]): void {
+  const since = revisions.slice(revisions.findLastIndex(({ state }) => state === "succeeded") + 1);
+  const past = since.find(({ pastNoReturn }) => pastNoReturn);
+  if (past) throw new PawlError(`revision ${past.revision} is past its point of no return, since ${past.pastNoReturn}`);
+}
+
 async function goBack(cluster: Cluster, id: ReleaseId, failed: Outcome, options: ApplyOptions): Promise<Outcome> {
   const withSequel = (sequel: string): Finished => ({
     ...failed.finished,
@@ -27,9 +35,10 @@ async function goBack(cluster: Cluster, id: ReleaseId, failed: Outcome, options:
   // What was said about the new version, such as its reference or its images, does not hold for the old.
   const { repair, waivers, handover } = options;
   try {
-    const back = await execute(cluster, id, options, (ledger, signal) =>
-      prepareRollback({ cluster, signal }, ledger, { repair, waivers, handover }),
-    );
+    const back = await execute(cluster, id, options, (ledger, signal) => {
+      refusePastNoReturn(ledger.revisions);
+      return prepareRollback({ cluster, signal }, ledger, { repair, waivers, handover });
+    });
     const { outcome, message } = back.finished;
     return {
       ...back,

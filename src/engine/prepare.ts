@@ -86,7 +86,6 @@ export async function prepareRevision(
   const runsHook = (hook: KubeObject): boolean => runsHooks && hookPhasesOf(hook, operation).length > 0;
   const assessed = await assess(cluster, intention.release, {
     ...choices,
-    convert: undefined,
     id: ledger.id,
     inventory,
     runsHook,
@@ -96,7 +95,7 @@ export async function prepareRevision(
   refuseUnknownKind(assessed);
   const { release, facts } = assessed;
   const { result, repairs } = choices.repair
-    ? await planRepairs(reader, assessed, choices.convert)
+    ? await planRepairs(reader, assessed, choices)
     : { ...assessed, repairs: undefined };
   const plan = planRelease({
     release,
@@ -163,7 +162,6 @@ export async function prepareResumption(
   }));
   const { release, facts, ...assessed } = await assess(cluster, releaseIn(stored, revision.version), {
     ...choices,
-    convert: undefined,
     adopt: revision.choices.includes("adopt"),
     waivers: [...(choices.waivers ?? []), ...earlierWaivers],
     id: ledger.id,

@@ -2,6 +2,7 @@ import { ApiError, UnknownKindError } from "../kube/api-error.js";
 import { surveyMetadata } from "../kube/survey.js";
 import { backendsOf } from "../model/backends.js";
 import { crdShape } from "../model/crd.js";
+import { asksToBeKept } from "../model/hooks.js";
 import { type Inventory, mayDelete } from "../model/inventory.js";
 import { objectsAt } from "../model/json.js";
 import {
@@ -19,10 +20,15 @@ import { keyOf, type KubeObject, refOf } from "../model/object.js";
 import { belongsTo, releaseOf, releaseSelector } from "../model/ownership.js";
 import type { ReleaseId } from "../model/release.js";
 import type { DataChoice, Remains } from "../model/remains.js";
+import { holdsData } from "../model/retention.js";
 import { listed } from "../model/wording.js";
 import { claimsOfSet, Ownership } from "../rollout/cascade.js";
 import { listAll, readLive, type Reader, resourcesOf, unlessForbidden } from "../rollout/reading.js";
 import { heirOf } from "../rollout/steps/sharing.js";
+
+function distinct(objects: readonly KubeObject[]): KubeObject[] {
+  return [...new Map(objects.map((object) => [keyOf(object), object])).values()];
+}
 
 function ownObjects({ live, inventory, id }: Remains): KubeObject[] {
   return [...live.values()].filter((object) => mayDelete(object, inventory.get(keyOf(object)), id));
@@ -85,43 +91,53 @@ async function findRunTimeExtensions(reader: Reader, remains: Remains): Promise<
   }
 }
 
-/** Fills in what the custom resources own, and leaves out of `foreign` those that go with an owner of the release's. */
+/** A pod's own claim is scratch space, and a claim with no owner does not go by itself. */
+function goesWithOwner(object: KubeObject): boolean {
+  return holdsData(object) && (object.metadata.ownerReferences?.some(({ kind }) => kind !== "Pod") ?? false);
+}
+
+function unownedClaims(objects: readonly KubeObject[]): KubeObject[] {
+  return objects.filter((object) => isKind(object, CLAIM) && !object.metadata.ownerReferences?.length);
+}
+
+/** Fills in what the custom resources own, and leaves out of `foreign` those that share an owner's fate. */
 async function traceCascades(reader: Reader, remains: Remains, data: DataChoice | undefined): Promise<void> {
   const own = ownObjects(remains);
   const shipped = own.filter((object) => !isBuiltIn(object));
-  const ownership = await Ownership.around(reader, [...shipped, ...remains.foreign.map(({ object }) => object)]);
+  const resources = [...shipped, ...remains.foreign.map(({ object }) => object)];
+  const ownership = await Ownership.around(reader, resources);
   if (ownership.gaps.length > 0) {
     remains.notChecked.push({
       what: `whether a custom resource owns any ${listed(ownership.gaps)}`,
       why: "they cannot be listed",
     });
   }
-  const claimsAmong = (objects: readonly KubeObject[]): KubeObject[] =>
-    objects.filter((object) => isKind(object, CLAIM));
-  const isOwned = ({ metadata }: KubeObject): boolean =>
-    metadata.ownerReferences?.some(({ kind }) => kind !== "Pod") ?? false;
-  const unowned = (objects: readonly KubeObject[]): KubeObject[] =>
-    claimsAmong(objects).filter(({ metadata }) => !metadata.ownerReferences?.length);
+  remains.children = distinct(resources.flatMap((resource) => ownership.childrenOf(resource)));
   const offspring = new Set<string | undefined>();
+  const operandClaims: KubeObject[] = [];
   for (const object of shipped) {
     const owns = await ownership.descendantsOf(object);
-    for (const { metadata } of owns) offspring.add(metadata.uid);
-    const claims = claimsAmong(owns).filter(isOwned);
+    const claims = owns.filter(goesWithOwner);
+    const isKept = asksToBeKept(object, "delete");
+    const stays = isKept || (claims.length > 0 && data === "keep");
+    if (!stays) for (const { metadata } of owns) offspring.add(metadata.uid);
+    else remains.belongings.push(...owns);
+    if (isKept) continue;
     if (claims.length > 0) remains.shippedOwners.push({ object, owns, claims });
-    remains.operandClaims.push(...unowned(owns));
+    operandClaims.push(...unownedClaims(owns));
   }
-  remains.foreign = remains.foreign.filter(({ object }) => !offspring.has(object.metadata.uid));
+  const staying = new Set(remains.belongings.map(({ metadata }) => metadata.uid));
+  remains.foreign = remains.foreign.filter(
+    ({ object: { metadata } }) => !offspring.has(metadata.uid) && !staying.has(metadata.uid),
+  );
   for (const holding of remains.foreign) {
     holding.owns = await ownership.descendantsOf(holding.object);
-    if (data === "delete") remains.operandClaims.push(...unowned(holding.owns));
+    if (data === "delete") operandClaims.push(...unownedClaims(holding.owns));
   }
-  for (const set of own.filter((object) => isKind(object, STATEFUL_SET))) {
-    remains.operandClaims.push(...((await claimsOfSet(reader, set).catch(unlessForbidden)) ?? []));
+  for (const set of own.filter((object) => isKind(object, STATEFUL_SET) && !asksToBeKept(object, "delete"))) {
+    operandClaims.push(...((await claimsOfSet(reader, set).catch(unlessForbidden)) ?? []));
   }
-  const distinct = new Map(
-    remains.operandClaims.filter((claim) => !releaseOf(claim)).map((claim) => [keyOf(claim), claim]),
-  );
-  remains.operandClaims = [...distinct.values()];
+  remains.operandClaims = distinct(operandClaims.filter((claim) => !releaseOf(claim)));
 }
 
 /** Finds all that an uninstall has to remove or to reckon with. Writes nothing. */
@@ -151,6 +167,8 @@ export async function surveyRemains(
     foreign: [],
     shippedOwners: [],
     operandClaims: [],
+    belongings: [],
+    children: [],
     usedByOthers: new Set(),
     runTimeExtensions: [],
     notChecked: [],

@@ -1,3 +1,4 @@
+import { type Waiver, withWaivers } from "../checks/waivers.js";
 import { crdShape, type CrdShape } from "../model/crd.js";
 import { InputError } from "../model/errors.js";
 import type { Facts } from "../model/facts.js";
@@ -7,13 +8,14 @@ import type { Edit, Mapping } from "../model/mapping.js";
 import { groupKindOf, keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../model/object.js";
 import type { Manifest, Release } from "../model/release.js";
 import { secretScrubber } from "../model/secrets.js";
-import { counted, shortened } from "../model/wording.js";
+import { counted, listed, shortened } from "../model/wording.js";
 import type { Migration, Repairs } from "../plan/input.js";
 import { pauseFor, stopsByScaling } from "../plan/migration.js";
 import { Ownership } from "../rollout/cascade.js";
 import type { Misfit } from "../rollout/migration/trial.js";
 import type { Reader } from "../rollout/reading.js";
 import type { Assessment } from "./assess.js";
+import { webhooksInTheWay } from "./webhooks-in-the-way.js";
 
 const ABOUT_EXISTING_OBJECTS = /^existing-object-/;
 
@@ -30,7 +32,8 @@ export function migrationOf(live: KubeObject, wanted: KubeObject, edits: Edit[])
   const candidates = [storageOf(after), storageOf(before), ...after.versions.map(({ name }) => name)];
   const common = candidates.find((name) => isIn(before, name) && isIn(after, name));
   const rewrittenTo = common === undefined || edits.length > 0 ? storageOf(after) : undefined;
-  return { ...migration, convertedTo: common ?? storageOf(before), rewrittenTo };
+  const needsNewConverter = !rewrittenTo && after.convertsByWebhook && common !== storageOf(after);
+  return { ...migration, convertedTo: common ?? storageOf(before), rewrittenTo, needsNewConverter };
 }
 
 function isAbout({ object }: Finding, crd: KubeObject): boolean {
@@ -112,8 +115,7 @@ async function tryMigration(
 }
 
 /** The garbage collector would take these with their owner: a metrics Service, say, or a claim. */
-async function dependentsOf(reader: Reader, removed: readonly KubeObject[]): Promise<Map<ObjectKey, Ref[]>> {
-  const ownership = await Ownership.around(reader, removed);
+function dependentsOf(ownership: Ownership, removed: readonly KubeObject[]): Map<ObjectKey, Ref[]> {
   const isMachinery = (child: KubeObject): boolean =>
     isKind(child, POD, REPLICA_SET) || ["ControllerRevision", "EndpointSlice"].includes(child.kind);
   return new Map(
@@ -141,7 +143,7 @@ function refuseIdleMapping(mapping: Mapping | undefined, migrations: readonly Mi
 export async function planRepairs(
   reader: Reader,
   { release, facts, result }: Assessment,
-  mapping: Mapping | undefined,
+  { convert: mapping, waivers = [] }: { convert?: Mapping; waivers?: readonly Waiver[] },
 ): Promise<{ repairs: Repairs; result: CheckResult }> {
   const mendable = new Set(
     result.findings
@@ -174,8 +176,19 @@ export async function planRepairs(
     findings.unshift(...found.flatMap((item) => ("what" in item ? [] : { ...item, message: scrub(item.message) })));
     notChecked.push(...found.filter((item) => "what" in item));
   }
-  const removed = [...recreated, ...pauseFor(migrations, facts).operators.filter((live) => !stopsByScaling(live))];
-  const repairs = { recreate, migrations, dependents: await dependentsOf(reader, removed) };
+  const { operators } = pauseFor(migrations, facts);
+  const rewritten = moves.flatMap(({ migration, live }) => (migration.rewrittenTo ? crdShape(live) : []));
+  findings.unshift(
+    ...(await webhooksInTheWay(reader, rewritten, operators, facts)).map((finding) => withWaivers(finding, waivers)),
+  );
+  const removed = [...recreated, ...operators.filter((live) => !stopsByScaling(live))];
+  const ownership = await Ownership.around(reader, removed);
+  if (ownership.gaps.length > 0)
+    notChecked.push({
+      what: `whether a replaced object owns any ${listed(ownership.gaps)}`,
+      why: "they cannot be listed",
+    });
+  const repairs = { recreate, migrations, dependents: dependentsOf(ownership, removed) };
   return { repairs, result: { verdict: verdictOf(findings), findings, notChecked } };
 }
 

@@ -58,6 +58,25 @@ function targetOf(id: ReleaseId, revisions: readonly RevisionRecord[], asked: nu
   );
 }
 
+/**
+ * The revisions whose CRDs may be newer than the target's. A later one may have gone down to an older version, and a
+ * plain rollback only carries on the CRDs that it found.
+ */
+async function successorsOf(target: RevisionRecord, revisions: readonly RevisionRecord[]): Promise<RevisionRecord[]> {
+  const { default: semver } = await import("semver");
+  const debutOf = ({ sourceDigest }: RevisionRecord): number =>
+    revisions.findIndex((revision) => revision.sourceDigest === sourceDigest);
+  const isOlder = (other: RevisionRecord): boolean => {
+    const [theirs, ours] = [other, target].map(({ version }) => semver.valid(version));
+    return theirs && ours && theirs !== ours ? semver.lt(theirs, ours) : debutOf(other) < debutOf(target);
+  };
+  const bringsCrds = ({ operation, choices }: RevisionRecord): boolean =>
+    operation !== "rollback" || choices.includes("crds");
+  const later = revisions.filter((other) => other.revision > target.revision && bringsCrds(other));
+  const lastDescent = later.findLastIndex((other) => isOlder(other) && other.state === "succeeded");
+  return later.slice(lastDescent + 1).filter((other) => !isOlder(other));
+}
+
 /** Of the target's CRDs, those that a later revision has changed, as that one wrote them. */
 async function newerCrds(
   reader: Reader,
@@ -134,7 +153,9 @@ async function prepareReturn(
   const { id, revisions, latest } = ledger;
   const later = revisions.filter(({ revision }) => revision > target.revision);
   const old = releaseIn(await ledger.planOf(target, reader), target.version);
-  const newer = choices.crds ? new Map<ObjectKey, Manifest>() : await newerCrds(reader, ledger, old, later);
+  const newer = choices.crds
+    ? new Map<ObjectKey, Manifest>()
+    : await newerCrds(reader, ledger, old, await successorsOf(target, revisions));
   const release = { ...old, manifests: old.manifests.map((manifest) => newer.get(keyOf(manifest.object)) ?? manifest) };
   const { sourceDigest } = target;
   const isThere = latest?.state === "succeeded" && latest.sourceDigest === sourceDigest;

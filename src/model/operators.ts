@@ -31,3 +31,11 @@ export function writersOf(crds: readonly CrdShape[], objects: readonly KubeObjec
   );
   return writers.length > 0 ? writers : workloads;
 }
+
+/** On a Deployment that pawl has scaled to nothing, with the count that it had. Any later revision starts it again. */
+export const STOPPED_ANNOTATION = "pawl.dev/replicas-before-stop";
+
+export function replicasBeforeStop({ metadata }: KubeObject): number | undefined {
+  const text = metadata.annotations?.[STOPPED_ANNOTATION] ?? "";
+  return /^\d+$/.test(text) ? Number(text) : undefined;
+}

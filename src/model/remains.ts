@@ -21,10 +21,14 @@ export interface Remains {
   live: Map<ObjectKey, KubeObject>;
   /** The objects of the release's CRDs that it did not ship, in any namespace. */
   foreign: (Holding & { crd: string })[];
-  /** The custom resources that it shipped, and whose deletion would delete these claims. */
+  /** The custom resources that it shipped, and whose deletion would delete these claims, volumes, Namespaces or CRDs. */
   shippedOwners: (Holding & { claims: KubeObject[] })[];
   /** The claims of the StatefulSets that go. They have no owner, so they stay unless pawl deletes them. */
   operandClaims: KubeObject[];
+  /** All that is owned by a shipped custom resource that stays. */
+  belongings: KubeObject[];
+  /** What the custom resources own directly. */
+  children: KubeObject[];
   /** CRDs that another release shares. */
   usedByOthers: Set<ObjectKey>;
   /** Webhook configurations and APIServices that the release did not ship, but that call only its Services. */

@@ -63,7 +63,8 @@ type RepairTask =
   /** Makes the new object the owner of what the removed one owned. */
   | { action: "reattach"; object: Ref; dependents: Ref[] }
   | { action: "stop"; object: Ref }
-  | { action: "start"; object: Ref; replicas: number };
+  /** Without `replicas`, the manifest has set the count. */
+  | { action: "start"; object: Ref; replicas?: number };
 
 /** What becomes of the pods of a removed StatefulSet. */
 export interface OrphanedPods {
@@ -74,7 +75,7 @@ export interface OrphanedPods {
 
 /** `object` is a CRD, and `storage` the version that its objects move to. */
 type MigrationTask =
-  | { action: "save-resources" | "tidy-resources"; object: Ref }
+  | { action: "save-resources" | "tidy-resources" | "update-owner-references"; object: Ref }
   /** Serves the old versions and `storage`, and stores that. Without `index`, the CRD's own converter does the work. */
   | { action: "move-storage"; object: Ref; storage: string; index?: number }
   | { action: "rewrite-resources"; object: Ref; storage: string; index?: number; edits?: Edit[] }
@@ -83,6 +84,10 @@ type MigrationTask =
 type TeardownTask =
   /** Without `withData`, no claim goes with the object. One that another release uses is handed over instead. */
   | { action: "delete"; object: Ref; withData?: boolean }
+  /** Takes the owners that are about to go off an object that stays. */
+  | { action: "detach"; object: Ref; owners: string[] }
+  /** Sees a dependent of deleted custom resources gone, which nothing would collect once their CRD has gone too. */
+  | { action: "collect"; object: Ref; uid: string }
   /** Withdraws the release's mark from a shared object. */
   | { action: "unshare"; object: Ref }
   /** Both end when a CRD has no objects, and run while its operator still does. Only the first deletes any. */

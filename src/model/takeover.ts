@@ -1,9 +1,11 @@
+import { appliedFieldsOf } from "./content.js";
 import { isInstallerManager } from "./field-ownership.js";
 import { withoutValueAt } from "./field-path.js";
+import { withFields, withoutFields } from "./field-set.js";
 import { type JsonObject, objectAt } from "./json.js";
 import { withFieldsHeld } from "./managed-fields.js";
 import { groupOf, type KubeObject, type ManagedFieldsEntry } from "./object.js";
-import { releaseLabels } from "./ownership.js";
+import { FIELD_MANAGER, releaseLabels } from "./ownership.js";
 import type { ReleaseId } from "./release.js";
 
 /** Not `kubectl-edit`, `kubectl-label` and the like: what a person added by hand is no part of the old version. */
@@ -52,6 +54,13 @@ export function managersAfterTakeover(live: KubeObject): ManagedFieldsEntry[] {
     live.apiVersion,
     held,
   );
+}
+
+/** What the first apply after a takeover leaves of an object. `applied` is a dry run's result, over it or as a new one. */
+export function afterTakeover(live: KubeObject, applied: KubeObject): KubeObject {
+  const shipped = objectAt(appliedFieldsOf(applied, FIELD_MANAGER)) ?? {};
+  const [taken, ...others] = managersAfterTakeover(live).map(({ fieldsV1 = {} }) => fieldsV1);
+  return withoutFields(withFields(live, applied, shipped), taken ?? {}, [shipped, ...others]);
 }
 
 function removalsFrom(map: Record<string, string> = {}): Record<string, null> {

@@ -9,8 +9,10 @@ import { jsonEqual, numberAt, objectsAt, stringAt, valueAt } from "../model/json
 import { type MalformedField, malformedFields, withoutMalformedFields } from "../model/malformed-fields.js";
 import { strandedStrategy } from "../model/managed-fields.js";
 import { keyOf, type KubeObject, MUST_NOT_EXIST, withMetadata } from "../model/object.js";
+import { releaseOf } from "../model/ownership.js";
 import { holdsData, isRecreatedHook } from "../model/retention.js";
 import { requestFor } from "../model/sharing.js";
+import { dryRunAfterTakeover } from "./adopted-dry-run.js";
 import type { Prerequisites } from "./prerequisites.js";
 
 /** Every cluster has it, so an object whose own Namespace is yet to be made can be validated there. */
@@ -20,6 +22,8 @@ export interface DryRunScene {
   cluster: Cluster;
   facts: Facts;
   prerequisites: Prerequisites;
+  /** Whether the fields of an object's present installer will be taken over. */
+  adopt?: boolean;
   signal: AbortSignal | undefined;
 }
 
@@ -110,7 +114,23 @@ function isOverOwnAddress({ causes }: ApiError, live: KubeObject): boolean {
   return causes.length > 0 && causes.every(isOwn);
 }
 
-async function judge(trial: Trial, { facts, prerequisites }: DryRunScene): Promise<DryRunOutcome> {
+async function onceAdopted(
+  trial: Trial,
+  merged: KubeObject | ApiError,
+  { cluster, facts, adopt, signal }: DryRunScene,
+): Promise<KubeObject | ApiError> {
+  const key = keyOf(trial.object);
+  const live = facts.live.get(key);
+  if (!adopt || !live || releaseOf(live) || facts.shared.has(key) || live.apiVersion !== trial.object.apiVersion)
+    return merged;
+  const { conflicts } = trial;
+  const applied = merged instanceof ApiError && merged.status === 422 ? await trial.ask(underFreeName) : merged;
+  trial.conflicts = conflicts;
+  return applied instanceof ApiError ? merged : dryRunAfterTakeover(cluster, live, applied, { signal });
+}
+
+async function judge(trial: Trial, scene: DryRunScene): Promise<DryRunOutcome> {
+  const { facts, prerequisites } = scene;
   const { object } = trial;
   const why = prerequisites.beforeAsking(object);
   if (why) return { outcome: "deferred", why };
@@ -121,10 +141,11 @@ async function judge(trial: Trial, { facts, prerequisites }: DryRunScene): Promi
     live !== undefined &&
     (isRecreatedHook(object) || (live.metadata.deletionTimestamp !== undefined && !holdsData(object)));
   const stranded = startsAfresh ? undefined : strandedStrategy(object, live);
-  const answer = await trial.ask((body) => {
+  const merged = await trial.ask((body) => {
     if (startsAfresh) return underFreeName(body);
     return stranded ? withoutValueAt(body, stranded.path) : body;
   });
+  const answer = startsAfresh ? merged : await onceAdopted(trial, merged, scene);
   if (!(answer instanceof ApiError)) {
     const result = stranded ? withValueAt(answer, stranded.path, valueAt(object, ...stranded.path)) : answer;
     return { outcome: "accepted", result: withMetadata(result, { name: object.metadata.name }) };

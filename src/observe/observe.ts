@@ -21,6 +21,7 @@ export interface ObserveOptions extends CallOptions {
   inventory: Inventory;
   /** The version to check for, in place of the cluster's own. */
   kubeVersion?: string;
+  adopt?: boolean;
   /** Whether a hook runs this time. One that does not is left unjudged. */
   runsHook: (hook: KubeObject) => boolean;
 }
@@ -94,7 +95,7 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
     if (wasShared || isCommonGround(object, facts.live.get(key), id)) facts.shared.add(key);
   }
 
-  const scene = { cluster, facts, prerequisites: new Prerequisites(objects, facts), signal };
+  const scene = { cluster, facts, prerequisites: new Prerequisites(objects, facts), adopt: options.adopt, signal };
   const needsJudging = ({ object }: Manifest): boolean =>
     hookOf(object) ? runsHook(object) : !facts.verified.has(keyOf(object));
   const judged = new Map<Manifest, Manifest>();

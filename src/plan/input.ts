@@ -11,6 +11,8 @@ export interface Migration {
   convertedTo?: string;
   /** The version into which pawl itself then rewrites them. Absent if the converter's work is enough. */
   rewrittenTo?: string;
+  /** The new CRD stores yet another version, so that no object can be written until its converter runs. */
+  needsNewConverter?: boolean;
   edits: Edit[];
 }
 

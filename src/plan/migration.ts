@@ -1,9 +1,10 @@
 import { backendsOf, isWebhookConfiguration } from "../model/backends.js";
 import { crdShape } from "../model/crd.js";
 import type { Facts } from "../model/facts.js";
+import { numberAt } from "../model/json.js";
 import { DEPLOYMENT, isKind, SERVICE } from "../model/kinds.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
-import { writersOf } from "../model/operators.js";
+import { replicasBeforeStop, writersOf } from "../model/operators.js";
 import type { Task } from "../model/step.js";
 import type { Migration, Repairs } from "./input.js";
 import { removalTask } from "./recreation.js";
@@ -59,7 +60,23 @@ export function conversionChain({ crd, convertedTo }: Migration): Chain {
 }
 
 /** What surrounds the update of the CRD, which `index` picks and which drops the old version. */
-export function migrationChain({ crd, rewrittenTo, edits }: Migration, index: number, update: Chain): Chain {
-  const rewriting = rewrittenTo ? storageMove(crd, rewrittenTo, { index, edits }) : [];
-  return [...rewriting, ...update, { action: "tidy-resources", object: crd }];
+export function migrationChain(migration: Migration, index: number, update: Chain): Chain {
+  const { crd: object, rewrittenTo, edits, needsNewConverter } = migration;
+  const rewriting = rewrittenTo ? storageMove(object, rewrittenTo, { index, edits }) : [];
+  return [...rewriting, ...update, ...(needsNewConverter ? [] : [{ action: "tidy-resources" as const, object }])];
+}
+
+/** What waits until the new operator runs, and until no CRD is between versions, where any write could prune. */
+export function closingTasks({ crd: object, needsNewConverter }: Migration): Task[] {
+  const tidying: Task[] = needsNewConverter ? [{ action: "tidy-resources", object }] : [];
+  return [...tidying, { action: "update-owner-references", object }];
+}
+
+/** Undoes a stop: this plan's, or that of a migration which was given up. */
+export function startingTasks(wanted: KubeObject, live: KubeObject, isStopped: boolean): Task[] {
+  const remembered = replicasBeforeStop(live);
+  if (!isStopped && remembered === undefined) return [];
+  const isShipped = numberAt(wanted, "spec", "replicas") !== undefined;
+  const replicas = isShipped ? undefined : (remembered ?? numberAt(live, "spec", "replicas"));
+  return [{ action: "start", object: refOf(wanted), replicas }];
 }

@@ -1,7 +1,6 @@
 import { crdShape } from "../model/crd.js";
 import { hookOf } from "../model/hooks.js";
 import { expires, isMigration } from "../model/jobs.js";
-import { numberAt } from "../model/json.js";
 import { digestOf } from "../model/json-text.js";
 import { CRD, isKind } from "../model/kinds.js";
 import { keyOf, type KubeObject, nameOf, refOf } from "../model/object.js";
@@ -9,7 +8,7 @@ import { isBinding } from "../model/rbac.js";
 import type { PlannedObject, Task } from "../model/step.js";
 import { isWorkload } from "../model/workload.js";
 import { NO_REPAIRS, type PlanInput, type Repairs } from "./input.js";
-import { migrationChain, type Pause, stopsByScaling } from "./migration.js";
+import { closingTasks, migrationChain, type Pause, startingTasks, stopsByScaling } from "./migration.js";
 import { retainedGrants } from "./permissions.js";
 import { bridgeFor, reattachmentTasks, removalTask } from "./recreation.js";
 import type { Chain, PlannedTask } from "./step-graph.js";
@@ -48,6 +47,7 @@ export class ObjectTasks {
     const isNewRun = main.some(({ action }) => action !== "unchanged") && !hookOf(object)?.deleteOnSuccess;
     const chain: Chain = isNewRun && expires(object) ? [...main, { action: "expire", ...target }] : main;
     const migration = this.#repairs.migrations.find(({ crd }) => keyOf(crd) === keyOf(object));
+    if (migration) this.trims.push(...closingTasks(migration));
     return migration ? migrationChain(migration, index, chain) : chain;
   }
 
@@ -69,7 +69,8 @@ export class ObjectTasks {
       return [...this.#bridging(live), removal, create, ...reattachmentTasks(live, this.#repairs)];
     }
     const update = { action: "update" as const, ...target, noReturn };
-    if (isStopped) return [update, ...this.#restart(object, live)];
+    const restart = stopsByScaling(live) ? startingTasks(object, live, isStopped) : [];
+    if (restart.length > 0) return [update, ...restart];
     if (facts.upToDate.has(key)) return [{ action: "unchanged", ...target }];
     const dropped = this.#hasOldWorkloads ? retainedGrants(object, live) : undefined;
     if (!dropped) return [update];
@@ -83,12 +84,6 @@ export class ObjectTasks {
     const index = this.#objects.push({ object: bridge, origin: { file: "--repair", line: 1 }, temporary: true }) - 1;
     this.trims.push({ action: "delete", object: refOf(bridge) });
     return [{ action: "create", object: refOf(bridge), index }];
-  }
-
-  /** A manifest that sets no count does not undo the stop. Zero may be left from a migration that was given up. */
-  #restart(object: KubeObject, live: KubeObject): Task[] {
-    if (numberAt(object, "spec", "replicas") !== undefined) return [];
-    return [{ action: "start", object: refOf(object), replicas: numberAt(live, "spec", "replicas") || 1 }];
   }
 
   #noReturnOf(object: KubeObject): string | undefined {

@@ -3,12 +3,13 @@ import type { Wait } from "../model/events.js";
 import type { Finding } from "../model/finding.js";
 import { asksToBeKept } from "../model/hooks.js";
 import { mayDelete } from "../model/inventory.js";
-import { CLAIM, CRD, isKind, NAMESPACE, VOLUME } from "../model/kinds.js";
+import { CLAIM, CRD, isBuiltIn, isKind, NAMESPACE, VOLUME } from "../model/kinds.js";
 import { groupKindOf, keyOf, type KubeObject, nameOf, type ObjectKey, refOf } from "../model/object.js";
 import { belongsTo } from "../model/ownership.js";
 import type { DataChoice, Remains } from "../model/remains.js";
 import type { Plan, Task } from "../model/step.js";
 import { listed } from "../model/wording.js";
+import { stopsByScaling } from "./migration.js";
 import { addRemovals, type Removal, WORKLOADS_AND_SUPPORT } from "./removal.js";
 import { stageRule } from "./stages.js";
 import { StepGraph } from "./step-graph.js";
@@ -32,6 +33,8 @@ class UninstallPlanner {
   plan(): UninstallPlan {
     const { runTimeExtensions, operandClaims } = this.#remains;
     const withData = this.#data === "delete";
+    for (const live of this.#remains.belongings) if (!isBuiltIn(live)) this.#keep(live, "its owner stays");
+    for (const { object } of withData ? [] : this.#remains.foreign) this.#keep(object, "the release did not ship it");
     const removals = this.#removals();
     const dependent = (live: KubeObject): Task => ({
       action: "delete-dependent",
@@ -39,20 +42,23 @@ class UninstallPlanner {
       uid: live.metadata.uid ?? "",
     });
     const graph = new StepGraph();
+    const detachments = this.#detachingTasks(removals);
+    graph.stage("kept objects", detachments);
     addRemovals(graph, removals, ["custom resources"]);
-    const emptied = removals.filter(
-      ({ live, task }) => isKind(live, CRD) && task.action === "delete" && !this.#isInUse(live),
-    );
-    graph.stage(
-      "remaining custom resources",
-      emptied.map(
-        ({ live }): Task => ({ action: withData ? "delete-resources" : "await-no-resources", object: refOf(live) }),
-      ),
-    );
+    graph.stage("remaining custom resources", this.#emptyingTasks(removals));
+    graph.stage("what they owned", this.#collectingTasks(removals));
     const madeAtRunTime = runTimeExtensions.map(
       (live): Removal => ({ live, stage: "webhooks", task: dependent(live) }),
     );
-    addRemovals(graph, [...removals, ...madeAtRunTime], ["webhooks", ...WORKLOADS_AND_SUPPORT]);
+    addRemovals(graph, [...removals, ...madeAtRunTime], ["webhooks"]);
+    // A running operator may have put the owners back.
+    const operators = detachments.length > 0 ? removals.filter(({ live }) => stopsByScaling(live)) : [];
+    graph.stage(
+      "stopped operators",
+      operators.map(({ live }): Task => ({ action: "stop", object: refOf(live) })),
+    );
+    graph.stage("kept objects", detachments);
+    addRemovals(graph, removals, WORKLOADS_AND_SUPPORT);
     graph.stage("claims", withData ? operandClaims.map(dependent) : []);
     for (const claim of withData ? [] : operandClaims) this.#keep(claim, "it holds data; --delete-data deletes it");
     addRemovals(graph, removals, ["definitions", "namespaces"]);
@@ -85,6 +91,52 @@ class UninstallPlanner {
     });
   }
 
+  /** With consent, a CRD that stays loses its foreign objects too. */
+  #emptyingTasks(removals: readonly Removal[]): Task[] {
+    const going = new Set(removals.flatMap(({ live, task }) => (task.action === "delete" ? keyOf(live) : [])));
+    const withData = this.#data === "delete";
+    const holders = new Set(withData ? this.#remains.foreign.map(({ crd }) => crd) : []);
+    return [...this.#remains.live.values()]
+      .filter((live) => isKind(live, CRD) && !this.#isInUse(live))
+      .filter((crd) => going.has(keyOf(crd)) || holders.has(crd.metadata.name))
+      .map((crd) => ({ action: withData ? "delete-resources" : "await-no-resources", object: refOf(crd) }));
+  }
+
+  #doomedUids(removals: readonly Removal[]): Set<string | undefined> {
+    const foreign = this.#data === "delete" ? this.#remains.foreign.map(({ object }) => object) : [];
+    const own = removals.filter(({ task }) => task.action === "delete").map(({ live }) => live);
+    return new Set([...own, ...foreign].map(({ metadata }) => metadata.uid));
+  }
+
+  #collectingTasks(removals: readonly Removal[]): Task[] {
+    const doomed = this.#doomedUids(removals);
+    const tasks: Task[] = [];
+    const isOrphaned = (child: KubeObject): boolean =>
+      !doomed.has(child.metadata.uid) &&
+      !this.#kept.has(keyOf(child)) &&
+      (child.metadata.ownerReferences ?? []).every(({ uid }) => doomed.has(uid));
+    // A child may be a custom resource with children of its own.
+    for (let orphans: KubeObject[]; (orphans = this.#remains.children.filter(isOrphaned)).length > 0; ) {
+      for (const orphan of orphans) {
+        doomed.add(orphan.metadata.uid);
+        tasks.push({ action: "collect", object: refOf(orphan), uid: orphan.metadata.uid ?? "" });
+      }
+    }
+    return tasks;
+  }
+
+  /** An operator often makes a default resource, with its own Deployment as the owner. */
+  #detachingTasks(removals: readonly Removal[]): Task[] {
+    const doomed = this.#doomedUids(removals);
+    const known = [...this.#remains.live.values(), ...this.#remains.foreign.map(({ object }) => object)];
+    return known.flatMap((live): Task[] => {
+      const owners = (live.metadata.ownerReferences ?? []).map(({ uid }) => uid).filter((uid) => doomed.has(uid));
+      return this.#kept.has(keyOf(live)) && owners.length > 0
+        ? [{ action: "detach", object: refOf(live), owners }]
+        : [];
+    });
+  }
+
   #isInUse(crd: KubeObject): boolean {
     return this.#remains.usedByOthers.has(keyOf(crd));
   }
@@ -100,9 +152,6 @@ class UninstallPlanner {
 
   #reasonToKeepCrd(crd: KubeObject): string | undefined {
     const { kind, group } = crdShape(crd);
-    const foreign =
-      this.#data === "delete" ? [] : this.#remains.foreign.filter(({ crd: name }) => name === crd.metadata.name);
-    for (const { object } of foreign) this.#keep(object, "the release did not ship it");
     const holdsKept = [...this.#kept.values()].some(({ object }) => groupKindOf(object) === `${kind}.${group}`);
     return holdsKept ? "some of its objects stay" : undefined;
   }

@@ -1,6 +1,6 @@
 import { jsonEqual, objectsAt, stringAt, stringMapAt, valueAt } from "../model/json.js";
 import { digestOf } from "../model/json-text.js";
-import { isKind, STATEFUL_SET } from "../model/kinds.js";
+import { CLAIM, isKind, STATEFUL_SET } from "../model/kinds.js";
 import { selectorMatches } from "../model/label-selector.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
 import type { Task } from "../model/step.js";
@@ -30,7 +30,10 @@ export function removalTask(live: KubeObject, repairs: Repairs, successor?: Kube
 }
 
 export function reattachmentTasks(live: KubeObject, repairs: Repairs): Task[] {
-  const dependents = repairs.dependents.get(keyOf(live)) ?? [];
+  // Whether a StatefulSet owns its claims is for its new retention policy to say.
+  const dependents = (repairs.dependents.get(keyOf(live)) ?? []).filter(
+    (dependent) => !(isKind(live, STATEFUL_SET) && isKind(dependent, CLAIM)),
+  );
   return dependents.length > 0 ? [{ action: "reattach", object: refOf(live), dependents }] : [];
 }
 

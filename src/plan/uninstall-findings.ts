@@ -1,9 +1,10 @@
 import { crdShape } from "../model/crd.js";
 import { backendsOf } from "../model/backends.js";
 import type { Finding } from "../model/finding.js";
-import { CLAIM, CRD, isKind, SERVICE } from "../model/kinds.js";
+import { CRD, isKind, SERVICE } from "../model/kinds.js";
 import { keyOf, type KubeObject, nameOf, type ObjectKey, refOf } from "../model/object.js";
 import type { DataChoice, Holding, Remains } from "../model/remains.js";
+import { holdsData } from "../model/retention.js";
 import { counted, listed } from "../model/wording.js";
 
 const RULE = "data-at-stake";
@@ -11,8 +12,8 @@ const MOST_SHOWN = 100;
 const CHOICE = "Pass --keep-data to leave it with its CRD, or --delete-data to delete it with all that it owns.";
 
 function cascadeOf({ owns }: Holding): string {
-  const claims = owns.filter((object) => isKind(object, CLAIM)).map(nameOf);
-  const others = owns.filter((object) => !isKind(object, CLAIM)).map(nameOf);
+  const claims = owns.filter(holdsData).map(nameOf);
+  const others = owns.filter((object) => !holdsData(object)).map(nameOf);
   const parts = [
     claims.length > 0 && `its data is in ${listed(claims, 20)}`,
     others.length > 0 && `it owns ${listed(others, 8)}`,

@@ -3,7 +3,7 @@ import type { Run } from "./run.js";
 import { converge, expire, runHook, widen } from "./steps/converge.js";
 import { awaitAnswer, confirmPermissions } from "./steps/gates.js";
 import { reattach, remove, start, stop } from "./steps/repair.js";
-import { deleteDependent, deleteOwn, emptyCrd, unshare, verifyAbsence } from "./steps/teardown.js";
+import { collect, deleteDependent, deleteOwn, detachKept, emptyCrd, unshare, verifyAbsence } from "./steps/teardown.js";
 import { verify } from "./steps/verify.js";
 
 interface Action<Name extends Step["action"]> {
@@ -50,6 +50,9 @@ const ACTIONS: { [Name in Step["action"]]: Action<Name> } = {
     needsRecord: true,
   },
   "tidy-resources": { perform: async (run, step) => (await migration()).tidyResources(run, step), needsRecord: true },
+  "update-owner-references": { perform: async (run, step) => (await migration()).updateOwnerReferences(run, step) },
+  detach: { perform: detachKept },
+  collect: { perform: collect },
   delete: { perform: deleteOwn, needsRecord: true },
   unshare: { perform: unshare },
   "delete-resources": { perform: emptyCrd },

@@ -1,12 +1,14 @@
-import { stringAt } from "../model/json.js";
+import { numberAt, stringAt } from "../model/json.js";
 import { CLAIM, isBuiltIn, isKind, POD, STATEFUL_SET } from "../model/kinds.js";
 import { type KubeObject, type OwnerReference, type Ref, refOf } from "../model/object.js";
 import { listAll, readLive, unlessForbidden } from "./reading.js";
 import type { Run } from "./run.js";
+import { Pending } from "./waits.js";
 
 /** The deletions of one stage share a reading. */
 const READING_LASTS_MS = 1000;
 const DEEPEST_CHAIN = 8;
+const CONTROLLER_LAG_MS = 30_000;
 
 interface OwnedClaim {
   claim: KubeObject;
@@ -60,18 +62,28 @@ export async function detach(run: Run, dependent: Ref, isLeaving: (owner: OwnerR
   );
 }
 
+/** Until its controller has seen this, it makes a StatefulSet the owner of its claims again. */
+export async function retainClaims(run: Run, doomed: KubeObject): Promise<void> {
+  if (!isKind(doomed, STATEFUL_SET) || doomed.metadata.deletionTimestamp) return;
+  const retain = { spec: { persistentVolumeClaimRetentionPolicy: { whenDeleted: "Retain" } } };
+  await run.waits.until(refOf(doomed), async (waitedMs) => {
+    const set = await run.amend(refOf(doomed), (live) =>
+      stringAt(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete" ? retain : undefined,
+    );
+    // A controller that cannot make a pod may report no generation, and so is not awaited for long.
+    const isSeen = numberAt(set, "status", "observedGeneration") === set?.metadata.generation;
+    return isSeen || waitedMs > CONTROLLER_LAG_MS
+      ? undefined
+      : new Pending("its controller has yet to let go of its claims");
+  });
+}
+
 /**
  * Sees to it that no claim goes with the object. Gives the claims that cannot be saved: an operator would own them
  * again, or delete them in its finalizer.
  */
 export async function spareClaims(run: Run, doomed: KubeObject): Promise<KubeObject[]> {
-  if (isKind(doomed, STATEFUL_SET)) {
-    // Otherwise the controller puts the owner back.
-    const retain = { spec: { persistentVolumeClaimRetentionPolicy: { whenDeleted: "Retain" } } };
-    await run.amend(refOf(doomed), (set) =>
-      stringAt(set, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete" ? retain : undefined,
-    );
-  }
+  await retainClaims(run, doomed);
   const claims = await claimsGoingWith(run, doomed);
   if (!isBuiltIn(doomed)) return claims;
   for (const claim of claims) {

@@ -41,6 +41,12 @@ function patternAt(at: Located, path: FieldPath, value: unknown): PathPattern {
       : root === "apiVersion" || root === "kind";
   if (isIdentity)
     throw errorAt(at, path, `${text} cannot be mapped; of an object's metadata, only a label or an annotation can`);
+  if (root === "metadata" && pattern.length > 3)
+    throw errorAt(
+      at,
+      path,
+      `write a key that has dots in brackets: metadata.${field}["${pattern.slice(2).join(".")}"]`,
+    );
   return pattern;
 }
 

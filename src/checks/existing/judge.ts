@@ -131,11 +131,7 @@ function lostInStorage(object: KubeObject, crd: CrdShape): PrunedField[] {
  * Holds an object against the new schema of its own version, or of the new storage version if its own is no longer
  * served. Only what the change brings about counts. Undefined if either CRD lacks the version.
  */
-export async function judge(
-  existing: ExistingObject,
-  { before, after }: CrdChange,
-  convert: (object: KubeObject) => KubeObject = (object) => object,
-): Promise<Judgement | undefined> {
+export async function judge(existing: ExistingObject, { before, after }: CrdChange): Promise<Judgement | undefined> {
   const given = asSubmitted(existing);
   const own = versionOf(given.apiVersion);
   const version = serves(after, own) ? own : storageVersionOf(after);
@@ -146,18 +142,17 @@ export async function judge(
   const stored = former.admit(given);
   let formerViolations: Violation[] | undefined;
   const known = async (): Promise<Violation[]> => (formerViolations ??= (await former.validate(stored)).violations);
-  const converted = convert(stored);
-  const upgraded = next.admit(converted);
+  const upgraded = next.admit(stored);
   const { breaches, unevaluated } = await breachesOf(upgraded, next, known);
-  let { pruned } = next.prune(converted);
+  let { pruned } = next.prune(stored);
   if (submitted) {
     // Whoever keeps the manifest will apply it again, without the old defaults and with its nulls.
-    const again = await breachesOf(next.admit(convert(given)), next, known);
+    const again = await breachesOf(next.admit(given), next, known);
     breaches.push(...without(again.breaches, breaches, identityOf));
-    pruned = [...pruned, ...without(next.prune(convert(former.prune(given).object)).pruned, pruned, pathOf)];
+    pruned = [...pruned, ...without(next.prune(former.prune(given).object).pruned, pruned, pathOf)];
   }
 
-  const unstored = lostInStorage(next.prune(converted).object, after);
+  const unstored = lostInStorage(next.prune(stored).object, after);
   const lossOf =
     (inStorage: boolean) =>
     (field: PrunedField): Loss => ({

@@ -106,16 +106,15 @@ export class Survey {
   async #judge(item: ExistingObject): Promise<void> {
     const { before, after } = this.change;
     const own = versionOf(item.object.apiVersion);
-    const { convert } = this.#upgrade.options;
     if (!serves(after, own)) {
       const what = `the objects of ${after.name} that are in ${own}`;
-      if (!convert && (before.convertsByWebhook || after.convertsByWebhook)) {
+      if (before.convertsByWebhook || after.convertsByWebhook) {
         return this.#gap(what, "only the operator's converter can tell what they become");
       }
       // An example says how objects are written. What is stored of it matters only if it has to be migrated.
       if (item.standIn && !droppedStoredVersions(this.change).includes(own)) return;
     }
-    const judgement = await judge(item, this.change, convert);
+    const judgement = await judge(item, this.change);
     if (judgement) this.#record(item, judgement);
     else this.#gap(`the objects of ${after.name} that are in ${own}`, "the old CRD has no such version");
   }

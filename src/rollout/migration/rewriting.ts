@@ -15,7 +15,10 @@ export const MIGRATION_MANAGER = "pawl-migration";
 const FLIP_WITHIN_MS = 15_000;
 const AT_ONCE = 12;
 
-export async function forEachInBatches<T>(items: AsyncIterable<T>, handle: (item: T) => Promise<void>): Promise<void> {
+export async function forEachInBatches<T>(
+  items: AsyncIterable<T> | Iterable<T>,
+  handle: (item: T) => Promise<unknown>,
+): Promise<void> {
   const batch: T[] = [];
   for await (const item of items) if (batch.push(item) === AT_ONCE) await Promise.all(batch.splice(0).map(handle));
   await Promise.all(batch.map(handle));
@@ -69,18 +72,20 @@ function persist(
   });
 }
 
-/** Writes an object back as `change` makes it, if it makes anything. The server stores it anew if its bytes differ. */
-export function writeBack(
+/** Writes an object back as `change` makes it, if it makes anything. Tells whether the server stored other bytes. */
+export async function writeBack(
   run: Run,
   object: KubeObject,
   change: (current: KubeObject) => KubeObject | undefined,
-): Promise<undefined> {
+): Promise<boolean> {
+  let isStoredAnew = false;
   const reread = (): Promise<KubeObject | undefined> => run.cluster.get(refOf(object), { signal: run.signal });
-  return persist(run, object, reread, async (current) => {
+  await persist(run, object, reread, async (current) => {
     const changed = change(current);
-    if (changed) await put(run, changed);
+    if (changed) isStoredAnew = (await put(run, changed)).metadata.resourceVersion !== current.metadata.resourceVersion;
     return undefined;
   });
+  return isStoredAnew;
 }
 
 /** Of several API servers, one may still store the old version. What it pruned is put back from memory. */

@@ -1,19 +1,33 @@
 import { createHash } from "node:crypto";
 import { hasStatus } from "../../kube/api-error.js";
 import { Copies, copyName } from "../../ledger/copies.js";
-import { crdShape, type CrdShape } from "../../model/crd.js";
+import { crdShape, type CrdShape, resourcesServedBy } from "../../model/crd.js";
 import { type JsonObject, objectsAt } from "../../model/json.js";
-import { apiVersionOf, type KubeObject, type Ref, withMetadata } from "../../model/object.js";
+import { isKind } from "../../model/kinds.js";
+import {
+  apiVersionOf,
+  type KubeObject,
+  type OwnerReference,
+  type Ref,
+  refOf,
+  versionOf,
+  withMetadata,
+} from "../../model/object.js";
 import type { StepOf } from "../../model/step.js";
-import { counted } from "../../model/wording.js";
+import { counted, listed } from "../../model/wording.js";
 import { isDiscoverable } from "../await-health.js";
-import { readLive } from "../reading.js";
+import { takeCensus } from "../cascade.js";
+import { readLive, resourcesOf } from "../reading.js";
 import { type Run, StepFailure } from "../run.js";
 import { Pending } from "../waits.js";
 import { noteRedefinition } from "../writing.js";
+import { bridgingSpec } from "./bridge.js";
 import { forEachInBatches, migrateObject, MIGRATION_MANAGER, withManagersIn, writeBack } from "./rewriting.js";
 import { describeMisfit, type Destination, tryOut } from "./trial.js";
 import { MIGRATED_ANNOTATION, migratedTo, WholeObjects } from "./whole-objects.js";
+
+/** A mutating webhook may change an object at every write. */
+const MOST_PASSES = 3;
 
 async function liveCrd(run: Run, ref: Ref): Promise<KubeObject> {
   const crd = await readLive(run, ref);
@@ -33,23 +47,6 @@ export async function saveResources(run: Run, { object }: StepOf<"save-resources
   const objects = new WholeObjects(run, await liveCrd(run, object)).all();
   const about = { name: copyName(run.revision.startedAt, object.name), holds: "resources" as const, of: object.name };
   await run.write(() => new Copies(run.cluster, run.id, run).save(about, objects));
-}
-
-/**
- * Serves every old version beside the new one. The new one has no status subresource for now, so that one write moves
- * an object's spec and status together.
- */
-function bridgingSpec(live: KubeObject, wanted: KubeObject, storage: string): JsonObject {
-  const { subresources: _, ...target } =
-    objectsAt(wanted, "spec", "versions").find(({ name }) => name === storage) ?? {};
-  const others = objectsAt(live, "spec", "versions").filter(({ name }) => name !== storage);
-  return {
-    versions: [
-      ...others.map((version) => ({ ...version, served: true, storage: false })),
-      { ...target, served: true, storage: true },
-    ],
-    conversion: { strategy: "None", webhook: null },
-  };
 }
 
 function convertingSpec(live: KubeObject, storage: string): JsonObject {
@@ -91,11 +88,10 @@ export async function moveStorage(run: Run, { object, storage, index }: StepOf<"
 
 async function mapAll(
   run: Run,
-  crd: KubeObject,
+  source: WholeObjects,
   destination: Destination,
   say: (reason: string) => void,
 ): Promise<void> {
-  const source = new WholeObjects(run, crd);
   say("its objects are being tried");
   // The old operator ran on after the checks, and users may have written too.
   const {
@@ -119,14 +115,21 @@ export async function rewriteResources(run: Run, step: StepOf<"rewrite-resources
     throw new StepFailure(`someone has made it store ${storageOf(shape)}, not ${storage}`);
   await run.waits.showing(async (show) => {
     const say = (reason: string): void => show({ object, reason });
-    if (index !== undefined)
-      await mapAll(run, crd, { crd: crdShape(run.planned(index).object), version: storage, edits }, say);
-    // With a converter this is the whole move. After a mapping it catches what a lagging server stored the old way.
-    let done = 0;
-    await forEachInBatches(objectsIn(run, shape, storage), async (resource) => {
-      await writeBack(run, resource, (current) => withManagersIn(current, () => true));
-      say(`${counted(++done, "object")} stored as ${storage}`);
-    });
+    const destination =
+      index === undefined ? undefined : { crd: crdShape(run.planned(index).object), version: storage, edits };
+    const source = new WholeObjects(run, crd);
+    if (destination) await mapAll(run, source, destination, say);
+    // A server may go on storing the old version for a moment. Only a pass that changes nothing shows that none did.
+    for (let [pass, isSettled] = [0, false]; pass < MOST_PASSES && !isSettled; pass++) {
+      let done = 0;
+      isSettled = true;
+      await forEachInBatches(objectsIn(run, shape, storage), async (resource) => {
+        const isLatecomer = destination && migratedTo(resource) !== resource.apiVersion;
+        if (isLatecomer) await migrateObject(run, source, resource, destination);
+        if (await writeBack(run, resource, (current) => withManagersIn(current, () => true))) isSettled = false;
+        say(`${counted(++done, "object")} stored as ${storage}`);
+      });
+    }
   });
 }
 
@@ -151,9 +154,44 @@ function tidied(object: KubeObject, isStale: (apiVersion: string) => boolean): K
 export async function tidyResources(run: Run, { object }: StepOf<"tidy-resources">): Promise<void> {
   const shape = crdShape(await liveCrd(run, object));
   const known = new Set(shape.versions.map(({ name }) => apiVersionOf(shape.group, name)));
-  const storage = shape.versions.find((version) => version.storage && version.served);
-  if (!storage) return;
-  await forEachInBatches(objectsIn(run, shape, storage.name), (resource) =>
+  const [served] = resourcesServedBy(shape);
+  if (!served) return;
+  await forEachInBatches(objectsIn(run, shape, versionOf(served.apiVersion)), (resource) =>
     writeBack(run, resource, (current) => tidied(current, (apiVersion) => !known.has(apiVersion))),
   );
+}
+
+/** The garbage collector never collects an object whose owner is named in a version that is no longer served. */
+export async function updateOwnerReferences(run: Run, { object }: StepOf<"update-owner-references">): Promise<void> {
+  const shape = crdShape(await liveCrd(run, object));
+  const served = resourcesServedBy(shape);
+  const [current] = served;
+  const namespaces = new Set<string | undefined>();
+  for await (const { metadata } of current ? resourcesOf(run, shape) : []) namespaces.add(metadata.namespace);
+  if (!current || namespaces.size === 0) return;
+  const isStale = (owner: OwnerReference): boolean =>
+    isKind(owner, current) && !served.some(({ apiVersion }) => apiVersion === owner.apiVersion);
+  const [only] = namespaces.size === 1 ? namespaces : [];
+  const { objects, gaps } = await takeCensus(
+    run,
+    only,
+    ({ metadata }) => metadata.ownerReferences?.some(isStale) ?? false,
+  );
+  const renamed = ({ metadata: { ownerReferences = [] } }: KubeObject): JsonObject => ({
+    metadata: {
+      ownerReferences: ownerReferences.map((owner) =>
+        isStale(owner) ? { ...owner, apiVersion: current.apiVersion } : owner,
+      ),
+    },
+  });
+  await forEachInBatches(objects, (dependent) =>
+    run.amend(refOf(dependent), renamed).catch((error: unknown) => {
+      if (!hasStatus(error, 400, 403, 422)) throw error;
+      run.cannotVerify(
+        refOf(dependent),
+        `it names its owner in a dropped version, and would outlive it: ${error.message}`,
+      );
+    }),
+  );
+  if (gaps.length > 0) run.cannotVerify(object, `its objects may own some ${listed(gaps)}, which cannot be listed`);
 }

@@ -1,13 +1,14 @@
 import { healthOf } from "../../health/health-of.js";
 import { conditionOf } from "../../health/conditions.js";
-import { numberAt, stringAt } from "../../model/json.js";
+import { type JsonObject, numberAt, stringAt } from "../../model/json.js";
 import { isKind, JOB } from "../../model/kinds.js";
 import { formatSelector } from "../../model/label-selector.js";
 import { keyOf, type KubeObject, type Ref, refOf } from "../../model/object.js";
+import { replicasBeforeStop, STOPPED_ANNOTATION } from "../../model/operators.js";
 import type { OrphanedPods, StepOf } from "../../model/step.js";
 import { counted } from "../../model/wording.js";
 import { awaitHealth } from "../await-health.js";
-import { detach } from "../claims.js";
+import { claimsGoingWith, detach, retainClaims } from "../claims.js";
 import { deleteObject } from "../deleting.js";
 import { podsOf, podsSelectedBy } from "../examination.js";
 import { listAll, readLive } from "../reading.js";
@@ -44,7 +45,10 @@ export async function remove(run: Run, { object, uid, dependents, pods }: StepOf
   if (isKind(object, JOB)) await awaitIdle(run, object);
   const live = await readLive(run, object);
   if (live && live.metadata.uid !== uid) return;
-  await Promise.all(dependents.map((dependent) => detach(run, dependent, (owner) => owner.uid === uid)));
+  if (live) await retainClaims(run, live);
+  // A claim may be younger than the plan.
+  const claims = live ? (await claimsGoingWith(run, live)).map(refOf) : [];
+  for (const dependent of [...dependents, ...claims]) await detach(run, dependent, (owner) => owner.uid === uid);
   await deleteObject(run, live, { propagation: pods && "Orphan" });
   run.sightings.touch(object);
   run.sightings.inventory.set(keyOf(object), { ref: object });
@@ -62,16 +66,16 @@ export async function reattach(run: Run, { object, dependents }: StepOf<"reattac
   await Promise.all(dependents.map((dependent) => run.amend(dependent, attach)));
 }
 
-function scale(run: Run, object: Ref, replicas: number): Promise<KubeObject | undefined> {
-  return run.amend(object, (live) =>
-    numberAt(live, "spec", "replicas") === replicas ? undefined : { spec: { replicas } },
-  );
+function stoppingPatch(live: KubeObject): JsonObject | undefined {
+  const replicas = numberAt(live, "spec", "replicas") ?? 1;
+  const annotations = { [STOPPED_ANNOTATION]: String(replicas) };
+  return replicas === 0 ? undefined : { metadata: { annotations }, spec: { replicas: 0 } };
 }
 
 export async function stop(run: Run, { object }: StepOf<"stop">): Promise<void> {
   run.sightings.touch(object);
   await run.waits.until(object, async () => {
-    const live = await scale(run, object, 0);
+    const live = await run.amend(object, stoppingPatch);
     if (!live) return undefined;
     const running = (await podsOf(run, live)).filter(
       (pod) => !["Succeeded", "Failed"].includes(stringAt(pod, "status", "phase") ?? ""),
@@ -83,6 +87,10 @@ export async function stop(run: Run, { object }: StepOf<"stop">): Promise<void> 
 
 export async function start(run: Run, { object, replicas }: StepOf<"start">): Promise<void> {
   const planned = run.plan.objects.find((candidate) => keyOf(candidate.object) === keyOf(object));
-  const live = await scale(run, refOf(object), replicas);
+  const live = await run.amend(object, (current) =>
+    replicasBeforeStop(current) === undefined
+      ? undefined
+      : { metadata: { annotations: { [STOPPED_ANNOTATION]: null } }, spec: { replicas } },
+  );
   if (planned && live) await awaitHealth(run, planned, live, true);
 }

@@ -1,4 +1,5 @@
 import { describeDeletion } from "../../health/health-of.js";
+import { hasStatus } from "../../kube/api-error.js";
 import { surveyMetadata } from "../../kube/survey.js";
 import { crdShape } from "../../model/crd.js";
 import { mayDelete } from "../../model/inventory.js";
@@ -7,7 +8,7 @@ import { fullNameOf, keyOf, type KubeObject, nameOf, type Ref, refOf } from "../
 import { belongsTo, releaseOf, releaseSelector } from "../../model/ownership.js";
 import type { StepOf } from "../../model/step.js";
 import { counted, listed } from "../../model/wording.js";
-import { spareClaims } from "../claims.js";
+import { detach, spareClaims } from "../claims.js";
 import { deleteObject, removeNamedFinalizers, requestDeletion } from "../deleting.js";
 import { reasonToKeepNamespace } from "../namespace-contents.js";
 import { readLive, resourcesOf } from "../reading.js";
@@ -69,10 +70,33 @@ export async function deleteDependent(run: Run, { object, uid }: StepOf<"delete-
   await deleteObject(run, await readLive(run, object), { mayGo: ({ metadata }) => metadata.uid === uid });
 }
 
+export function detachKept(run: Run, { object, owners }: StepOf<"detach">): Promise<void> {
+  return detach(run, object, ({ uid }) => owners.includes(uid));
+}
+
+/** Does only what the garbage collector would. An operator's finalizer may have set the object free on purpose. */
+export async function collect(run: Run, { object, uid }: StepOf<"collect">): Promise<void> {
+  const mayGo = async ({
+    metadata: { ownerReferences: owners = [], namespace, ...live },
+  }: KubeObject): Promise<boolean> => {
+    if (live.uid !== uid || owners.length === 0) return false;
+    const found = await Promise.all(
+      owners.map(({ apiVersion, kind, name }) =>
+        readLive(run, { apiVersion, kind, name, namespace }, { metadataOnly: true }),
+      ),
+    );
+    return owners.every((owner, index) => found[index]?.metadata.uid !== owner.uid);
+  };
+  await deleteObject(run, await readLive(run, object), { mayGo }).catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+    run.cannotVerify(object, "you may not delete it, so it is left to the garbage collector");
+  });
+}
+
 /** The garbage collector removes the children of a deleted resource within moments, but an operator may be slow. */
 const STRAY_AFTER_MS = 30_000;
 
-/** Ends when a CRD has no objects left, other than those of other releases. */
+/** Ends when a CRD has no objects left, other than those that are kept and those of other releases. */
 export async function emptyCrd(
   run: Run,
   { action, object }: StepOf<"delete-resources" | "await-no-resources">,
@@ -82,7 +106,7 @@ export async function emptyCrd(
   await run.waits.until(object, async (waitedMs) => {
     let [count, first]: [number, KubeObject | undefined] = [0, undefined];
     for await (const resource of resourcesOf(run, crdShape(crd))) {
-      if (releaseOf(resource) && !belongsTo(resource, run.id)) continue;
+      if (run.kept.has(keyOf(resource)) || (releaseOf(resource) && !belongsTo(resource, run.id))) continue;
       if (action === "delete-resources" && (await requestDeletion(run, resource)) === "gone") continue;
       await removeNamedFinalizers(run, resource, waitedMs);
       [count, first] = [count + 1, first ?? resource];
