@@ -38,7 +38,12 @@ const [commandLine] = await Promise.all([
     banner: { js: requireShim },
     metafile: true,
   }),
-  build({ ...common, entryPoints: { engine: "src/engine/index.ts" }, outdir: "dist/lib", packages: "external" }),
+  build({
+    ...common,
+    entryPoints: { engine: "src/engine/index.ts", operator: "src/operator/index.ts" },
+    outdir: "dist/lib",
+    packages: "external",
+  }),
 ]);
 chmodSync(join(root, "dist/cli/pawl.js"), 0o755);
 const notices = licenceNotices(Object.keys(commandLine.metafile.inputs));

@@ -13,6 +13,11 @@ export interface HeldLease {
   release(options?: { remove?: boolean }): Promise<void>;
 }
 
+export interface AbandonableLease extends HeldLease {
+  /** Stops renewing and leaves the Lease to expire, for a holder that cannot vouch that its work has ended. */
+  abandon(): void;
+}
+
 export class LeaseLostError extends PawlError {
   override readonly name = "LeaseLostError";
 
@@ -39,7 +44,7 @@ export interface Confirmation {
   ageMs: () => number;
 }
 
-export class RenewingLease implements HeldLease {
+export class RenewingLease implements AbandonableLease {
   readonly #store: LeaseStore;
   readonly #claim: Claim;
   readonly #losing = new AbortController();
@@ -73,6 +78,10 @@ export class RenewingLease implements HeldLease {
     return (this.#released ??= this.#renewing.then(() =>
       this.#store.vacate(this.#claim.identity, { known: this.#confirmed.lease, remove }),
     ));
+  }
+
+  abandon(): void {
+    this.#end(new LeaseLostError(this.#claim, "it was abandoned"));
   }
 
   #ms(share: number): number {

@@ -4,11 +4,11 @@ import { pause } from "../kube/abort.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { canonicalJson } from "../model/json-text.js";
 import type { KubeObject } from "../model/object.js";
-import { type HeldLease, RenewingLease, startStopwatch } from "./held-lease.js";
+import { type AbandonableLease, RenewingLease, startStopwatch } from "./held-lease.js";
 import { type Claim, claimed, durationMsOf, holderOf, isProvablyExpired, type LeaseName } from "./lease-record.js";
 import { LeaseStore } from "./lease-store.js";
 
-export { type HeldLease, LeaseLostError } from "./held-lease.js";
+export { type AbandonableLease, type HeldLease, LeaseLostError } from "./held-lease.js";
 
 export interface LeaseOptions extends LeaseName {
   /** No two contenders may share one. */
@@ -16,6 +16,8 @@ export interface LeaseOptions extends LeaseName {
   labels?: Record<string, string>;
   /** 12 unless given. */
   durationSeconds?: number;
+  /** Between looks at a Lease that another holds. 500 unless given. */
+  pollMs?: number;
   /** Hears of each holder that is waited for, once. */
   onWait?: (holder: string) => void;
   /** Aborts only the waiting. */
@@ -39,7 +41,7 @@ function observer(): (lease: KubeObject) => number {
 /** The Lease once it is free to take; undefined if there is none. */
 async function untilFree(
   store: LeaseStore,
-  { identity, onWait, signal }: LeaseOptions,
+  { identity, pollMs = POLL_MS, onWait, signal }: LeaseOptions,
 ): Promise<KubeObject | undefined> {
   const unchangedSince = observer();
   let awaited: string | undefined;
@@ -52,12 +54,12 @@ async function untilFree(
     if (askedAt >= expiresAt) return lease;
     if (holder !== awaited) onWait?.(holder);
     awaited = holder;
-    await pause(Math.min(POLL_MS, expiresAt - performance.now()), signal);
+    await pause(Math.min(pollMs, expiresAt - performance.now()), signal);
   }
 }
 
 /** Takes the Lease, waiting while another holds it, and renews it until it is released or lost. */
-export async function acquireLease(cluster: Cluster, options: LeaseOptions): Promise<HeldLease> {
+export async function acquireLease(cluster: Cluster, options: LeaseOptions): Promise<AbandonableLease> {
   const { namespace, name, identity, labels, durationSeconds = DURATION_SECONDS, signal } = options;
   const claim: Claim = { namespace, name, identity, labels, durationSeconds };
   const store = new LeaseStore(cluster, claim);

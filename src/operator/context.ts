@@ -1,0 +1,44 @@
+import type { Cluster } from "../kube/cluster.js";
+import { messageOf } from "../model/errors.js";
+import { canonicalJson } from "../model/json-text.js";
+import type { KubeObject } from "../model/object.js";
+import { Informer, type Selection } from "./informer.js";
+import type { Log } from "./log.js";
+import type { Metrics } from "./metrics.js";
+
+/** What work gets while its process leads. */
+export interface Context {
+  /** Refuses every call once leadership has ended. Its field manager is the operator's name. */
+  cluster: Cluster;
+  /** Aborts when leadership ends. Pass it to whatever else takes long, such as a query or a child process. */
+  signal: AbortSignal;
+  /** Where the operator runs. */
+  namespace: string;
+  log: Log;
+  metrics: Metrics;
+  /** The running informer of a selection, in the served namespaces. Equal selections share one. */
+  informer<T extends KubeObject = KubeObject>(this: void, selection: Selection): Informer<T>;
+}
+
+/** Work that only the leader does. It runs until the context's signal aborts, or until it has finished. */
+export type Task = (context: Context) => Promise<void>;
+
+export function contextOf(parts: Omit<Context, "informer">, namespaces: readonly string[] | undefined): Context {
+  const informers = new Map<string, Informer>();
+  const start = (selection: Selection): Informer => {
+    const onError = (error: unknown): void =>
+      parts.log.error("Watch failed", { kind: selection.kind, error: messageOf(error) });
+    const informer = new Informer(parts.cluster, selection, { namespaces, onError });
+    void informer.run(parts.signal);
+    return informer;
+  };
+  return {
+    ...parts,
+    informer<T extends KubeObject>(selection: Selection): Informer<T> {
+      const key = canonicalJson(selection);
+      const informer = informers.get(key) ?? start(selection);
+      informers.set(key, informer);
+      return informer as unknown as Informer<T>;
+    },
+  };
+}
