@@ -1,11 +1,18 @@
+import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 const CLUSTER_TESTS = "test/**/*.cluster.test.ts";
 
+/** The examples import the library by its public name. */
+export const alias = { "pawl/operator": fileURLToPath(new URL("src/operator/index.ts", import.meta.url)) };
+
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["test/**/*.test.ts"], exclude: [CLUSTER_TESTS], testTimeout: 60_000 } },
+      {
+        resolve: { alias },
+        test: { name: "unit", include: ["test/**/*.test.ts"], exclude: [CLUSTER_TESTS], testTimeout: 60_000 },
+      },
       {
         test: {
           name: "cluster",

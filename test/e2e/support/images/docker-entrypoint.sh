@@ -1,0 +1,16 @@
+#!/bin/sh
+# The part of the official PostgreSQL image's entrypoint that the example relies on.
+set -eu
+if [ "$(id -u)" = 0 ]; then
+  mkdir -p "$PGDATA" /var/run/postgresql
+  chown postgres "$PGDATA" /var/run/postgresql
+  exec su -p postgres -c 'exec "$0" "$@"' -- "$0" "$@"
+fi
+if [ ! -s "$PGDATA/PG_VERSION" ]; then
+  echo "$POSTGRES_PASSWORD" >/tmp/password
+  initdb --no-sync --locale=C --encoding=UTF8 --auth=scram-sha-256 --pwfile=/tmp/password
+  rm /tmp/password
+  echo "host all all all scram-sha-256" >>"$PGDATA/pg_hba.conf"
+  printf '%s\n' "listen_addresses = '*'" "jit = off" >>"$PGDATA/postgresql.conf"
+fi
+exec "$@"
