@@ -4,17 +4,19 @@ import { InputError } from "../model/errors.js";
 import type { Facts } from "../model/facts.js";
 import type { CheckResult } from "../model/finding.js";
 import type { Operation } from "../model/hooks.js";
+import type { Inventory } from "../model/inventory.js";
 import { digestOf } from "../model/json-text.js";
 import type { Mapping } from "../model/mapping.js";
 import { keyOf, type KubeObject, type ObjectKey } from "../model/object.js";
 import type { Release } from "../model/release.js";
 import type { Plan, Step } from "../model/step.js";
-import { intendedInventory, keptBy } from "../plan/intent.js";
+import { intendedInventory, keptBy, withFinishedJobs } from "../plan/intent.js";
 import { planRelease, writesNothing } from "../plan/plan-release.js";
 import { hookPhasesOf } from "../plan/waves.js";
 import { isAtRest } from "../rollout/at-rest.js";
 import type { Reader } from "../rollout/reading.js";
 import { assess, type Assessment, type RuleOptions } from "./assess.js";
+import { withForbiddenSteps } from "./forbidden-steps.js";
 import { inherit } from "./inheritance.js";
 import type { Preparation } from "./operation.js";
 import { crdsAtRisk, planRepairs, withRepairs } from "./repairs.js";
@@ -71,6 +73,13 @@ export function storedPlanOf(plan: Plan, { release, facts, result }: Assessment,
   return { ...plan, kind: release.kind, bundle, waived, overruled, kept: keptBy(plan, facts) };
 }
 
+async function inventoryOf(ledger: Ledger, { signal }: Reader): Promise<Inventory> {
+  const inventory = await ledger.inventory({ signal });
+  const latest = ledger.revisions.at(-1);
+  if (!latest || latest.state === "succeeded") return inventory;
+  return withFinishedJobs(inventory, await ledger.planOf(latest, { signal }), doneStepsOf(latest), latest.version);
+}
+
 /** Checks a release against the cluster, and plans a new revision. Writes nothing. */
 export async function prepareRevision(
   reader: Reader,
@@ -81,7 +90,7 @@ export async function prepareRevision(
   const { cluster, signal } = reader;
   const { operation, runsHooks, sourceDigest, target } = intention;
   const { adopt = false } = choices;
-  const inventory = await ledger.inventory({ signal });
+  const inventory = await inventoryOf(ledger, reader);
   const adoption = adopt ? { helmRecords: await inherit(reader, intention.release, inventory) } : undefined;
   const runsHook = (hook: KubeObject): boolean => runsHooks && hookPhasesOf(hook, operation).length > 0;
   const assessed = await assess(cluster, intention.release, {
@@ -94,7 +103,7 @@ export async function prepareRevision(
   });
   refuseUnknownKind(assessed);
   const { release, facts } = assessed;
-  const { result, repairs } = choices.repair
+  const { result: checked, repairs } = choices.repair
     ? await planRepairs(reader, assessed, choices)
     : { ...assessed, repairs: undefined };
   const plan = planRelease({
@@ -104,8 +113,9 @@ export async function prepareRevision(
     runsHooks,
     adoption,
     repairs,
-    atRisk: crdsAtRisk(result, facts),
+    atRisk: crdsAtRisk(checked, facts),
   });
+  const result = await withForbiddenSteps({ release, facts, result: checked }, plan, plan.steps, choices.waivers);
   const work = {
     revision: { operation, version: release.version, sourceDigest, choices: choicesOf(choices), target },
     plan: storedPlanOf(plan, { release, facts, result }, adopt),
@@ -150,8 +160,9 @@ export async function prepareResumption(
   const { cluster, signal } = reader;
   const added = choicesOf(choices).filter((choice) => !revision.choices.includes(choice));
   if (added.some((choice) => choice.startsWith("convert:"))) return undefined;
-  const [stored, inventory] = await Promise.all([ledger.planOf(revision, { signal }), ledger.inventory({ signal })]);
+  const [stored, listed] = await Promise.all([ledger.planOf(revision, { signal }), ledger.inventory({ signal })]);
   const done = doneStepsOf(revision);
+  const inventory = withFinishedJobs(listed, stored, done, revision.version);
   const remaining = stored.steps.filter((_, index) => !done.has(index));
   const dueHooks = new Set(
     remaining.flatMap((step) => (step.action === "run-hook" ? (stored.objects[step.index]?.object ?? []) : [])),
@@ -160,17 +171,19 @@ export async function prepareResumption(
     rule,
     object: [kind, namespace, name].filter(Boolean).join("/"),
   }));
+  const waivers = [...(choices.waivers ?? []), ...earlierWaivers];
   const { release, facts, ...assessed } = await assess(cluster, releaseIn(stored, revision.version), {
     ...choices,
     adopt: revision.choices.includes("adopt"),
-    waivers: [...(choices.waivers ?? []), ...earlierWaivers],
+    waivers,
     id: ledger.id,
     inventory,
     runsHook: (hook) => dueHooks.has(hook),
     installs: true,
     signal,
   });
-  const result = mendedBy(stored.steps, assessed.result, facts);
+  const mended = mendedBy(stored.steps, assessed.result, facts);
+  const result = await withForbiddenSteps({ release, facts, result: mended }, stored, remaining, waivers);
   const wouldMend =
     choices.repair && result.findings.some(({ severity, repairCost }) => severity === "error" && repairCost);
   if (result.verdict === "block" && (added.length > 0 || wouldMend)) return undefined;

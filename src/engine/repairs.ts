@@ -13,7 +13,7 @@ import type { Migration, Repairs } from "../plan/input.js";
 import { pauseFor, stopsByScaling } from "../plan/migration.js";
 import { Ownership } from "../rollout/cascade.js";
 import type { Misfit } from "../rollout/migration/trial.js";
-import type { Reader } from "../rollout/reading.js";
+import { type Reader, unlessForbidden } from "../rollout/reading.js";
 import type { Assessment } from "./assess.js";
 import { webhooksInTheWay } from "./webhooks-in-the-way.js";
 
@@ -172,7 +172,9 @@ export async function planRepairs(
   const [findings, notChecked] = [[...mended.findings], [...mended.notChecked]];
   const scrub = secretScrubber([...facts.live.values()]);
   for (const { migration, live, wanted } of moves) {
-    const found = await tryMigration(reader, migration, live, wanted);
+    const found = (await tryMigration(reader, migration, live, wanted).catch(unlessForbidden)) ?? [
+      { what: `whether the objects of ${live.metadata.name} survive the migration`, why: "you may not read them" },
+    ];
     findings.unshift(...found.flatMap((item) => ("what" in item ? [] : { ...item, message: scrub(item.message) })));
     notChecked.push(...found.filter((item) => "what" in item));
   }

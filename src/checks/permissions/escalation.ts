@@ -36,11 +36,12 @@ async function boundBy(binding: KubeObject, upgrade: Upgrade): Promise<Permissio
   return new Policy([]).rulesOf(ref)?.flatMap(permissionsOfRule) ?? role;
 }
 
-/** What RBAC's escalation check has against the caller's writing this object. */
+/** What RBAC's escalation check has against the caller's writing this object. `role` overrules a binding's. */
 export async function escalationIn(
   object: KubeObject,
   caller: Caller,
   upgrade: Upgrade,
+  role?: KubeObject,
 ): Promise<Escalation | Unanswered | undefined> {
   if (!isRole(object) && !isBinding(object)) return undefined;
   const { namespace } = object.metadata;
@@ -53,7 +54,11 @@ export async function escalationIn(
   };
   const exemption = { permission, namespace };
   if (await caller.may(exemption)) return undefined;
-  const permissions = isRole(object) ? writtenBy(object) : await boundBy(object, upgrade);
+  const permissions = isRole(object)
+    ? writtenBy(object)
+    : role
+      ? permissionsOfRole(role)
+      : await boundBy(object, upgrade);
   if (permissions instanceof Unanswered) return permissions;
   const unheld: Grant[] = [];
   for (const each of permissions) {

@@ -1,6 +1,6 @@
 import { hookOf } from "../../model/hooks.js";
 import { isKind, LEASE, NAMESPACE, SECRET } from "../../model/kinds.js";
-import { keyOf, type Ref, refOf } from "../../model/object.js";
+import { keyOf, type KubeObject, type Ref, refOf } from "../../model/object.js";
 import type { Manifest } from "../../model/release.js";
 import { isRecreatedHook } from "../../model/retention.js";
 import type { Grant } from "../../model/step.js";
@@ -16,16 +16,28 @@ export interface Act {
   /** Completes "in order to". */
   purpose: string;
   grants: Grant[];
+  /** It writes what the old version had, which RBAC's escalation check meets too. `role` is a binding's, as it is now. */
+  old?: { object: KubeObject; role?: KubeObject };
 }
 
 export const WRITE_VERBS = ["create", "update", "patch", "delete"];
 
-function grantsOn(object: Ref, verbs: readonly string[], upgrade: Upgrade, { named = true } = {}): Grant[] {
+export function grantsOn(
+  object: Ref,
+  verbs: readonly string[],
+  upgrade: Upgrade,
+  { named = true, subresource = "" } = {},
+): Grant[] {
   const { group, plural } = resourceOf(object, upgrade);
   // A request for a Namespace is authorized within that Namespace.
   const namespace = isKind(object, NAMESPACE) && named ? object.name : object.namespace;
   return verbs.map((verb) => ({
-    permission: { verb, group, resource: plural, ...(named ? { name: object.name } : {}) },
+    permission: {
+      verb,
+      group,
+      resource: subresource ? `${plural}/${subresource}` : plural,
+      ...(named ? { name: object.name } : {}),
+    },
     namespace,
   }));
 }

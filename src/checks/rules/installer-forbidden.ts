@@ -1,11 +1,13 @@
 import type { NotChecked } from "../../model/finding.js";
+import { isKind, NAMESPACE } from "../../model/kinds.js";
 import { nameOf } from "../../model/object.js";
-import type { Grant } from "../../model/step.js";
+import type { Grant, Plan, Step } from "../../model/step.js";
 import { Unanswered } from "../../model/surroundings.js";
 import { NO_CLUSTER } from "../neighbours.js";
 import { Caller } from "../permissions/caller.js";
 import { escalationIn } from "../permissions/escalation.js";
 import { type Act, actsOf, bookkeepingOf, WRITE_VERBS } from "../permissions/installer-acts.js";
+import { actsOfSteps } from "../permissions/step-acts.js";
 import { describeGrants, ruleYaml, scopeText, verbsOf } from "../../model/permission-text.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 
@@ -25,23 +27,25 @@ function unnamed({ permission, namespace }: Grant): Grant {
 }
 
 async function* findingsFor(
-  { object, manifest, purpose, denied }: Judged,
+  { object, manifest, purpose, denied, old }: Judged,
   caller: Caller,
   upgrade: Upgrade,
 ): AsyncIterable<Found | NotChecked> {
   const place = manifest ? placeOf(manifest) : { object };
   const [first] = denied.map(unnamed);
   if (first) {
-    const scope = scopeText(object.namespace);
+    const namespace = isKind(object, NAMESPACE) ? undefined : first.namespace;
+    const scope = scopeText(namespace);
     yield {
       severity: "error",
       ...place,
-      message: `you may not ${describeGrants(denied.map((grant) => ({ ...unnamed(grant), namespace: object.namespace })))}, which is needed to ${purpose}`,
+      message: `you may not ${describeGrants(denied.map((grant) => ({ ...unnamed(grant), namespace })))}, which is needed to ${purpose}`,
       remedy: `Act as someone who may, or have this rule granted to you ${scope}:\n${ruleYaml(first.permission, verbsOf(denied))}`,
     };
     return;
   }
-  const escalation = manifest && (await escalationIn(manifest.object, caller, upgrade));
+  const written = manifest?.object ?? old?.object;
+  const escalation = written && (await escalationIn(written, caller, upgrade, old?.role));
   if (escalation instanceof Unanswered) {
     // An accepted dry run has passed the server's own escalation check.
     const isProven = manifest && upgrade.facts.dryRuns.get(manifest)?.outcome === "accepted";
@@ -51,7 +55,7 @@ async function* findingsFor(
     yield {
       severity: "error",
       ...place,
-      message: `RBAC lets you grant only what you hold, and you do not hold ${describeGrants(escalation.unheld)}`,
+      message: `RBAC lets you grant only what you hold, and you do not hold ${describeGrants(escalation.unheld)}${old ? `, which is needed to ${purpose}` : ""}`,
       remedy: `Act as someone who holds these, or have this rule granted to you ${scopeText(namespace)}:\n${ruleYaml(permission, [permission.verb])}`,
     };
   }
@@ -65,6 +69,22 @@ function onlyReads(acts: readonly Judged[], { facts }: Upgrade): boolean {
     !acts.some(mayWrite) &&
     !acts.some(({ manifest }) => manifest && facts.dryRuns.get(manifest)?.outcome === "accepted")
   );
+}
+
+/** The rule's second half, for what a plan does beyond applying and pruning: a repair's steps, say, or an adoption's. */
+export async function* forbiddenSteps(
+  plan: Plan,
+  steps: readonly Step[],
+  upgrade: Upgrade,
+): AsyncIterable<Found | NotChecked> {
+  const { surroundings } = upgrade.facts;
+  if (!surroundings || steps.every(({ action }) => ["unchanged", "checkpoint", "verify"].includes(action))) return;
+  const caller = new Caller(surroundings);
+  if (await caller.isClusterAdmin()) return;
+  const acts = await actsOfSteps(plan, steps, upgrade);
+  for (const act of await Promise.all(acts.map((each) => judged(each, caller))))
+    yield* findingsFor(act, caller, upgrade);
+  if (caller.unanswered) yield { what: WHAT, why: caller.unanswered };
 }
 
 export const installerForbidden: Rule = {
