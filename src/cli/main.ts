@@ -4,6 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { codeOf, PawlError } from "../model/errors.js";
 import { registerApply } from "./apply.js";
 import { registerCheck } from "./check.js";
+import { registerDoctor } from "./doctor.js";
 import { addClusterFlags } from "./flags.js";
 import { registerHistory } from "./history.js";
 import { registerPlan } from "./plan.js";
@@ -45,6 +46,7 @@ const program = new Command("pawl")
 addClusterFlags(program);
 const commands = [
   registerCheck,
+  registerDoctor,
   registerPlan,
   registerApply,
   registerStatus,

@@ -23,6 +23,14 @@ export { readObjects } from "../sources/read-objects.js";
 export type { Source, SourceOptions } from "../sources/source.js";
 export { apply, type ApplyOptions } from "./apply.js";
 export { checkCluster, checkOffline, type ClusterCheckOptions, type OfflineCheckOptions } from "./check.js";
+export {
+  doctor,
+  type DoctorFinding,
+  doctorOffline,
+  type DoctorOptions,
+  type DoctorResult,
+  type OfflineDoctorOptions,
+} from "./doctor.js";
 export { history, status, statuses, waitFor, type WaitOptions } from "./look-on.js";
 export { plan, planOffline, type PlanOptions } from "./plan.js";
 export { rollback, type RollbackOptions } from "./rollback.js";

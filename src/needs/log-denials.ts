@@ -1,3 +1,4 @@
+import { groupBy } from "../model/group-by.js";
 import { describePermission, type Permission, type ServiceAccountRef } from "../model/rbac.js";
 import type { Grant } from "../model/step.js";
 
@@ -6,29 +7,52 @@ export interface Denial extends Grant {
   user: string;
   /** The object that it first asked for. A rule may allow some names and not others. */
   objectName?: string;
+  /** Roles that the user is bound to and that do not exist, such as `clusterrole/manager`. */
+  absentRoles?: string[];
   count: number;
   /** Where it first stands, from 1. */
   line: number;
+  lastLine: number;
 }
 
-const QUOTE = /\\+u0022|\\+x22|&quot;|&#34;|\\+"/g;
-const SCOPE = String.raw`(?: in (?:the namespace|project) "(?<namespace>[^"\s]*)"| at the cluster scope| in all namespaces)`;
+// What is taken from a log goes into rules and commands, so each part admits only what the server could have said.
+const USER = String.raw`(?<user>[\w:@.#/+=|~-]{1,400})`;
+const WORD = String.raw`[\w*][\w.*/-]{0,252}`;
+const SCOPE = String.raw`(?: in (?:the namespace|project) "(?<namespace>[a-z0-9-]{0,63})"| at the cluster scope| in all namespaces)`;
 const REFUSED = new RegExp(
-  String.raw`(?:"(?<name>[^"\s]{1,253})" is forbidden: )?User "(?<user>[^"]{1,400})" cannot (?<verb>[a-z]+) (?:` +
-    String.raw`path "(?<url>[^"\s]+)"|` +
-    String.raw`(?:resource "(?<resource>[^"\s]+)" in API group "(?<group>[^"\s]*)"|(?<qualified>[a-z0-9./-]+))${SCOPE})`,
+  String.raw`(?:"(?<name>[\w:@.-]{1,253})" is forbidden: )?User "${USER}" cannot (?<verb>[a-z-]{1,40}) (?:` +
+    String.raw`path "(?<url>/[\w./*-]{0,400})"|` +
+    String.raw`(?:resource "(?<resource>${WORD})" in API group "(?<group>${WORD}|)"|(?<qualified>${WORD}))${SCOPE})` +
+    String.raw`(?:: RBAC: \[?(?<absent>(?:\w+\.rbac\.authorization\.k8s\.io "[\w:.-]{1,253}" not found(?:, )?)+))?`,
   "g",
 );
-const ESCALATED =
-  /(?<binding>cluster)?role(?:binding)?s\.rbac\S* "[^"\s]+" is forbidden: user "(?<user>[^"]{1,400})" \(groups=[^)]*\) is attempting to grant RBAC permissions not currently held:(?<rules>(?:(?:\s|\\+[nr])*\{[^{}]*\})+)/g;
-const HINT = / cannot |not currently held/;
+const ESCALATED = new RegExp(
+  String.raw`(?<binding>cluster)?role(?:binding)?s\.rbac[\w.]{0,40} "[^"\s]{1,253}" is forbidden: user "${USER}" \(groups=[^)]{0,2000}\) ` +
+    String.raw`is attempting to grant RBAC permissions not currently held:(?<rules>(?:(?:\s|\\+[nr]){0,40}\{[^{}]*\})+)`,
+  "g",
+);
+/** Java's fabric8 client, where it drops the server's words. Admission refuses with a 403 too, but never so tersely. */
+const BARE_REFUSAL =
+  /Failure executing: (?<method>[A-Z]+) at: https?:\/\/[^/\s]+(?<path>\/[\w./:-]{1,900})(?<query>\?\S{0,2000})? ?\. Message: Forbidden(?:\.(?=$|[\s"\\])|$)/g;
+const REQUEST_PATH =
+  /^\/(?:api|apis\/(?<group>[^/]+))\/[^/]+(?:\/namespaces\/(?<namespace>[a-z0-9-]+)(?=\/))?\/(?<plural>\w+)(?:\/(?<name>[^/]+)(?<subresource>\/\w+)?)?$/;
+const HINT = /\b[Uu]ser\b|is forbidden|Failure executing/;
+const LISTED_RULE = /^\s*\{(?:APIGroups|NonResource)/;
+const IS_WORD = new RegExp(`^(?:/?${WORD}|/|)$`);
+/** A terminal, a mail or YAML may have broken a message over so many further lines. */
+const MOST_WRAPS = 5;
+
+const QUOTE_OR_ESCAPE = /\\+(?:"|u0022|x22)?|&quot;|&#34;|&#x22;|[\u201c\u201d]/g;
+const COLOUR = /\p{Cc}\[[\d;]*[mK]/gu;
 
 /** The message may lie under any number of layers of JSON, each of which doubles the backslashes before a quote. */
 function unescaped(text: string): string {
-  return text.replace(QUOTE, '"');
+  const plain = text.replace(COLOUR, "").replace(QUOTE_OR_ESCAPE, (found) => (found.endsWith("\\") ? found : '"'));
+  // An export to CSV doubles every quote.
+  return /[Uu]ser ""\w/.test(plain) ? plain.replaceAll('""', '"') : plain;
 }
 
-type Sighting = Omit<Denial, "count" | "line">;
+type Sighting = Omit<Denial, "count" | "line" | "lastLine">;
 
 function permissionIn({
   verb = "",
@@ -50,7 +74,23 @@ function refusalsIn(text: string): Sighting[] {
     permission: permissionIn(groups),
     namespace: groups.namespace || undefined,
     objectName: groups.name,
+    absentRoles: groups.absent?.split(", ").map((role) => `${role.split(".")[0]}/${role.split('"')[1]}`),
   }));
+}
+
+function verbOf(method: string, isOneObject: boolean, query: string): string | undefined {
+  if (method === "GET") return /[?&]watch=(?:true|1)/.test(query) ? "watch" : isOneObject ? "get" : "list";
+  if (method === "DELETE") return isOneObject ? "delete" : "deletecollection";
+  return { POST: "create", PUT: "update", PATCH: "patch" }[method];
+}
+
+function bareRefusalsIn(text: string, user: string): Sighting[] {
+  return [...text.matchAll(BARE_REFUSAL)].flatMap(({ groups: { method = "", path = "", query = "" } = {} }) => {
+    const { group = "", namespace, plural, name, subresource = "" } = REQUEST_PATH.exec(path)?.groups ?? {};
+    const verb = verbOf(method, name !== undefined, query);
+    if (!plural || !verb) return [];
+    return { user, namespace, objectName: name, permission: { verb, group, resource: `${plural}${subresource}` } };
+  });
 }
 
 /** An operator may grant only what it holds. For a Role the message omits the namespace, so the user's own is assumed. */
@@ -59,9 +99,9 @@ function escalationsIn(text: string): Sighting[] {
     const namespace = binding ? undefined : accountOf(user)?.namespace;
     return (rules.match(/\{[^{}]*\}/g) ?? []).flatMap((rule) => {
       const field = (key: string): string[] =>
-        [...(new RegExp(`[{ ]${key}:\\[([^\\]]*)\\]`).exec(rule)?.[1] ?? "").matchAll(/"([^"]*)"/g)].map(
-          ([, item = ""]) => item,
-        );
+        [...(new RegExp(`[{ ]${key}:\\[([^\\]]*)\\]`).exec(rule)?.[1] ?? "").matchAll(/"([^"]*)"/g)]
+          .map(([, item = ""]) => item)
+          .filter((item) => key === "ResourceNames" || IS_WORD.test(item));
       const targets = [
         ...field("APIGroups").flatMap((group) => field("Resources").map((resource) => ({ group, resource }))),
         ...field("NonResourceURLs").map((url) => ({ url })),
@@ -84,25 +124,58 @@ export function denialKey({ user, permission, namespace }: Sighting): string {
   return `${user} ${describePermission(permission)} ${namespace ?? ""}`;
 }
 
-/** The permissions that a log, or a condition's message, shows to be missing, in the order of their first mention. */
-export function denialsIn(log: string): Denial[] {
-  const denials = new Map<string, Denial>();
-  const lines = log.split("\n");
-  for (const [index, line] of lines.entries()) {
-    if (!HINT.test(line)) continue;
-    let end = index + 1;
+function sightingsIn(raw: string, writer: string | undefined): Sighting[] {
+  if (!/cannot|currently held|Forbidden/.test(raw)) return [];
+  const text = unescaped(raw);
+  const named = [...refusalsIn(text), ...escalationsIn(text)];
+  return named.length > 0 || writer === undefined ? named : bareRefusalsIn(text, writer);
+}
+
+/** The refusals that begin on one line, and the index of the line after them. */
+function refusalsAt(lines: readonly string[], start: number, writer: string | undefined): [Sighting[], number] {
+  const endOfRules = (from: number): number => {
+    let end = from;
     // A plain log has each rule that could not be granted on a line of its own.
-    while (lines[end]?.trimStart().startsWith("{APIGroups") || lines[end]?.trimStart().startsWith("{NonResource"))
-      end++;
-    const text = unescaped(lines.slice(index, end).join("\n"));
-    // One failure is often quoted several times in its line.
-    const sightings = new Map(
-      [...refusalsIn(text), ...escalationsIn(text)].map((sighting) => [denialKey(sighting), sighting]),
-    );
-    for (const [key, sighting] of sightings) {
-      const known = denials.get(key) ?? { ...sighting, count: 0, line: index + 1 };
-      denials.set(key, { ...known, count: known.count + 1 });
+    while (LISTED_RULE.test(lines[end] ?? "")) end++;
+    return end;
+  };
+  const whole = sightingsIn(lines.slice(start, endOfRules(start + 1)).join("\n"), writer);
+  if (whole.length > 0) return [whole, endOfRules(start + 1)];
+  const following = lines.slice(start + 1, start + 1 + MOST_WRAPS);
+  if (!/cannot|held/.test(`${lines[start]}${following.join("")}`)) return [[], start + 1];
+  for (const [index, line] of following.entries()) {
+    if (sightingsIn(line, writer).length > 0) break;
+    const end = endOfRules(start + index + 2);
+    const pieces = lines.slice(start, end);
+    // Text is folded at its spaces, and a terminal cuts anywhere.
+    for (const joined of [pieces.map((piece) => piece.trim()).join(" "), pieces.join("")]) {
+      const wrapped = sightingsIn(joined, writer);
+      if (wrapped.length > 0) return [wrapped, end];
     }
   }
+  return [[], start + 1];
+}
+
+/**
+ * The permissions that a log, or a condition's message, shows to be missing, in the order of their first mention.
+ * A refusal that names no user is taken for `writer`'s, and left out without one.
+ */
+export function denialsIn(log: string, writer?: string): Denial[] {
+  const denials = new Map<string, Denial>();
+  const lines = linesOf(log);
+  for (let index = 0; index < lines.length; ) {
+    const line = index + 1;
+    const [sightings, next] = HINT.test(lines[index] ?? "") ? refusalsAt(lines, index, writer) : [[], line];
+    // One failure is often quoted several times in its line.
+    for (const [key, [sighting]] of groupBy(sightings, denialKey)) {
+      const known = denials.get(key) ?? { ...sighting, count: 0, line };
+      denials.set(key, { ...known, count: known.count + 1, lastLine: line });
+    }
+    index = next;
+  }
   return [...denials.values()];
+}
+
+export function linesOf(log: string): string[] {
+  return log.split(log.includes("\n") ? /\r?\n/ : "\r");
 }
