@@ -16,6 +16,7 @@ import {
 } from "../model/json.js";
 import { DAEMON_SET, DEPLOYMENT, isKind, STATEFUL_SET } from "../model/kinds.js";
 import { keyOf, type KubeObject } from "../model/object.js";
+import { replicasBeforeStop } from "../model/operators.js";
 import type { ServiceAccountRef } from "../model/rbac.js";
 import type { Manifest, Release } from "../model/release.js";
 import { isWorkload, podSpecOf, podTemplateOf, podTemplatePath, serviceAccountNameOf } from "../model/workload.js";
@@ -78,7 +79,8 @@ export function podLabelsOf(workload: KubeObject): Record<string, string> {
 }
 
 export function replicasOf(workload: KubeObject, live?: KubeObject): number {
-  return numberAt(workload, "spec", "replicas") ?? numberAt(live, "spec", "replicas") ?? 1;
+  const running = (live && replicasBeforeStop(live)) ?? numberAt(live, "spec", "replicas");
+  return numberAt(workload, "spec", "replicas") ?? running ?? 1;
 }
 
 /** How many old pods a rolling update may stop before a new one is ready, as the controllers reckon it. */

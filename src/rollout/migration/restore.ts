@@ -7,6 +7,7 @@ import type { Mapping } from "../../model/mapping.js";
 import { fullNameOf, type KubeObject, type OwnerReference, refOf, versionOf } from "../../model/object.js";
 import { counted } from "../../model/wording.js";
 import { readLive, type Reader } from "../reading.js";
+import { isBridged } from "./bridge.js";
 import { forEachInBatches } from "./rewriting.js";
 import { arrivalOf, describeMisfit, type Destination, tryOut } from "./trial.js";
 import { MIGRATED_ANNOTATION } from "./whole-objects.js";
@@ -37,6 +38,8 @@ async function destinationOf(
   const live = await readLive(restoration, { ...CRD, name });
   if (!live) throw new PawlError(`the cluster has no CRD ${name}; install the operator first`);
   const crd = crdShape(live);
+  if (convert && isBridged(crd))
+    throw new InputError(`${name} is being migrated; restore without --convert, and the migration maps the objects`);
   // With no converter, only the stored version holds an object whole.
   const saved =
     crd.convertsByWebhook &&

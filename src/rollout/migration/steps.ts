@@ -74,9 +74,11 @@ async function storesAs(run: Run, { group, kind, plural }: CrdShape, version: st
 }
 
 export async function moveStorage(run: Run, { object, storage, index }: StepOf<"move-storage">): Promise<void> {
-  const crd = await run.amend(object, (live) => ({
-    spec: index === undefined ? convertingSpec(live, storage) : bridgingSpec(live, run.planned(index).object, storage),
-  }));
+  const crd = await run.amend(object, (live) => {
+    const spec =
+      index === undefined ? convertingSpec(live, storage) : bridgingSpec(live, run.planned(index).object, storage);
+    return spec && { spec };
+  });
   if (!crd) throw new StepFailure("someone deleted it during the rollout");
   noteRedefinition(run, crd);
   await run.waits.until(object, async () =>
