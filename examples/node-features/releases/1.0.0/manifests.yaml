@@ -65,8 +65,8 @@ spec:
                       status:
                         type: string
                         enum:
-                          - "True"
-                          - "False"
+                          - 'True'
+                          - 'False'
                           - Unknown
                       reason:
                         type: string
@@ -190,7 +190,7 @@ metadata:
   name: node-features-operator-node-features-system
 rules:
   - apiGroups:
-      - ""
+      - ''
     resources:
       - nodes
     verbs:

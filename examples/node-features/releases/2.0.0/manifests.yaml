@@ -69,8 +69,8 @@ spec:
                       status:
                         type: string
                         enum:
-                          - "True"
-                          - "False"
+                          - 'True'
+                          - 'False'
                           - Unknown
                       reason:
                         type: string
@@ -194,7 +194,7 @@ metadata:
   name: node-features-operator-node-features-system
 rules:
   - apiGroups:
-      - ""
+      - ''
     resources:
       - nodes
     verbs:

@@ -70,8 +70,8 @@ spec:
                       status:
                         type: string
                         enum:
-                          - "True"
-                          - "False"
+                          - 'True'
+                          - 'False'
                           - Unknown
                       reason:
                         type: string
@@ -112,14 +112,14 @@ rules:
     verbs:
       - update
   - apiGroups:
-      - ""
+      - ''
     resources:
       - secrets
     verbs:
       - get
       - create
   - apiGroups:
-      - ""
+      - ''
     resources:
       - services
     verbs:

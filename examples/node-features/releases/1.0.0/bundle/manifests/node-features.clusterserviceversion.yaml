@@ -95,7 +95,7 @@ spec:
         - serviceAccountName: node-features-operator
           rules:
             - apiGroups:
-                - ""
+                - ''
               resources:
                 - nodes
               verbs:

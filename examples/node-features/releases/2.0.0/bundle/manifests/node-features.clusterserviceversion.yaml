@@ -96,7 +96,7 @@ spec:
         - serviceAccountName: node-features-operator
           rules:
             - apiGroups:
-                - ""
+                - ''
               resources:
                 - nodes
               verbs:

@@ -45,14 +45,14 @@ spec:
               verbs:
                 - update
             - apiGroups:
-                - ""
+                - ''
               resources:
                 - secrets
               verbs:
                 - get
                 - create
             - apiGroups:
-                - ""
+                - ''
               resources:
                 - services
               verbs:

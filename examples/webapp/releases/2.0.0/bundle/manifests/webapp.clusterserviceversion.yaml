@@ -46,14 +46,14 @@ spec:
               verbs:
                 - update
             - apiGroups:
-                - ""
+                - ''
               resources:
                 - secrets
               verbs:
                 - get
                 - create
             - apiGroups:
-                - ""
+                - ''
               resources:
                 - services
               verbs:
