@@ -1,10 +1,9 @@
 import type { Finished, Progress, ReleaseEvent } from "../model/events.js";
 import type { Finding } from "../model/finding.js";
-import { stringifyJson } from "../model/json-text.js";
 import { findingsText, notCheckedText } from "../report/findings-text.js";
 import { finishedText, paragraphs, progressBlock, progressLine } from "../report/progress-text.js";
 import { painterFor, printable } from "../report/terminal-text.js";
-import { print, say } from "./streams.js";
+import { print, printJson, say } from "./streams.js";
 
 /** Where progress goes. `note` writes a line that stays. */
 interface ProgressView {
@@ -51,7 +50,7 @@ export interface EventPrinter {
 
 /** Findings and the outcome are results, for standard output. Progress is not, unless it is asked for as JSON. */
 export async function eventPrinter(format: string): Promise<EventPrinter> {
-  if (format === "json") return { onEvent: (event) => print(stringifyJson(event)), onNotice: say };
+  if (format === "json") return { onEvent: (event) => printJson(event, 0), onNotice: say };
   const view = process.stderr.isTTY && process.env.TERM !== "dumb" ? await liveBar(process.stderr) : plainLines();
   const paint = painterFor(process.stdout);
   const findings: Finding[] = [];

@@ -32,6 +32,8 @@ async function reportOf(name: string, location: string, flags: Flags): Promise<P
   const { offline, kubeVersion } = flags;
   if (kubeVersion !== undefined && !offline)
     throw new InputError("--kube-version is for --offline; a cluster has its own");
+  const needsCluster = (["adopt", "repair"] as const).find((flag) => offline && flags[flag]);
+  if (needsCluster) throw new InputError(`--${needsCluster} needs a cluster, and --offline plans a first install`);
   const [{ plan, planOffline }, { openSource }] = await Promise.all([
     import("../engine/plan.js"),
     import("../sources/open.js"),

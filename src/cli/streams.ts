@@ -6,8 +6,9 @@ export function print(text: string): void {
   if (text !== "") process.stdout.write(`${text}\n`);
 }
 
-export function printJson(value: unknown): void {
-  print(stringifyJson(value, 2));
+/** JSON escapes only some control codes. The escapes that `printable` gives the rest are valid JSON too. */
+export function printJson(value: unknown, indent = 2): void {
+  print(printable(stringifyJson(value, indent)));
 }
 
 /** Anything that is not a result, on standard error. */

@@ -45,7 +45,13 @@ export async function beginRevision(ledger: Ledger, work: Work, signal: AbortSig
     ledger.storeInventory(work.inventory, { signal }),
   ]);
   const total = work.plan.steps.length;
-  const running = { state: "running" as const, waitingOn: [], finishedAt: undefined, message: undefined };
+  const running = {
+    state: "running" as const,
+    waitingOn: [],
+    notVerified: undefined,
+    finishedAt: undefined,
+    message: undefined,
+  };
   const revision: RevisionRecord = work.revision
     ? {
         ...work.revision,

@@ -10,6 +10,7 @@ import type { RevisionRecord } from "../ledger/record.js";
 import { ClusterAccessError, messageOf, PawlError, TimeoutError } from "../model/errors.js";
 import type { Finished, Progress } from "../model/events.js";
 import type { Finding } from "../model/finding.js";
+import { jsonEqual } from "../model/json.js";
 import type { ReleaseId } from "../model/release.js";
 import { rollOut, type RunResult } from "../rollout/roll-out.js";
 import { baselineFor, beginRevision, ensureHome } from "./begin.js";
@@ -64,11 +65,14 @@ class Execution {
   /** Work that is refused or needless takes no lock. What another writer did meanwhile is checked anew. */
   async #prepareAndLock(prepare: Prepare): Promise<Preparation> {
     if (this.#ledger.latest?.state === "running") await this.#awaitOtherWriter();
+    // Reading the ledger's chunks may refresh it, so the comparison is with what the preparation began from.
+    const basis = this.#ledger.record;
     const preparation = await prepare(this.#ledger, this.#signal);
     if (preparation.result.verdict === "block" || preparation.needless) return preparation;
     await ensureHome({ cluster: this.#cluster, signal: this.#signal }, this.#ledger.id, preparation.work);
     if (this.#lock) return preparation;
-    return (await this.#takeLock()) ? prepare(this.#ledger, this.#signal) : preparation;
+    await this.#takeLock();
+    return jsonEqual(basis, this.#ledger.record) ? preparation : prepare(this.#ledger, this.#signal);
   }
 
   async #awaitOtherWriter(): Promise<void> {
@@ -82,15 +86,14 @@ class Execution {
     }
   }
 
-  /** Tells whether the ledger has changed since it was read. */
-  async #takeLock(): Promise<boolean> {
+  async #takeLock(): Promise<void> {
     const { id } = this.#ledger;
     const onWait = (holder: string): void => {
       this.#holder = holder;
       this.#options.onNotice?.(`Waiting for the lock on ${describeRelease(id)}, which ${holder} holds.`);
     };
     this.#lock = await lockRelease(this.#cluster, id, { signal: this.#signal, onWait });
-    return this.#ledger.refresh({ signal: this.#signal });
+    await this.#ledger.refresh({ signal: this.#signal });
   }
 
   async #carryOut({ result, work, needless }: Preparation): Promise<Outcome> {
@@ -118,6 +121,7 @@ class Execution {
         work,
         this.#options,
       );
+    lock.assertHeld();
     const revision = await beginRevision(ledger, work, this.#signal);
     this.#show(progressOf(revision));
     const unrecorded = new AbortController();

@@ -61,7 +61,7 @@ export async function waitFor(cluster: Cluster, id: ReleaseId, options: WaitOpti
       const revision = await currentRevision(cluster, ledger, { signal });
       if (!revision) break;
       show(progressOf((last = revision)));
-      if (revision.state !== "running" && !ledger.record?.erasing) return endingOf(revision);
+      if (revision.state !== "running") return endingOf(revision);
       await pause(POLL_MS, signal);
     }
     if (last?.operation !== "uninstall") throw new UnknownReleaseError(id);

@@ -8,6 +8,7 @@ import { offlineFacts } from "../observe/offline.js";
 import { changesOf } from "../plan/diff.js";
 import { planRelease } from "../plan/plan-release.js";
 import { reportedSteps } from "../plan/reported-steps.js";
+import { stepsToSkip } from "../rollout/resume.js";
 import type { Source } from "../sources/source.js";
 import type { RuleOptions } from "./assess.js";
 import { evidenceFor } from "./evidence.js";
@@ -28,7 +29,8 @@ export async function plan(
   const { signal } = options;
   const ledger = await Ledger.open(cluster, id, { signal });
   const { result, work, release, facts, done } = await prepareApply({ cluster, signal }, ledger, source, options);
-  const remaining = { ...work.plan, steps: work.plan.steps.filter((_, index) => !done.has(index)) };
+  const skipped = stepsToSkip(work.plan, (index) => done.has(index));
+  const remaining = { ...work.plan, steps: work.plan.steps.filter((_, index) => !skipped.has(index)) };
   return {
     ...result,
     ...id,

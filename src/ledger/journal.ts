@@ -1,4 +1,4 @@
-import type { Progress, Wait } from "../model/events.js";
+import type { Progress } from "../model/events.js";
 import type { Inventory } from "../model/inventory.js";
 import { jsonEqual } from "../model/json.js";
 import type { Ledger } from "./ledger.js";
@@ -25,6 +25,16 @@ export interface JournalListener {
 
 export type Ending = Pick<RevisionRecord, "state" | "message" | "waitingOn" | "notVerified" | "kept">;
 
+/** What a run has to say besides its count. */
+export type Notes = Pick<RevisionRecord, "waitingOn" | "unproven" | "kept">;
+
+function cutToSize(notes: Notes & Pick<Ending, "notVerified">): Partial<RevisionRecord> {
+  const [waitingOn, unproven, kept, notVerified] = [notes.waitingOn, notes.unproven, notes.kept, notes.notVerified].map(
+    (list) => list?.slice(0, MOST_LISTED),
+  );
+  return { waitingOn, unproven, kept, notVerified };
+}
+
 /** Records the running revision's progress in the ledger, in batches. */
 export class Journal {
   readonly #ledger: Ledger;
@@ -34,7 +44,7 @@ export class Journal {
   #revision: RevisionRecord;
   #timer: { handle: NodeJS.Timeout; dueAt: number } | undefined;
   #writing: Promise<void> = Promise.resolve();
-  #waits: () => Wait[] = () => [];
+  #notes: () => Notes = () => ({ waitingOn: [] });
   #isClosed = false;
 
   /** The ledger's latest revision is the one that runs. */
@@ -56,9 +66,12 @@ export class Journal {
     this.#schedule(STEP_DELAY_MS);
   }
 
-  /** `waits` is called when a write is due, since they change far more often than that. */
-  setWaits(waits: () => Wait[]): void {
-    this.#waits = waits;
+  /** `notes` is called when a write is due, so that a step is never on record without what it had to say. */
+  follow(notes: () => Notes): void {
+    this.#notes = notes;
+  }
+
+  notesChanged(): void {
     this.#schedule(WAIT_DELAY_MS);
   }
 
@@ -70,7 +83,7 @@ export class Journal {
   /** Resolves once all that was marked so far is stored. */
   flush(): Promise<void> {
     return this.#enqueue(async () => {
-      if (!this.#isClosed) await this.#write({ waitingOn: this.#waits().slice(0, MOST_LISTED) }, {});
+      if (!this.#isClosed) await this.#write(cutToSize(this.#notes()), {});
     });
   }
 
@@ -81,14 +94,8 @@ export class Journal {
       this.#lock.assertHeld();
       const stored = await this.#ledger.storeInventory(inventory, { signal: this.#lock.lost });
       if (ending.state === "succeeded") this.#done.add(this.#revision.total - 1);
-      const [waitingOn, notVerified, kept] = [ending.waitingOn, ending.notVerified, ending.kept].map((list) =>
-        list?.slice(0, MOST_LISTED),
-      );
-      const finishedAt = new Date().toISOString();
-      await this.#write(
-        { ...ending, waitingOn: waitingOn ?? [], notVerified, kept, finishedAt },
-        { inventory: stored },
-      );
+      const notes = cutToSize({ ...this.#notes(), ...ending });
+      await this.#write({ ...ending, ...notes, finishedAt: new Date().toISOString() }, { inventory: stored });
     });
   }
 

@@ -44,6 +44,8 @@ export interface RevisionRecord extends Pick<Finished, "notVerified" | "kept"> {
   /** A bit for each step, in base64. */
   doneSteps: string;
   waitingOn: Wait[];
+  /** The part of `notVerified` that a resume could not find again, since the steps that said so are done. */
+  unproven?: Wait[];
   /** What happened at the point of no return, once a step there has begun. */
   pastNoReturn?: string;
   startedAt: string;
@@ -99,7 +101,7 @@ export function withRevision(revisions: readonly RevisionRecord[], next: Revisio
     .filter((record, index) => record === lastGood || index > revisions.length - REVISIONS_KEPT)
     .map((record): RevisionRecord => {
       const state = record.state === "running" ? "interrupted" : record.state;
-      return { ...record, state, waitingOn: [], notVerified: undefined, kept: undefined };
+      return { ...record, state, waitingOn: [], notVerified: undefined, unproven: undefined, kept: undefined };
     });
   return [...earlier, next];
 }

@@ -1,12 +1,21 @@
 import { hasStatus } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import type { ReleaseStatus } from "../model/events.js";
-import { SECRET } from "../model/kinds.js";
+import { NAMESPACE, SECRET } from "../model/kinds.js";
 import type { ReleaseId } from "../model/release.js";
 import { Ledger, UnknownReleaseError } from "./ledger.js";
 import { lockHolder } from "./lock.js";
 import { LEDGER_LABEL, PART_LABEL } from "./names.js";
 import { type RevisionRecord, summaryOf } from "./record.js";
+
+/** An uninstall frees the lock once it has asked for the home Namespace's deletion, which then takes the head. */
+async function goesWithHome(cluster: Cluster, { id, record }: Ledger, { signal }: CallOptions): Promise<boolean> {
+  if (!record?.erasing) return false;
+  const home = await cluster.get({ ...NAMESPACE, name: id.namespace }, { signal }).catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+  });
+  return home?.metadata.deletionTimestamp !== undefined;
+}
 
 /** The latest revision, which is `interrupted` if it claims to run while nobody holds the lock. */
 export async function currentRevision(
@@ -22,7 +31,7 @@ export async function currentRevision(
       if (hasStatus(error, 403)) return "unknown";
       throw error;
     });
-    if (holder !== undefined) return latest;
+    if (holder !== undefined || (await goesWithHome(cluster, ledger, options))) return latest;
     // The holder may have finished between the two reads.
     if (!(await ledger.refresh(options))) return { ...latest, state: "interrupted" };
   }

@@ -1,6 +1,7 @@
 import { withoutValueAt } from "./field-path.js";
-import { hookOf, MIGRATION_ANNOTATION } from "./hooks.js";
+import { hookOf, type HookPhase, MIGRATION_ANNOTATION } from "./hooks.js";
 import { valueAt } from "./json.js";
+import { digestOf } from "./json-text.js";
 import { isKind, JOB, POD } from "./kinds.js";
 import type { KubeObject } from "./object.js";
 
@@ -26,6 +27,11 @@ export function isMigration(object: KubeObject): boolean {
   if (!runsOnce(object)) return false;
   const declared = object.metadata.annotations?.[MIGRATION_ANNOTATION];
   return declared === undefined ? /migrat/.test(object.metadata.name) : declared === "true";
+}
+
+/** Marks a migration's run, which happens once for a version, whichever revision meets it. */
+export function migrationOccasion(object: KubeObject, phase: HookPhase, version: string): string {
+  return `${phase} ${digestOf([version, object]).slice(0, 32)}`;
 }
 
 /** Whether its author says that it may be run again after a failure. */

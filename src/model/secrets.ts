@@ -28,7 +28,11 @@ export function withStringDataEncoded(object: KubeObject): KubeObject {
 function valuesOf(secret: KubeObject): string[] {
   const encoded = Object.values(stringMapAt(secret, "data"));
   const decoded = encoded.map((value) => Buffer.from(value, "base64").toString());
-  return [...encoded, ...decoded, ...Object.values(stringMapAt(secret, "stringData"))].map((value) => value.trim());
+  const values = [...encoded, ...decoded, ...Object.values(stringMapAt(secret, "stringData"))].map((text) =>
+    text.trim(),
+  );
+  // JSON and the server's messages quote a value, which escapes its quotes, backslashes and line breaks.
+  return values.flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
 }
 
 /** Hides the values of the Secrets among `objects` in text that others wrote: a server's message, an event, a diff. */

@@ -1,14 +1,14 @@
 import type { FieldChange, ObjectChange } from "../model/change.js";
 import { contentOf } from "../model/content.js";
-import type { DryRun, Facts } from "../model/facts.js";
+import { type DryRun, type Facts, isOffline } from "../model/facts.js";
 import { formatPath } from "../model/field-path.js";
 import { type FieldPath, isJsonObject, isList, jsonEqual, stringAt, valueAt } from "../model/json.js";
 import { stringifyJson } from "../model/json-text.js";
-import { isKind, SECRET } from "../model/kinds.js";
+import { isKind, NAMESPACE, SECRET } from "../model/kinds.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
 import type { Release } from "../model/release.js";
 import { HIDDEN, secretScrubber } from "../model/secrets.js";
-import type { Plan } from "../model/step.js";
+import type { Plan, Step } from "../model/step.js";
 
 interface Difference {
   path: FieldPath;
@@ -25,6 +25,10 @@ function namesOf(list: readonly unknown[]): string[] | undefined {
   return new Set(names).size === list.length ? names : undefined;
 }
 
+function common(names: readonly string[], others: readonly string[]): string[] {
+  return names.filter((name) => others.includes(name));
+}
+
 function* listDifferences(
   at: Difference,
   before: unknown[],
@@ -38,6 +42,10 @@ function* listDifferences(
       const item = { before: before[oldNames.indexOf(name)], after: after[index] };
       yield* differences({ path: [...at.path, index], label: `${at.label}[${name}]`, ...item }, partial);
     }
+    // Init containers run in order, and a variable can refer only to those before it.
+    const [oldOrder, newOrder] = [common(oldNames, newNames), common(newNames, oldNames)];
+    if (!jsonEqual(oldOrder, newOrder))
+      yield { ...at, label: `${at.label} (order)`, before: oldOrder, after: newOrder };
     return;
   }
   const lacking = (list: unknown[], other: unknown[]): unknown[] =>
@@ -84,25 +92,36 @@ function fieldChanges(
   });
 }
 
-/** What the plan changes, object by object, with no Secret's value in it. */
+const WRITING: ReadonlySet<Step["action"]> = new Set(["create", "update", "unchanged", "widen", "trim", "run-hook"]);
+
+/** Pawl makes the home Namespace before the first step, even if the release does not ship it. */
+function homeCreation(facts: Facts): ObjectChange[] {
+  const object = { ...NAMESPACE, name: facts.id.namespace };
+  const mayExist = isOffline(facts) || facts.live.has(keyOf(object)) || facts.unreadable.has(keyOf(object));
+  return mayExist ? [] : [{ object, change: "create", fields: [], yielded: [] }];
+}
+
+/** What these steps change in the cluster as it is now, once for each object, with no Secret's value in it. */
 export function changesOf(plan: Plan, release: Release, facts: Facts): ObjectChange[] {
   const scrub = secretScrubber([...release.manifests.map(({ object }) => object), ...facts.live.values()]);
   const wanted = new Set(plan.objects.map(({ object }) => keyOf(object)));
-  return plan.steps.flatMap((step): ObjectChange[] => {
+  const removed = new Set(plan.steps.flatMap(({ action, object }) => (action === "remove" ? keyOf(object) : [])));
+  const changes = plan.steps.flatMap((step): ObjectChange[] => {
     if (step.action === "delete" && !wanted.has(keyOf(step.object))) {
       return [{ object: step.object, change: "delete", fields: [], yielded: [] }];
     }
-    if (!["create", "update", "widen", "run-hook"].includes(step.action) || !("index" in step)) return [];
-    const manifest = release.manifests[step.index ?? -1];
+    const manifest = WRITING.has(step.action) && "index" in step ? release.manifests[step.index ?? -1] : undefined;
     if (!manifest) return [];
-    const live = facts.live.get(keyOf(manifest.object));
-    const object = refOf(manifest.object);
+    const [key, object] = [keyOf(manifest.object), refOf(manifest.object)];
+    const live = facts.live.get(key);
     if (!live || step.action === "run-hook") return [{ object, change: "create", fields: [], yielded: [] }];
+    if (facts.upToDate.has(key) && !removed.has(key)) return [];
     const dryRun = facts.dryRuns.get(manifest);
     const yielded = (dryRun?.conflicts ?? [])
       .filter(({ resolution }) => resolution === "yield")
       .map(({ path, field, manager }) => ({ path: path ? formatPath(path) : field, manager }));
-    const change = step.action === "create" ? "recreate" : "update";
+    const change = removed.has(key) ? "recreate" : "update";
     return [{ object, change, fields: fieldChanges(live, manifest.object, dryRun, scrub), yielded }];
   });
+  return [...new Map([...homeCreation(facts), ...changes].map((change) => [keyOf(change.object), change])).values()];
 }

@@ -2,7 +2,8 @@ import { departuresOf } from "../model/departures.js";
 import type { Wait } from "../model/events.js";
 import type { Facts } from "../model/facts.js";
 import type { Inventory } from "../model/inventory.js";
-import { runsOnce } from "../model/jobs.js";
+import { expires, isMigration, migrationOccasion, runsOnce } from "../model/jobs.js";
+import { digestOf } from "../model/json-text.js";
 import { keyOf, refOf } from "../model/object.js";
 import { belongsTo } from "../model/ownership.js";
 import type { Plan, Step } from "../model/step.js";
@@ -16,6 +17,25 @@ export function keptBy({ objects }: Plan, facts: Facts): Wait[] {
   return departuresOf({ manifests: objects }, facts).flatMap((departure) =>
     "why" in departure ? { object: departure.entry.ref, reason: departure.why } : [],
   );
+}
+
+/**
+ * A run stores the inventory only at its start and its end. After a crash, its finished steps are the only record that
+ * a Job which has since vanished must not run again.
+ */
+export function withFinishedJobs(stored: Inventory, plan: Plan, done: ReadonlySet<number>, version: string): Inventory {
+  const inventory = new Map(stored);
+  for (const [position, step] of plan.steps.entries()) {
+    const object = done.has(position) && "index" in step ? plan.objects[step.index ?? -1]?.object : undefined;
+    if (!object || !runsOnce(object)) continue;
+    const entry = { ref: refOf(object), ...inventory.get(keyOf(object)) };
+    if (step.action === "run-hook" && isMigration(object)) entry.ran = migrationOccasion(object, step.phase, version);
+    else if (step.action !== "run-hook" && expires(object))
+      entry.verified = { resourceVersion: "", digest: digestOf(object) };
+    else continue;
+    inventory.set(keyOf(object), entry);
+  }
+  return inventory;
 }
 
 /**

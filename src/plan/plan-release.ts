@@ -27,8 +27,8 @@ class Planner {
   readonly #tasks: ObjectTasks;
   readonly #stageOf: (object: KubeObject) => Stage;
   readonly #waves: (phase: Phase) => Member[][];
-  /** The objects of the waves that are planned so far. */
-  readonly #applied: KubeObject[] = [];
+  /** The objects of the waves that are planned so far, without the hooks that are deleted again. */
+  #applied: KubeObject[] = [];
   readonly #awaitedBackends = new Set<string>();
 
   constructor(input: PlanInput) {
@@ -126,6 +126,7 @@ class Planner {
       "spent hooks",
       spent.map(({ object }): Task => ({ action: "delete", object: refOf(object) })),
     );
+    this.#applied = this.#applied.filter((applied) => !spent.some(({ object }) => object === applied));
   }
 
   /** A dropped webhook goes before the custom resources come, since with its server changed it would refuse them. */
@@ -174,7 +175,7 @@ class Planner {
     const keys = new Set(applied.map(keyOf));
     const servers = this.#objects
       .map(({ object }) => object)
-      .filter((object) => isWorkload(object) && !runsOnce(object));
+      .filter((object) => isWorkload(object) && !runsOnce(object) && !hookOf(object));
     if (servers.some((server) => !keys.has(keyOf(server)))) return [];
     const changes = (object: KubeObject): boolean =>
       !facts.upToDate.has(keyOf(object)) || this.#pause.operators.length > 0;

@@ -29,7 +29,8 @@ export function wavesOf(
   const placed = objects.flatMap(({ object, beforeHooks }, index): { phase: Phase; wave: number; member: Member }[] => {
     const isEarly = beforeHooks || isKind(object, NAMESPACE) || comesFirst(object);
     const phases = hookOf(object) ? (operation ? hookPhasesOf(object, operation) : []) : [undefined];
-    return phases.map((hookPhase) => ({
+    // An early hook has only the one place, however many events it names.
+    return (isEarly ? phases.slice(0, 1) : phases).map((hookPhase) => ({
       phase: isEarly ? "first" : (hookPhase ?? "during"),
       wave: isEarly ? 0 : waveOf(object),
       member: { object, index, hookPhase },

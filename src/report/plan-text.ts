@@ -6,6 +6,7 @@ import { verdictLine } from "./check-text.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
 import { paragraphs, waitsText } from "./progress-text.js";
 import { type Colour, type Painter, printable, printableLine } from "./terminal-text.js";
+import { type DiffLine, valueDiff } from "./value-diff.js";
 
 const MARKS: Record<ObjectChange["change"], [string, Colour]> = {
   create: ["+", "green"],
@@ -14,19 +15,16 @@ const MARKS: Record<ObjectChange["change"], [string, Colour]> = {
   delete: ["-", "red"],
 };
 
+const LINE_COLOURS: Record<DiffLine["mark"], Colour> = { "-": "red", "+": "green", " ": "dim" };
+
 const FIELDS_SHOWN = 40;
 
 function fieldText({ path, before, after, reclaimedFrom }: FieldChange, paint: Painter): string {
-  const side = (mark: string, colour: Colour, value: string | undefined): string[] =>
-    value === undefined
-      ? []
-      : printable(value)
-          .split("\n")
-          .map((line) => paint(colour, `      ${mark} ${line}`));
   const note = reclaimedFrom ? ` (undoes an edit by ${reclaimedFrom})` : "";
-  return [`    ${printableLine(`${path}${note}`)}`, ...side("-", "red", before), ...side("+", "green", after)].join(
-    "\n",
+  const lines = valueDiff(before, after).map(({ mark, text }) =>
+    paint(LINE_COLOURS[mark], `      ${mark} ${printable(text)}`),
   );
+  return [`    ${printableLine(`${path}${note}`)}`, ...lines].join("\n");
 }
 
 function changeText({ object, change, fields, yielded }: ObjectChange, paint: Painter): string {

@@ -3,7 +3,7 @@ import { crdShape, resourcesServedBy } from "../model/crd.js";
 import { runsOnce } from "../model/jobs.js";
 import { objectAt } from "../model/json.js";
 import { CRD, DEPLOYMENT, isKind } from "../model/kinds.js";
-import { groupOf, keyOf, type KubeObject, refOf, versionOf } from "../model/object.js";
+import { groupOf, type KubeObject, refOf, versionOf } from "../model/object.js";
 import type { PlannedObject } from "../model/step.js";
 import { examine, needsRealProcess } from "./examination.js";
 import { Handover } from "./handover/handover.js";
@@ -110,8 +110,7 @@ export async function awaitHealth(
     if (!live) throw new StepFailure("someone deleted it during the rollout", ref);
     const verdict = await wait.judge(live, waitedMs);
     if (verdict instanceof Pending) return verdict;
-    if (verdict === undefined) run.notVerified.delete(keyOf(ref));
-    else run.cannotVerify(ref, verdict);
+    run.noteHealth(ref, verdict);
     run.sightings.healthy(planned, live, verdict);
     return waitedMs > 0;
   });

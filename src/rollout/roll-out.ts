@@ -41,19 +41,22 @@ class Rollout {
 
   constructor(setup: Omit<RunSetup, "onWaitsChanged">, journal: Journal) {
     const { signal, unlink } = linkSignals(setup.signal, this.#halt.signal);
-    const onWaitsChanged = (): void =>
-      journal.setWaits(() => this.#scrubbed([...this.#failures, ...this.#run.waits.list()]));
-    this.#run = new Run({ ...setup, signal, onWaitsChanged });
+    this.#run = new Run({ ...setup, signal, onWaitsChanged: () => journal.notesChanged() });
     this.#journal = journal;
     this.#unlink = unlink;
     this.#scrub = secretScrubber([...setup.plan.objects.map(({ object }) => object), ...setup.seen.live.values()]);
   }
 
   async run(): Promise<RunResult> {
-    const { plan, signal, waits, notVerified, kept } = this.#run;
+    const { plan, signal, waits, unproven, doubts, kept } = this.#run;
     // A step that an earlier attempt has done does not run again to say what it could not verify.
-    for (const { object, reason } of this.#run.revision.notVerified ?? []) this.#run.cannotVerify(object, reason);
+    for (const { object, reason } of this.#run.revision.unproven ?? []) this.#run.cannotVerify(object, reason);
     for (const { object, reason } of [...plan.kept, ...(this.#run.revision.kept ?? [])]) this.#run.keep(object, reason);
+    this.#journal.follow(() => ({
+      waitingOn: this.#scrubbed([...this.#failures, ...waits.list()]),
+      unproven: this.#scrubbed([...unproven.values()]),
+      kept: [...kept.values()],
+    }));
     const skipped = stepsToSkip(plan, (index) => this.#journal.isDone(index));
     await schedule(plan.steps, async (step, index) => skipped.has(index) || this.#attempt(step, index));
     this.#run.close();
@@ -63,7 +66,7 @@ class Rollout {
     return {
       failures: this.#isComplete ? [] : this.#scrubbed([...this.#failures, ...awaited]),
       stop: signal.aborted && !this.#isComplete ? { reason: signal.reason } : undefined,
-      notVerified: this.#scrubbed([...notVerified.values()]),
+      notVerified: this.#scrubbed([...unproven.values(), ...doubts.values()]),
       kept: [...kept.values()],
     };
   }

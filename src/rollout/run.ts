@@ -73,7 +73,10 @@ export class Run {
   readonly signal: AbortSignal;
   readonly sightings: Sightings;
   readonly waits: Waits;
-  readonly notVerified = new Map<string, Wait>();
+  /** What steps passed over. A resume carries it over, since they do not run again. */
+  readonly unproven = new Map<string, Wait>();
+  /** What is unknown about an object now. Each attempt finds it anew. */
+  readonly doubts = new Map<string, Wait>();
   readonly kept = new Map<ObjectKey, Wait>();
   /** When each kind's CRD was last written, by the monotonic clock. */
   readonly redefinedAt = new Map<string, number>();
@@ -126,9 +129,15 @@ export class Run {
     }
   }
 
-  /** Without an `aspect` it is about the object's health, and is withdrawn once that is seen. */
-  cannotVerify(object: Ref, reason: string, aspect = ""): void {
-    this.notVerified.set(`${keyOf(object)}${aspect}`, { object, reason });
+  /** With an `aspect` it is a doubt, which takes the place of the last one about that aspect. */
+  cannotVerify(object: Ref, reason: string, aspect?: string): void {
+    (aspect ? this.doubts : this.unproven).set(`${keyOf(object)} ${aspect ?? reason}`, { object, reason });
+  }
+
+  /** `unknown` says why the object's health cannot be told. Without it, an earlier doubt is withdrawn. */
+  noteHealth(object: Ref, unknown: string | undefined): void {
+    if (unknown === undefined) this.doubts.delete(`${keyOf(object)} health`);
+    else this.cannotVerify(object, unknown, "health");
   }
 
   /** Announces a finding, and gives it as the user's waivers leave it. */

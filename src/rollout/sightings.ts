@@ -46,6 +46,12 @@ export class Sightings {
     if (entry) this.inventory.set(key, { ...entry, verified: undefined });
   }
 
+  /** A step is about to create the object, and may never hear its UID. */
+  creating({ object, shared }: PlannedObject): void {
+    const key = keyOf(object);
+    this.inventory.set(key, { ...this.inventory.get(key), ref: refOf(object), uid: undefined, shared });
+  }
+
   written(planned: PlannedObject, live: KubeObject): void {
     this.inventory.set(keyOf(live), { ref: refOf(live), uid: live.metadata.uid, shared: planned.shared });
   }

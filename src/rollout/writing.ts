@@ -60,6 +60,7 @@ async function send(run: Run, planned: PlannedObject, seen: KubeObject | undefin
     refuseForeign(run, planned, live);
     live = await holdStrandedFields(run, planned.object, live);
   }
+  if (!live) run.sightings.creating(planned);
   const { body, manager: fieldManager } = requestFor(planned, run.id);
   const guarded = withMetadata(body, { resourceVersion: live?.metadata.resourceVersion ?? MUST_NOT_EXIST });
   const overrule = run.plan.overruled.includes(keyOf(body));

@@ -3,13 +3,13 @@ import { readPodLog } from "../../kube/pod-log.js";
 import { crdShape, type CrdShape, resourcesServedBy } from "../../model/crd.js";
 import { runsOnce } from "../../model/jobs.js";
 import { objectsAt, stringAt } from "../../model/json.js";
-import { CRD, isKind } from "../../model/kinds.js";
-import { keyOf, type KubeObject } from "../../model/object.js";
+import { CRD, isKind, POD } from "../../model/kinds.js";
+import { keyOf, type KubeObject, refOf } from "../../model/object.js";
 import { writersOf } from "../../model/operators.js";
 import type { Plan } from "../../model/step.js";
 import { type Denial, denialKey, denialsIn } from "../../needs/log-denials.js";
 import { hasPods, podsOf } from "../examination.js";
-import type { Reader } from "../reading.js";
+import { type Reader, readLive } from "../reading.js";
 
 const LOG_LINES = 5000;
 
@@ -19,7 +19,7 @@ export function changedWorkloads({ steps, objects }: Plan): KubeObject[] {
     .flatMap((step) =>
       step.action === "create" || step.action === "update" ? (objects[step.index]?.object ?? []) : [],
     )
-    .filter((object) => hasPods(object) && !runsOnce(object));
+    .filter((object) => (hasPods(object) || isKind(object, POD)) && !runsOnce(object));
 }
 
 /** The release's CRDs whose objects a changed workload may write. */
@@ -39,6 +39,7 @@ export function wholeResourcesOf({ cluster, signal }: Reader, crd: CrdShape): As
 }
 
 export async function ownPodsOf(reader: Reader, workload: KubeObject): Promise<KubeObject[]> {
+  if (isKind(workload, POD)) return [await readLive(reader, refOf(workload))].filter((pod) => pod !== undefined);
   return (await podsOf(reader, workload)).filter(
     (pod) => mayBelongTo(workload, pod) && !pod.metadata.deletionTimestamp,
   );

@@ -1,8 +1,7 @@
 import { healthOf } from "../../health/health-of.js";
 import { hasStatus } from "../../kube/api-error.js";
-import { isMigration, isRepeatable, runsOnce, withoutExpiry } from "../../model/jobs.js";
+import { isMigration, isRepeatable, migrationOccasion, runsOnce, withoutExpiry } from "../../model/jobs.js";
 import { listAt } from "../../model/json.js";
-import { digestOf } from "../../model/json-text.js";
 import { keyOf, type KubeObject, withMetadata } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";
 import { isRecreatedHook } from "../../model/retention.js";
@@ -56,7 +55,7 @@ export async function converge(run: Run, step: StepOf<"create" | "update" | "unc
   run.sightings.matches(planned, live);
   const unknown = run.sightings.inventory.get(keyOf(live))?.verified?.unknown;
   if (!recalled.isVerified) await awaitHealth(run, planned, live, false);
-  else if (unknown) run.cannotVerify(step.object, unknown);
+  else run.noteHealth(step.object, unknown);
 }
 
 export async function widen(run: Run, step: StepOf<"widen">): Promise<void> {
@@ -77,9 +76,10 @@ export async function widen(run: Run, step: StepOf<"widen">): Promise<void> {
 export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void> {
   const planned = run.planned(step.index);
   const { revision, startedAt, version } = run.revision;
-  // A migration runs once for a version, whichever revision meets it. Other hooks run once a revision.
   const isOncePerVersion = isMigration(planned.object);
-  const occasion = `${step.phase} ${isOncePerVersion ? digestOf([version, planned.object]).slice(0, 32) : `${revision} ${startedAt}`}`;
+  const occasion = isOncePerVersion
+    ? migrationOccasion(planned.object, step.phase, version)
+    : `${step.phase} ${revision} ${startedAt}`;
   if (run.sightings.inventory.get(keyOf(step.object))?.ran === occasion) return;
   let live = await readLive(run, step.object);
   const isStale = live?.metadata.annotations?.[HOOK_RUN_ANNOTATION] !== occasion && isRecreatedHook(planned.object);

@@ -1,6 +1,6 @@
 import { surveyMetadata } from "../../kube/survey.js";
 import { hookOf } from "../../model/hooks.js";
-import { expires } from "../../model/jobs.js";
+import { expires, runsOnce } from "../../model/jobs.js";
 import { keyOf, refOf } from "../../model/object.js";
 import { releaseSelector } from "../../model/ownership.js";
 import type { PlannedObject } from "../../model/step.js";
@@ -25,10 +25,13 @@ async function awaitAll(run: Run): Promise<boolean> {
     lasting.map(async (planned) => {
       const [key, ref] = [keyOf(planned.object), refOf(planned.object)];
       const why = unreadable.get(key);
-      if (why) return run.cannotVerify(ref, why);
+      if (why) return run.noteHealth(ref, why);
       const receipt = run.sightings.inventory.get(key)?.verified;
-      if (receipt && receipt.resourceVersion === found.get(key)?.metadata.resourceVersion) return false;
+      if (receipt && receipt.resourceVersion === found.get(key)?.metadata.resourceVersion)
+        return run.noteHealth(ref, receipt.unknown);
       const live = await readLive(run, ref);
+      // Its result is on record, and no resume would run it again.
+      if (!live && runsOnce(planned.object)) return false;
       if (!live) throw new StepFailure("someone deleted it during the rollout", ref);
       return awaitHealth(run, planned, live, false);
     }),
@@ -38,6 +41,7 @@ async function awaitAll(run: Run): Promise<boolean> {
 
 /** The last step: everything is healthy at the same time, and stays so. */
 export async function verify(run: Run): Promise<void> {
-  await awaitAll(run);
+  // While one object is waited for, another may break.
+  for (let hasWaited = true; hasWaited; ) hasWaited = await awaitAll(run);
   await settle(run, () => awaitAll(run));
 }
