@@ -12,6 +12,8 @@ const OPENSHIFT_CERTIFICATE = /^service\.(?:alpha|beta)\.openshift\.io\/serving-
 /** Whether a field such as `secretName` or `target.name` names the object. A label that happens to match does not. */
 function names(value: unknown, ref: Ref, field = ""): boolean {
   if (isList(value)) return value.some((item) => names(item, ref, field));
+  // `{ name, key }` picks a value to read, as a ServiceMonitor does for its authority.
+  if (isJsonObject(value) && value.name === ref.name && typeof value.key === "string") return false;
   if (isJsonObject(value)) return Object.entries(value).some(([key, inner]) => names(inner, ref, `${field}.${key}`));
   return value === ref.name && new RegExp(`${ref.kind}|target|destination`, "i").test(field);
 }

@@ -29,6 +29,11 @@ test.each([
     false,
   ],
   [
+    "a reader of one key",
+    plain("monitoring.coreos.com/v1", "ServiceMonitor", { spec: { ca: { secret: { name: "tls", key: "tls.crt" } } } }),
+    true,
+  ],
+  [
     "a label's value",
     plain("monitoring.coreos.com/v1", "ServiceMonitor", { spec: { selector: { matchLabels: { app: "tls" } } } }),
     true,
