@@ -39,7 +39,7 @@ export async function openScene(edge: Edge): Promise<Scene> {
 
 /** All that the edge may create. */
 export function objectsOf({ from, to }: Scene): KubeObject[] {
-  return [from, to].flatMap(({ objects, standIns }) => [...objects, ...standIns.map(({ object }) => object)]);
+  return [from, to].flatMap(({ objects, standIns }) => [...objects, ...standIns.flatMap((standIn) => standIn.objects)]);
 }
 
 /** What the edge could share with another: whatever lies outside its namespace. */

@@ -3,7 +3,15 @@ import { podOf } from "../../src/checks/pods/pod-of.js";
 import type { Finding, KubeObject, Ref } from "../../src/engine/index.js";
 import { crdShape } from "../../src/model/crd.js";
 import { groupBy } from "../../src/model/group-by.js";
-import { CLAIM, CRD, isBuiltIn, isKind, isKnownClusterScoped, SERVICE_ACCOUNT } from "../../src/model/kinds.js";
+import {
+  CLAIM,
+  CLUSTER_ROLE_BINDING,
+  CRD,
+  isBuiltIn,
+  isKind,
+  isKnownClusterScoped,
+  SERVICE_ACCOUNT,
+} from "../../src/model/kinds.js";
 import { groupKindOf, groupOf, keyOf, nameOf, type TypeRef, versionOf } from "../../src/model/object.js";
 import { type Requirement, requirementsOf } from "../../src/model/pod-requirements.js";
 import type { Release } from "../../src/model/release.js";
@@ -11,7 +19,7 @@ import { isWorkload, serviceAccountNameOf } from "../../src/model/workload.js";
 
 /** Something that a release needs from outside, in its emptiest form. */
 export interface StandIn {
-  object: KubeObject;
+  objects: KubeObject[];
   /** The rule that reports its absence, and how a finding of that rule names it. */
   rule: string;
   names: string[];
@@ -47,15 +55,25 @@ function forApis(objects: readonly KubeObject[], required: readonly TypeRef[]): 
   const foreign = [...objects, ...required].filter((type) => !isBuiltIn(type) && !own.has(groupKindOf(type)));
   return [...groupBy(foreign, groupKindOf).values()].flatMap((types) => {
     const versions = [...new Set(types.map(({ apiVersion }) => versionOf(apiVersion)))];
-    return types[0] ? { object: crdFor(types[0], versions), rule: "api-missing", names: types.map(typeNameOf) } : [];
+    return types[0] ? { objects: [crdFor(types[0], versions)], rule: "api-missing", names: types.map(typeNameOf) } : [];
   });
 }
 
-function inputFor({ name, namespace, ...type }: Ref, keys: readonly string[]): KubeObject {
+/** Whoever provides an account provides its permissions too. */
+function grantTo(name: string, namespace: string | undefined): KubeObject {
+  return {
+    ...CLUSTER_ROLE_BINDING,
+    metadata: { name: `stand-in:${namespace}:${name}` },
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "cluster-admin" },
+    subjects: [{ kind: "ServiceAccount", namespace, name }],
+  };
+}
+
+function inputFor({ name, namespace, ...type }: Ref, keys: readonly string[]): KubeObject[] {
   const object = { ...type, metadata: { name, namespace } };
-  if (isKind(type, SERVICE_ACCOUNT)) return object;
-  if (!isKind(type, CLAIM)) return { ...object, data: Object.fromEntries(keys.map((key) => [key, ""])) };
-  return { ...object, spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Mi" } } } };
+  if (isKind(type, SERVICE_ACCOUNT)) return [object, grantTo(name, namespace)];
+  if (!isKind(type, CLAIM)) return [{ ...object, data: Object.fromEntries(keys.map((key) => [key, ""])) }];
+  return [{ ...object, spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Mi" } } } }];
 }
 
 function forPods(objects: readonly KubeObject[]): StandIn[] {
@@ -71,7 +89,7 @@ function forPods(objects: readonly KubeObject[]): StandIn[] {
   const outside = needs.filter(({ ref }) => !shipped.has(keyOf(ref)) && nameOf(ref) !== "serviceaccount/default");
   return [...groupBy(outside, ({ ref }) => keyOf(ref)).values()].flatMap((same) => {
     const [ref, keys] = [same[0]?.ref, same.flatMap((need) => need.keys)];
-    return ref ? { object: inputFor(ref, keys), rule: "pod-refused", names: [`${nameOf(ref)} `] } : [];
+    return ref ? { objects: inputFor(ref, keys), rule: "pod-refused", names: [`${nameOf(ref)} `] } : [];
   });
 }
 
@@ -85,5 +103,5 @@ export function standInsFor({ manifests, bundle }: Release): StandIn[] {
 export function askedFor(standIns: readonly StandIn[], findings: readonly Finding[]): KubeObject[] {
   const isNamed = ({ rule, names }: StandIn): boolean =>
     findings.some((finding) => finding.rule === rule && names.some((name) => finding.message.includes(name)));
-  return standIns.filter(isNamed).map(({ object }) => object);
+  return standIns.filter(isNamed).flatMap(({ objects }) => objects);
 }
