@@ -30,7 +30,7 @@ test("benchmark: leadership passes within 3 s of SIGTERM", async ({ site }) => {
 
 test("the record of work shows two leaders when a lock for life is deleted under its holder", async ({ site }) => {
   const features = nodeFeatures(site);
-  await site.kubectl("apply", "-f", features.variant("1.0.0", { stopDelaySeconds: 2 }));
+  await site.kubectl("apply", "-f", features.variant("1.0.0", { stopDelaySeconds: 5 }));
   const old = await features.working();
   expect(await features.lockHolder()).toBe(old.pod);
 
@@ -44,4 +44,20 @@ test("the record of work shows two leaders when a lock for life is deleted under
 
   await site.kubectl("delete", "configmap", features.lock);
   await eventually(async () => expect(await features.overlaps()).toContain(old.pod));
+});
+
+test.concurrent.for([
+  { knobs: { broken: "crash" }, shows: { restartCount: 1 } },
+  { knobs: { broken: "crash-as-leader" }, shows: { restartCount: 1 } },
+  { knobs: { broken: "never-ready" }, shows: { restartCount: 0, ready: false }, leads: true },
+  { knobs: { startDelaySeconds: 3, probe: "http" }, shows: { restartCount: 0, ready: true }, leads: true },
+] as const)("the variant with $knobs shows $shows", async ({ knobs, shows, leads }: any, { site, expect }) => {
+  const features = nodeFeatures(site);
+  await site.kubectl("apply", "-f", features.variant("2.0.0", knobs));
+  if (leads) await features.working();
+  await eventually(async () => {
+    const [status] = (await features.operatorPods())[0].status.containerStatuses;
+    expect({ ...status, restartCount: Math.min(1, status.restartCount) }).toMatchObject(shows);
+  });
+  expect((await features.lockHolder()) !== undefined).toBe(knobs.broken !== "crash");
 });

@@ -1,6 +1,6 @@
 // node-features with the faults that tests ask for in `KNOBS`, and a record of its work.
-import { writeFileSync } from "node:fs";
-import { connect, HEALTH_PORT, jsonLog, operate, pause, type Task } from "pawl/operator";
+import { existsSync, writeFileSync } from "node:fs";
+import { connect, HEALTH_PORT, jsonLog, operate, pause } from "pawl/operator";
 import { candidateIdentity } from "../../../../src/operator/election.js";
 import { type Knobs, READY_FILE, variantOf } from "./definition.js";
 import { becomeLeader } from "./leader-for-life.js";
@@ -11,13 +11,23 @@ const knobs: Knobs = JSON.parse(process.env.KNOBS ?? "{}");
 const { lock = "for-life", startDelaySeconds = 0, stopDelaySeconds = 0, broken } = knobs;
 const worker = { pod: process.env.POD_NAME ?? "", startedAt: Date.now(), version };
 const log = jsonLog();
+const stopping = new AbortController();
+const { signal } = stopping;
 
 function crash(): never {
   log.error("This version is broken");
   process.exit(1);
 }
 
-const stopping = new AbortController();
+function markReady(): void {
+  if (broken !== "never-ready" && !existsSync(READY_FILE)) writeFileSync(READY_FILE, "");
+}
+
+async function lead(context: Parameters<typeof recordWork>[0]): Promise<void> {
+  if (broken === "crash-as-leader") crash();
+  await recordWork(context, worker, markReady);
+}
+
 let isOperating = false;
 process.on("SIGTERM", () => {
   if (!isOperating) process.exit(0);
@@ -28,17 +38,19 @@ await pause(startDelaySeconds * 1000);
 if (broken === "crash") crash();
 const cluster = await connect();
 if (lock === "for-life") await becomeLeader(cluster, worker.pod, log.with({ logger: "leader" }));
-if (broken === "crash-as-leader" && lock === "for-life") crash();
-if (broken !== "never-ready") writeFileSync(READY_FILE, "");
+else markReady();
 
-const work: Task = (context) => (broken === "crash-as-leader" ? crash() : recordWork(context, worker));
 isOperating = true;
-await operate(variantOf(version, knobs, broken === "never-ready" ? [] : [work]), {
-  cluster,
-  log,
-  signal: stopping.signal,
-  identity: candidateIdentity(worker.pod),
-  listen: { port: HEALTH_PORT },
-  whyUnready: () => (broken === "never-ready" ? "this version is broken" : undefined),
-});
+await Promise.all([
+  // The record starts with the lock and before readiness, so that it misses no overlap.
+  lock === "for-life" && lead({ cluster, namespace: cluster.namespace, signal, log }),
+  operate(variantOf(version, knobs, lock === "lease" ? [lead] : []), {
+    cluster,
+    log,
+    signal,
+    identity: candidateIdentity(worker.pod),
+    listen: { port: HEALTH_PORT },
+    whyUnready: () => (existsSync(READY_FILE) ? undefined : "not ready"),
+  }),
+]);
 process.exit(0);

@@ -36,7 +36,11 @@ export function withWork(stints: readonly Stint[], worker: Worker, now: number):
 }
 
 /** Signs the record four times a second, for as long as the process takes itself for the leader. */
-export async function recordWork({ cluster, namespace, signal, log }: Context, worker: Worker): Promise<void> {
+export async function recordWork(
+  { cluster, namespace, signal, log }: Pick<Context, "cluster" | "namespace" | "signal" | "log">,
+  worker: Worker,
+  onSigned: () => void,
+): Promise<void> {
   const record: KubeObject = { ...kinds.CONFIG_MAP, metadata: { namespace, name: WORK_RECORD } };
   while (!signal.aborted) {
     const now = Date.now();
@@ -46,9 +50,10 @@ export async function recordWork({ cluster, namespace, signal, log }: Context, w
     });
     try {
       if (!(await update(cluster, record, signed))) await cluster.create(signed(record));
+      onSigned();
     } catch (error) {
       if (!signal.aborted && !hasStatus(error, 409)) log.error("Could not record work", { error: messageOf(error) });
     }
-    await pause(WORK_EVERY_MS, signal);
+    await pause(WORK_EVERY_MS, signal).catch(() => {});
   }
 }
