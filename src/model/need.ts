@@ -42,11 +42,37 @@ export interface Undecided {
   origin: Origin;
 }
 
+/** One permission in a role. */
+export interface Delegated {
+  permission: Permission;
+  /** It is limited to a name that is chosen at run time. */
+  anyName?: boolean;
+  guard?: Guard;
+}
+
+/** A role or a binding that an operator writes, and whose permissions it must therefore hold itself. */
+export interface Delegation {
+  type: TypeRef;
+  /** Only if it is fixed. */
+  namespace?: string;
+  /** The role that is written or bound, with its name as the authorizer sees it. */
+  role: { kind: string; name?: string; anyName?: boolean };
+  permissions: Delegated[];
+  /** It may grant more than `permissions`. */
+  isPartial: boolean;
+  /** It binds a role that the operator does not write, so `permissions` is empty. */
+  isForeign?: boolean;
+  guard?: Guard;
+  reason: string;
+  origin: Origin;
+}
+
 export interface OperatorNeeds {
   operatorType: "ansible" | "helm";
   /** The kinds that it reconciles. */
   watched: TypeRef[];
   needs: Need[];
+  delegations: Delegation[];
   undecided: Undecided[];
 }
 

@@ -6,6 +6,11 @@ import type { KubeObject, Ref, TypeRef } from "./object.js";
 export type Permission =
   { verb: string; group: string; resource: string; name?: string } | { verb: string; url: string };
 
+export const FULL_AUTHORITY: Permission[] = [
+  { verb: "*", group: "*", resource: "*" },
+  { verb: "*", url: "*" },
+];
+
 export interface ServiceAccountRef {
   namespace: string;
   name: string;

@@ -1,8 +1,9 @@
 import { InputError, type Origin } from "../model/errors.js";
 import { isKnownClusterScoped } from "../model/kinds.js";
-import type { Need, Undecided } from "../model/need.js";
+import type { Need, OperatorNeeds, Undecided } from "../model/need.js";
 import { groupKindOf, type TypeRef } from "../model/object.js";
 import { Unreadable } from "./budget.js";
+import { Delegations } from "./delegations.js";
 import { type Doubt, oneLine, strongest, weightOf } from "./doubt.js";
 import { HOLES, knownText } from "./partial-value.js";
 
@@ -31,6 +32,7 @@ function objectKeyOf({ type, name }: Target): string {
 
 /** Gathers needs. A call that is reached in several ways is listed once, with the least of their doubts. */
 export class NeedList {
+  readonly delegations = new Delegations();
   readonly #calls = new Map<string, { target: Target; verb: string; site: Site; object: string }>();
   readonly #undecided = new Map<string, Undecided>();
   readonly #shortLived = new Set<string>();
@@ -78,7 +80,7 @@ export class NeedList {
     }
   }
 
-  result(): { needs: Need[]; undecided: Undecided[] } {
+  result(): Pick<OperatorNeeds, "needs" | "delegations" | "undecided"> {
     const needs = new Map<string, Need>();
     for (const { target, verb, site, object } of this.#calls.values()) {
       const { reason, origin } = site;
@@ -96,6 +98,10 @@ export class NeedList {
         origin,
       });
     }
-    return { needs: [...needs.values()], undecided: [...this.#undecided.values()] };
+    return {
+      needs: [...needs.values()],
+      delegations: this.delegations.result(),
+      undecided: [...this.#undecided.values()],
+    };
   }
 }

@@ -3,6 +3,7 @@ import { isList, stringAt, valueAt } from "../model/json.js";
 import { parseYamlDocuments } from "../sources/yaml/documents.js";
 import { type Doubt, strongest, weightOf } from "./doubt.js";
 import { holeIn, isMap, type Piece, Rendering, textOf } from "./partial-value.js";
+import { indentOf, KEY, type Part, split } from "./parts.js";
 
 /** What RBAC cares about in one object of a manifest. Any of its texts may have holes. */
 export interface Outline {
@@ -14,6 +15,7 @@ export interface Outline {
   hook?: string;
   /** Whether it has a field at this dotted path, one or two keys long. */
   has: (path: string) => boolean;
+  body?: Part;
   doubt?: Doubt;
 }
 
@@ -22,8 +24,6 @@ interface Field {
   value: string;
   doubt?: Doubt;
 }
-
-const KEY = /^["']?([\w./-]+)["']?\s*:(?:\s+(.*))?$/s;
 
 function linesOf(pieces: readonly Piece[]): Piece[] {
   const lines: Piece[] = [];
@@ -36,19 +36,6 @@ function linesOf(pieces: readonly Piece[]): Piece[] {
     }
   }
   return [...lines, line].filter(({ text }) => /^\s*[^\s#]/.test(text));
-}
-
-function indentOf({ text }: Piece): number {
-  return text.search(/\S/);
-}
-
-function split(lines: readonly Piece[], starts: (line: Piece) => boolean): Piece[][] {
-  const groups: Piece[][] = [[]];
-  for (const line of lines) {
-    if (starts(line)) groups.push([]);
-    groups.at(-1)?.push(line);
-  }
-  return groups.filter((group) => group.length > 0);
 }
 
 function scalarOf(text = ""): string {
@@ -106,6 +93,7 @@ function outlinesOfMap(lines: readonly Piece[]): Outline[] {
     namespace: valueBeside(fields, "metadata.namespace", doubt),
     hook: valueBeside(fields, "metadata.annotations.helm.sh/hook", doubt) ?? inlineHookOf(fields),
     has,
+    body: { lines, doubt },
     doubt,
   }));
 }
@@ -146,5 +134,5 @@ export function outlinesOf(manifest: unknown): Outline[] {
   if (kind?.endsWith("List") && "items" in manifest) return outlinesOf(manifest.items);
   const [name, namespace] = ["name", "namespace"].map((key) => stringAt(manifest, "metadata", key));
   const has = (path: string): boolean => valueAt(manifest, ...path.split(".")) !== undefined;
-  return [{ apiVersion: stringAt(manifest, "apiVersion"), kind, name, namespace, has }];
+  return [{ apiVersion: stringAt(manifest, "apiVersion"), kind, name, namespace, has, body: { value: manifest } }];
 }

@@ -8,7 +8,7 @@ import { parseYamlDocuments } from "./yaml/documents.js";
 
 const FORMAT = 1;
 const OPERATIONS = { set: ["value", "keepExisting"], move: ["to"], remove: [] } as const;
-const SEGMENT = /(?:^|\.)([^.[\]\s"]+)|\[(\d+)\]|\[(\*)\]|\[("(?:[^"\\]|\\.)*")\]/y;
+const SEGMENT = /(?:^|\.)([^.[\]\s"*/$][^.[\]\s"*]*|\$[\w$-]+)|\[(\d+)\]|\[(\*)\]|\[("(?:[^"\\]|\\.)*")\]/y;
 
 /** `spec.ports[*].name`, `metadata.labels["a.b/c"]`. Undefined if it is no such path. */
 export function parsePathPattern(written: string): PathPattern | undefined {

@@ -60,7 +60,7 @@ describe.concurrent("--repair of an immutable field", () => {
     expect(kills).toBeGreaterThan(10);
     const { uid, deletionTimestamp, ownerReferences } = (await bakery.get(claim)).metadata;
     expect([uid, deletionTimestamp, ownerReferences]).toEqual([claim.metadata.uid, undefined, undefined]);
-    expect((await bakery.list(POD)).map(({ metadata }) => metadata.labels.app).sort()).toEqual([
+    expect((await bakery.list(POD)).map(({ metadata }) => String(metadata.labels.app)).sort()).toEqual([
       "cook",
       "depot",
       "warm",

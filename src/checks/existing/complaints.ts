@@ -34,6 +34,7 @@ function lossMessage({ path, value, isDefault, inStorage }: Loss, version: strin
   const cause = inStorage
     ? `objects will be stored as ${storage}, which has no such field, and nothing converts them`
     : `the new schema of ${version} has no such field`;
+  if (value === null) return `${formatPath(path)} is null, and kubectl will refuse it as an unknown field: ${cause}`;
   return `${formatPath(path)}, set to ${valueText(value, path)},${isDefault ? " the old default," : ""} will be silently lost: ${cause}`;
 }
 

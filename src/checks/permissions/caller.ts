@@ -1,11 +1,6 @@
-import { type Permission, ruleAllows } from "../../model/rbac.js";
+import { FULL_AUTHORITY, type Permission, ruleAllows } from "../../model/rbac.js";
 import type { Grant } from "../../model/step.js";
 import { type CallerRules, type Surroundings, Unanswered } from "../../model/surroundings.js";
-
-export const FULL_AUTHORITY: Permission[] = [
-  { verb: "*", group: "*", resource: "*" },
-  { verb: "*", url: "*" },
-];
 
 function grants({ rules }: CallerRules, permission: Permission): boolean {
   return rules.some((rule) => ruleAllows(rule, permission));

@@ -1,11 +1,26 @@
 import type { Origin } from "../../model/errors.js";
 import type { Severity } from "../../model/finding.js";
 import { objectsAt, stringAt } from "../../model/json.js";
+import type { Guard } from "../../model/need.js";
 import type { KubeObject } from "../../model/object.js";
 import type { Permission } from "../../model/rbac.js";
 import { podTemplateOf } from "../../model/workload.js";
 import { mainContainersIn } from "../workloads.js";
-import { allows, allowsForSomeName, ANYWHERE, type Holding, type Scope } from "./policy.js";
+import { allows, allowsForSomeName, ANYWHERE, type Holding, type Scope, withoutNames } from "./policy.js";
+
+/** A role or a binding that a workload writes. */
+export interface Granting {
+  /** `a RoleBinding to clusterrole/view`. */
+  what: string;
+  /** `task "Bind the account" (FILE:LINE)`. */
+  by: string;
+  /** `escalate` or `bind`, with which it need not hold what it grants. */
+  exemption: Permission;
+  /** Of the exemption. */
+  anyName?: boolean;
+  /** It binds a role that it does not write. */
+  isForeign?: boolean;
+}
 
 /** A permission that a workload's ServiceAccount should hold. */
 export interface Demand {
@@ -20,12 +35,27 @@ export interface Demand {
   alongWith?: string[];
   /** Of its absence. */
   severity: Severity;
-  /** A clause: `task "Run the migration" needs it`. */
+  /** A clause: `task "Run the migration" needs it`. With `granting`, only its condition. */
   reason: string;
   origin: Origin;
+  /** It is needed only in order to grant it. */
+  granting?: Granting;
+  /** Why it cannot be told whether the workload can do without it. */
+  unknown?: string;
 }
 
-export function isMet({ permission, or = [], scope, anyName }: Demand, holdings: readonly Holding[]): boolean {
+export function severityOf(guard: Guard | undefined): Severity {
+  if (!guard) return "error";
+  return guard.kind === "tolerated" ? "info" : "warning";
+}
+
+export function isMet(
+  { permission, or = [], scope, anyName, granting }: Demand,
+  holdings: readonly Holding[],
+): boolean {
+  if (granting && (granting.anyName ? allowsForSomeName : allows)(holdings, granting.exemption, scope)) return true;
+  // A role may grant `create` for some names, which no call could use, and is then covered by a rule that does the same.
+  if (granting && anyName) return allows(withoutNames(holdings), permission, scope);
   return [permission, ...or].some((each) => (anyName ? allowsForSomeName : allows)(holdings, each, scope));
 }
 

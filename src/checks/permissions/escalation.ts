@@ -1,5 +1,6 @@
 import type { KubeObject } from "../../model/object.js";
 import {
+  FULL_AUTHORITY,
   isBinding,
   isRole,
   type Permission,
@@ -11,7 +12,7 @@ import type { Grant } from "../../model/step.js";
 import { Unanswered } from "../../model/surroundings.js";
 import { lookUp, shipped } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
-import { type Caller, FULL_AUTHORITY } from "./caller.js";
+import type { Caller } from "./caller.js";
 import { Policy } from "./policy.js";
 
 const RBAC = "rbac.authorization.k8s.io";

@@ -1,21 +1,17 @@
 import { formatOrigin } from "../../model/errors.js";
-import type { NotChecked, Severity } from "../../model/finding.js";
+import type { NotChecked } from "../../model/finding.js";
 import { groupBy } from "../../model/group-by.js";
 import { isKind } from "../../model/kinds.js";
-import { type Need, type OperatorNeeds, permissionsOfNeed } from "../../model/need.js";
+import { type OperatorNeeds, permissionsOfNeed } from "../../model/need.js";
 import type { KubeObject } from "../../model/object.js";
 import { Unanswered } from "../../model/surroundings.js";
 import { counted, listed } from "../../model/wording.js";
 import type { Upgrade } from "../rule.js";
 import { mainContainersIn } from "../workloads.js";
-import { type Demand, watchedBy, workScopesOf } from "./demand.js";
+import { delegatedDemands } from "./delegated-demands.js";
+import { type Demand, severityOf, watchedBy, workScopesOf } from "./demand.js";
 import { CLUSTER_WIDE, type Scope } from "./policy.js";
 import { resourceOf } from "./resources.js";
-
-function severityOf({ guard }: Need): Severity {
-  if (!guard) return "error";
-  return guard.kind === "tolerated" ? "info" : "warning";
-}
 
 function* demandsOf(workload: KubeObject, { needs, watched }: OperatorNeeds, upgrade: Upgrade): Iterable<Demand> {
   for (const need of needs) {
@@ -33,7 +29,7 @@ function* demandsOf(workload: KubeObject, { needs, watched }: OperatorNeeds, upg
           permission,
           scope,
           anyName: need.name === undefined && !["list", "watch"].includes(permission.verb),
-          severity: severityOf(need),
+          severity: severityOf(need.guard),
           reason: `${need.reason} (${formatOrigin(need.origin)}) needs it${need.guard ? ` ${need.guard.text}` : ""}`,
           origin: need.origin,
         };
@@ -68,7 +64,8 @@ export async function imageDemands(workload: KubeObject, upgrade: Upgrade): Prom
       result.unread.push({ image, why: needs?.why ?? "it is no Ansible or Helm operator; pass --reference" });
       continue;
     }
-    result.demands.push(...demandsOf(workload, needs, upgrade));
+    const delegated = await delegatedDemands(workload, needs.delegations, upgrade);
+    result.demands = [...result.demands, ...demandsOf(workload, needs, upgrade), ...delegated];
     result.undecided.push(...undecidedIn(image, needs));
   }
   return result;

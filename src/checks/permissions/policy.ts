@@ -132,16 +132,19 @@ export function allows(holdings: readonly Holding[], permission: Permission, sco
   );
 }
 
+export function withoutNames(holdings: readonly Holding[]): Holding[] {
+  return holdings.map((holding) => ({
+    ...holding,
+    rules: holding.rules?.map((rule) => ({ ...rule, resourceNames: [] })),
+  }));
+}
+
 /** Like `allows`, but a rule that is limited to some names counts, where the verb can be limited so. */
 export function allowsForSomeName(holdings: readonly Holding[], permission: Permission, scope: Scope): boolean {
   if ("url" in permission || (permission.verb === "create" && !permission.resource.includes("/"))) {
     return allows(holdings, permission, scope);
   }
-  const unnamed = holdings.map((holding) => ({
-    ...holding,
-    rules: holding.rules?.map((rule) => ({ ...rule, resourceNames: [] })),
-  }));
-  return allows(unnamed, permission, scope);
+  return allows(withoutNames(holdings), permission, scope);
 }
 
 /** A `*` verb as the verbs that it stands for in practice, so that it compares equal to their list. */

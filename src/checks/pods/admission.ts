@@ -105,7 +105,7 @@ function overQuota(manifest: Manifest, finding: Found, upgrade: Upgrade): Answer
   };
 }
 
-function fromObjection(manifest: Manifest, objection: string, upgrade: Upgrade): Answer {
+function fromObjection(manifest: Manifest, objection: string, isCounted: boolean, upgrade: Upgrade): Answer {
   const text = shortened(objection.replace(/^pods "[^"]*" is forbidden: /, ""), LONGEST_MESSAGE);
   const place = placeOf(manifest, podSpecPath(manifest.object));
   const complaint = COMPLAINTS.find(({ pattern }) => pattern.test(objection));
@@ -128,7 +128,8 @@ function fromObjection(manifest: Manifest, objection: string, upgrade: Upgrade):
     message: `the server refuses its pods: ${text}`,
     remedy: complaint.remedy,
   };
-  return complaint.remedy === QUOTA_REMEDY ? overQuota(manifest, finding, upgrade) : finding;
+  if (complaint.remedy !== QUOTA_REMEDY) return finding;
+  return isCounted ? undefined : overQuota(manifest, finding, upgrade);
 }
 
 /** Admission stops at an absent account, so one that the release has yet to make is left out. */
@@ -138,8 +139,11 @@ function trialPod(workload: KubeObject, upgrade: Upgrade): KubeObject {
   return { ...pod, spec: { ...objectAt(pod, "spec"), serviceAccount: undefined, serviceAccountName: undefined } };
 }
 
-/** What admission will say to the workload's pods. A Deployment is accepted whatever it says. */
-export async function admissionOf(manifest: Manifest, upgrade: Upgrade): Promise<Answer> {
+/**
+ * What admission will say to the workload's pods. A Deployment is accepted whatever it says. `isCounted` if counting
+ * the pods has shown why a quota is full, and whether that stops the rollout.
+ */
+export async function admissionOf(manifest: Manifest, isCounted: boolean, upgrade: Upgrade): Promise<Answer> {
   const { surroundings, live } = upgrade.facts;
   const name = manifest.object.metadata.namespace ?? "";
   if (!surroundings) return byOwnReading(manifest, NO_CLUSTER, upgrade);
@@ -149,5 +153,5 @@ export async function admissionOf(manifest: Manifest, upgrade: Upgrade): Promise
     return byOwnReading(manifest, "the release changes their Namespace's Pod Security level", upgrade);
   }
   const objection = await surroundings.objectionTo(trialPod(manifest.object, upgrade));
-  return objection === undefined ? undefined : fromObjection(manifest, objection, upgrade);
+  return objection === undefined ? undefined : fromObjection(manifest, objection, isCounted, upgrade);
 }

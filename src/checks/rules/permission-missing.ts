@@ -1,22 +1,18 @@
-import type { NotChecked, Severity } from "../../model/finding.js";
+import type { NotChecked } from "../../model/finding.js";
 import { groupBy } from "../../model/group-by.js";
-import { SERVICE_ACCOUNT } from "../../model/kinds.js";
-import { fullNameOf, keyOf, type KubeObject, nameOf, refOf } from "../../model/object.js";
+import { keyOf, type KubeObject, nameOf } from "../../model/object.js";
 import type { Manifest } from "../../model/release.js";
-import { listed } from "../../model/wording.js";
 import { NO_CLUSTER } from "../neighbours.js";
 import { type Demand, isMet } from "../permissions/demand.js";
+import { findingsOn, gapsOn } from "../permissions/demand-findings.js";
 import { imageDemands, NOTHING_READ } from "../permissions/image-demands.js";
 import { type InForce, permissionsInForce, touchesPermissions } from "../permissions/in-force.js";
 import { crdDemands, electionDemands } from "../permissions/manifest-demands.js";
 import { ANYWHERE, CLUSTER_WIDE, Policy, reaches } from "../permissions/policy.js";
 import { counterpartIn, referenceDemands } from "../permissions/reference-demands.js";
 import { operatorsOf } from "../permissions/resources.js";
-import { ruleYaml, spelledTarget, targetOf, verbsOf } from "../../model/permission-text.js";
-import type { Found, Rule, Upgrade } from "../rule.js";
+import type { Rule, Upgrade } from "../rule.js";
 import { accountOf, mainContainersIn, predecessorOf, replacesPods, serversOf } from "../workloads.js";
-
-const GRAVEST_FIRST: readonly Severity[] = ["error", "warning", "info"];
 
 function runsNewCode(workload: KubeObject, image: string, upgrade: Upgrade): boolean {
   const old = predecessorOf(workload, upgrade);
@@ -62,10 +58,11 @@ async function* allDemands(upgrade: Upgrade, own: Policy): AsyncIterable<Demand 
 
 /** Why it cannot be told whether an unmet demand is met in some other way. */
 function doubtAbout(
-  { workload, scope }: Demand,
+  { workload, scope, unknown: undecided }: Demand,
   { before, after, unread }: InForce,
   { facts }: Upgrade,
 ): string | undefined {
+  if (undecided !== undefined) return undecided;
   const holdings = after.holdingsOf(accountOf(workload));
   const unknown = holdings.find((holding) => !holding.rules && reaches(holding, scope));
   if (unknown) return `it is bound to ${nameOf(unknown.role)}, whose rules are not known`;
@@ -80,40 +77,10 @@ async function isGrantedUnseen(demand: Demand, inForce: InForce, { facts }: Upgr
   if (inForce.unread === undefined || isMet(demand, inForce.before.holdingsOf(account))) return false;
   const namespace =
     demand.scope === CLUSTER_WIDE ? undefined : demand.scope === ANYWHERE ? account.namespace : demand.scope;
-  return (await facts.surroundings?.accountMay(account, { permission: demand.permission, namespace })) === true;
-}
-
-function roleFor({ workload, scope }: Demand, { release }: Upgrade): string {
-  const own = new Set(release.manifests.map(({ object }) => keyOf(object)));
-  const [fullest] = Policy.of(release)
-    .holdingsOf(accountOf(workload))
-    .filter((holding) => own.has(keyOf(holding.role)) && reaches(holding, scope))
-    .sort(
-      (a, b) =>
-        Number(b.namespace === scope) - Number(a.namespace === scope) ||
-        (b.rules?.length ?? 0) - (a.rules?.length ?? 0),
-    );
-  if (fullest) return fullNameOf(fullest.role);
-  if (scope === CLUSTER_WIDE) return "a ClusterRole that a ClusterRoleBinding gives to the account";
-  return `a Role${scope === ANYWHERE ? "" : ` in ${scope}`} that is bound to the account`;
-}
-
-function findingFor(group: [Demand, ...Demand[]], upgrade: Upgrade): Found {
-  const [gravest = group[0]] = GRAVEST_FIRST.flatMap((severity) => group.filter((each) => each.severity === severity));
-  const { workload, permission, scope, severity, reason, origin, alongWith = [] } = gravest;
-  const verbs = verbsOf(group.filter((each) => each.severity === severity));
-  const lesser = verbsOf(group).filter((verb) => !verbs.includes(verb));
-  const where = scope === ANYWHERE ? "any namespace" : scope === CLUSTER_WIDE ? "cluster-wide" : `namespace ${scope}`;
-  const account = nameOf({ ...SERVICE_ACCOUNT, ...accountOf(workload) });
-  return {
-    severity,
-    object: refOf(workload),
-    origin,
-    message:
-      `its ${account} may not ${verbs.join(", ")} ${spelledTarget(permission)} (${where}): ${reason}` +
-      (lesser.length > 0 ? `. It may also need ${listed(lesser, 8)}` : ""),
-    remedy: `Add this rule to ${roleFor(gravest, upgrade)}:\n${ruleYaml(permission, [...new Set([...verbs, ...lesser, ...alongWith])])}`,
-  };
+  for (const permission of [demand.permission, ...(demand.granting ? [demand.granting.exemption] : [])]) {
+    if ((await facts.surroundings?.accountMay(account, { permission, namespace })) === true) return true;
+  }
+  return false;
 }
 
 export const permissionMissing: Rule = {
@@ -138,15 +105,10 @@ export const permissionMissing: Rule = {
     );
     for (const [why, demands] of byDoubt) {
       if (why !== undefined) {
-        const targets = [...new Set(demands.map(({ permission }) => targetOf(permission)))];
-        yield { what: `whether the account of ${nameOf(demands[0].workload)} may use ${listed(targets)}`, why };
+        yield* gapsOn(demands, why);
         continue;
       }
-      const byTarget = groupBy(
-        demands,
-        ({ workload, permission, scope }) => `${keyOf(workload)} ${targetOf(permission)} ${scope}`,
-      );
-      for (const group of byTarget.values()) yield findingFor(group, upgrade);
+      yield* findingsOn(demands, upgrade);
       if (inForce.unread)
         yield { what: "grants to the release's accounts from outside the release", why: inForce.unread };
     }

@@ -7,6 +7,7 @@ import { Unanswered } from "../../model/surroundings.js";
 import { listed } from "../../model/wording.js";
 import { admissionOf } from "../pods/admission.js";
 import { missingInputsOf } from "../pods/inputs.js";
+import { type Room, roomsFor } from "../pods/quota.js";
 import type { Found, Rule, Upgrade } from "../rule.js";
 import { prunedBy, replacesPods, replicasOf, serversOf, writtenWorkloads } from "../workloads.js";
 
@@ -23,6 +24,21 @@ function awaitsAdmission(manifest: Manifest, { facts }: Upgrade): boolean {
   return dryRun?.outcome !== "refused" || dryRun.refusal.status === 403 || dryRun.asNew === "accepted";
 }
 
+/** The dry run of one pod, and the count of them all. */
+async function answersOn(
+  manifest: Manifest,
+  room: Room | Unanswered | undefined,
+  upgrade: Upgrade,
+): Promise<(Found | Unanswered)[]> {
+  if (!(room instanceof Unanswered)) {
+    const answer = await admissionOf(manifest, room !== undefined && (room.isFull || !!room.shortage), upgrade);
+    return [answer ?? [], room?.shortage ?? []].flat();
+  }
+  const answer = await admissionOf(manifest, false, upgrade);
+  const isOnePod = replicasOf(manifest.object, upgrade.facts.live.get(keyOf(manifest.object))) === 1;
+  return answer ? [answer] : isOnePod ? [] : [new Unanswered(`only one pod was tried: ${room.why}`)];
+}
+
 export const podRefused: Rule = {
   name: "pod-refused",
   summary: "Pods that admission would refuse, or that lack an account, a volume or an env source",
@@ -34,15 +50,18 @@ export const podRefused: Rule = {
     const inputs = [...new Set([...starting, ...running])].map((manifest) =>
       missingInputsOf(manifest, starting.has(manifest), upgrade),
     );
+    const rooms = roomsFor(starting, upgrade);
     const admissions = [...starting]
       .filter((manifest) => awaitsAdmission(manifest, upgrade))
-      .map(async (manifest) => ({ manifest, answer: await admissionOf(manifest, upgrade) }));
-    const [missing, answers] = await Promise.all([Promise.all(inputs), Promise.all(admissions)]);
+      .map(async (manifest) =>
+        (await answersOn(manifest, (await rooms).get(manifest), upgrade)).map((answer) => ({ manifest, answer })),
+      );
+    const [missing, answers] = await Promise.all([Promise.all(inputs), Promise.all(admissions), rooms]);
     yield* missing.flat();
     const open: { name: string; why: string }[] = [];
-    for (const { manifest, answer } of answers) {
+    for (const { manifest, answer } of answers.flat()) {
       if (answer instanceof Unanswered) open.push({ name: nameOf(manifest.object), why: answer.why });
-      else if (answer) yield answer;
+      else yield answer;
     }
     for (const [why, group] of groupBy(open, (item) => item.why)) {
       yield { what: `whether admission and quotas take the pods of ${listed(group.map(({ name }) => name))}`, why };

@@ -34,10 +34,11 @@ export interface Call {
 }
 
 type Add = (verbs: readonly string[], doubt?: Doubt, other?: Partial<Target>) => void;
-type Subject = Call & { target: Target; outline: Outline; add: Add };
+type Subject = Call & { target: Target; outline: Outline; add: Add; tolerance?: Doubt };
 
 const NODE: TypeRef = { apiVersion: "v1", kind: "Node" };
 const IF_ABSENT: Doubt = { kind: "lifecycle", text: "if the object does not exist" };
+const IF_FOUND: Doubt = { kind: "state", text: IF_EXISTS.text };
 const OTHER_STATE: Doubt = { kind: "setting", text: "if a setting changes the task's state" };
 const IF_SELECTED: Doubt = { kind: "setting", text: "if the object's labels match the task's selectors" };
 const CONTINUES: Doubt = { kind: "tolerated", text: "though it continues on error" };
@@ -83,11 +84,24 @@ function rewrite({ args, add }: Subject, doubt: Doubt | undefined): void {
   if (replaces !== true) add(["patch"], strongest(doubt, compares || replaces ? IF_CHANGED : undefined));
 }
 
+function delegate(
+  { reading, site, target, outline, tolerance }: Subject,
+  doubt: Doubt | undefined,
+  isPatched: boolean,
+): void {
+  const written = { ...site, ...target, body: outline.body, isPatched };
+  reading.list.delegations.add(
+    { ...written, doubt: strongest(site.doubt, outline.doubt, doubt, tolerance) },
+    reading.budget,
+  );
+}
+
 function present(subject: Subject, ofState?: Doubt): void {
   const { args, add, outline, reading, target } = subject;
   const doubt = strongest(ofState, args.label_selectors ? IF_SELECTED : undefined);
   const fragment = subject.manifest !== undefined && isFragment(subject);
   add(["create"], strongest(doubt, fragment ? IF_ABSENT : undefined));
+  delegate(subject, doubt, fragment || Boolean(args.server_side_apply));
   if (
     target.name === undefined &&
     (outline.has("metadata.generateName") || args.generate_name || target.type.kind.endsWith("Review"))
@@ -111,8 +125,9 @@ function manage(subject: Subject): void {
   if (state === "absent" && !subject.site.doubt) subject.reading.list.markShortLived(target);
   const selects = target.name === undefined && (args.label_selectors !== undefined || isOn(args.delete_all));
   add([selects ? "list" : "get"], hole && other);
-  if (state === "patched") add(["patch"], { kind: "state", text: IF_EXISTS.text });
-  else add(["delete"], strongest(IF_EXISTS, hole && other));
+  if (state !== "patched") return add(["delete"], strongest(IF_EXISTS, hole && other));
+  add(["patch"], IF_FOUND);
+  delegate(subject, IF_FOUND, true);
 }
 
 function read({ target, add, reading }: Subject): void {
@@ -239,6 +254,6 @@ export function addModuleNeeds(name: string, call: Call): void {
     const target = { type, name: nameOf(outline, call), namespace: outline.namespace ?? argument(args, "namespace") };
     const add: Add = (verbs, doubt, other) =>
       reading.list.add(site, { ...target, ...other }, verbs, outline.doubt, doubt, tolerance);
-    module.needs({ ...call, target, outline, add });
+    module.needs({ ...call, target, outline, add, tolerance });
   }
 }

@@ -27,7 +27,7 @@ function valuesOf({ spec, watch }: Reading): unknown {
   }, spec);
 }
 
-function addObjectNeeds({ list, watch, watched }: Reading, site: Site, outline: Outline): void {
+function addObjectNeeds({ list, watch, watched, budget }: Reading, site: Site, outline: Outline): void {
   const hooks = outline.hook?.split(",").map((hook) => hook.trim());
   // An operator never runs a chart's tests.
   if (hooks?.every((hook) => hook.startsWith("test"))) return;
@@ -39,16 +39,19 @@ function addObjectNeeds({ list, watch, watched }: Reading, site: Site, outline: 
     );
   const target = { type, name: outline.name, namespace: outline.namespace };
   const at = { ...site, doubt: strongest(site.doubt, outline.doubt) };
+  const written = { ...at, ...target, body: outline.body };
   if (hooks) {
     const doubt: Doubt | undefined = hooks.some((hook) => hook.endsWith("-install"))
       ? undefined
       : { kind: "lifecycle", text: oneLine(`as a ${hooks.join(" or ")} hook`) };
     list.add(at, target, ["create"], doubt);
+    list.delegations.add({ ...written, doubt: strongest(at.doubt, doubt) }, budget);
     list.add(at, target, ["delete"], doubt, ON_REMOVAL);
     if (["Job", "Pod"].includes(type.kind)) list.add(at, target, ["list", "watch"], doubt);
     return;
   }
   list.add(at, target, ["get", "create"]);
+  list.delegations.add(written, budget);
   list.add(at, target, ["patch"], IF_CHANGED);
   list.add(at, target, ["delete"], ON_REMOVAL);
   if (watch.entry.watchDependentResources !== false) list.add(at, target, ["list", "watch"], TO_NOTICE_CHANGES);

@@ -1,3 +1,4 @@
+import { dump } from "js-yaml";
 import { isList } from "../../model/json.js";
 import type { Budget } from "../budget.js";
 import {
@@ -104,6 +105,7 @@ const BUILTINS = new Map<string, Builtin>(
     trim: (value) => shown(value).trim(),
     indent: (width, value) => indented(width, value, ""),
     nindent: (width, value) => indented(width, value, "\n"),
+    toYaml: (value) => wholeHole(value) ?? dump(value ?? null, { lineWidth: -1, skipInvalid: true }).trimEnd(),
     lookup: () => STATE,
     set: (map, key) => forget(map, [key]),
     unset: (map, key) => forget(map, [key]),

@@ -14,7 +14,8 @@ const NOTICE = "pawl is moving the objects to this version, whose final schema h
 type Role = "old" | "new";
 
 /** Descriptions are most of a large CRD, and one with several versions has to fit in a request. */
-function withoutDescriptions({ description: _, ...schema }: JsonObject): JsonObject {
+function withoutDescriptions(described: JsonObject): JsonObject {
+  const { description: _, ...schema } = described;
   for (const key of ["items", "additionalProperties"]) {
     const inner = objectAt(schema, key);
     if (inner) schema[key] = withoutDescriptions(inner);
@@ -98,8 +99,9 @@ export function bridgingSpec(live: KubeObject, wanted: KubeObject, storage: stri
       .reduce((merged, other) => widenedMap(merged, other, role, IMPLICIT), own);
   const others = present
     .filter((version) => !isTarget(version))
-    .map(({ selectableFields: _, ...version }) => ({
+    .map((version) => ({
       ...version,
+      selectableFields: undefined,
       served: true,
       storage: false,
       schema: { openAPIV3Schema: holdingAll(schemaOf(version), "old") },

@@ -60,7 +60,9 @@ test("a full quota stops a surge, but not a rollout that stops the old pod first
   await eventually(async () =>
     expect(await cluster.get(refOf(quota!))).toMatchObject({ status: { used: { pods: "1" } } }),
   );
-  expect(messagesOf(RULE, await check([ACCOUNT, operator(NEWER)]))).toContain("exceeded quota");
+  expect(messagesOf(RULE, await check([ACCOUNT, operator(NEWER)]))).toContain(
+    "needs pods=2, and resourcequota/kiln allows 1",
+  );
   expect(briefs(RULE, await check([ACCOUNT, operator(NEWER, {}, RECREATE)]))).toEqual([]);
   const raised = await check([quotaOf("2"), ACCOUNT, operator(NEWER)]);
   expect(briefs(RULE, raised)).toEqual([]);
