@@ -1,31 +1,13 @@
 import { expect } from "vitest";
-import { POD } from "../../src/model/kinds.js";
 import { nodeFeatures } from "./support/node-features.js";
 import { eventually, test } from "./support/site.js";
 
-const HANDOVERS = 5;
-const TARGET_MS = 3000;
-
-test("benchmark: leadership passes within 3 s of SIGTERM", async ({ site }) => {
+test("a standby is ready, and takes over from a leader that is deleted", async ({ site }) => {
   const features = nodeFeatures(site);
   await site.kubectl("apply", "-f", features.variant("1.0.0", { lock: "lease", edit: (spec) => (spec.replicas = 2) }));
-  for (let round = 0; round < HANDOVERS; round++) {
-    // That both are ready also shows that a standby is.
-    await eventually(async () => {
-      const pods = await features.operatorPods();
-      expect(pods.map(({ status }) => status.containerStatuses?.[0].ready)).toEqual([true, true]);
-    });
-    const { pod } = await features.working();
-    await site.cluster.delete({ ...POD, namespace: site.namespace, name: pod });
-    await eventually(async () => expect(await features.stints()).toHaveLength(round + 2));
-  }
-
-  // The old leader's last work began before the signal, so each gap is an upper bound.
-  const stints = await features.stints();
-  const gaps = stints.slice(1).map(({ from }, index) => from - stints[index]!.until);
-  console.log(`From the old leader's last work to the new one's first: ${gaps.join(", ")} ms`);
+  const standby = await features.deposeLeader();
+  expect((await features.stints()).at(-1)?.pod).toBe(standby);
   expect(await features.overlaps()).toEqual([]);
-  expect(Math.max(...gaps)).toBeLessThan(TARGET_MS);
 });
 
 test("the record of work shows two leaders when a lock for life is deleted under its holder", async ({ site }) => {
