@@ -8,6 +8,8 @@ export const alias = { "pawl/operator": fileURLToPath(new URL("src/operator/inde
 
 export default defineConfig({
   test: {
+    // The cluster tests mostly wait, so even two cores carry several files at once.
+    maxWorkers: 4,
     projects: [
       {
         resolve: { alias },

@@ -85,7 +85,7 @@ async function scene(namespace: string) {
     put,
     look,
     /** The result, once its findings are these. */
-    async until(expected: string[], as = cluster): Promise<DoctorResult> {
+    until: async (expected: string[], as = cluster): Promise<DoctorResult> => {
       let result: DoctorResult | undefined;
       await expect.poll(async () => briefs((result = await look(as))).sort(), SOON).toEqual(expected.toSorted());
       return result!;

@@ -35,18 +35,21 @@ test.concurrent("kubectl deadlocks, doctor names the lock and its holder, and pa
   expect(await diagnose(site)).toEqual([]);
 });
 
-test.concurrent.for(["file", "http"] as const)("a leader for life with a %s probe hands over", async (probe, { site }) => {
-  // A leader that works on after SIGTERM would overlap with any successor that came too early.
-  const { features } = await withOldVersion(site, { probe, stopDelaySeconds: 3 });
-  const { notices, findings } = await applied(site, features.variant("2.0.0", { probe }));
-  expect(notices).toContain(HANDING_OVER);
-  expect(findings.some(({ rule }) => rule === "handover-deadlock")).toBe(probe === "file");
-  expect((await features.stints()).map(({ version }) => version)).toEqual(["1.0.0", "2.0.0"]);
-  expect((await site.get(DEPLOYMENT, features.deployment)).spec).toMatchObject({
-    replicas: 1,
-    strategy: { type: "RollingUpdate" },
-  });
-});
+test.concurrent.for(["file", "http"] as const)(
+  "a leader for life with a %s probe hands over",
+  async (probe, { site }) => {
+    // A leader that works on after SIGTERM would overlap with any successor that came too early.
+    const { features } = await withOldVersion(site, { probe, stopDelaySeconds: 3 });
+    const { notices, findings } = await applied(site, features.variant("2.0.0", { probe }));
+    expect(notices).toContain(HANDING_OVER);
+    expect(findings.some(({ rule }) => rule === "handover-deadlock")).toBe(probe === "file");
+    expect((await features.stints()).map(({ version }) => version)).toEqual(["1.0.0", "2.0.0"]);
+    expect((await site.get(DEPLOYMENT, features.deployment)).spec).toMatchObject({
+      replicas: 1,
+      strategy: { type: "RollingUpdate" },
+    });
+  },
+);
 
 test.concurrent("a healthy operator that starts slowly is not handed over", async ({ site }) => {
   const { features, old } = await withOldVersion(site, { lock: "lease" });

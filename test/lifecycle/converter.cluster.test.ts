@@ -44,7 +44,7 @@ const server = createServer({ cert, key }, (incoming, outgoing) => {
   answer().catch(() => outgoing.destroy());
 });
 await once(server.listen(0, "127.0.0.1"), "listening");
-afterAll(() => void server.close().closeAllConnections());
+afterAll(() => server.close().closeAllConnections());
 
 function converterOf(bakery: Bakery, tag: string) {
   const path = `/${bakery.home}/${tag}`;

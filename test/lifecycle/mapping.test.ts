@@ -69,7 +69,8 @@ describe("a mapping", () => {
         try {
           after = mapObject(ovens.oven("x", before), edits).spec;
         } catch (error) {
-          return void expect(String(error)).toMatch(/already holds|not a map/);
+          expect(String(error)).toMatch(/already holds|not a map/);
+          return;
         }
         expect(valuesIn(after)).toEqual(valuesIn(before));
       }),

@@ -128,7 +128,13 @@ test("an owned kind that may not be watched is logged, and holds nothing up", as
   await hatch();
   const { cluster } = await openProxied(({ path }) => (path.endsWith("/jobs") ? { status: 403 } : "pass"));
   let turns = 0;
-  const task = controller({ resource: selection, owns: [kinds.JOB], reconcile: async () => void turns++ });
+  const task = controller({
+    resource: selection,
+    owns: [kinds.JOB],
+    reconcile: async () => {
+      turns++;
+    },
+  });
   const { logged } = await start(place.namespace, { tasks: [task] }, { cluster });
   await eventually(() => expect([turns, logged("Watch failed")[0]]).toMatchObject([1, { kind: "Job" }]));
 });

@@ -33,7 +33,9 @@ export function useGeese(prefix: string) {
     await place.admin.create(crd);
     await eventually(() => collect(place.admin.list(type)));
   });
-  afterAll(async () => void (await place.admin.delete(refOf(crd))));
+  afterAll(async () => {
+    await place.admin.delete(refOf(crd));
+  });
 
   /** A flock is the geese of one test. */
   const flock = () => {
