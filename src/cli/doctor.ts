@@ -15,6 +15,8 @@ interface Flags extends ClusterFlags, OutputFlags {
   failOn: "warning" | "error";
 }
 
+const CONCLUSIONS = { pass: "Nothing found stuck", warn: "Possibly stuck", block: "Stuck" };
+
 async function resultOf(flags: Flags): Promise<DoctorResult> {
   const { allNamespaces, logs, from, patience: patienceMs } = flags;
   const { doctor, doctorOffline } = await import("../engine/doctor.js");
@@ -31,7 +33,7 @@ async function resultOf(flags: Flags): Promise<DoctorResult> {
 async function run(flags: Flags): Promise<void> {
   const result = await resultOf(flags);
   if (flags.output === "json") printJson(result);
-  else print(checkText(result, painterFor(process.stdout)));
+  else print(checkText(result, painterFor(process.stdout), CONCLUSIONS[result.verdict]));
   if (result.verdict === "block" || (result.verdict === "warn" && flags.failOn === "warning")) process.exitCode = 1;
 }
 

@@ -58,6 +58,13 @@ function targetOf(id: ReleaseId, revisions: readonly RevisionRecord[], asked: nu
   );
 }
 
+/** A plain rollback's plan holds the newer CRDs that it kept. Its version's own are in the revision that it went to. */
+function withOwnCrds(revision: RevisionRecord, revisions: readonly RevisionRecord[]): RevisionRecord {
+  if (revision.operation !== "rollback" || revision.choices.includes("crds")) return revision;
+  const earlier = revisions.find((other) => other.revision === revision.target);
+  return earlier ? withOwnCrds(earlier, revisions) : revision;
+}
+
 /**
  * The revisions whose CRDs may be newer than the target's. A later one may have gone down to an older version, and a
  * plain rollback only carries on the CRDs that it found.
@@ -195,7 +202,9 @@ export async function prepareRollback(
   const asked = choices.revision ?? (isUnfinished ? latest.target : undefined);
   const isSameRequest = asked === latest.target && (!choices.crds || latest.choices.includes("crds"));
   const resumed = isUnfinished && isSameRequest ? await prepareResumption(reader, ledger, latest, choices) : undefined;
-  return resumed ?? prepareReturn(reader, ledger, targetOf(id, revisions, asked), choices);
+  if (resumed) return resumed;
+  const target = targetOf(id, revisions, asked);
+  return prepareReturn(reader, ledger, choices.crds ? withOwnCrds(target, revisions) : target, choices);
 }
 
 /** Goes back to an earlier revision's objects, as a new revision that is checked like any upgrade. Ends as `apply` does. */

@@ -27,10 +27,9 @@ export function withoutFields<T>(value: T, dropped: JsonObject, held: readonly J
     const segment = segmentOf(rest, member);
     if (segment === undefined) return rest;
     const holders = held.map((fields) => objectAt(fields, member)).filter((fields) => fields !== undefined);
-    if (holders.length === 0 && ("." in inner || membersOf(inner).length === 0)) return withoutValueAt(rest, [segment]);
+    // As on the server, a field in which nobody holds anything goes whole, with the defaults that were put in it.
+    if (holders.length === 0) return withoutValueAt(rest, [segment]);
     const [before, after] = [valueAt(rest, segment), withoutFields(valueAt(rest, segment), inner, holders)];
-    const isEmptied = after !== before && holders.length === 0 && Object.keys(after ?? {}).length === 0;
-    if (isEmptied) return withoutValueAt(rest, [segment]);
     return after === before ? rest : withValueAt(rest, [segment], after);
   }, value);
 }

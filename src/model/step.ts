@@ -75,7 +75,9 @@ export interface OrphanedPods {
 
 /** `object` is a CRD, and `storage` the version that its objects move to. */
 type MigrationTask =
-  | { action: "save-resources" | "tidy-resources" | "update-owner-references"; object: Ref }
+  | { action: "save-resources" | "tidy-resources"; object: Ref }
+  /** With `lasting`, the CRD is about to serve only those API versions. */
+  | { action: "update-owner-references"; object: Ref; lasting?: string[] }
   /** Serves the old versions and `storage`, and stores that. Without `index`, the CRD's own converter does the work. */
   | { action: "move-storage"; object: Ref; storage: string; index?: number }
   | { action: "rewrite-resources"; object: Ref; storage: string; index?: number; edits?: Edit[] }

@@ -37,7 +37,7 @@ function withoutOlmAdditions(fields: JsonObject): JsonObject {
 function leavesOf(fields: JsonObject): JsonObject {
   const entries = Object.entries(fields).flatMap(([key, inner]) => {
     const children = objectAt(inner) ?? {};
-    if (!key.startsWith("f:") || Object.keys(children).length === 0) return [[key, inner]];
+    if (Object.keys(children).length === 0) return [[key, inner]];
     const { ".": _, ...rest } = children;
     const leaves = leavesOf(key === "f:labels" || key === "f:annotations" || key === "f:env" ? rest : children);
     return Object.keys(leaves).length === 0 ? [] : [[key, leaves]];

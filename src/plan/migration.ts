@@ -1,8 +1,8 @@
 import { backendsOf, isWebhookConfiguration } from "../model/backends.js";
-import { crdShape } from "../model/crd.js";
+import { crdShape, resourcesServedBy } from "../model/crd.js";
 import type { Facts } from "../model/facts.js";
 import { numberAt } from "../model/json.js";
-import { DEPLOYMENT, isKind, SERVICE } from "../model/kinds.js";
+import { CRD, DEPLOYMENT, isKind, SERVICE } from "../model/kinds.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
 import { replicasBeforeStop, writersOf } from "../model/operators.js";
 import type { Task } from "../model/step.js";
@@ -64,6 +64,15 @@ export function migrationChain(migration: Migration, index: number, update: Chai
   const { crd: object, rewrittenTo, edits, needsNewConverter } = migration;
   const rewriting = rewrittenTo ? storageMove(object, rewrittenTo, { index, edits }) : [];
   return [...rewriting, ...update, ...(needsNewConverter ? [] : [{ action: "tidy-resources" as const, object }])];
+}
+
+/** Goes before the update of a CRD that stops serving a version, which owner references may name. */
+export function ownerReferenceTasks(wanted: KubeObject, live: KubeObject | undefined): Task[] {
+  if (!live || !isKind(wanted, CRD)) return [];
+  const servedBy = (crd: KubeObject): string[] => resourcesServedBy(crdShape(crd)).map(({ apiVersion }) => apiVersion);
+  const lasting = servedBy(wanted);
+  const dropsOne = servedBy(live).some((apiVersion) => !lasting.includes(apiVersion));
+  return dropsOne ? [{ action: "update-owner-references", object: refOf(wanted), lasting }] : [];
 }
 
 /** What waits until the new operator runs, and until no CRD is between versions, where any write could prune. */

@@ -8,7 +8,14 @@ import { isBinding } from "../model/rbac.js";
 import type { PlannedObject, Task } from "../model/step.js";
 import { isWorkload } from "../model/workload.js";
 import { NO_REPAIRS, type PlanInput, type Repairs } from "./input.js";
-import { closingTasks, migrationChain, type Pause, startingTasks, stopsByScaling } from "./migration.js";
+import {
+  closingTasks,
+  migrationChain,
+  ownerReferenceTasks,
+  type Pause,
+  startingTasks,
+  stopsByScaling,
+} from "./migration.js";
 import { retainedGrants } from "./permissions.js";
 import { bridgeFor, reattachmentTasks, removalTask } from "./recreation.js";
 import type { Chain, PlannedTask } from "./step-graph.js";
@@ -47,8 +54,14 @@ export class ObjectTasks {
     const isNewRun = main.some(({ action }) => action !== "unchanged") && !hookOf(object)?.deleteOnSuccess;
     const chain: Chain = isNewRun && expires(object) ? [...main, { action: "expire", ...target }] : main;
     const migration = this.#repairs.migrations.find(({ crd }) => keyOf(crd) === keyOf(object));
-    if (migration) this.trims.push(...closingTasks(migration));
-    return migration ? migrationChain(migration, index, chain) : chain;
+    const renaming = ownerReferenceTasks(object, this.#input.facts.live.get(keyOf(object)));
+    if (migration) {
+      this.trims.push(...closingTasks(migration));
+      return migrationChain(migration, index, [...renaming, ...chain]);
+    }
+    // The old operator may go on naming the old version until it has stopped.
+    if (renaming.length > 0) this.trims.push({ action: "update-owner-references", object: target.object });
+    return [...renaming, ...chain];
   }
 
   #writesFor({ object, index }: Member, noReturn: string | undefined): PlannedTask[] {

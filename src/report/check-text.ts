@@ -24,9 +24,9 @@ function tally(findings: readonly Finding[]): string {
 }
 
 /** `Blocked: 2 errors and 1 note; 1 thing not checked.` */
-export function verdictLine({ verdict, findings, notChecked }: CheckResult): string {
+export function verdictLine({ verdict, findings, notChecked }: CheckResult, label = VERDICTS[verdict].label): string {
   const gaps = notChecked.length > 0 ? `; ${counted(notChecked.length, "thing")} not checked` : "";
-  return `${VERDICTS[verdict].label}: ${tally(findings)}${gaps}.`;
+  return `${label}: ${tally(findings)}${gaps}.`;
 }
 
 /** What the source was held against. Empty offline. */
@@ -39,12 +39,12 @@ export function installationLine({ installation }: CheckReport): string {
 }
 
 /** The verdict comes last, where a terminal leaves it in view. */
-export function checkText(result: CheckReport, paint: Painter): string {
+export function checkText(result: CheckReport, paint: Painter, label?: string): string {
   return [
     printableLine(installationLine(result)),
     findingsText(result.findings, paint),
     notCheckedText(result.notChecked, paint),
-    paint(VERDICTS[result.verdict].colour, verdictLine(result)),
+    paint(VERDICTS[result.verdict].colour, verdictLine(result, label)),
   ]
     .filter((part) => part !== "")
     .join("\n\n");

@@ -1,7 +1,7 @@
 import { exec, spawn } from "node:child_process";
 import { Readable } from "node:stream";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { apply } from "../../src/engine/apply.js";
 import { doctor, doctorOffline, type DoctorResult } from "../../src/engine/doctor.js";
 import type { Cluster } from "../../src/kube/cluster.js";
@@ -62,9 +62,7 @@ async function defineKind(group: string, kind: string, name = "v1"): Promise<voi
     versions: [{ name, served: true, storage: true, schema }],
   };
   await cluster.apply(plain("apiextensions.k8s.io/v1", "CustomResourceDefinition", `${plural}.${group}`, { spec }));
-  await expect
-    .poll(async () => (await cluster.discover({ refresh: true })).findByPlural(group, plural), SOON)
-    .toBeDefined();
+  await vi.waitUntil(async () => (await cluster.discover({ refresh: true })).findByPlural(group, plural), SOON);
 }
 
 const shell = (command: string) =>
@@ -86,9 +84,11 @@ async function scene(namespace: string) {
     look,
     /** The result, once its findings are these. */
     until: async (expected: string[], as = cluster): Promise<DoctorResult> => {
-      let result: DoctorResult | undefined;
-      await expect.poll(async () => briefs((result = await look(as))).sort(), SOON).toEqual(expected.toSorted());
-      return result!;
+      return vi.waitFor(async () => {
+        const result = await look(as);
+        expect(briefs(result).sort()).toEqual(expected.toSorted());
+        return result;
+      }, SOON);
     },
     rolledOut: (name: string) => shell(`kubectl rollout status deployment/${name} -n ${namespace}`),
   };
@@ -170,9 +170,8 @@ test.concurrent("names a deadlock's lock and holder, live and from dumps, and th
 
   await paste(result, "handover-deadlock");
   await until(["error pod-stuck kiln"]);
-  await expect
-    .poll(() => cluster.get({ apiVersion: "v1", kind: "ConfigMap", namespace: "deadlock", name: "kiln-lock" }), SOON)
-    .toBeUndefined();
+  const lock = { apiVersion: "v1", kind: "ConfigMap", namespace: "deadlock", name: "kiln-lock" };
+  await vi.waitFor(async () => expect(await cluster.get(lock)).toBeUndefined(), SOON);
 });
 
 test.concurrent("explains each way in which pods fail", async () => {

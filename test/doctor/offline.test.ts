@@ -92,7 +92,7 @@ test.each<[string, Record<string, string>, string, string, number]>([
     { out: `${toYaml(NODES)}${toYaml(PODS, { flowLevel: 2, lineWidth: -1 })}${SECTION}${toYaml(NODES)}` },
     "out",
     "out",
-    11,
+    12,
   ],
 ])("finds whose log it is in %s", async (_, files, path, file, line) => {
   const folder = folderWith(files);

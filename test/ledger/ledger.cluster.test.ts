@@ -91,8 +91,8 @@ test("a ledger of format 1 still opens, resumes and rolls back", async ({ emptyS
         version: "2.0.0",
         revision: 2,
         state: "interrupted",
-        done: 6,
-        total: 9,
+        done: 5,
+        total: 8,
         waitingOn: [{ object: { name: "web" } }],
       },
     ]);

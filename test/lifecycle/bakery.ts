@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test as baseTest, inject, vi } from "vitest";
+import { history } from "../../src/engine/index.js";
 import { hasStatus } from "../../src/kube/api-error.js";
 import type { Cluster } from "../../src/kube/cluster.js";
 import { connect } from "../../src/kube/connect.js";
@@ -48,7 +49,7 @@ export function isWrite({ method, path, query }: ProxiedRequest): boolean {
 /** Alike for the attempts at one write. The journal's own writes follow the clock, so they all count as one. */
 function identityOf({ method, path, body }: ProxiedRequest): string {
   if (path.includes("/secrets")) return `${method} ${method === "DELETE" ? path : ""}`;
-  return `${method} ${path} ${JSON.stringify(body, (key, value: unknown) => (/^(resourceVersion|managedFields)$/.test(key) ? undefined : value))}`;
+  return `${method} ${path} ${JSON.stringify(body, (key, value: unknown) => (/^(resourceVersion|uid|managedFields)$/.test(key) ? undefined : value))}`;
 }
 
 /** One test's own namespace and API group, with the release `app` in it. */
@@ -100,6 +101,11 @@ export class Bakery extends Ovens {
 
   async plan(objects: readonly object[], ...flags: string[]): Promise<PlanReport> {
     return JSON.parse((await this.pawl("plan", "app", this.source(objects), ...flags)).stdout) as PlanReport;
+  }
+
+  /** Of each revision. */
+  async states(): Promise<string[]> {
+    return (await history(this.cluster, { name: "app", namespace: this.home })).map(({ state }) => state);
   }
 
   /** Also gives all that pawl wrote. */

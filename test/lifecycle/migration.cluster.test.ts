@@ -72,20 +72,44 @@ describe.concurrent("a dropped stored version, with no converter", () => {
     expect((await bakery.watched(["apply", "app", source, ...bakery.converting(V1_TO_V2)])).writes).toEqual([]);
   });
 
+  test.for([
+    { what: "stored", before: [V1], flags: ["--repair"] },
+    {
+      what: "served",
+      before: [
+        { ...V1, storage: false },
+        { ...V1, name: "v2" },
+      ],
+      flags: [],
+    },
+  ])("goes as a $what version only once no owner reference names it", async ({ before, flags }, { bakery }) => {
+    await bakery.apply([bakery.crd(before)]);
+    const child = await bakery.create(bakery.settings("child", {}, ownedBy(await bakery.create(bakery.oven("one")))));
+    const source = bakery.source([bakery.crd([{ ...V1, name: "v2" }])]);
+
+    const namedAtDrop: string[] = [];
+    await bakery.watched(["apply", "app", source, ...flags], async ({ path, query, body }) => {
+      const isDrop = path.endsWith(bakery.crdName) && !query.dryRun && (body as any)?.spec?.versions.length === 1;
+      if (isDrop) namedAtDrop.push((await bakery.get(child)).metadata.ownerReferences[0].apiVersion);
+    });
+
+    expect(namedAtDrop).toEqual([`${bakery.group}/v2`]);
+  });
+
   test("killed at every write, loses no field and maps no object twice", MANY_RUNS, async ({ bakery }) => {
     const served = [bakery.service(), bakery.webhook("shipped")];
     const ovens = await installWithOvens(bakery, 2, served);
     const args = ["apply", "app", bakery.source([...second(bakery), ...served]), ...bakery.converting(V1_TO_V2)];
     let round = 0;
     const writeThroughOldVersion = async () => {
-      const label = { metadata: { labels: { round: String(++round) } } };
+      const label = { metadata: { labels: { round: String(++round % 2) } } };
       const { spec } = await bakery.get({ ...CRD, name: bakery.crdName });
       if (spec.versions.length > 1) await bakery.edit(bakery.oven("oven-0"), label);
     };
 
     const { finished, kills } = await bakery.killedAtEveryWrite(args, writeThroughOldVersion);
 
-    expect(finished).toMatchObject({ outcome: "succeeded", message: expect.stringContaining("revision 2") });
+    expect([finished?.outcome, await bakery.states()]).toEqual(["succeeded", ["succeeded", "succeeded"]]);
     expect(kills).toBeGreaterThan(10);
     await expectMigrated(bakery, ovens);
     expect((await bakery.get(bakery.operator())).status.readyReplicas).toBe(1);

@@ -56,7 +56,7 @@ describe.concurrent("--repair of an immutable field", () => {
 
     const { finished, kills } = await bakery.killedAtEveryWrite(["apply", "app", source, "--repair"]);
 
-    expect(finished).toMatchObject({ outcome: "succeeded", message: expect.stringContaining("revision 2") });
+    expect([finished?.outcome, await bakery.states()]).toEqual(["succeeded", ["succeeded", "succeeded"]]);
     expect(kills).toBeGreaterThan(10);
     const { uid, deletionTimestamp, ownerReferences } = (await bakery.get(claim)).metadata;
     expect([uid, deletionTimestamp, ownerReferences]).toEqual([claim.metadata.uid, undefined, undefined]);

@@ -32,7 +32,8 @@ describe.concurrent("rollback", () => {
 
       const { finished } = await bakery.killedAtEveryWrite(["rollback", "app"]);
 
-      expect(finished?.message).toMatch(/revision 3, as revision 1 was/);
+      expect(finished?.outcome).toBe("succeeded");
+      expect(await bakery.states()).toEqual(["succeeded", "succeeded", "succeeded"]);
       expect(await stateOf(bakery)).toEqual({ image: "1.0.0", settings: ["only-in-1"], hasNewCrd: true });
       expect(await bakery.get(oven)).toMatchObject({ metadata: { uid: oven.metadata.uid }, spec: { steam: 1 } });
       const again = await bakery.watched(["rollback", "app"]);

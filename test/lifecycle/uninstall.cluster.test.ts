@@ -98,7 +98,8 @@ describe.concurrent("uninstall", () => {
     expect(findings).toMatchObject([
       { severity: "warning", message: expect.stringContaining("example.com/cool-down") },
     ]);
-    await expectNames(bakery, before, kept);
+    // The server registers every CRD's version as an APIService of its own.
+    await expectNames(bakery, before, [...kept, `apiservice/v1.${bakery.group}`]);
     await expectAlive(bakery, oven);
     await bakery.edit(oven, { metadata: { finalizers: null } });
   });

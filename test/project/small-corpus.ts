@@ -39,7 +39,7 @@ function documentsOf(name: string, version: string, shape: BundleShape = {}): ob
   const labels = { app: selector };
   const template = {
     metadata: { labels },
-    spec: { containers: [{ name, image: `registry.example/a:${version}`, env }] },
+    spec: { serviceAccountName: name, containers: [{ name, image: `registry.example/a:${version}`, env }] },
   };
   const csv = {
     apiVersion: "operators.coreos.com/v1alpha1",
@@ -54,7 +54,15 @@ function documentsOf(name: string, version: string, shape: BundleShape = {}): ob
       },
       install: {
         strategy: "deployment",
-        spec: { deployments: [{ name, spec: { selector: { matchLabels: labels }, template } }] },
+        spec: {
+          clusterPermissions: [
+            {
+              serviceAccountName: name,
+              rules: [{ apiGroups: [group], resources: ["looms"], verbs: ["get", "list", "watch"] }],
+            },
+          ],
+          deployments: [{ name, spec: { selector: { matchLabels: labels }, template } }],
+        },
       },
     },
   };

@@ -69,13 +69,13 @@ test("text groups by object, and ends with the verdict", () => {
     Not checked
       the code: unread
 
-    Blocked: 1 error, 1 note and 1 waived finding."
+    Blocked: 1 error, 1 note and 1 waived finding; 1 thing not checked."
   `);
 });
 
 test("Markdown leads with the verdict, shows waivers and folds notes", () => {
   expect(checkMarkdown(report)).toMatchInlineSnapshot(`
-    "## Blocked: 1 error, 1 note and 1 waived finding.
+    "## Blocked: 1 error, 1 note and 1 waived finding; 1 thing not checked.
 
     Checked against the Helm release shop in shop.
 

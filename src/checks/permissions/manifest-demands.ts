@@ -71,9 +71,10 @@ export function* crdDemands(upgrade: Upgrade): Iterable<Demand> {
     const isNew = !facts.live.has(keyOf({ ...CRD, name: crd.name }));
     const server = former?.server ?? (isNew ? (operator ?? (isOwned ? servers[0] : undefined)) : undefined);
     if (!server) continue;
+    // A workload that is granted nothing at all may not be one that uses the API.
     const isSure = former
       ? jsonEqual(imagesOf(former.old), imagesOf(server.object)) || (isOwned && !operator)
-      : !operator;
+      : !operator && after.holdingsOf(accountOf(server.object)).length > 0;
     const reason = `the release ${isOwned ? "owns" : "ships"} this CRD${former ? ", and the version that runs now may read it" : ""}`;
     for (const verb of READ_VERBS) {
       const scope = crd.namespaced ? ANYWHERE : CLUSTER_WIDE;

@@ -163,10 +163,16 @@ export async function tidyResources(run: Run, { object }: StepOf<"tidy-resources
   );
 }
 
-/** The garbage collector never collects an object whose owner is named in a version that is no longer served. */
-export async function updateOwnerReferences(run: Run, { object }: StepOf<"update-owner-references">): Promise<void> {
+/**
+ * Just after a version has gone, the garbage collector still asks for owners in it, takes the 404 for their deletion,
+ * and deletes what they own. Later it no longer knows the version, and never collects those objects.
+ */
+export async function updateOwnerReferences(
+  run: Run,
+  { object, lasting }: StepOf<"update-owner-references">,
+): Promise<void> {
   const shape = crdShape(await liveCrd(run, object));
-  const served = resourcesServedBy(shape);
+  const served = resourcesServedBy(shape).filter(({ apiVersion }) => lasting?.includes(apiVersion) ?? true);
   const [current] = served;
   const namespaces = new Set<string | undefined>();
   for await (const { metadata } of current ? resourcesOf(run, shape) : []) namespaces.add(metadata.namespace);
@@ -191,7 +197,7 @@ export async function updateOwnerReferences(run: Run, { object }: StepOf<"update
       if (!hasStatus(error, 400, 403, 422)) throw error;
       run.cannotVerify(
         refOf(dependent),
-        `it names its owner in a dropped version, and would outlive it: ${error.message}`,
+        `it names its owner in a dropped version, which misleads the garbage collector: ${error.message}`,
       );
     }),
   );

@@ -51,7 +51,7 @@ async function lacking(scene: Scene, rules: JsonObject[], to: JsonObject[], opti
   try {
     await grant(scene, user, [...BOOKKEEPING, ...rules]);
     const refused = await apply();
-    expect(refused).toMatchObject({ outcome: "blocked", writes: [] });
+    expect(refused).toMatchObject({ outcome: "refused", writes: [] });
     expect(new Set(refused.errors.map((finding) => finding.rule))).toEqual(new Set(["installer-forbidden"]));
     const added = rulesIn(refused.errors);
     await grant(scene, user, [...BOOKKEEPING, ...rules, ...added]);
