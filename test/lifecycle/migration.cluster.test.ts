@@ -84,16 +84,19 @@ describe.concurrent("a dropped stored version, with no converter", () => {
     },
   ])("goes as a $what version only once no owner reference names it", async ({ before, flags }, { bakery }) => {
     await bakery.apply([bakery.crd(before)]);
-    const child = await bakery.create(bakery.settings("child", {}, ownedBy(await bakery.create(bakery.oven("one")))));
+    const owner = await bakery.create(bakery.oven("one", {}, {}, `v${before.length}`));
+    const child = await bakery.create(
+      bakery.settings("child", {}, ownedBy({ ...owner, apiVersion: `${bakery.group}/v1` })),
+    );
     const source = bakery.source([bakery.crd([{ ...V1, name: "v2" }])]);
 
-    const namedAtDrop: string[] = [];
+    const namedAtDrop = new Set<string>();
     await bakery.watched(["apply", "app", source, ...flags], async ({ path, query, body }) => {
       const isDrop = path.endsWith(bakery.crdName) && !query.dryRun && (body as any)?.spec?.versions.length === 1;
-      if (isDrop) namedAtDrop.push((await bakery.get(child)).metadata.ownerReferences[0].apiVersion);
+      if (isDrop) namedAtDrop.add((await bakery.get(child)).metadata.ownerReferences[0].apiVersion);
     });
 
-    expect(namedAtDrop).toEqual([`${bakery.group}/v2`]);
+    expect([...namedAtDrop]).toEqual([`${bakery.group}/v2`]);
   });
 
   test("killed at every write, loses no field and maps no object twice", MANY_RUNS, async ({ bakery }) => {

@@ -46,15 +46,15 @@ describe("a takeover", () => {
   test.each<[string, JsonObject, JsonObject, JsonObject[], JsonObject]>([
     ["a field", { a: 1, b: 2 }, { "f:a": {} }, [], { b: 2 }],
     ["no field that another holds", { a: 1 }, { "f:a": {} }, [{ "f:a": {} }], { a: 1 }],
-    ["an emptied map", { m: { a: 1 } }, { "f:m": { "f:a": {} } }, [], {}],
+    ["a map that nobody holds, with its defaults", { m: { a: 1, b: 2 } }, { "f:m": { "f:a": {} } }, [], {}],
     [
       "a keyed item",
       { l: [{ name: "x" }, { name: "y" }] },
       { "f:l": { [item("x")]: { ".": {} } } },
-      [],
+      [{ "f:l": { [item("y")]: { ".": {} } } }],
       { l: [{ name: "y" }] },
     ],
-    ["a set's item", { l: ["x", "y"] }, { "f:l": { 'v:"y"': {} } }, [], { l: ["x"] }],
+    ["a set's item", { l: ["x", "y"] }, { "f:l": { 'v:"y"': {} } }, [{ "f:l": { 'v:"x"': {} } }], { l: ["x"] }],
   ])("removes %s", (_, value, dropped, held, rest) => {
     expect(withoutFields(value, dropped, held)).toEqual(rest);
   });

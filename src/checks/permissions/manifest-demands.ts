@@ -61,6 +61,9 @@ export function* crdDemands(upgrade: Upgrade): Iterable<Demand> {
   const [crds, servers] = [crdsOf(release), serversOf(release)];
   const accounts = accountsIn(release.manifests.map(({ object }) => object));
   const operator = servers.find(({ object }) => crds.some((crd) => reads(after, accountOf(object), crd)));
+  // A workload that is granted nothing at all may not be one that uses the API.
+  const readsNoneDespiteRoles = ({ object }: Manifest): boolean =>
+    !operator && after.holdingsOf(accountOf(object)).length > 0;
 
   for (const crd of crds.filter((each) => !accounts.some((account) => reads(after, account, each)))) {
     const [former] = servers.flatMap((server) => {
@@ -71,10 +74,9 @@ export function* crdDemands(upgrade: Upgrade): Iterable<Demand> {
     const isNew = !facts.live.has(keyOf({ ...CRD, name: crd.name }));
     const server = former?.server ?? (isNew ? (operator ?? (isOwned ? servers[0] : undefined)) : undefined);
     if (!server) continue;
-    // A workload that is granted nothing at all may not be one that uses the API.
     const isSure = former
       ? jsonEqual(imagesOf(former.old), imagesOf(server.object)) || (isOwned && !operator)
-      : !operator && after.holdingsOf(accountOf(server.object)).length > 0;
+      : readsNoneDespiteRoles(server);
     const reason = `the release ${isOwned ? "owns" : "ships"} this CRD${former ? ", and the version that runs now may read it" : ""}`;
     for (const verb of READ_VERBS) {
       const scope = crd.namespaced ? ANYWHERE : CLUSTER_WIDE;
