@@ -253,6 +253,14 @@ describe("webhooks", () => {
     expect(release.notes).toMatchObject([{ rule: "object-skipped" }]);
   });
 
+  it("leave out a custom resource of the bundle's own CRD, with a warning", async () => {
+    const { group, names } = oneOf(await render(bundleWith(() => {})), "CustomResourceDefinition").spec;
+    const sample = `{apiVersion: ${group}/v1, kind: ${names.kind}, metadata: {name: sample}}`;
+    const release = await render(bundleWith(() => {}, { "manifests/sample.yaml": sample }));
+    expect(release.manifests.map(({ object }) => object.kind)).not.toContain(names.kind);
+    expect(release.notes).toMatchObject([{ rule: "object-skipped", severity: "warning", object: { name: "sample" } }]);
+  });
+
   it("set a CRD's conversion, but only for an operator that watches all namespaces", async () => {
     const folder = bundleWith((csv) => csv.spec.webhookdefinitions.push(CONVERSION));
     expect(oneOf(await render(folder), "CustomResourceDefinition").spec.conversion).toMatchObject({

@@ -1,8 +1,9 @@
+import { crdShape } from "../../model/crd.js";
 import { withValueAt } from "../../model/field-path.js";
 import type { Finding } from "../../model/finding.js";
 import { listAt, stringAt } from "../../model/json.js";
-import { isKind, SERVICE_ACCOUNT } from "../../model/kinds.js";
-import { keyOf, refOf } from "../../model/object.js";
+import { CRD, isKind, SERVICE_ACCOUNT } from "../../model/kinds.js";
+import { groupOf, keyOf, refOf } from "../../model/object.js";
 import { placeObject } from "../../model/placement.js";
 import { isBinding } from "../../model/rbac.js";
 import type { Manifest } from "../../model/release.js";
@@ -37,6 +38,25 @@ function replacedNote({ object, origin }: Manifest): Finding {
   };
 }
 
+/** OLM never creates a bundle's own custom resources, so those in a published bundle are samples that slipped in. */
+function samplesAmong(shipped: readonly Manifest[]): Manifest[] {
+  const crds = shipped.filter(({ object }) => isKind(object, CRD)).map(({ object }) => crdShape(object));
+  return shipped.filter(({ object }) =>
+    crds.some(({ group, kind }) => kind === object.kind && group === groupOf(object.apiVersion)),
+  );
+}
+
+function sampleNote({ object, origin }: Manifest): Finding {
+  return {
+    rule: "object-skipped",
+    severity: "warning",
+    object: refOf(object),
+    message: "is not installed: as under OLM, a bundle's own custom resources are not created",
+    remedy: "If you want it, apply it yourself once the operator runs.",
+    origin,
+  };
+}
+
 /** A forgotten `--watch-namespace`, or a new install mode, would otherwise change an operator's reach unnoticed. */
 async function scopeNotes(deployments: Manifest[], targets: Targets, context: RenderContext): Promise<Finding[]> {
   const describe = (names: string): string => (names === "" ? "all namespaces" : names);
@@ -60,7 +80,10 @@ export async function renderBundle(
   const { id } = context;
   const targets = chooseTargets(csv, requested, id.namespace);
   const install = csv.at("spec", "install", "spec");
-  const shipped = written.map((manifest) => movedHome(manifest, id.namespace));
+  const samples = samplesAmong(written);
+  const shipped = written
+    .filter((manifest) => !samples.includes(manifest))
+    .map((manifest) => movedHome(manifest, id.namespace));
   const accounts = shipped
     .filter(({ object }) => isKind(object, SERVICE_ACCOUNT))
     .map(({ object }) => object.metadata.name);
@@ -86,6 +109,7 @@ export async function renderBundle(
   return {
     manifests: [...withConversions(shipped, webhooks, targets).filter((each) => !isReplaced(each)), ...generated],
     notes: [
+      ...samples.map(sampleNote),
       ...shipped.filter(isReplaced).map(replacedNote),
       ...(requested ? [] : await scopeNotes(deployments, targets, context)),
     ],
