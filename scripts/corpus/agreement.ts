@@ -9,20 +9,26 @@ const RULE_BY_LABEL: Readonly<Record<string, string>> = {
 /** It takes a dry run to find, and the offline form lists the server's validation as not checked. */
 const ONLY_BY_DRY_RUN = "field-dropped";
 
-function statementsOf({ findings }: CheckResult): Set<string> {
-  const describe = ({ severity, rule, object, path }: Finding): string =>
-    [severity, rule, nameOf(object), path].filter(Boolean).join(" ");
-  return new Set(
-    findings.filter(({ severity, rule }) => severity !== "info" && rule !== ONLY_BY_DRY_RUN).map(describe),
-  );
+function statementOf({ severity, rule, object, path }: Finding): string {
+  return [severity, rule, nameOf(object), path].filter(Boolean).join(" ");
+}
+
+/** The errors and warnings of `one` that `other` lacks, without saying that it could not check them. */
+function onlyIn(one: CheckResult, other: CheckResult): string[] {
+  const shared = new Set(other.findings.map(statementOf));
+  const isOpen = ({ rule, object }: Finding): boolean =>
+    rule === "webhook-unsafe" && other.notChecked.some(({ what }) => what === `whether ${nameOf(object)} has a server`);
+  return one.findings
+    .filter(({ severity, rule }) => severity !== "info" && rule !== ONLY_BY_DRY_RUN)
+    .filter((finding) => !shared.has(statementOf(finding)) && !isOpen(finding))
+    .map((finding) => `${statementOf(finding)}: ${finding.message}`);
 }
 
 /** The errors and warnings, by rule, object and field, that only one form of `check` gives. */
 export function disagreements(offline: CheckResult, cluster: CheckResult): string[] {
-  const [a, b] = [statementsOf(offline), statementsOf(cluster)];
   return [
-    ...[...a].filter((statement) => !b.has(statement)).map((statement) => `only offline: ${statement}`),
-    ...[...b].filter((statement) => !a.has(statement)).map((statement) => `only against the cluster: ${statement}`),
+    ...onlyIn(offline, cluster).map((statement) => `only offline: ${statement}`),
+    ...onlyIn(cluster, offline).map((statement) => `only against the cluster: ${statement}`),
   ];
 }
 

@@ -84,3 +84,13 @@ export async function damageTo(cluster: Cluster, examples: readonly Example[], s
   });
   return (await Promise.all(damage)).flat();
 }
+
+/** What the examples lack once each has been written again, in the version in which it was created. */
+export async function lostAtNextWrite(cluster: Cluster, examples: readonly Example[]): Promise<string[]> {
+  const touch = { type: "merge" as const, body: { metadata: { annotations: { touched: "yes" } } } };
+  const losses = examples.map(async ({ stored }) => {
+    const live = await cluster.patch(refOf(stored), touch, { fieldManager: "example" });
+    return lostPaths({ spec: stored.spec }, live).map((path) => `${fullNameOf(stored)} has lost ${path}`);
+  });
+  return (await Promise.all(losses)).flat();
+}

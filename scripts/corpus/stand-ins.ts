@@ -5,6 +5,7 @@ import { crdShape } from "../../src/model/crd.js";
 import { groupBy } from "../../src/model/group-by.js";
 import {
   CLAIM,
+  CLUSTER_ROLE,
   CLUSTER_ROLE_BINDING,
   CRD,
   isBuiltIn,
@@ -59,19 +60,32 @@ function forApis(objects: readonly KubeObject[], required: readonly TypeRef[]): 
   });
 }
 
-/** Whoever provides an account provides its permissions too. */
-function grantTo(name: string, namespace: string | undefined): KubeObject {
-  return {
-    ...CLUSTER_ROLE_BINDING,
-    metadata: { name: `stand-in:${namespace}:${name}` },
-    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "cluster-admin" },
-    subjects: [{ kind: "ServiceAccount", namespace, name }],
-  };
+/** Whoever provides an account provides its permissions too: a leader's lock, and reading the release's own kinds. */
+function grantTo(name: string, namespace: string | undefined, release: readonly KubeObject[]): KubeObject[] {
+  const metadata = { name: `stand-in:${namespace}:${name}` };
+  const shapes = release.filter((object) => isKind(object, CRD)).map(crdShape);
+  const rules = [
+    { apiGroups: ["coordination.k8s.io"], resources: ["leases"], verbs: ["get", "create", "update"] },
+    ...shapes.map(({ group, plural }) => ({
+      apiGroups: [group],
+      resources: [plural],
+      verbs: ["get", "list", "watch"],
+    })),
+  ];
+  const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", ...metadata };
+  return [
+    { ...CLUSTER_ROLE, metadata, rules },
+    { ...CLUSTER_ROLE_BINDING, metadata, roleRef, subjects: [{ kind: "ServiceAccount", namespace, name }] },
+  ];
 }
 
-function inputFor({ name, namespace, ...type }: Ref, keys: readonly string[]): KubeObject[] {
+function inputFor(
+  { name, namespace, ...type }: Ref,
+  keys: readonly string[],
+  release: readonly KubeObject[],
+): KubeObject[] {
   const object = { ...type, metadata: { name, namespace } };
-  if (isKind(type, SERVICE_ACCOUNT)) return [object, grantTo(name, namespace)];
+  if (isKind(type, SERVICE_ACCOUNT)) return [object, ...grantTo(name, namespace, release)];
   if (!isKind(type, CLAIM)) return [{ ...object, data: Object.fromEntries(keys.map((key) => [key, ""])) }];
   return [{ ...object, spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Mi" } } } }];
 }
@@ -89,7 +103,7 @@ function forPods(objects: readonly KubeObject[]): StandIn[] {
   const outside = needs.filter(({ ref }) => !shipped.has(keyOf(ref)) && nameOf(ref) !== "serviceaccount/default");
   return [...groupBy(outside, ({ ref }) => keyOf(ref)).values()].flatMap((same) => {
     const [ref, keys] = [same[0]?.ref, same.flatMap((need) => need.keys)];
-    return ref ? { objects: inputFor(ref, keys), rule: "pod-refused", names: [`${nameOf(ref)} `] } : [];
+    return ref ? { objects: inputFor(ref, keys, objects), rule: "pod-refused", names: [`${nameOf(ref)} `] } : [];
   });
 }
 

@@ -1,5 +1,6 @@
 import {
   apply,
+  type ApplyOptions,
   checkCluster,
   checkOffline,
   type CheckResult,
@@ -19,7 +20,7 @@ import { fullNameOf, keyOf, refOf } from "../../src/model/object.js";
 import { disagreements, unreportedLabels } from "./agreement.js";
 import { leftoversOf } from "./census.js";
 import { type Course, courseOf, type Edge } from "./edges.js";
-import { createExamples, crdOf, damageTo, type Examples } from "./examples.js";
+import { createExamples, crdOf, damageTo, type Examples, lostAtNextWrite } from "./examples.js";
 import { ownFaultOf } from "./own-fault.js";
 import { existing, Props, removeAll } from "./props.js";
 import { objectsOf, type Scene, type Side } from "./scene.js";
@@ -27,6 +28,8 @@ import { askedFor } from "./stand-ins.js";
 import type { Result, Stage, Tally } from "./tally.js";
 
 const SETTINGS = { settleMs: 0, timeoutMs: 240_000 };
+
+const PRUNED = "existing-object-field-pruned";
 
 type Verdict = Pick<Result, "misses" | "manner">;
 type Applied = Finished & { errors: Finding[] };
@@ -79,12 +82,12 @@ export class Trial {
     }
   }
 
-  async #apply({ source }: Side, repair = false): Promise<Applied> {
+  async #apply({ source }: Side, choices: ApplyOptions = {}): Promise<Applied> {
     const errors: Finding[] = [];
     const onEvent = (event: ReleaseEvent): void => {
       if (event.type === "finding" && event.severity === "error") errors.push(event);
     };
-    return { ...(await apply(this.#cluster, this.#scene.id, source, { ...SETTINGS, repair, onEvent })), errors };
+    return { ...(await apply(this.#cluster, this.#scene.id, source, { ...SETTINGS, ...choices, onEvent })), errors };
   }
 
   /** Checks a side against the cluster, once the stand-ins that it asks for are there. */
@@ -128,7 +131,8 @@ export class Trial {
   async #check(): Promise<Verdict> {
     const { id, from, to } = this.#scene;
     const again = await this.#apply(from);
-    if (again.outcome !== "succeeded") throw new Error(`the old side does not install again: ${again.message}`);
+    if (again.outcome !== "succeeded")
+      throw new Error(`the old side does not install again: ${missesOf(again).join(" ")}`);
     const { present, unconvertible } = (this.#examples = await createExamples(this.#cluster, from, id.namespace));
     this.#tally.examples.present += present.length;
     this.#tally.examples.unconvertible += unconvertible;
@@ -147,7 +151,9 @@ export class Trial {
     const { to } = this.#scene;
     if (course !== "migrate") await this.#removeUnconvertible();
     const before = await this.#editions();
-    const applied = await this.#apply(to, course !== "upgrade");
+    const applied = await this.#apply(to, { repair: course !== "upgrade" });
+    const foretellsLoss = applied.errors.length > 0 && applied.errors.every(({ rule }) => rule === PRUNED);
+    if (course === "upgrade" && foretellsLoss) return this.#upgradeDespite(applied.errors);
     if (course === "migrate" && applied.outcome === "refused") {
       const after = await this.#editions();
       const changed = [
@@ -160,6 +166,22 @@ export class Trial {
     if (misses.length > 0) return { misses };
     const damage = await damageTo(this.#cluster, this.#examples.present, to);
     return { misses: damage, manner: course === "migrate" ? "upgraded" : undefined };
+  }
+
+  /** The label speaks of the upgrade alone. An example may still lose a field later, and the server has to show that. */
+  async #upgradeDespite(foretold: readonly Finding[]): Promise<Verdict> {
+    const { to } = this.#scene;
+    const misses = await this.#shortfall(await this.#apply(to, { waivers: [{ rule: PRUNED }] }), to);
+    if (misses.length > 0) return { misses };
+    const lost = await lostAtNextWrite(this.#cluster, this.#examples.present);
+    const named = foretold.map(({ object, path }) => `${fullNameOf(object)} has lost .${path}`);
+    return {
+      misses: [
+        ...named.filter((loss) => !lost.includes(loss)).map((loss) => `false alarm: ${loss}`),
+        ...lost.filter((loss) => !named.some((name) => loss.startsWith(name))),
+      ],
+      manner: "of them with a waiver, for a field that the server then did prune from an example",
+    };
   }
 
   /** No conversion webhook answers in a sandbox, so an object whose storage version changes could not be read again. */

@@ -5,5 +5,9 @@ import { failed, HEALTHY, type Health, waiting } from "./health.js";
 export function crdHealth(crd: KubeObject): Health {
   const clash = conditionOf(crd, "NamesAccepted", "False");
   if (clash) return failed(`its names are taken (${explain(clash)})`);
-  return conditionOf(crd, "Established", "True") ? HEALTHY : waiting("not yet Established");
+  if (conditionOf(crd, "Established", "True")) return HEALTHY;
+  const denial = conditionOf(crd, "Established", "False");
+  return waiting(
+    denial && denial.reason !== "Installing" ? `not Established (${explain(denial)})` : "not yet Established",
+  );
 }

@@ -1,5 +1,6 @@
 import { waveOf } from "../model/hooks.js";
 import { groupBy } from "../model/group-by.js";
+import { CLUSTER_ROLE, isKind } from "../model/kinds.js";
 import type { KubeObject } from "../model/object.js";
 import type { Task } from "../model/step.js";
 import type { Stage } from "./stages.js";
@@ -12,6 +13,11 @@ export interface Removal {
   task: Task;
 }
 
+/** Such a role goes before its parts. Otherwise Kubernetes applies its shrunken rules, and that creates it again. */
+function aggregates(live: KubeObject): boolean {
+  return isKind(live, CLUSTER_ROLE) && live.aggregationRule !== undefined;
+}
+
 /** Adds the removals of these stages, in the order given, and within a stage from the last wave to the first. */
 export function addRemovals(graph: StepGraph, removals: readonly Removal[], stages: readonly Stage[]): void {
   for (const stage of stages) {
@@ -20,10 +26,10 @@ export function addRemovals(graph: StepGraph, removals: readonly Removal[], stag
       ({ live }) => waveOf(live),
     );
     for (const [, wave] of [...waves].sort(([a], [b]) => b - a)) {
-      graph.stage(
-        `removed ${stage}`,
-        wave.map(({ task }) => task),
-      );
+      const tasksOf = (test: boolean): Task[] =>
+        wave.filter(({ live }) => aggregates(live) === test).map(({ task }) => task);
+      graph.stage("removed aggregating roles", tasksOf(true));
+      graph.stage(`removed ${stage}`, tasksOf(false));
     }
   }
 }

@@ -1,6 +1,8 @@
 import { InputError } from "../model/errors.js";
 import { withoutValueAt } from "../model/field-path.js";
 import type { Finding } from "../model/finding.js";
+import { stringAt } from "../model/json.js";
+import { CRD, isKind } from "../model/kinds.js";
 import { type KubeObject, nameOf, refOf } from "../model/object.js";
 import type { Manifest, Release } from "../model/release.js";
 import { skippedHookNote, withHookNames } from "./hooks.js";
@@ -36,6 +38,15 @@ function derivedObjectNote({ object, origin }: Manifest, byUid: ReadonlyMap<stri
   );
 }
 
+const CONVERTER_CA = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
+
+/** Generators leave a placeholder, such as a line break, for an injector to fill. With it a CRD is never Established. */
+function withoutPlaceholderCa(object: KubeObject): KubeObject {
+  const encoded = isKind(object, CRD) ? stringAt(object, ...CONVERTER_CA) : undefined;
+  const isPlaceholder = encoded !== undefined && !Buffer.from(encoded, "base64").includes("-----BEGIN");
+  return isPlaceholder ? withoutValueAt(object, CONVERTER_CA) : object;
+}
+
 /** What holds for every kind of source: no server fields, no hooks that never run, a name for each object, a version. */
 export async function finishRelease({ name, digest, ...draft }: Draft, context: RenderContext): Promise<Release> {
   const written = draft.manifests.map(({ object }) => object);
@@ -51,7 +62,7 @@ export async function finishRelease({ name, digest, ...draft }: Draft, context: 
       continue;
     }
     const stripped = withoutServerFields(keepsStatus(object) ? object : withoutValueAt(object, ["status"]));
-    manifests.push({ ...manifest, object: stripped });
+    manifests.push({ ...manifest, object: withoutPlaceholderCa(stripped) });
   }
   // Applying an empty release would prune everything that the last one installed.
   if (manifests.length === 0) throw noObjects(name);

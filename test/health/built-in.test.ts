@@ -112,6 +112,7 @@ const TABLES: Record<string, Row[]> = {
   CustomResourceDefinition: [
     [crd(conditions("NamesAccepted=True", "Established=True")), "healthy"],
     [crd(conditions("Established=False Installing")), "waiting: not yet Established"],
+    [crd(conditions("Established=False InvalidCABundle")), "waiting: not Established (InvalidCABundle)"],
     [
       crd(conditions("NamesAccepted=False KindConflict", "Established=True")),
       "failed: its names are taken (KindConflict)",

@@ -1,5 +1,5 @@
 import { describe, expect } from "vitest";
-import { NAMESPACE } from "../../src/model/kinds.js";
+import { CLUSTER_ROLE, NAMESPACE } from "../../src/model/kinds.js";
 import { type KubeObject, refOf } from "../../src/model/object.js";
 import { type Bakery, eventually, MANY_RUNS, test } from "./bakery.js";
 import { KEEP, ownedBy, TAKES_CLAIMS, V1 } from "./ovens.js";
@@ -76,6 +76,24 @@ describe.concurrent("uninstall", () => {
       await expectNames(bakery, before);
     },
   );
+
+  test("deletes an aggregating ClusterRole before its parts, whose going would bring it back", async ({ bakery }) => {
+    const labels = { part: bakery.home };
+    const role = (name: string, metadata = {}) => ({
+      ...CLUSTER_ROLE,
+      metadata: { name: `${bakery.home}-${name}`, ...metadata },
+    });
+    const whole = { ...role("whole"), aggregationRule: { clusterRoleSelectors: [{ matchLabels: labels }] } };
+    const part = { ...role("part", { labels }), rules: [{ apiGroups: [""], resources: ["pods"], verbs: ["get"] }] };
+    await bakery.apply([part, whole]);
+
+    const wholeAtDeletion: unknown[] = [];
+    await bakery.watched(["uninstall", "app"], async ({ method, path, query }) => {
+      if (method === "DELETE" && !query.dryRun && path.endsWith("-part")) wholeAtDeletion.push(await bakery.get(whole));
+    });
+
+    expect([wholeAtDeletion, await bakery.get(whole)]).toEqual([[undefined], undefined]);
+  });
 
   test("that was cut short does not delete data on an earlier run's consent", async ({ bakery }) => {
     await bakery.apply(basics(bakery));

@@ -76,8 +76,8 @@ describe("the corpus run", () => {
     const offline = result(["error", "immutable-field", "spec.selector"], ["info", "schema-tightened"]);
     expect(disagreements(offline, result(["error", "immutable-field", "spec.selector"]))).toEqual([]);
     expect(disagreements(offline, result(["warning", "immutable-field", "spec.selector"]))).toEqual([
-      "only offline: error immutable-field deployment/web spec.selector",
-      "only against the cluster: warning immutable-field deployment/web spec.selector",
+      expect.stringMatching(/^only offline: error immutable-field deployment.web spec.selector:/),
+      expect.stringMatching(/^only against the cluster: warning immutable-field deployment.web spec.selector:/),
     ]);
   });
 

@@ -213,6 +213,21 @@ describe("objects dumped from a cluster", () => {
     );
   });
 
+  it.each([
+    ["Cg==", false],
+    ["XG4=", false],
+    [btoa("-----BEGIN CERTIFICATE-----"), true],
+  ])("keep a converter's caBundle %s only if it is no placeholder", async (caBundle, isKept) => {
+    const spec = { conversion: { webhook: { clientConfig: { caBundle } } } };
+    const crd = {
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: "a.b.c" },
+      spec,
+    };
+    expect(JSON.stringify(objectsIn(await renderObjects(crd))).includes("caBundle")).toBe(isKept);
+  });
+
   it("leave out what a controller among them made", async () => {
     const ownerReferences = [{ uid: "1", controller: true }];
     const release = await renderObjects(
