@@ -42,7 +42,7 @@ test.concurrent.for(["file", "http"] as const)(
     const { features } = await withOldVersion(site, { probe, stopDelaySeconds: 3 });
     const { notices, findings } = await applied(site, features.variant("2.0.0", { probe }));
     expect(notices).toContain(HANDING_OVER);
-    expect(findings.some(({ rule }) => rule === "handover-deadlock")).toBe(probe === "file");
+    expect(findings).toContainEqual(expect.objectContaining({ rule: "handover-deadlock", severity: "warning" }));
     expect((await features.stints()).map(({ version }) => version)).toEqual(["1.0.0", "2.0.0"]);
     expect((await site.get(DEPLOYMENT, features.deployment)).spec).toMatchObject({
       replicas: 1,
@@ -100,8 +100,9 @@ test.concurrent.for(["crash-as-leader", "never-ready"] as const)(
 test.concurrent("--no-handover names the lock and stops nothing", async ({ site }) => {
   const { features, old } = await withOldVersion(site, { probe: "http" });
   const next = features.variant("2.0.0", { probe: "http" });
-  const { status, message } = await apply(site, next, "--no-handover", "--timeout", "35s");
-  expect(status).toBe(1);
-  expect(message).toContain(features.lock);
+  const refusal = await apply(site, next, "--no-handover");
+  expect([refusal.status, refusal.findings[0].message]).toEqual([1, expect.stringContaining(features.lock)]);
+  const { status, message } = await apply(site, next, "--no-handover", "--allow=handover-deadlock", "--timeout=30s");
+  expect([status, message]).toEqual([1, expect.stringContaining(features.lock)]);
   await features.working({ pod: old.pod });
 });

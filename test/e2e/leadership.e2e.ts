@@ -2,11 +2,11 @@ import { expect } from "vitest";
 import { nodeFeatures } from "./support/node-features.js";
 import { eventually, test } from "./support/site.js";
 
-test("a standby is ready, and takes over from a leader that is deleted", async ({ site }) => {
+test("a standby is ready, and leadership passes on from a leader that is deleted", async ({ site }) => {
   const features = nodeFeatures(site);
   await site.kubectl("apply", "-f", features.variant("1.0.0", { lock: "lease", edit: (spec) => (spec.replicas = 2) }));
-  const standby = await features.deposeLeader();
-  expect((await features.stints()).at(-1)?.pod).toBe(standby);
+  const deposed = await features.deposeLeader();
+  expect((await features.stints()).map(({ pod }) => pod === deposed)).toEqual([true, false]);
   expect(await features.overlaps()).toEqual([]);
 });
 

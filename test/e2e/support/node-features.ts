@@ -81,17 +81,16 @@ export function nodeFeatures(site: Site) {
       });
     },
 
-    /** Once two pods are ready, deletes the leader and waits for a successor. Returns the pod that stood by. */
+    /** Once two pods are ready, deletes the leader and waits for a successor. Returns the deleted pod. */
     async deposeLeader(): Promise<string> {
-      const pods = await eventually(async () => {
+      await eventually(async () => {
         const found = await this.operatorPods();
         expect(found.map(({ status }) => status.containerStatuses?.[0].ready)).toEqual([true, true]);
-        return found.map(({ metadata }) => metadata.name);
       });
       const { pod } = await this.working();
       await cluster.delete({ ...POD, namespace, name: pod });
       await eventually(async () => expect((await stints()).at(-1)?.pod).not.toBe(pod));
-      return pods.find((name) => name !== pod);
+      return pod;
     },
   };
 }
