@@ -14,6 +14,8 @@ const common = {
   platform: "node",
   target: "node20",
 };
+// The code that starts a thread looks for its file beside itself.
+const workers = { "audit-worker": "src/engine/catalog/audit-worker.ts" };
 // Inlined CommonJS packages call require().
 const requireShim =
   'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);';
@@ -33,14 +35,14 @@ rmSync(join(root, "dist"), { recursive: true, force: true });
 const [commandLine] = await Promise.all([
   build({
     ...common,
-    entryPoints: { pawl: "src/cli/main.ts" },
+    entryPoints: { pawl: "src/cli/main.ts", ...workers },
     outdir: "dist/cli",
     banner: { js: requireShim },
     metafile: true,
   }),
   build({
     ...common,
-    entryPoints: { engine: "src/engine/index.ts", operator: "src/operator/index.ts" },
+    entryPoints: { engine: "src/engine/index.ts", operator: "src/operator/index.ts", ...workers },
     outdir: "dist/lib",
     packages: "external",
   }),

@@ -1,4 +1,5 @@
 // Runs one benchmark on the built command line. The exit status is 1 if it misses its target.
+import { catalogAudit } from "./catalog-audit.js";
 import { checkMemory } from "./check-memory.js";
 import { checkOffline } from "./check-offline.js";
 import type { Measurement } from "./measure.js";
@@ -6,6 +7,7 @@ import type { Measurement } from "./measure.js";
 const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurement>>([
   ["check-offline", checkOffline],
   ["check-memory", checkMemory],
+  ["catalog-audit", catalogAudit],
 ]);
 
 const [name = "", ...args] = process.argv.slice(2);

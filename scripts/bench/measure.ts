@@ -6,9 +6,9 @@ import { fileURLToPath } from "node:url";
 export const PAWL = fileURLToPath(new URL("../../dist/cli/pawl.js", import.meta.url));
 export const BARE_NODE = ["-e", ""];
 
-/** Loaded before the program, it gives the kernel's own high-water mark. */
+/** Loaded before the program, it gives the kernel's own high-water mark and count of CPU time. */
 const REPORT_PEAK =
-  'data:text/javascript,process.on("exit", () => console.error("peak-kilobytes", process.resourceUsage().maxRSS))';
+  'data:text/javascript,import { isMainThread } from "node:worker_threads"; if (isMainThread) process.on("exit", () => { const used = process.resourceUsage(); console.error("peak-kilobytes", used.maxRSS, "cpu-microseconds", used.userCPUTime + used.systemCPUTime) })';
 
 export interface Run {
   milliseconds: number;
@@ -28,11 +28,11 @@ export async function runNode(args: readonly string[]): Promise<Run> {
   return { milliseconds: performance.now() - start, stdout, stderr };
 }
 
-export async function runWithPeak(args: readonly string[]): Promise<Run & { megabytes: number }> {
+export async function runWithPeak(args: readonly string[]): Promise<Run & { megabytes: number; cpuSeconds: number }> {
   const run = await runNode(["--import", REPORT_PEAK, ...args]);
-  const kilobytes = /^peak-kilobytes (\d+)$/m.exec(run.stderr)?.[1];
+  const [, kilobytes, cpu] = /^peak-kilobytes (\d+) cpu-microseconds (\d+)$/m.exec(run.stderr) ?? [];
   if (kilobytes === undefined) throw new Error(`the program did not end in order: ${run.stderr}`);
-  return { ...run, megabytes: (Number(kilobytes) * 1024) / 1e6 };
+  return { ...run, megabytes: (Number(kilobytes) * 1024) / 1e6, cpuSeconds: Number(cpu) / 1e6 };
 }
 
 export function median(values: readonly number[]): number {

@@ -2,7 +2,7 @@ import type { Rule } from "./rule.js";
 
 /** The findings that reading a source gives. They can be waived like a rule's. */
 export const SOURCE_NOTES: readonly Pick<Rule, "name" | "summary">[] = [
-  { name: "bundle-dependency", summary: "A package that a bundle depends on, and that pawl does not install" },
+  { name: "bundle-dependency", summary: "Another operator that a bundle depends on" },
   { name: "bundle-metadata-unreadable", summary: "A bundle's examples or dependencies cannot be read" },
   { name: "hook-skipped", summary: "A hook that is never run" },
   { name: "object-skipped", summary: "An object of the source that is not installed" },

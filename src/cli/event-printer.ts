@@ -3,7 +3,7 @@ import type { Finding } from "../model/finding.js";
 import { findingsText, notCheckedText } from "../report/findings-text.js";
 import { finishedText, paragraphs, progressBlock, progressLine } from "../report/progress-text.js";
 import { painterFor, printable } from "../report/terminal-text.js";
-import { print, printJson, say } from "./streams.js";
+import { isLive, print, printJson, say } from "./streams.js";
 
 /** Where progress goes. `note` writes a line that stays. */
 interface ProgressView {
@@ -51,7 +51,7 @@ export interface EventPrinter {
 /** Findings and the outcome are results, for standard output. Progress is not, unless it is asked for as JSON. */
 export async function eventPrinter(format: string): Promise<EventPrinter> {
   if (format === "json") return { onEvent: (event) => printJson(event, 0), onNotice: say };
-  const view = process.stderr.isTTY && process.env.TERM !== "dumb" ? await liveBar(process.stderr) : plainLines();
+  const view = isLive(process.stderr) ? await liveBar(process.stderr) : plainLines();
   const paint = painterFor(process.stdout);
   const findings: Finding[] = [];
   const printFindings = (): void => {

@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, PawlError } from "../model/errors.js";
 import { registerApply } from "./apply.js";
+import { registerCatalog } from "./catalog.js";
 import { registerCheck } from "./check.js";
 import { registerDoctor } from "./doctor.js";
 import { addClusterFlags } from "./flags.js";
@@ -55,6 +56,7 @@ const commands = [
   registerRollback,
   registerUninstall,
   registerSaved,
+  registerCatalog,
   registerSandbox,
 ];
 for (const register of commands) register(program);

@@ -15,3 +15,8 @@ export function printJson(value: unknown, indent = 2): void {
 export function say(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
+
+/** Whether what is written can be redrawn. */
+export function isLive(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY && process.env.TERM !== "dumb";
+}

@@ -41,7 +41,7 @@ function assumedId({ release, namespace }: CommonOptions, defaultNamespace: stri
   return id;
 }
 
-function validateKubeVersion(text: string | undefined): void {
+export function validateKubeVersion(text: string | undefined): void {
   if (text !== undefined && !isKubeVersion(text)) {
     throw new InputError(`"${text}" is not a Kubernetes version; give one such as 1.34 or v1.34.3`);
   }

@@ -1,6 +1,8 @@
+export * from "../catalog/index.js";
 export type { Waiver } from "../checks/waivers.js";
 export type { Cluster, ConnectOptions } from "../kube/cluster.js";
 export { connect } from "../kube/connect.js";
+export type { AuditReport, CheckedEdge, PathReport } from "../model/catalog-report.js";
 export type { FieldChange, ObjectChange } from "../model/change.js";
 export { ClusterAccessError, InputError, type Origin, PawlError } from "../model/errors.js";
 export type {
@@ -22,6 +24,9 @@ export { openSource } from "../sources/open.js";
 export { readObjects } from "../sources/read-objects.js";
 export type { Source, SourceOptions } from "../sources/source.js";
 export { apply, type ApplyOptions } from "./apply.js";
+export { applyPackage, type ApplyPackageOptions } from "./catalog/apply-package.js";
+export { auditCatalog, type AuditOptions } from "./catalog/audit.js";
+export { type PackageRequest, upgradePath } from "./catalog/upgrade-path.js";
 export { checkCluster, checkOffline, type ClusterCheckOptions, type OfflineCheckOptions } from "./check.js";
 export {
   doctor,

@@ -17,6 +17,8 @@ export interface Progress {
   total: number;
   percent: number;
   waitingOn: Wait[];
+  /** Present while a catalog's path of several hops is walked. The count and `version` are then the whole path's. */
+  hop?: { number: number; of: number; release: string; version: string };
 }
 
 export interface Finished {

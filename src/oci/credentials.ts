@@ -87,6 +87,13 @@ function askHelper(helper: string, image: ImageRef, { env, signal }: PullOptions
 
 /** What `docker login` or `podman login` left for this image's registry. */
 export async function credentialsFor(image: ImageRef, options: PullOptions): Promise<Credentials | undefined> {
+  for (const given of options.dockerConfigs ?? []) {
+    // The older `.dockercfg` is the map of `auths` alone.
+    const found = entriesFor(image, { auths: objectAt(given, "auths") ?? given }, "auths")
+      .map(storedIn)
+      .find(Boolean);
+    if (found) return found;
+  }
   for (const file of configFiles(options.env ?? process.env)) {
     const config = await readConfig(file);
     const helper = stringAt(entriesFor(image, config, "credHelpers"), 0) ?? stringAt(config, "credsStore");

@@ -4,13 +4,14 @@ import type { ParsedTarEntry } from "modern-tar";
 import { messageOf } from "../model/errors.js";
 import { parseImage } from "../model/image.js";
 import { isJsonObject, stringAt, stringMapAt, stringsAt } from "../model/json.js";
+import { groupBy } from "../model/group-by.js";
 import { BlobCache } from "./blob-cache.js";
 import type { Descriptor } from "./digest.js";
 import { jsonOf } from "./exchange.js";
 import { FileTree, type LayerEntry } from "./file-tree.js";
 import { entriesOf } from "./layer.js";
 import { PULL_LIMITS } from "./limits.js";
-import { fetchManifest, type ImageManifest } from "./manifest.js";
+import { fetchDigest, fetchManifest, type ImageManifest } from "./manifest.js";
 import type { PullOptions } from "./options.js";
 import { overLimit, PullError } from "./pull-error.js";
 import { Repository } from "./repository.js";
@@ -23,6 +24,8 @@ export interface ImageConfig {
   command: string[];
 }
 
+type FileUse = (path: string, bytes: Uint8Array) => void;
+
 /** An image whose layers are downloaded when a file is first asked for. Every failure is a `PullError`. */
 export interface Image {
   digest: string;
@@ -31,6 +34,8 @@ export interface Image {
   list(paths: readonly string[]): Promise<string[]>;
   /** The same files, with their bytes. Each call passes once over the layers that hold them. */
   files(paths: readonly string[]): Promise<Map<string, Uint8Array>>;
+  /** The same, for more than fits in memory: `use` gets one file at a time, in the order of the layers. */
+  eachFile(paths: readonly string[], use: FileUse): Promise<void>;
 }
 
 async function readConfig(blob: Descriptor, cache: BlobCache): Promise<ImageConfig> {
@@ -72,12 +77,24 @@ class Layers {
     if (contents.reduce((sum, { size }) => sum + size, 0) > PULL_LIMITS.readBytes) {
       throw overLimit("what is to be read from it", PULL_LIMITS.readBytes);
     }
-    const bodies: Map<number, Uint8Array>[] = [];
+    const files = new Map<string, Uint8Array>(wanted.map(([path]) => [path, new Uint8Array()]));
+    await this.eachFile(paths, (path, bytes) => files.set(path, bytes));
+    return files;
+  }
+
+  async eachFile(paths: readonly string[], use: FileUse): Promise<void> {
+    const tree = await (this.#tree ??= this.#index());
+    const wanted = paths.flatMap((path) => [...tree.filesUnder(path)]);
+    const [large] = wanted.find(([, { size }]) => size > PULL_LIMITS.readBytes) ?? [];
+    if (large) throw overLimit(large, PULL_LIMITS.readBytes);
     for (const [position, layer] of this.#layers.entries()) {
-      const entries = contents.filter((content) => content.layer === position).map(({ entry }) => entry);
-      bodies.push(await this.#extract(layer, new Set(entries)));
+      const inLayer = wanted.filter(([, content]) => content.layer === position);
+      await this.#extract(
+        layer,
+        groupBy(inLayer, ([, { entry }]) => entry),
+        use,
+      );
     }
-    return new Map(wanted.map(([path, { layer, entry }]) => [path, bodies[layer]?.get(entry) ?? new Uint8Array()]));
   }
 
   async *#entries(layer: Descriptor): AsyncGenerator<ParsedTarEntry> {
@@ -106,26 +123,38 @@ class Layers {
     return tree;
   }
 
-  async #extract(layer: Descriptor, entries: ReadonlySet<number>): Promise<Map<number, Uint8Array>> {
-    const bodies = new Map<number, Uint8Array>();
-    if (entries.size === 0) return bodies;
+  async #extract(layer: Descriptor, entries: Map<number, [string, unknown][]>, use: FileUse): Promise<void> {
+    if (entries.size === 0) return;
     let position = 0;
     for await (const { body } of this.#entries(layer)) {
-      if (entries.has(position)) bodies.set(position, await buffer(body));
-      if (bodies.size === entries.size) break;
-      position++;
+      const names = entries.get(position);
+      if (names) {
+        const bytes = await buffer(body);
+        for (const [path] of names) use(path, bytes);
+      }
+      entries.delete(position++);
+      if (entries.size === 0) break;
     }
-    return bodies;
   }
+}
+
+function failureNamer(image: string, { signal }: PullOptions): (error: unknown) => never {
+  return (error) => {
+    signal?.throwIfAborted();
+    const failure = error instanceof PullError ? error.failure : "unsupported";
+    throw new PullError(failure, `cannot read the image ${image}: ${messageOf(error)}`);
+  };
+}
+
+/** The digest that `openImage` would find now, for one small request. */
+export async function imageDigest(image: string, options: PullOptions = {}): Promise<string> {
+  const ref = parseImage(image);
+  return fetchDigest(new Repository(ref, options), ref).catch(failureNamer(image, options));
 }
 
 /** Reads an image's manifest and config. Nothing of it is run, and nothing is written but its blobs, to the cache. */
 export async function openImage(image: string, options: PullOptions = {}): Promise<Image> {
-  const named = (error: unknown): never => {
-    options.signal?.throwIfAborted();
-    const failure = error instanceof PullError ? error.failure : "unsupported";
-    throw new PullError(failure, `cannot read the image ${image}: ${messageOf(error)}`);
-  };
+  const named = failureNamer(image, options);
   const ref = parseImage(image);
   const repository = new Repository(ref, options);
   const cache = new BlobCache(repository, options);
@@ -136,5 +165,6 @@ export async function openImage(image: string, options: PullOptions = {}): Promi
     config: await readConfig(manifest.config, cache).catch(named),
     list: (paths) => layers.list(paths).catch(named),
     files: (paths) => layers.files(paths).catch(named),
+    eachFile: (paths, use) => layers.eachFile(paths, use).catch(named),
   };
 }

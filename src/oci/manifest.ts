@@ -91,3 +91,15 @@ export async function fetchManifest(
     throw new PullError("unsupported", `it has more than ${PULL_LIMITS.layers} layers`);
   return { digest: top.digest, config: descriptorOf(document.config), layers };
 }
+
+/** What a reference names now. Registries do not count a HEAD request as a pull. */
+export async function fetchDigest(repository: Repository, image: ImageRef): Promise<string> {
+  if (image.digest) return image.digest;
+  const tag = image.tag ?? "latest";
+  const stated = await repository.ask(
+    `manifests/${tag}`,
+    { method: "HEAD", headers: { accept: ACCEPT } },
+    ({ headers }) => Promise.resolve(String(headers["docker-content-digest"])),
+  );
+  return isDigest(stated) ? stated : (await fetchDocument(repository, tag)).digest;
+}

@@ -5,5 +5,7 @@ export interface PullOptions {
   env?: Environment;
   /** Such as `linux/arm64`. Unless given, `linux/amd64`, or else any Linux image that an index offers. */
   platform?: string;
+  /** Docker configs as JSON, such as those of pull secrets. They come before the files, and name no helper to run. */
+  dockerConfigs?: readonly unknown[];
   signal?: AbortSignal;
 }

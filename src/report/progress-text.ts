@@ -24,23 +24,29 @@ export function progressLine(progress: Progress): string {
   const waiting = first
     ? `, waiting on ${waitText(first)}${others.length > 0 ? ` (and ${others.length} more)` : ""}`
     : "";
-  return printableLine(`${AIMS[progress.operation]} ${progress.version}: ${countText(progress)}${waiting}`);
+  const { hop } = progress;
+  const place = hop ? `, hop ${hop.number} of ${hop.of} (${hop.release} ${hop.version})` : "";
+  return printableLine(`${AIMS[progress.operation]} ${progress.version}: ${countText(progress)}${place}${waiting}`);
 }
 
 const WAITS_SHOWN = 5;
 const WIDEST_BAR = 40;
 
+export function barText({ done, total }: Pick<Progress, "done" | "total">, columns: number, paint: Painter): string {
+  const width = Math.max(10, Math.min(WIDEST_BAR, columns - 2));
+  const filled = Math.floor((width * done) / Math.max(1, total));
+  return `${paint("green", "█".repeat(filled))}${paint("dim", "░".repeat(width - filled))}`;
+}
+
 /** What a terminal shows, and redraws. */
 export function progressBlock(progress: Progress, columns: number, paint: Painter): string {
-  const width = Math.max(10, Math.min(WIDEST_BAR, columns - 2));
-  const filled = Math.floor((width * progress.done) / Math.max(1, progress.total));
   const waits = progress.waitingOn
     .slice(0, WAITS_SHOWN)
     .map((wait) => shortened(printableLine(`  waiting on ${waitText(wait)}`), columns * 3));
   const hidden = progress.waitingOn.length - waits.length;
   return [
     progressLine({ ...progress, waitingOn: [] }),
-    `${paint("green", "█".repeat(filled))}${paint("dim", "░".repeat(width - filled))}`,
+    barText(progress, columns, paint),
     ...waits,
     ...(hidden > 0 ? [`  and on ${hidden} more`] : []),
   ].join("\n");

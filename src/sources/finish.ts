@@ -12,6 +12,7 @@ import { impliedVersion } from "./version.js";
 export interface Draft extends Omit<Release, "version" | "notes"> {
   /** What messages call the source. */
   name: string;
+  /** Stands in for a version that is neither stated nor implied. */
   digest: string;
   /** As the user or the source states it. */
   version: string | undefined;

@@ -4,7 +4,7 @@ import { InputError } from "../model/errors.js";
 import { type Image, openImage } from "../oci/image.js";
 import { PullError } from "../oci/pull-error.js";
 import type { FoundBundle } from "./bundle/bundle-source.js";
-import { ANNOTATION_PREFIX, isDependencyFile, metadataIn } from "./bundle/metadata.js";
+import { ANNOTATION_PREFIX, type BundleFiles, isDependencyFile, metadataIn } from "./bundle/metadata.js";
 import { type InputFile, isManifestName } from "./input/files.js";
 import { documentsIn } from "./manifests.js";
 import type { SourceOptions } from "./source.js";
@@ -21,7 +21,7 @@ async function manifestFiles(image: Image, location: string, folder: string): Pr
 }
 
 /** The annotations file decides, as in OLM. The labels that repeat it tell where it is, or stand in for it. */
-async function findBundle(image: Image, location: string): Promise<FoundBundle | undefined> {
+export async function bundleFilesIn(image: Image, location: string): Promise<BundleFiles | undefined> {
   const label = (key: string): string | undefined => image.config.labels[ANNOTATION_PREFIX + key] || undefined;
   const metadataFiles = await manifestFiles(image, location, label("metadata.v1") ?? "metadata");
   const metadata = metadataIn(metadataFiles);
@@ -29,8 +29,10 @@ async function findBundle(image: Image, location: string): Promise<FoundBundle |
   const folder = posix.join("/", metadata?.manifestsFolder ?? label("manifests.v1") ?? "manifests");
   return {
     packageName: metadata?.packageName ?? label("package.v1"),
+    channels: metadata?.channels ?? label("channels.v1"),
+    defaultChannel: metadata?.defaultChannel ?? label("channel.default.v1"),
     dependencyFiles: metadataFiles.filter(isDependencyFile),
-    documents: documentsIn(await manifestFiles(image, location, folder)),
+    files: await manifestFiles(image, location, folder),
   };
 }
 
@@ -48,10 +50,12 @@ async function findChart(image: Image, location: string): Promise<InputFile | un
 async function contentOf(image: Image, location: string): Promise<ImageContent> {
   // Told before any layer is fetched, since a catalog's are large.
   if (Object.keys(image.config.labels).some((label) => label.startsWith(CATALOG_LABELS))) {
-    throw new InputError(`${location} is a catalog of operators; give the image of one of its bundles`);
+    throw new InputError(
+      `${location} is a catalog of operators; give the image of one of its bundles, or a package and --catalog`,
+    );
   }
-  const bundle = await findBundle(image, location);
-  if (bundle) return { bundle };
+  const bundle = await bundleFilesIn(image, location);
+  if (bundle) return { bundle: { ...bundle, documents: documentsIn(bundle.files) } };
   const chart = await findChart(image, location);
   if (chart) return { chart };
   throw new InputError(`${location} is neither an OLM bundle, with /metadata/annotations.yaml, nor a Helm chart`);

@@ -39,7 +39,7 @@ function refuseForeignOptions(kind: SourceKind, name: string, options: SourceOpt
   }
 }
 
-function openBundle(name: string, found: FoundBundle, options: SourceOptions): Source {
+export function openBundle(name: string, found: FoundBundle, options: SourceOptions): Source {
   refuseForeignOptions("bundle", name, options);
   return bundleSource(name, found, options);
 }

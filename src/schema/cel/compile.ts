@@ -34,12 +34,20 @@ function constantOf({ constantKind: constant }: Constant): Value {
   return constant.case === "nullValue" ? null : (constant.value as Value);
 }
 
+/** The names that an expression may use, where it is not a CRD's rule. */
+export interface Dialect {
+  variables: readonly string[];
+  functions: ReadonlyMap<string, (operands: Value[]) => Value>;
+}
+
 class Compiler implements Scope {
   readonly #syntax: Syntax;
   readonly #variables: readonly string[];
   readonly #usedSlots: Set<number>;
+  readonly #functions: Dialect["functions"] | undefined;
 
-  constructor(syntax: Syntax, variables: readonly string[], usedSlots: Set<number>) {
+  constructor(syntax: Syntax, variables: readonly string[], usedSlots: Set<number>, functions?: Dialect["functions"]) {
+    this.#functions = functions;
     this.#syntax = syntax;
     this.#variables = variables;
     this.#usedSlots = usedSlots;
@@ -51,7 +59,12 @@ class Compiler implements Scope {
 
   compile(expr: Expr | undefined, ...newVariables: string[]): Evaluate {
     if (newVariables.length > 0) {
-      return new Compiler(this.#syntax, [...this.#variables, ...newVariables], this.#usedSlots).compile(expr);
+      return new Compiler(
+        this.#syntax,
+        [...this.#variables, ...newVariables],
+        this.#usedSlots,
+        this.#functions,
+      ).compile(expr);
     }
     const kind = expr && this.#syntax.asWritten(expr).exprKind;
     switch (kind?.case) {
@@ -153,7 +166,8 @@ class Compiler implements Scope {
     // `sets.contains(a, b)` looks like a method of `sets`.
     const qualified = target && functionNamed(`${nameOf(target)}.${call.function}`, args.length);
     const operands = target && !qualified ? [target, ...args] : args;
-    const apply = qualified ?? functionNamed(`${target ? "." : ""}${call.function}`, operands.length);
+    const name = `${target ? "." : ""}${call.function}`;
+    const apply = qualified ?? this.#functions?.get(name) ?? functionNamed(name, operands.length);
     if (!apply) throw new Unevaluable(`it calls ${call.function}, which is not supported with these arguments`);
     const compiled = operands.map((operand) => this.compile(operand));
     return (frame) => apply(compiled.map((operand) => operand(frame)));
@@ -166,4 +180,10 @@ export function compile(source: string): Program {
   const usedSlots = new Set<number>();
   const evaluate = new Compiler(syntax, ["self", "oldSelf"], usedSlots).compile(syntax.root);
   return { usesOldSelf: usedSlots.has(1), run: (self, oldSelf) => evaluate([self, oldSelf]) };
+}
+
+/** The result takes the values of the dialect's variables, in their order. Throws an `Unevaluable`. */
+export function compileWith(source: string, { variables, functions }: Dialect): Evaluate {
+  const syntax = parseExpression(source);
+  return new Compiler(syntax, variables, new Set(), functions).compile(syntax.root);
 }

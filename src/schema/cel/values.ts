@@ -1,3 +1,4 @@
+import type { Semver } from "../../model/semver.js";
 import type { IpAddress, IpPrefix } from "../ip-address.js";
 import type { Url } from "../url.js";
 import { EvaluationError } from "./failure.js";
@@ -16,11 +17,6 @@ export interface Quantity {
   nanos: bigint;
   /** The power of ten with which the server holds it in 64 bits. Undefined if it needs a big decimal. */
   scale: number | undefined;
-}
-
-export interface Semver {
-  numbers: bigint[];
-  prerelease: string[];
 }
 
 /** The kinds that JavaScript has no type of its own for. */

@@ -32,14 +32,21 @@ export function bundleSource(name: string, found: FoundBundle, options: SourceOp
   );
   const bundle = { ...info, ...(packageName ? { packageName } : {}), requiredApis };
   const objects = shipped.map(({ object }) => object);
-  const digest = digestOf({ kind: "bundle", csv: csv.value, objects, requested, version });
+  // It costs about as much as parsing, and an offline check never asks for it.
+  let known: string | undefined;
+  const digest = (): string => (known ??= digestOf({ kind: "bundle", csv: csv.value, objects, requested, version }));
   return {
     kind: "bundle",
-    digest,
+    get digest() {
+      return digest();
+    },
     async render(context) {
       const { manifests, notes: renderNotes } = await renderBundle(contents, requested, context);
       const notes = [...infoNotes, ...dependencies.flatMap((each) => each.notes), ...renderNotes];
-      return finishRelease({ kind: "bundle", name, digest, version, manifests, notes, bundle }, context);
+      return finishRelease(
+        { kind: "bundle", name, digest: version ? "" : digest(), version, manifests, notes, bundle },
+        context,
+      );
     },
   };
 }

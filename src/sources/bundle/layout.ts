@@ -10,11 +10,17 @@ import { CSV_KIND, isBundle, isCsv, isPackageFile } from "./contents.js";
 import { Field } from "./field.js";
 import { type BundleMetadata, isDependencyFile, metadataIn } from "./metadata.js";
 
-const TOP_LEVEL = { wants: isManifestName, enters: () => false };
+export const TOP_LEVEL = { wants: isManifestName, enters: () => false };
 
-async function readMetadata(root: string): Promise<BundleMetadata | undefined> {
+export async function readMetadata(root: string): Promise<BundleMetadata | undefined> {
   const folder = join(root, "metadata");
   return metadataIn((await isFolder(folder)) ? await readFolder(folder, TOP_LEVEL) : []);
+}
+
+/** Some published bundles have their manifests at the top, whatever their annotations say. */
+export async function readManifestFiles(root: string, manifestsFolder: string): Promise<InputFile[]> {
+  const manifests = join(root, manifestsFolder);
+  return (await isFolder(manifests)) ? readFolder(manifests) : readFolder(root, TOP_LEVEL);
 }
 
 /** The bundle whose `metadata/annotations.yaml` is under `folder`, or beside it. */
@@ -23,14 +29,12 @@ export async function findAnnotatedBundle(folder: string): Promise<FoundBundle |
   const metadata =
     own ?? (basename(resolve(folder)) === "manifests" ? await readMetadata(join(folder, "..")) : undefined);
   if (!metadata) return undefined;
-  // Some published bundles have their manifests at the top, whatever their annotations say.
-  const manifests = join(folder, metadata.manifestsFolder);
-  const files = own && (await isFolder(manifests)) ? await readFolder(manifests) : await readFolder(folder, TOP_LEVEL);
+  const files = await (own ? readManifestFiles(folder, own.manifestsFolder) : readFolder(folder, TOP_LEVEL));
   return { ...metadata, documents: documentsIn(files) };
 }
 
 /** Parses only the files that could match, so that a defect in one version of a package does not hide the others. */
-function documentsMentioning(word: string, files: readonly InputFile[]): Located[] {
+export function documentsMentioning(word: string, files: readonly InputFile[]): Located[] {
   return documentsIn(files.filter(({ file, bytes }) => decodeText(bytes, file).includes(word)));
 }
 

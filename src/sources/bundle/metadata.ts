@@ -1,10 +1,11 @@
 import { basename, posix } from "node:path";
 import { InputError } from "../../model/errors.js";
 import type { Finding } from "../../model/finding.js";
+import { valueAt } from "../../model/json.js";
 import { apiVersionOf } from "../../model/object.js";
 import type { RequiredApi } from "../../model/release.js";
 import type { InputFile } from "../input/files.js";
-import { documentsIn } from "../manifests.js";
+import { documentsIn, type Located } from "../manifests.js";
 import { bundleNote } from "./contents.js";
 import { Field } from "./field.js";
 
@@ -16,7 +17,15 @@ export interface BundleMetadata {
   /** Relative to the bundle's root. */
   manifestsFolder: string;
   packageName: string | undefined;
+  /** Separated by commas. */
+  channels?: string | undefined;
+  defaultChannel?: string | undefined;
   dependencyFiles: InputFile[];
+}
+
+/** A bundle whose manifests are read, and not yet parsed. */
+export interface BundleFiles extends Omit<BundleMetadata, "manifestsFolder"> {
+  files: InputFile[];
 }
 
 export interface Dependencies {
@@ -25,8 +34,7 @@ export interface Dependencies {
 }
 
 /** One value of `annotations.yaml`, such as `package.v1`. */
-function bundleAnnotation(annotations: InputFile | undefined, key: string): Field | undefined {
-  const [document] = documentsIn(annotations ? [annotations] : []);
+function bundleAnnotation(document: Located | undefined, key: string): Field | undefined {
   const field = document && new Field(document).at("annotations", ANNOTATION_PREFIX + key);
   return field?.text() ? field : undefined;
 }
@@ -37,7 +45,14 @@ export function isDependencyFile({ file }: InputFile): boolean {
 
 /** From the files of `metadata/`; undefined if they do not mark a bundle. */
 export function metadataIn(files: readonly InputFile[]): BundleMetadata | undefined {
-  const annotations = files.find(({ file }) => /^annotations\.ya?ml$/.test(basename(file)));
+  const [annotations] = documentsIn(
+    files.filter(({ file }) => /^annotations\.ya?ml$/.test(basename(file))).slice(0, 1),
+  );
+  // A channel such as 4.6 may lack its quotes, which is no reason to refuse the bundle.
+  const loose = (key: string): string | undefined => {
+    const value = valueAt(annotations?.value, "annotations", ANNOTATION_PREFIX + key);
+    return typeof value === "string" || typeof value === "number" ? String(value) : undefined;
+  };
   const [mediaType, packageName] = ["mediatype.v1", "package.v1"].map((key) => bundleAnnotation(annotations, key));
   if (!mediaType && !packageName) return undefined;
   if (mediaType && mediaType.text() !== "registry+v1") throw mediaType.error('must be "registry+v1"');
@@ -47,6 +62,8 @@ export function metadataIn(files: readonly InputFile[]): BundleMetadata | undefi
   return {
     manifestsFolder,
     packageName: packageName?.text(),
+    channels: loose("channels.v1"),
+    defaultChannel: loose("channel.default.v1"),
     dependencyFiles: files.filter(isDependencyFile),
   };
 }

@@ -19,7 +19,7 @@ const REASONS: Readonly<Record<string, string>> = {
   ELOOP: "its symbolic links form a loop",
 };
 
-async function reading<T>(path: string, action: Promise<T>): Promise<T> {
+export async function reading<T>(path: string, action: Promise<T>): Promise<T> {
   try {
     return await action;
   } catch (error) {

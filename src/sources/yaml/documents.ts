@@ -4,7 +4,7 @@ import type { FieldPath } from "../../model/json.js";
 import { LIMITS } from "../limits.js";
 import { type AliasBudget, expand, needsExpanding, newAliasBudget } from "./expand.js";
 import { lineFinder, LOAD_OPTIONS } from "./lines.js";
-import { type Chunk, countLineBreaks, leadingJson, splitAtSeparators } from "./split.js";
+import { type Chunk, countLineBreaks, leadingJson, splitAtObjects, splitAtSeparators } from "./split.js";
 
 export interface YamlDocument {
   /** Plain JSON, with `bigint` for integers beyond 2^53. */
@@ -80,15 +80,37 @@ function readYaml(chunk: Chunk, file: string, budget: AliasBudget): YamlDocument
   return { ...document, value: expand(value, text.length, budget, refuse) };
 }
 
+function* documentsOfChunk(whole: Chunk, file: string, budget: AliasBudget): Generator<YamlDocument> {
+  let chunk = whole;
+  for (let json = leadingJson(chunk); json; json = leadingJson(chunk)) {
+    yield documentOf(json.value, json.text, chunk.line);
+    chunk = json.rest;
+  }
+  if (chunk.text !== "") yield readYaml(chunk, file, budget);
+}
+
+const hasValue = ({ value }: YamlDocument): boolean => value !== null && value !== undefined;
+
 /** Reads YAML documents or concatenated JSON as kubectl does. Empty and null documents are left out. */
 export function parseYamlDocuments(text: string, file: string, budget = newAliasBudget()): YamlDocument[] {
-  const documents: YamlDocument[] = [];
-  for (let chunk of splitAtSeparators(text)) {
-    for (let json = leadingJson(chunk); json; json = leadingJson(chunk)) {
-      documents.push(documentOf(json.value, json.text, chunk.line));
-      chunk = json.rest;
+  return splitAtSeparators(text)
+    .flatMap((chunk) => [...documentsOfChunk(chunk, file, budget)])
+    .filter(hasValue);
+}
+
+/** The same, one at a time, and going on after a document that cannot be read. `onError` gets that one's text. */
+export function* salvageYamlDocuments(
+  text: string,
+  file: string,
+  onError: (error: InputError, text: string) => void,
+): Generator<YamlDocument> {
+  const budget = newAliasBudget();
+  for (const chunk of splitAtSeparators(text).flatMap(splitAtObjects)) {
+    try {
+      for (const document of documentsOfChunk(chunk, file, budget)) if (hasValue(document)) yield document;
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      onError(error, chunk.text);
     }
-    if (chunk.text !== "") documents.push(readYaml(chunk, file, budget));
   }
-  return documents.filter(({ value }) => value !== null && value !== undefined);
 }

@@ -61,3 +61,13 @@ export function leadingJson({ text, line }: Chunk): { value: unknown; text: stri
     return undefined;
   }
 }
+
+/** Cuts concatenated JSON where a line opens an object and no list or key is waiting for one. YAML is left whole. */
+export function splitAtObjects({ text, line: first }: Chunk): Chunk[] {
+  let line = first;
+  return (text.startsWith("{") ? text.split(/\n(?=\{)(?<![,:[]\s*)/) : [text]).map((part) => {
+    const chunk = { text: part, line };
+    line += countLineBreaks(part) + 1;
+    return chunk;
+  });
+}

@@ -1,0 +1,53 @@
+import { assemble } from "../../catalog/assemble.js";
+import type { CatalogPackage } from "../../catalog/catalog.js";
+import { Draft } from "../../catalog/draft.js";
+import { edgesOf } from "../../catalog/graph.js";
+import { addPackageFolders } from "../../catalog/readers/bundle-folders.js";
+import type { PackageFolders } from "../../catalog/readers/find-bundles.js";
+import type { AuditReport, CheckedEdge } from "../../model/catalog-report.js";
+import { groupBy } from "../../model/group-by.js";
+import { EdgeChecker, type EdgeOptions } from "./edge-checker.js";
+
+/** One package. Bundles on disk are indexed by the thread that checks them, so that none is parsed twice. */
+export type Job = PackageFolders | CatalogPackage;
+
+export interface JobResult extends Pick<AuditReport, "edges" | "problems" | "read"> {
+  name: string;
+}
+
+/** What every thread gets. */
+export interface Workload {
+  jobs: readonly Job[];
+  /** In shared memory: how many jobs have been taken. */
+  taken: Int32Array;
+  options: EdgeOptions;
+}
+
+async function audit(job: Job, options: EdgeOptions): Promise<JobResult> {
+  const checker = new EdgeChecker(options);
+  const draft = new Draft();
+  if ("folders" in job) await addPackageFolders(draft, job, { thorough: checker, signal: options.signal });
+  const { packages, problems } = assemble(job.name, draft);
+  const pkg = "folders" in job ? packages.get(job.name) : job;
+  const all = pkg ? [...pkg.channels.values()].flatMap((channel) => edgesOf(pkg, channel)) : [];
+  const edges: CheckedEdge[] = [];
+  for (const [edge] of groupBy(all, ({ from, to }) => JSON.stringify([from, to])).values()) {
+    const [from, to] = [pkg?.bundles.get(edge.from), pkg?.bundles.get(edge.to)];
+    if (pkg && from && to) edges.push(await checker.check(pkg, { from, to, kind: edge.kind }));
+  }
+  return { name: job.name, edges, problems: [...problems], read: checker.read };
+}
+
+/** While one job waits for its files, another computes. */
+const JOBS_AT_ONCE = 2;
+
+/** Takes jobs until none is left. No thread hands them out, since that one would be busy with its own. */
+export async function work({ jobs, taken, options }: Workload, onResult: (result: JobResult) => void): Promise<void> {
+  const lane = async (): Promise<void> => {
+    for (let job = jobs[Atomics.add(taken, 0, 1)]; job; job = jobs[Atomics.add(taken, 0, 1)]) {
+      options.signal?.throwIfAborted();
+      onResult(await audit(job, options));
+    }
+  };
+  await Promise.all(Array.from({ length: JOBS_AT_ONCE }, lane));
+}

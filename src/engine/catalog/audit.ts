@@ -1,0 +1,74 @@
+import { availableParallelism } from "node:os";
+import { Worker } from "node:worker_threads";
+import { assemble } from "../../catalog/assemble.js";
+import { packageIn } from "../../catalog/lookup.js";
+import { type CatalogLocation, surveyCatalog } from "../../catalog/open.js";
+import type { AuditReport } from "../../model/catalog-report.js";
+import { validateKubeVersion } from "../check.js";
+import { type Job, type JobResult, work, type Workload } from "./audit-jobs.js";
+import type { EdgeOptions } from "./edge-checker.js";
+
+export interface AuditOptions extends EdgeOptions {
+  /** One package, in place of all. */
+  only?: string;
+  /** As many as there are cores, unless given. */
+  threads?: number;
+  /** In packages. */
+  onProgress?: (done: number, total: number) => void;
+}
+
+const sizeOf = (job: Job): number => ("folders" in job ? job.folders.length : job.bundles.size);
+const startWorker = (): Worker => new Worker(new URL("./audit-worker.js", import.meta.url));
+
+/** The calling thread works too, since it has its code loaded already. */
+async function runJobs(jobs: readonly Job[], options: AuditOptions): Promise<JobResult[]> {
+  const { signal, onProgress, threads = availableParallelism(), ...shared } = options;
+  const workload: Workload = { jobs, taken: new Int32Array(new SharedArrayBuffer(4)), options: shared };
+  const workers = Array.from({ length: Math.min(threads, jobs.length) - 1 }, startWorker);
+  const results: JobResult[] = [];
+  let abort = (): void => {};
+  onProgress?.(0, jobs.length);
+  try {
+    await new Promise<void>((resolve, reject) => {
+      const onResult = (result: JobResult): void => {
+        onProgress?.(results.push(result), jobs.length);
+        if (results.length === jobs.length) resolve();
+      };
+      signal?.addEventListener("abort", (abort = () => reject(signal.reason)));
+      for (const worker of workers) worker.on("message", onResult).on("error", reject).postMessage(workload);
+      work({ ...workload, options: { ...shared, signal } }, onResult).catch(reject);
+      if (jobs.length === 0) resolve();
+    });
+    return results;
+  } finally {
+    Atomics.store(workload.taken, 0, jobs.length);
+    signal?.removeEventListener("abort", abort);
+    await Promise.all(workers.map((worker) => worker.terminate()));
+  }
+}
+
+/** Runs the offline check over every edge between two bundles of a catalog. */
+export async function auditCatalog(location: CatalogLocation, options: AuditOptions = {}): Promise<AuditReport> {
+  validateKubeVersion(options.kubeVersion);
+  const { only } = options;
+  const { name, draft, pending } = await surveyCatalog(location, options);
+  const catalog = assemble(name, draft);
+  const indexed = only && pending.length === 0 ? [packageIn(catalog, only)] : catalog.packages.values();
+  // The largest go first, so that the threads end together.
+  const jobs = [...pending, ...indexed].sort((a, b) => sizeOf(b) - sizeOf(a));
+  const results = (await runJobs(jobs, { ...options, pullImages: options.pullImages ?? false })).sort((a, b) =>
+    a.name < b.name ? -1 : 1,
+  );
+  const edges = results.flatMap((result) => result.edges);
+  const counts = { pass: 0, warn: 0, block: 0, unchecked: 0 };
+  for (const { verdict } of edges) counts[verdict]++;
+  const sum = (key: keyof AuditReport["read"]): number => results.reduce((total, { read }) => total + read[key], 0);
+  const problems = [catalog, ...results].flatMap((each) => each.problems);
+  return {
+    packages: jobs.length,
+    counts,
+    edges,
+    problems: problems.filter((problem) => !only || (problem.package ?? only) === only),
+    read: { files: sum("files"), bytes: sum("bytes"), parsedFiles: sum("parsedFiles") },
+  };
+}
