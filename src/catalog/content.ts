@@ -2,6 +2,7 @@ import { dirname, join, posix } from "node:path";
 import { inflateSync } from "node:zlib";
 import { InputError, PawlError } from "../model/errors.js";
 import { type JsonObject, stringAt } from "../model/json.js";
+import type { KubeObject } from "../model/object.js";
 import type { FoundBundle } from "../sources/bundle/bundle-source.js";
 import { contentsOf } from "../sources/bundle/contents.js";
 import { type InputFile, readInputFile } from "../sources/input/files.js";
@@ -78,6 +79,8 @@ async function find(bundle: CatalogBundle, options: ContentOptions): Promise<Fou
 export interface LoadedBundle {
   /** Its ClusterServiceVersion, as written. */
   csv: JsonObject;
+  /** Its CRDs and other objects, as written. */
+  objects: KubeObject[];
   /** For the engine. */
   source(options?: SourceOptions): Source;
 }
@@ -86,11 +89,12 @@ export function loadedFrom(
   { name, packageName }: Pick<CatalogBundle, "name" | "packageName">,
   found: FoundBundle,
 ): LoadedBundle {
-  const csv = contentsOf(name, found.documents).csv.map();
+  const contents = contentsOf(name, found.documents);
+  const [csv, objects] = [contents.csv.map(), contents.shipped.map(({ object }) => object)];
   // The next upgrade starts from the installed CSV's name, so one that is not the catalog's would lead nowhere.
   const own = stringAt(csv, "metadata", "name");
   if (own !== name) throw new InputError(`the catalog's ${name} holds another ClusterServiceVersion, ${own}`);
-  return { csv, source: (options = {}) => openBundle(name, { ...found, packageName }, options) };
+  return { csv, objects, source: (options = {}) => openBundle(name, { ...found, packageName }, options) };
 }
 
 /** Reads a bundle's manifests, from wherever its catalog keeps them. Nothing is cached but an image's layers, on disk. */

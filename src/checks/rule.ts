@@ -12,6 +12,8 @@ export interface CheckOptions {
   adopt?: boolean;
   /** False if pawl may not stop an old pod to let its successor start. */
   handover?: boolean;
+  /** Pawl serves OLM's API itself, so a ClusterServiceVersion does not mean that OLM is at work. */
+  replacesOlm?: boolean;
 }
 
 /** A placed release, and what it would be applied over. */

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { durationOf } from "../model/duration.js";
 import type { SourceOptions } from "../sources/source.js";
 
 export interface ClusterFlags {
@@ -26,19 +27,13 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
 /** A timer of Node fires at once when it is set for longer. */
 const LONGEST_MS = 2 ** 31 - 1;
 
 /** `90s`, `5m`, `1h30m` or `0`, in milliseconds. */
 export function parseDuration(text: string): number {
-  if (text === "0") return 0;
-  if (text === "" || text.replace(DURATION_PART, "") !== "") {
-    throw new InvalidArgumentError("Give a duration such as 90s, 5m or 0.");
-  }
-  const parts = [...text.matchAll(DURATION_PART)].map(([, amount, unit = ""]) => Number(amount) * (UNIT_MS[unit] ?? 0));
-  const milliseconds = parts.reduce((sum, part) => sum + part);
+  const milliseconds = durationOf(text);
+  if (milliseconds === undefined) throw new InvalidArgumentError("Give a duration such as 90s, 5m or 0.");
   if (milliseconds > LONGEST_MS) throw new InvalidArgumentError("The longest duration is 596h.");
   return milliseconds;
 }

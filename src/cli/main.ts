@@ -5,6 +5,7 @@ import { codeOf, PawlError } from "../model/errors.js";
 import { registerApply } from "./apply.js";
 import { registerCatalog } from "./catalog.js";
 import { registerCheck } from "./check.js";
+import { registerController } from "./controller.js";
 import { registerDoctor } from "./doctor.js";
 import { addClusterFlags } from "./flags.js";
 import { registerHistory } from "./history.js";
@@ -57,6 +58,7 @@ const commands = [
   registerUninstall,
   registerSaved,
   registerCatalog,
+  registerController,
   registerSandbox,
 ];
 for (const register of commands) register(program);

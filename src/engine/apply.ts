@@ -33,11 +33,11 @@ async function goBack(cluster: Cluster, id: ReleaseId, failed: Outcome, options:
     return { finished: withSequel(`Not rolled back: the plan is past its point of no return, since ${pastNoReturn}.`) };
   options.onNotice?.(`${failed.finished.message}. Rolling back.`);
   // What was said about the new version, such as its reference or its images, does not hold for the old.
-  const { repair, waivers, handover } = options;
+  const { repair, waivers, handover, replacesOlm } = options;
   try {
     const back = await execute(cluster, id, options, (ledger, signal) => {
       refusePastNoReturn(ledger.revisions);
-      return prepareRollback({ cluster, signal }, ledger, { repair, waivers, handover });
+      return prepareRollback({ cluster, signal }, ledger, { repair, waivers, handover, replacesOlm });
     });
     const { outcome, message } = back.finished;
     return {

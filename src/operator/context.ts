@@ -24,7 +24,7 @@ export interface Context {
 export type Task = (context: Context) => Promise<void>;
 
 export function contextOf(parts: Omit<Context, "informer">, namespaces: readonly string[] | undefined): Context {
-  const informers = new Map<string, Informer>();
+  const bySlim = new Map<Selection["slim"], Map<string, Informer>>();
   const start = (selection: Selection): Informer => {
     const onError = (error: unknown): void =>
       parts.log.error("Watch failed", { kind: selection.kind, error: messageOf(error) });
@@ -35,7 +35,10 @@ export function contextOf(parts: Omit<Context, "informer">, namespaces: readonly
   return {
     ...parts,
     informer<T extends KubeObject>(selection: Selection): Informer<T> {
-      const key = canonicalJson(selection);
+      const { slim, ...plain } = selection;
+      const key = canonicalJson(plain);
+      const informers = bySlim.get(slim) ?? new Map<string, Informer>();
+      bySlim.set(slim, informers);
       const informer = informers.get(key) ?? start(selection);
       informers.set(key, informer);
       return informer as unknown as Informer<T>;

@@ -23,6 +23,8 @@ export interface ControllerSpec<T extends KubeObject> {
   /** Kinds whose changes lead to their controlling owner (see `ownedBy`). */
   owns?: readonly Selection[];
   watches?: readonly Watch<T>[];
+  /** Connects further reasons for a turn. `wake` gives one to each resource that passes its test. */
+  onStart?(wake: (affects: (resource: T) => boolean) => void, context: Context): void;
   /**
    * Moves the cluster towards what the resource asks for. The resource is freshly read, is not being deleted, and is
    * with no other call. A rejection is retried with back-off, unless it is a `TerminalError`.

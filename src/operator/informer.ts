@@ -9,6 +9,8 @@ export interface Selection extends TypeRef {
   labelSelector?: string;
   fieldSelector?: string;
   metadataOnly?: boolean;
+  /** What is kept of each object, to save memory. It must keep the name, namespace, `uid` and `resourceVersion`. */
+  slim?: (object: KubeObject) => KubeObject;
 }
 
 /** `before` is absent for a new object, and `after` for a deleted one. */
@@ -64,8 +66,14 @@ export class Informer<T extends KubeObject = KubeObject> {
 
   /** The listener first hears of the objects that are already known. Returns the way to unsubscribe. */
   subscribe(listener: (change: Change<T>) => void): () => void {
-    this.#listeners.add(listener);
+    const unsubscribe = this.onChange(listener);
     for (const after of this.known()) listener({ after });
+    return unsubscribe;
+  }
+
+  /** `subscribe`, for only what happens from now on. */
+  onChange(listener: (change: Change<T>) => void): () => void {
+    this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
   }
 
@@ -128,7 +136,9 @@ export class Informer<T extends KubeObject = KubeObject> {
 
   #absorb(shard: Shard<T>, event: WatchEvent): void {
     const changes: Change<T>[] = [];
-    const put = (key: string, after: T | undefined): void => {
+    const { slim } = this.#selection;
+    const put = (key: string, whole: T | undefined): void => {
+      const after = whole && slim ? (slim(whole) as T) : whole;
       const before = shard.objects.get(key);
       if (after) shard.objects.set(key, after);
       else shard.objects.delete(key);

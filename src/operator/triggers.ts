@@ -26,10 +26,15 @@ function statesOf({ before, after }: Change): KubeObject[] {
 /** Calls `enqueue` with the key of each resource that a change in the cluster concerns. */
 export function connectTriggers<T extends KubeObject>(
   spec: ControllerSpec<T>,
-  { informer }: Context,
+  context: Context,
   enqueue: (key: string) => void,
 ): void {
+  const { informer } = context;
   const resources = informer<T>(spec.resource);
+  const wake = (affects: (resource: T) => boolean): void => {
+    for (const resource of resources.known()) if (affects(resource)) enqueue(cacheKey(resource.metadata));
+  };
+  spec.onStart?.(wake, context);
   resources.subscribe(({ before, after }) => {
     // A failure that is written to the status would otherwise bring its own retry, with no back-off.
     if (before && after && jsonEqual(intentOf(before), intentOf(after))) return;
@@ -51,10 +56,7 @@ export function connectTriggers<T extends KubeObject>(
 
   for (const watch of spec.watches ?? []) {
     informer(watch.selection).subscribe((change) => {
-      for (const resource of resources.known()) {
-        const isAffected = statesOf(change).some((object) => watch.affects?.(object, resource) ?? true);
-        if (isAffected) enqueue(cacheKey(resource.metadata));
-      }
+      wake((resource) => statesOf(change).some((object) => watch.affects?.(object, resource) ?? true));
     });
   }
 }

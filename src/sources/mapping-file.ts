@@ -110,7 +110,12 @@ function mappingIn(at: Located): Mapping {
 
 /** Reads a `--convert` file. */
 export async function readMapping(file: string): Promise<Mapping> {
-  const [document, extra] = parseYamlDocuments(decodeText((await readInputFile(file)).bytes, file), file);
+  return parseMapping(decodeText((await readInputFile(file)).bytes, file), file);
+}
+
+/** `file` is what messages call the text. */
+export function parseMapping(text: string, file: string): Mapping {
+  const [document, extra] = parseYamlDocuments(text, file);
   if (!document) throw new InputError(`${file} is empty; a mapping has format and conversions`);
   if (extra)
     throw new InputError("a mapping is one document; list every CRD under conversions", { file, line: extra.line });

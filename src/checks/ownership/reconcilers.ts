@@ -3,6 +3,7 @@ import { booleanAt, stringAt } from "../../model/json.js";
 import type { KubeObject, TypeRef } from "../../model/object.js";
 import { type Surroundings, Unanswered } from "../../model/surroundings.js";
 import type { Facts } from "../../model/facts.js";
+import type { CheckOptions } from "../rule.js";
 
 const CSV: TypeRef = { apiVersion: "operators.coreos.com/v1alpha1", kind: "ClusterServiceVersion" };
 const SUBSCRIPTION: TypeRef = { apiVersion: "operators.coreos.com/v1alpha1", kind: "Subscription" };
@@ -64,7 +65,11 @@ async function stopArgoCd({ name, namespace }: Of<"argo-cd">, cluster: Surroundi
 }
 
 /** Whether the installer is a controller that would undo pawl's writes, and how to stop it. */
-export async function howToStop(installer: Installer, { surroundings: cluster, apis }: Facts): Promise<Stop> {
+export async function howToStop(
+  installer: Installer,
+  { surroundings: cluster, apis }: Facts,
+  { replacesOlm }: Pick<CheckOptions, "replacesOlm">,
+): Promise<Stop> {
   if (!cluster) return [];
   // Argo CD and Flux often manage a cluster from another one.
   const unseen = (type: TypeRef): Unanswered | undefined =>
@@ -73,7 +78,7 @@ export async function howToStop(installer: Installer, { surroundings: cluster, a
       : new Unanswered(`this cluster has no ${type.kind}s, so ${describeInstaller(installer)} may be in another`);
   switch (installer.tool) {
     case "olm":
-      return stopOlm(installer, cluster);
+      return replacesOlm ? [] : stopOlm(installer, cluster);
     case "olm-v1":
       return stopOlmV1(installer, cluster);
     case "flux":

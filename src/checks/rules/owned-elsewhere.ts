@@ -75,7 +75,7 @@ async function* judge(group: Group, current: Installer, { facts, options }: Upgr
     else yield note(group, "Nothing, to upgrade with the same tool. To move to pawl, pass --adopt to pawl apply.");
     return;
   }
-  const stop = await howToStop(installer, facts);
+  const stop = await howToStop(installer, facts, options);
   if (stop instanceof Unanswered) yield { what: `whether ${owner} still manages its objects`, why: stop.why };
   if (!(stop instanceof Unanswered) && stop.length > 0)
     yield* errors(group, `is managed by ${owner}, which would undo the upgrade`, stopText(stop));
@@ -88,7 +88,7 @@ async function* contested(manifest: Manifest, live: KubeObject, { facts, options
   const conflicts = facts.dryRuns.get(manifest)?.conflicts.filter(({ resolution }) => resolution === "block") ?? [];
   if (conflicts.length === 0) return;
   const rival = installerOf(withMetadata(live, { labels: { ...live.metadata.labels, [RELEASE_LABEL]: "" } }));
-  const stop = await howToStop(rival, facts);
+  const stop = await howToStop(rival, facts, options);
   const commands = stop instanceof Unanswered ? [] : stop;
   for (const { path, manager } of conflicts) {
     yield {

@@ -1,0 +1,117 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { ControllerSettings, Front } from "../controllers/program.js";
+import { InputError } from "../model/errors.js";
+import { type ClusterFlags, collect, parseDuration } from "./flags.js";
+import { print } from "./streams.js";
+
+interface Flags extends ClusterFlags {
+  serve: string[];
+  globalCatalogNamespace?: string[];
+  timeout?: number;
+  settle?: number;
+}
+
+const FRONTS: Record<string, (settings: ControllerSettings) => Promise<Front>> = {
+  olm: async (settings) => (await import("../controllers/olm/front.js")).olmFront(settings),
+};
+
+/** The same in a pod and on a workstation, so that both stand for one Lease. */
+const DEFAULT_NAMESPACE = "pawl-system";
+const GLOBAL_CATALOG_NAMESPACES = ["olm", "openshift-marketplace"];
+/** As long as OLM waits for a CSV. */
+const TIMEOUT_MS = 300_000;
+
+function parseFronts(text: string, earlier: string[] = []): string[] {
+  const names = text.split(",").map((name) => name.trim());
+  if (names.every((name) => Object.hasOwn(FRONTS, name))) return [...new Set([...earlier, ...names])];
+  throw new InvalidArgumentError(`This version serves: ${Object.keys(FRONTS).join(", ")}.`);
+}
+
+async function run(flags: Flags): Promise<void> {
+  const [{ connect }, { jsonLog }, { optionsFrom, runOperator }, { controllerOperator, ensureLeaseHome }] =
+    await Promise.all([
+      import("../kube/connect.js"),
+      import("../operator/log.js"),
+      import("../operator/run.js"),
+      import("../controllers/program.js"),
+    ]);
+  const settings = {
+    globalCatalogNamespaces: flags.globalCatalogNamespace ?? GLOBAL_CATALOG_NAMESPACES,
+    timeoutMs: flags.timeout ?? TIMEOUT_MS,
+    settleMs: flags.settle,
+  };
+  const fronts = await Promise.all(flags.serve.flatMap((name) => FRONTS[name]?.(settings) ?? []));
+  const { kubeconfig, context, as, asGroup: asGroups } = flags;
+  const log = jsonLog();
+  const cluster = await connect({ kubeconfig, context, as, asGroups, onWarning: (warning) => log.info(warning) });
+  const fromPod = optionsFrom(process.env);
+  const namespace = flags.namespace ?? fromPod.namespace ?? DEFAULT_NAMESPACE;
+  try {
+    for (const front of fronts) await front.prepare(cluster);
+    await ensureLeaseHome(cluster, namespace);
+  } catch (error) {
+    cluster.close();
+    throw error;
+  }
+  // On a workstation nothing probes it, and no port is opened unasked.
+  const listen = process.env.HEALTH_PORT ? fromPod.listen : undefined;
+  await runOperator(controllerOperator(fronts), { cluster, log, namespace, watch: "all", listen });
+}
+
+async function printManifests(flags: Flags & { image: string }): Promise<void> {
+  const [{ controllerManifests }, { dump }, { parseImage }] = await Promise.all([
+    import("../controllers/manifests.js"),
+    import("js-yaml"),
+    import("../model/image.js"),
+  ]);
+  const { image, namespace = DEFAULT_NAMESPACE, timeout, settle } = flags;
+  parseImage(image);
+  if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(namespace))
+    throw new InputError(`"${namespace}" is not a namespace's name`);
+  const args = [
+    `--serve=${flags.serve.join(",")}`,
+    ...(flags.globalCatalogNamespace ?? []).map((name) => `--global-catalog-namespace=${name}`),
+    ...Object.entries({ timeout, settle }).flatMap(([flag, value]) =>
+      value === undefined ? [] : `--${flag}=${value}ms`,
+    ),
+  ];
+  const documents = controllerManifests({ image, namespace, args }).map((object) => dump(object, { noRefs: true }));
+  print(documents.join("---\n").trimEnd());
+}
+
+function addSettings(command: Command): Command {
+  return command
+    .option(
+      "--global-catalog-namespace <name>",
+      `its catalogs serve every namespace (repeatable; default: ${GLOBAL_CATALOG_NAMESPACES.join(", ")})`,
+      collect,
+    )
+    .option("--timeout <duration>", "how long one install or upgrade may take (default: 5m)", parseDuration)
+    .option(
+      "--settle <duration>",
+      "how long changed workloads must stay healthy (default: 15s, and 5s in the sandbox)",
+      parseDuration,
+    );
+}
+
+export function registerController(program: Command): void {
+  const controller = program
+    .command("controller")
+    .description("Serve OLM's Subscriptions, with pawl's engine behind them");
+  const serving = "the APIs to serve, with commas: olm";
+  const running = addSettings(
+    controller
+      .command("run")
+      .description("Run the controller, in a pod or against a kubeconfig")
+      .requiredOption("--serve <apis>", serving, parseFronts),
+  );
+  running.action(() => run(running.optsWithGlobals<Flags>()));
+  const printing = addSettings(
+    controller
+      .command("manifests")
+      .description("Print what runs the controller in a cluster")
+      .requiredOption("--image <image>", "an image that was built from pawl's Dockerfile")
+      .option("--serve <apis>", serving, parseFronts, ["olm"]),
+  );
+  printing.action(() => printManifests(printing.optsWithGlobals<Flags & { image: string }>()));
+}

@@ -1,0 +1,85 @@
+import {
+  type Catalog,
+  type CatalogOptions,
+  currentDigest,
+  openCatalog,
+  SqliteCatalogError,
+} from "../../catalog/index.js";
+import { InputError } from "../../model/errors.js";
+import { stringAt, stringMapAt, stringsAt } from "../../model/json.js";
+import { CONFIG_MAP, SECRET } from "../../model/kinds.js";
+import type { KubeObject } from "../../model/object.js";
+import type { Context } from "../../operator/context.js";
+import { namespaceOf } from "./api.js";
+import { retireServers, serverOf } from "./catalog-pod.js";
+
+export interface Reading {
+  catalog: Catalog;
+  /** Of the gRPC server, if there is one. */
+  address?: string;
+}
+
+function dockerConfigIn(secret: KubeObject): unknown {
+  const { ".dockerconfigjson": modern, ".dockercfg": legacy } = stringMapAt(secret, "data");
+  try {
+    const parsed: unknown = JSON.parse(Buffer.from(modern ?? legacy ?? "", "base64").toString());
+    return modern ? parsed : { auths: parsed };
+  } catch {
+    // The parser's message would quote the credentials.
+    throw new InputError(`secret/${secret.metadata.name} holds no Docker config as JSON`);
+  }
+}
+
+/** As for a pod, a pull secret that is absent is passed over. */
+export async function pullSecretsOf(source: KubeObject, { cluster }: Context): Promise<unknown[]> {
+  const names = stringsAt(source, "spec", "secrets");
+  const secrets = await Promise.all(
+    names.map((name) => cluster.get({ ...SECRET, namespace: namespaceOf(source), name })),
+  );
+  return secrets.filter((secret) => secret !== undefined).map(dockerConfigIn);
+}
+
+async function readImage(
+  source: KubeObject,
+  image: string,
+  known: Catalog | undefined,
+  options: CatalogOptions,
+  context: Context,
+): Promise<Reading> {
+  const digest = await currentDigest(image, options);
+  if (known?.digest === digest) return { catalog: known };
+  const pinned = `${image.replace(/@.*$/, "")}@${digest}`;
+  try {
+    const catalog = await openCatalog(`oci://${pinned}`, options);
+    await retireServers(source, context);
+    return { catalog };
+  } catch (error) {
+    if (!(error instanceof SqliteCatalogError)) throw error;
+    const { pod, address } = await serverOf(source, pinned, context);
+    const catalog = await openCatalog(`grpc://${address}`, options);
+    await retireServers(source, context, pod);
+    return { catalog, address };
+  }
+}
+
+/** `known` is what the same spec gave last time. An image that has not changed since is not read again. */
+export async function readCatalog(
+  source: KubeObject,
+  known: Catalog | undefined,
+  options: CatalogOptions,
+  context: Context,
+): Promise<Reading> {
+  const [type, image, address, configMap] = ["sourceType", "image", "address", "configMap"].map((field) =>
+    stringAt(source, "spec", field),
+  );
+  if (type === "configmap" || type === "internal") {
+    if (!configMap) throw new InputError(`a source of the type ${type} needs spec.configMap`);
+    const found = await context.cluster.get({ ...CONFIG_MAP, namespace: namespaceOf(source), name: configMap });
+    if (!found) throw new InputError(`there is no configmap/${configMap} in ${namespaceOf(source)}`);
+    return { catalog: await openCatalog({ configMap, data: stringMapAt(found, "data") }, options) };
+  }
+  if (type !== "grpc") throw new InputError(`spec.sourceType is ${type ?? "missing"}, and must be grpc or configmap`);
+  if (image) return readImage(source, image, known, options, context);
+  if (address) return { catalog: await openCatalog(`grpc://${address}`, options), address };
+  throw new InputError("a source of the type grpc needs spec.image or spec.address");
+}

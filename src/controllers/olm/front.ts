@@ -1,0 +1,35 @@
+import type { Task } from "../../operator/context.js";
+import type { ControllerSettings, Front } from "../program.js";
+import { catalogSourceController } from "./catalog-source.js";
+import { Catalogs } from "./catalogs.js";
+import { ensureCrds } from "./crds.js";
+import { csvController } from "./csv.js";
+import { installPlanController } from "./install-plan.js";
+import { refuseLiveOlm, yieldToOlm } from "./live-olm.js";
+import { operatorConditionController } from "./operator-condition.js";
+import { operatorGroupController } from "./operator-group.js";
+import { subscriptionController } from "./subscription.js";
+
+/** OLM's API: a Subscription picks a version, its InstallPlan checks it and makes the CSV, and the CSV is a release. */
+export function olmFront(settings: ControllerSettings): Front {
+  // Another leader may have worked between two terms, so nothing is remembered across them.
+  const serve: Task = async (context) => {
+    const catalogs = new Catalogs();
+    const tasks = [
+      catalogSourceController(catalogs),
+      operatorGroupController,
+      subscriptionController({ catalogs, globalNamespaces: settings.globalCatalogNamespaces }),
+      installPlanController(catalogs),
+      csvController(settings),
+      operatorConditionController,
+    ];
+    await Promise.all(tasks.map((task) => task(context)));
+  };
+  return {
+    async prepare(cluster) {
+      await refuseLiveOlm(cluster);
+      await ensureCrds(cluster);
+    },
+    tasks: [yieldToOlm, serve],
+  };
+}

@@ -1,0 +1,94 @@
+import type { PlanChoices } from "../../engine/prepare.js";
+import type { Cluster } from "../../kube/cluster.js";
+import { connect } from "../../kube/connect.js";
+import type { Finding } from "../../model/finding.js";
+import { installerOf } from "../../model/installer.js";
+import { CRD, isKind, SERVICE_ACCOUNT } from "../../model/kinds.js";
+import { fullNameOf } from "../../model/object.js";
+import { belongsTo } from "../../model/ownership.js";
+import type { ReleaseId } from "../../model/release.js";
+import { shortened } from "../../model/wording.js";
+import type { Context } from "../../operator/context.js";
+import { PREFIX } from "./api.js";
+import type { Scope } from "./operator-group.js";
+
+/** Runs the engine as the OperatorGroup's account, if it names one. */
+export async function asInstaller<T>(
+  id: ReleaseId,
+  { account }: Scope,
+  context: Context,
+  work: (cluster: Cluster) => Promise<T>,
+): Promise<T> {
+  if (!account) return work(context.cluster);
+  const as = `system:serviceaccount:${id.namespace}:${account}`;
+  const limited = await connect({
+    ...context.cluster.access,
+    as,
+    asGroups: undefined,
+    onWarning: (warning) => context.log.info(warning),
+  });
+  return work(limited).finally(() => limited.close());
+}
+
+export function errorsIn(findings: readonly Finding[]): Finding[] {
+  return findings.filter(({ severity }) => severity === "error");
+}
+
+/**
+ * Whether all that stands in the way is what a Subscription's user expects to be taken over: OLM's objects, CRDs and
+ * accounts that were made by hand, and hand edits of the release's own objects.
+ */
+async function isExpectedToAdopt(findings: readonly Finding[], id: ReleaseId, { cluster }: Context): Promise<boolean> {
+  const foreign = errorsIn(findings).filter(({ rule }) => rule === "owned-elsewhere");
+  for (const { object } of foreign) {
+    const live = await cluster.get(object, { metadataOnly: true });
+    if (!live || belongsTo(live, id)) continue;
+    const { tool } = installerOf(live);
+    if (tool !== "olm" && !(isKind(live, CRD, SERVICE_ACCOUNT) && (tool === "kubectl" || tool === "unknown")))
+      return false;
+  }
+  return foreign.length > 0;
+}
+
+/** Plans or applies, and does so again with `adopt` if that is all that was lacking. */
+export async function adoptingAsExpected<T extends { findings: readonly Finding[] }>(
+  id: ReleaseId,
+  choices: PlanChoices,
+  context: Context,
+  attempt: (choices: PlanChoices) => Promise<T>,
+): Promise<T> {
+  const first = await attempt({ ...choices, replacesOlm: true });
+  const adopts = !choices.adopt && (await isExpectedToAdopt(first.findings, id, context));
+  return adopts ? attempt({ ...choices, replacesOlm: true, adopt: true }) : first;
+}
+
+const FLAGS: [RegExp, string][] = [
+  [/--(repair|adopt)\b/g, `the annotation ${PREFIX}$1: "true"`],
+  [/--(allow|convert)\b/g, `the annotation ${PREFIX}$1`],
+];
+
+/** The engine's advice names flags, and a Subscription has annotations for them. */
+export function inAnnotationTerms(text: string): string {
+  return FLAGS.reduce((result, [flag, annotation]) => result.replace(flag, annotation), text);
+}
+
+export function describeFinding({
+  severity,
+  rule,
+  object,
+  path,
+  message,
+  remedy,
+  repairCost,
+  repaired,
+}: Finding): string {
+  const repair = repairCost && !repaired ? ` --repair mends it: ${repairCost}.` : "";
+  const advice = severity === "info" ? "" : ` ${remedy}${repair}`;
+  return inAnnotationTerms(
+    `${severity} [${rule}] ${fullNameOf(object)}${path ? ` ${path}` : ""}: ${message}.${advice}`,
+  );
+}
+
+export function describeFindings(findings: readonly Finding[]): string {
+  return shortened(findings.map(describeFinding).join("\n"), 16_000);
+}

@@ -1,0 +1,88 @@
+import { hasStatus } from "../../kube/api-error.js";
+import { type JsonObject, jsonEqual, objectsAt, stringAt, stringsAt } from "../../model/json.js";
+import { ROLE, ROLE_BINDING } from "../../model/kinds.js";
+import type { KubeObject } from "../../model/object.js";
+import type { Context, Task } from "../../operator/context.js";
+import { ownedBy } from "../../operator/owners.js";
+import { controller } from "../../operator/reconcile-loop.js";
+import { writeStatus } from "../status.js";
+import { GROUP, namespaceOf, OPERATOR_CONDITION, RESYNC_MS } from "./api.js";
+import { CONDITIONS } from "./views.js";
+
+function peekCondition(csv: KubeObject, { informer, signal }: Context): Promise<KubeObject | undefined> {
+  return informer(CONDITIONS).get(csv.metadata, signal);
+}
+
+/** The object in which a CSV's operator says how it is. */
+export async function ensureCondition(csv: KubeObject, context: Context): Promise<void> {
+  const deployments = objectsAt(csv, "spec", "install", "spec", "deployments");
+  const accounts = deployments.map(
+    (each) => stringAt(each, "spec", "template", "spec", "serviceAccountName") || "default",
+  );
+  const spec = { deployments: deployments.map(({ name }) => name), serviceAccounts: [...new Set(accounts)] };
+  const present = await peekCondition(csv, context);
+  const covers = spec.serviceAccounts.every((name) => stringsAt(present, "spec", "serviceAccounts").includes(name));
+  if (present && covers) return;
+  await context.cluster.apply(ownedBy(csv, { ...OPERATOR_CONDITION, metadata: { name: csv.metadata.name }, spec }), {
+    force: true,
+  });
+}
+
+/** Why the operator of this CSV asks not to be upgraded now. An administrator's override wins. */
+export async function holdBy(csv: KubeObject, { cluster }: Context): Promise<string | undefined> {
+  const condition = await cluster.get({ ...OPERATOR_CONDITION, namespace: namespaceOf(csv), name: csv.metadata.name });
+  // An operator that uses v1 writes the status itself.
+  const said = [
+    ["spec", "overrides"],
+    ["spec", "conditions"],
+    ["status", "conditions"],
+  ]
+    .flatMap((path) => objectsAt(condition, ...path))
+    .find(({ type }) => type === "Upgradeable");
+  if (said?.status !== "False") return undefined;
+  const why = [said.reason, said.message].filter((part) => typeof part === "string" && part !== "").join(": ");
+  return `${csv.metadata.name} says that it is not upgradeable${why ? ` (${why})` : ""}.`;
+}
+
+async function grantAccess(condition: KubeObject, { cluster }: Context): Promise<void> {
+  const { name, namespace } = condition.metadata;
+  const rules = [
+    {
+      apiGroups: [GROUP],
+      resources: ["operatorconditions", "operatorconditions/status"],
+      resourceNames: [name],
+      verbs: ["get", "update", "patch"],
+    },
+  ];
+  const subjects = stringsAt(condition, "spec", "serviceAccounts").map((account) => ({
+    kind: "ServiceAccount",
+    name: account,
+    namespace,
+  }));
+  const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name };
+  for (const object of [
+    { ...ROLE, metadata: { name }, rules },
+    { ...ROLE_BINDING, metadata: { name }, roleRef, subjects },
+  ]) {
+    await cluster.apply(ownedBy(condition, object), { force: true }).catch((error: unknown) => {
+      if (!hasStatus(error, 403) || !error.message.includes("being terminated")) throw error;
+    });
+  }
+}
+
+export const operatorConditionController: Task = controller({
+  resource: CONDITIONS,
+  resyncMs: RESYNC_MS,
+  async reconcile(condition, context) {
+    await grantAccess(condition, context);
+    const mirrored = (current: KubeObject): JsonObject => {
+      const observedGeneration = current.metadata.generation;
+      const conditions = objectsAt(current, "spec", "conditions").map((each) => ({ ...each, observedGeneration }));
+      const wasMirrored = objectsAt(current, "status", "conditions").some(
+        (each) => each.observedGeneration !== undefined,
+      );
+      return conditions.length > 0 || wasMirrored ? { conditions } : {};
+    };
+    if (!jsonEqual(mirrored(condition), {})) await writeStatus(context.cluster, condition, mirrored);
+  },
+});

@@ -1,0 +1,43 @@
+import { hasStatus } from "../kube/api-error.js";
+import type { Cluster } from "../kube/cluster.js";
+import { NAMESPACE } from "../model/kinds.js";
+import type { Task } from "../operator/context.js";
+import type { Operator } from "../operator/operator.js";
+import { allow } from "../operator/permissions.js";
+
+export const CONTROLLER_NAME = "pawl-controller";
+
+/** What `pawl controller run` was told. */
+export interface ControllerSettings {
+  /** Their CatalogSources offer dependencies to every namespace. */
+  globalCatalogNamespaces: readonly string[];
+  settleMs?: number;
+  /** For one install or upgrade. */
+  timeoutMs: number;
+}
+
+/** One API that the controller serves. */
+export interface Front {
+  /** Runs in every replica before the election, and rejects if the front must not start. */
+  prepare(cluster: Cluster): Promise<void>;
+  tasks: Task[];
+}
+
+/** An installer can grant only what it holds, and a bundle may ask for anything. */
+export function controllerOperator(fronts: readonly Front[]): Operator {
+  return {
+    name: CONTROLLER_NAME,
+    permissions: { cluster: [allow(["*"], "*", "*")] },
+    tasks: fronts.flatMap(({ tasks }) => tasks),
+    // An interrupted rollout records how far it came.
+    stopGraceMs: 10_000,
+  };
+}
+
+/** A controller on a workstation has no manifests that would make the namespace of its Lease. */
+export async function ensureLeaseHome(cluster: Cluster, name: string): Promise<void> {
+  if (await cluster.get({ ...NAMESPACE, name }, { metadataOnly: true })) return;
+  await cluster.create({ ...NAMESPACE, metadata: { name } }).catch((error: unknown) => {
+    if (!hasStatus(error, 409)) throw error;
+  });
+}

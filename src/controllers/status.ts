@@ -1,0 +1,33 @@
+import type { Cluster } from "../kube/cluster.js";
+import { type JsonObject, jsonEqual, objectAt, objectsAt } from "../model/json.js";
+import type { KubeObject } from "../model/object.js";
+import { type Condition, type NewCondition, withCondition } from "../operator/conditions.js";
+import { updateStatus } from "../operator/update.js";
+
+export function timestamp(): string {
+  return new Date().toISOString().replace(/\.\d+Z$/, "Z");
+}
+
+/** Exactly these conditions. One that stays as it was keeps its time. */
+export function conditionsFor(object: KubeObject, wanted: readonly NewCondition[]): Condition[] {
+  const present = objectsAt(object, "status", "conditions") as unknown as Condition[];
+  const staying = present.filter(({ type }) => wanted.some((condition) => condition.type === type));
+  return wanted.reduce((list, condition) => withCondition(list, condition), staying);
+}
+
+/** Sets fields of a status, and removes those that are undefined. The field `stamp` gets the time of a change. */
+export async function writeStatus(
+  cluster: Cluster,
+  object: KubeObject,
+  fieldsFor: (current: KubeObject) => JsonObject,
+  stamp?: string,
+): Promise<void> {
+  const statusFor = (current: KubeObject): JsonObject => {
+    const before = objectAt(current, "status") ?? {};
+    const after = JSON.parse(JSON.stringify({ ...before, ...fieldsFor(current) })) as JsonObject;
+    return stamp && !jsonEqual(before, after) ? { ...after, [stamp]: timestamp() } : after;
+  };
+  const written = jsonEqual(statusFor(object), object.status) ? object : await updateStatus(cluster, object, statusFor);
+  // The caller's next comparison must start from what was written.
+  if (written) object.status = written.status;
+}
