@@ -75,13 +75,15 @@ export function addCsvPackage(
   draft: Draft,
   name: string,
   found: readonly CsvBundle[],
-  { mode = "replaces", packageFile }: { mode?: GraphMode; packageFile?: PackageFile } = {},
+  { mode, packageFile }: { mode?: GraphMode; packageFile?: PackageFile } = {},
 ): void {
   if (found.length === 0) return;
   const bundles = [...groupBy(found, ({ entry }) => entry.name).values()]
     .map(([first]) => first)
     .sort((a, b) => compareVersions(a.bundle.version, b.bundle.version));
-  const channels = channelsOf(bundles, mode, packageFile);
+  // With no word on the mode and no edge in any CSV, the order of the versions is all that can be meant.
+  const hasEdges = bundles.some(({ entry }) => entry.replaces ?? entry.skips.length > 0);
+  const channels = channelsOf(bundles, mode ?? (hasEdges ? "replaces" : "semver"), packageFile);
   const stated = packageFile?.defaultChannel ?? bundles.findLast((each) => each.defaultChannel)?.defaultChannel;
   const defaultChannel = stated || (channels.length === 1 ? channels[0]?.name : undefined);
   draft.add(name, {

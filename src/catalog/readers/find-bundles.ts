@@ -2,9 +2,8 @@ import { basename, join, posix, resolve } from "node:path";
 import { groupBy } from "../../model/group-by.js";
 import { isPackageFile } from "../../sources/bundle/contents.js";
 import { Field } from "../../sources/bundle/field.js";
-import { readMetadata } from "../../sources/bundle/layout.js";
-import type { BundleMetadata } from "../../sources/bundle/metadata.js";
-import { readInputFile } from "../../sources/input/files.js";
+import { type BundleMetadata, isDependencyFile, metadataIn } from "../../sources/bundle/metadata.js";
+import { type InputFile, readInputFileSync } from "../../sources/input/files.js";
 import { documentsIn, type Located } from "../../sources/manifests.js";
 import type { Draft } from "../draft.js";
 import { type GraphMode, type PackageFile, packageFileIn } from "./csv-package.js";
@@ -13,6 +12,8 @@ export interface BundleFolder {
   path: string;
   /** Absent in the older layout. */
   metadata?: BundleMetadata;
+  manifests: string[];
+  dependencyFiles: InputFile[];
 }
 
 /** A package's bundles on disk, of which no manifest has been read yet. */
@@ -40,16 +41,16 @@ function modeIn(ci: Located | undefined): GraphMode | undefined {
 }
 
 /** Reads the files of one name, by their folder. One that cannot be read is a problem of that folder's package. */
-async function readByFolder<T>(
+function readByFolder<T>(
   root: string,
   paths: readonly string[],
   draft: Draft,
   read: (documents: Located[]) => T | undefined,
-): Promise<Map<string, T>> {
+): Map<string, T> {
   const found = new Map<string, T>();
   for (const path of paths) {
     try {
-      const value = read(documentsIn([await readInputFile(join(root, path))]));
+      const value = read(documentsIn([readInputFileSync(join(root, path))]));
       if (value !== undefined) found.set(posix.dirname(path), value);
     } catch (error) {
       draft.excuse(error, basename(resolve(root, path, "..")));
@@ -75,24 +76,46 @@ function bundleRoots(paths: readonly string[], packageFiles: ReadonlyMap<string,
   return [...new Set([...marked, ...bare])].sort();
 }
 
+/** Each path under the nearest root above it, and relative to that. */
+function filesByRoot(paths: readonly string[], roots: ReadonlySet<string>): Map<string, string[]> {
+  const rootOf = (folder: string): string =>
+    roots.has(folder) || folder === "." ? folder : rootOf(posix.dirname(folder));
+  const groups = [...groupBy(paths, (path) => rootOf(posix.dirname(path)))];
+  return new Map(
+    groups.map(([root, own]) => [root, root === "." ? own : own.map((path) => path.slice(root.length + 1))]),
+  );
+}
+
+/** Picks the files as `readManifestFiles` does, from a listing that is at hand. */
+function bundleFolderAt(path: string, files: readonly string[]): BundleFolder {
+  const directlyIn = (folder: string): string[] => files.filter((file) => posix.dirname(file) === folder);
+  const beside = directlyIn("metadata").map((file) => readInputFileSync(join(path, file)));
+  const metadata = metadataIn(beside);
+  const prefix = posix.join(metadata?.manifestsFolder ?? "manifests", "/");
+  const declared = files.filter((file) => file.startsWith(prefix));
+  const manifests = (declared.length > 0 ? declared : directlyIn(".")).map((file) => join(path, file));
+  return { path, metadata, manifests, dependencyFiles: beside.filter(isDependencyFile) };
+}
+
 /** The packages among the files of a tree. None, if it is not a folder of bundles. */
-export async function findPackages(root: string, paths: readonly string[], draft: Draft): Promise<PackageFolders[]> {
+export function findPackages(root: string, paths: readonly string[], draft: Draft): PackageFolders[] {
   const named = (pattern: RegExp): string[] => paths.filter((path) => pattern.test(posix.basename(path)));
-  const packageFiles = await readByFolder(root, named(/(?:^|[._-])package\.ya?ml$/), draft, (documents) => {
+  const packageFiles = readByFolder(root, named(/(?:^|[._-])package\.ya?ml$/), draft, (documents) => {
     const document = documents.find(isPackageFile);
     return document && packageFileIn(new Field(document));
   });
-  const modes = await readByFolder(root, named(/^ci\.ya?ml$/), draft, ([first]) => modeIn(first));
+  const modes = readByFolder(root, named(/^ci\.ya?ml$/), draft, ([first]) => modeIn(first));
   const found = [];
-  for (const relative of bundleRoots(paths, packageFiles)) {
+  const roots = bundleRoots(paths, packageFiles);
+  const inside = filesByRoot(paths, new Set(roots));
+  for (const relative of roots) {
     const path = join(root, relative);
     const home = packageFiles.has(relative) ? relative : posix.join(relative, "..");
     const packageFile = packageFiles.get(home);
     const assumed = packageFile?.name ?? basename(resolve(root, home));
     try {
-      const metadata = await readMetadata(path);
-      const name = metadata?.packageName ?? assumed;
-      found.push({ name, folder: { path, metadata }, mode: modes.get(home), packageFile });
+      const folder = bundleFolderAt(path, inside.get(relative) ?? []);
+      found.push({ name: folder.metadata?.packageName ?? assumed, folder, mode: modes.get(home), packageFile });
     } catch (error) {
       draft.excuse(error, assumed, `the bundle in ${path}`);
     }

@@ -8,7 +8,7 @@ import { listTree } from "./tree.js";
 /** Reads a file-based catalog into the draft. Of a folder of bundles, it only finds the packages, and returns those. */
 export async function surveyFolder(root: string, draft: Draft, signal?: AbortSignal): Promise<PackageFolders[]> {
   const paths = await listTree(root, draft, signal);
-  const packages = await findPackages(root, paths, draft);
+  const packages = findPackages(root, paths, draft);
   if (packages.length > 0) return packages;
   for (const file of paths.map((path) => join(root, path))) {
     signal?.throwIfAborted();

@@ -38,16 +38,10 @@ async function audit(job: Job, options: EdgeOptions): Promise<JobResult> {
   return { name: job.name, edges, problems: [...problems], read: checker.read };
 }
 
-/** While one job waits for its files, another computes. */
-const JOBS_AT_ONCE = 2;
-
 /** Takes jobs until none is left. No thread hands them out, since that one would be busy with its own. */
 export async function work({ jobs, taken, options }: Workload, onResult: (result: JobResult) => void): Promise<void> {
-  const lane = async (): Promise<void> => {
-    for (let job = jobs[Atomics.add(taken, 0, 1)]; job; job = jobs[Atomics.add(taken, 0, 1)]) {
-      options.signal?.throwIfAborted();
-      onResult(await audit(job, options));
-    }
-  };
-  await Promise.all(Array.from({ length: JOBS_AT_ONCE }, lane));
+  for (let job = jobs[Atomics.add(taken, 0, 1)]; job; job = jobs[Atomics.add(taken, 0, 1)]) {
+    options.signal?.throwIfAborted();
+    onResult(await audit(job, options));
+  }
 }

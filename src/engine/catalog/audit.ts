@@ -18,7 +18,9 @@ export interface AuditOptions extends EdgeOptions {
 }
 
 const sizeOf = (job: Job): number => ("folders" in job ? job.folders.length : job.bundles.size);
-const startWorker = (): Worker => new Worker(new URL("./audit-worker.js", import.meta.url));
+/** Parsed manifests live as long as their package is checked, and in a small nursery they are copied over and over. */
+const resourceLimits = { maxYoungGenerationSizeMb: 192 };
+const startWorker = (): Worker => new Worker(new URL("./audit-worker.js", import.meta.url), { resourceLimits });
 
 /** The calling thread works too, since it has its code loaded already. */
 async function runJobs(jobs: readonly Job[], options: AuditOptions): Promise<JobResult[]> {

@@ -10,7 +10,7 @@ import { CSV_KIND, isBundle, isCsv, isPackageFile } from "./contents.js";
 import { Field } from "./field.js";
 import { type BundleMetadata, isDependencyFile, metadataIn } from "./metadata.js";
 
-export const TOP_LEVEL = { wants: isManifestName, enters: () => false };
+const TOP_LEVEL = { wants: isManifestName, enters: () => false };
 
 export async function readMetadata(root: string): Promise<BundleMetadata | undefined> {
   const folder = join(root, "metadata");

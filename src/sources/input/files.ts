@@ -1,4 +1,4 @@
-import { createReadStream, type Stats } from "node:fs";
+import { createReadStream, readFileSync, type Stats, statSync } from "node:fs";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, InputError, messageOf } from "../../model/errors.js";
@@ -19,13 +19,17 @@ const REASONS: Readonly<Record<string, string>> = {
   ELOOP: "its symbolic links form a loop",
 };
 
+function unreadable(path: string, error: unknown): InputError {
+  if (error instanceof InputError) return error;
+  const reason = REASONS[codeOf(error) ?? ""] ?? messageOf(error);
+  return new InputError(`cannot read ${path}: ${reason}`, undefined, { cause: error });
+}
+
 export async function reading<T>(path: string, action: Promise<T>): Promise<T> {
   try {
     return await action;
   } catch (error) {
-    if (error instanceof InputError) throw error;
-    const reason = REASONS[codeOf(error) ?? ""] ?? messageOf(error);
-    throw new InputError(`cannot read ${path}: ${reason}`, undefined, { cause: error });
+    throw unreadable(path, error);
   }
 }
 
@@ -47,6 +51,16 @@ export async function readInputFile(file: string): Promise<InputFile> {
   // A pipe, such as the shell's `<(...)`, does not know its size.
   const bytes = stats.isFile() ? readFile(file) : readStream(createReadStream(file), file);
   return { file, bytes: await reading(file, bytes) };
+}
+
+/** For thousands of small regular files, where waiting for each costs several times more than reading it. */
+export function readInputFileSync(file: string): InputFile {
+  try {
+    if (statSync(file).size > LIMITS.bytes) throw tooLarge(file);
+    return { file, bytes: readFileSync(file) };
+  } catch (error) {
+    throw unreadable(file, error);
+  }
 }
 
 export function isManifestName(name: string): boolean {

@@ -15,9 +15,16 @@ export function newAliasBudget(): AliasBudget {
   return { values: LIMITS.aliasedValues, characters: LIMITS.aliasedCharacters };
 }
 
+/** Prose is full of `&`, but an alias repeats what follows one. The first two characters tell well enough. */
+function mayHaveAlias(text: string): boolean {
+  const startsAfter = (pattern: RegExp): string[] => Array.from(text.matchAll(pattern), ([, start = ""]) => start);
+  const anchors = new Set(startsAfter(/&(?=([^ \t\r\n,[\]{}]{1,2}))/g));
+  return anchors.size > 0 && startsAfter(/\*(?=([^ \t\r\n,[\]{}]{1,2}))/g).some((start) => anchors.has(start));
+}
+
 /** Whether `expand` could change or refuse what this text parses to. Most documents can skip the copy. */
 export function needsExpanding(text: string): boolean {
-  return /<<|&|\{\s*\{|\}[ \t]*:|\.(?:inf|nan)\b/i.test(text);
+  return mayHaveAlias(text) || /<<|\{\s*\{|\}[ \t]*:|\.(?:inf|nan)\b/i.test(text);
 }
 
 /** A copy of a parsed document in which nothing is shared, merge keys are merged and every value is JSON. */
