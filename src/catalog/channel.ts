@@ -3,6 +3,7 @@ import { messageOf } from "../model/errors.js";
 import { listed } from "../model/wording.js";
 import type { CatalogBundle, Channel, ChannelEntry } from "./catalog.js";
 import type { DraftChannel } from "./draft.js";
+import { edgeKindOf } from "./graph.js";
 import { parseRange } from "./range.js";
 
 export type Report = (kind: ProblemKind, what: string) => void;
@@ -86,5 +87,14 @@ export function buildChannel(
   const reached = new Set(cut < 0 ? line : line.slice(0, cut));
   const stranded = [...entries.keys()].filter((name) => !reached.has(name) && !skipped.has(name));
   if (stranded.length > 0) report("stranded", `no replaces or skips leads from ${listed(stranded, 5)} to the head`);
-  return { ...channel, head, chain: line.filter((name) => !skipped.has(name) && bundles.has(name)) };
+  const chain = line.filter((name) => !skipped.has(name) && bundles.has(name));
+  const offered = chain.flatMap((name) => entries.get(name) ?? []);
+  const deadEnds = [...skipped].filter((name) => {
+    const bundle = entries.has(name) && bundles.get(name);
+    return bundle && !offered.some((entry) => edgeKindOf(entry, bundle));
+  });
+  if (deadEnds.length > 0) {
+    report("dead-end", `no upgrade leads from ${listed(deadEnds, 5)}: what follows is itself skipped or missing`);
+  }
+  return { ...channel, head, chain };
 }

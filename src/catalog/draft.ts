@@ -29,8 +29,8 @@ export interface DraftPackage {
 
 export type Place = Pick<CatalogProblem, "package" | "channel" | "origin">;
 
-/** Catalogs drop old bundles on purpose, and these harm no upgrade. */
-const WARNINGS: ReadonlySet<ProblemKind> = new Set(["dangling-edge", "unlisted-bundle"]);
+/** Published catalogs have these, often on purpose. */
+const WARNINGS: ReadonlySet<ProblemKind> = new Set(["dangling-edge", "dead-end", "unlisted-bundle"]);
 
 export function problemOf(kind: ProblemKind, place: Place, what: string): CatalogProblem {
   const subject = [place.package && `package ${place.package}`, place.channel && `channel ${place.channel}`];

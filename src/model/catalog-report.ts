@@ -12,6 +12,7 @@ export type ProblemKind =
   | "several-heads"
   | "cycle"
   | "stranded"
+  | "dead-end"
   | "dangling-edge"
   | "bad-range"
   | "bad-deprecation";

@@ -48,6 +48,11 @@ test.each<[string, Spec[], string]>([
   ["dangling-edge", [{ version: "1.0.0", replaces: "0.9.0" }], "kiln.v1.0.0 replaces kiln.v0.9.0"],
   ["bad-range", [{ version: "1.0.0", skipRange: "^0.9.0" }], 'skipRange of kiln.v1.0.0 is ignored, since "^0.9.0"'],
   ["stranded", [...line(["1.0.0", "1.1.0"]), { version: "2.0.0", skips: ["1.1.0"] }], "from kiln.v1.0.0"],
+  [
+    "dead-end",
+    [{ version: "1.0.0" }, { version: "1.1.0", skips: ["1.0.0"] }, { version: "2.0.0", skips: ["1.1.0"] }],
+    "from kiln.v1.0.0",
+  ],
   ["unreadable", [{ version: "1.0" }], '"1.0", which is not a version'],
   ["duplicate", [{ version: "1.0.0" }, { version: "1.0.0" }], "a second bundle is named kiln.v1.0.0"],
 ])("a %s is named, and the other package stays usable", async (kind, specs, words) => {

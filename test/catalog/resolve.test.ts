@@ -66,6 +66,12 @@ test("what is impossible is explained", async () => {
   );
 });
 
+test("a first install falls back to an older version only within a range", async () => {
+  const specs = [{ version: "1.0.0" }, { version: "1.1.0", replaces: "1.0.0", properties: [needsApi("Gone")] }];
+  expect(await outcomeOf(specs)).toContain("kiln.v1.1.0 cannot be installed");
+  expect(await outcomeOf(specs, { pin: "1.x" })).toEqual(["kiln.v1.0.0"]);
+});
+
 test("an operator whose needs are unmet holds up no other", async () => {
   expect(await outcomeOf([kiln(needsApi("Gone")), ...WHEELS], { packageName: "wheel" }, ["kiln.v1.0.0"])).toEqual([
     "wheel.v2.0.0",
@@ -181,7 +187,7 @@ test("the resolver finds the best version that brute force does, with a sound se
     const best = roots.find((root) => choices.some((set) => isSolution([root, ...set], installed)));
 
     const result = await resolve(
-      { packageName: "a", catalog: "main" },
+      { packageName: "a", catalog: "main", pin: ">=1.0.0" },
       { catalogs: [{ name: "main", catalog }], installed },
     );
     seen[result.outcome]++;

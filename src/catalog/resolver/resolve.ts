@@ -56,6 +56,8 @@ function candidatesFor(
   const bundles = current ? successorsOf(pkg, channel, current).filter((each) => pinned.includes(each)) : pinned;
   const candidates = bundles
     .filter(({ name }) => !exclude.includes(name))
+    // Nobody who asks for a channel expects an old version, merely because the head needs something.
+    .slice(0, current || pin ? undefined : 1)
     .map((bundle) => ({ bundle, catalog, channel: channel.name }));
   if (candidates.length === 0 && !current) throw new InputError(`every bundle of ${packageName} that fits is excluded`);
   return { channel: channel.name, candidates };
