@@ -1,4 +1,4 @@
-import { objectsAt, stringAt, stringsAt } from "./json.js";
+import { listAt, objectsAt, stringAt, stringsAt } from "./json.js";
 import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, isKind, ROLE, ROLE_BINDING } from "./kinds.js";
 import type { KubeObject, Ref, TypeRef } from "./object.js";
 
@@ -43,7 +43,7 @@ export function permissionsOfRole(role: KubeObject): Permission[] {
 /** Whether a PolicyRule grants the permission, by the API server's rules. A `*` is granted only by a `*`. */
 export function ruleAllows(rule: unknown, wanted: Permission): boolean {
   const covers = (field: string, value: string): boolean =>
-    stringsAt(rule, field).some((granted) => granted === "*" || granted === value);
+    listAt(rule, field).some((granted) => granted === "*" || granted === value);
   if (!covers("verbs", wanted.verb)) return false;
   if ("url" in wanted) {
     return stringsAt(rule, "nonResourceURLs").some(

@@ -1,3 +1,4 @@
+import { jsonEqual } from "../../model/json.js";
 import { hookOf } from "../../model/hooks.js";
 import { keyOf, type KubeObject, type Ref } from "../../model/object.js";
 import type { ServiceAccountRef } from "../../model/rbac.js";
@@ -22,7 +23,11 @@ function isSame(a: ServiceAccountRef, b: ServiceAccountRef): boolean {
 }
 
 function beyond(holdings: readonly Holding[], others: readonly Holding[]): (Grant & { role: Ref })[] {
-  return grantsIn(holdings).filter(({ permission, namespace = CLUSTER_WIDE }) =>
+  // Most roles do not change, and taking one apart costs the square of its size.
+  const changed = holdings.filter(
+    ({ namespace, rules }) => !others.some((other) => other.namespace === namespace && jsonEqual(other.rules, rules)),
+  );
+  return grantsIn(changed).filter(({ permission, namespace = CLUSTER_WIDE }) =>
     withVerbsSpelled(permission).some((each) => !allows(others, each, namespace)),
   );
 }
