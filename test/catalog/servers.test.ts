@@ -133,6 +133,8 @@ test("a registry is read over gRPC, and an image stands in for a stub", async ()
       answer(null, message(isHead ? { 5: csv } : { 4: '{"kind":"ClusterServiceVersion"}' }));
     },
   });
+  // The command line has the gRPC library inlined.
+  expect((await runPawl(["catalog", "list", location])).stdout).toMatch(/^kiln +stable +1\.1\.0/m);
   const catalog = await openCatalog(location);
   const kiln = catalog.packages.get("kiln")!;
   expect(new Set(catalog.problems.map((problem) => problem.package))).toEqual(new Set(["lost"]));

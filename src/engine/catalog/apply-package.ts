@@ -62,7 +62,7 @@ class Walk {
     if (finished.outcome === "succeeded") return { ...finished, ...gathered };
     const earlier = this.#stops.slice(0, index).map(({ bundle }) => bundle.name);
     const before = index > 0 ? `, after ${earlier.join(", ")} succeeded` : "";
-    const message = `Stopped at hop ${index + 1} of ${count}, ${stop.bundle.name}${before}. ${finished.message}`;
+    const message = `Stopped at hop ${index + 1} of ${count}, ${stop.bundle.name}${before}. That hop: ${finished.message}`;
     // A refusal promises that nothing has changed.
     return { ...finished, ...gathered, outcome: index > 0 ? "failed" : finished.outcome, message };
   }
