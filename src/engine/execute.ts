@@ -53,6 +53,8 @@ class Execution {
       const outcome = await this.#carryOut(preparation);
       return { ...outcome, finished: { ...outcome.finished, notChecked } };
     } catch (error) {
+      if (!this.#lock && hasStatus(error, 403))
+        return { finished: { outcome: "refused", message: `Refused, with nothing changed: ${messageOf(error)}.` } };
       if (!(error instanceof TimeoutError)) throw error;
       const what =
         this.#holder && !this.#lock ? `while ${this.#holder} held the release's lock` : "before the first step";
@@ -69,7 +71,9 @@ class Execution {
     const basis = this.#ledger.record;
     const preparation = await prepare(this.#ledger, this.#signal);
     if (preparation.result.verdict === "block" || preparation.needless) return preparation;
-    await ensureHome({ cluster: this.#cluster, signal: this.#signal }, this.#ledger.id, preparation.work);
+    // A ledger proves that its namespace exists, and the caller may have no right to write that.
+    if (!this.#ledger.record)
+      await ensureHome({ cluster: this.#cluster, signal: this.#signal }, this.#ledger.id, preparation.work);
     if (this.#lock) return preparation;
     await this.#takeLock();
     return jsonEqual(basis, this.#ledger.record) ? preparation : prepare(this.#ledger, this.#signal);

@@ -185,6 +185,19 @@ export class Bakery extends Ovens {
     return this.names();
   }
 
+  /** Makes the namespace, and gives the flags that act as its admin. */
+  async asAdmin(): Promise<string[]> {
+    await this.open();
+    const apiGroup = "rbac.authorization.k8s.io";
+    await this.create(
+      this.object(`${apiGroup}/v1`, "RoleBinding", "admin", {
+        roleRef: { apiGroup, kind: "ClusterRole", name: "admin" },
+        subjects: [{ apiGroup, kind: "User", name: this.home }],
+      }),
+    );
+    return ["--as", this.home];
+  }
+
   async close(): Promise<void> {
     rmSync(this.#folder, { recursive: true, force: true });
     for (const type of [VALIDATING_WEBHOOK, MUTATING_WEBHOOK, CRD, NAMESPACE]) {

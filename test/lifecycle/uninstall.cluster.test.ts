@@ -214,3 +214,17 @@ describe.concurrent("uninstall", () => {
     await expectAlive(bakery, theirs);
   });
 });
+
+test.concurrent("a namespace's admin can uninstall, and a stranger is refused", async ({ bakery }) => {
+  const admin = await bakery.asAdmin();
+  await bakery.apply([bakery.settings("recipe")], ...admin);
+  const forbidden = { status: 403, body: { kind: "Status", code: 403, reason: "Forbidden", message: "no leases" } };
+  const stranger = await bakery.watched(["uninstall", "app"], ({ path }) =>
+    path.includes("/leases") ? forbidden : "pass",
+  );
+  expect([stranger.status, stranger.finished?.outcome]).toEqual([1, "refused"]);
+
+  await bakery.succeeds("uninstall", "app", ...admin);
+
+  expect(await bakery.get(bakery.settings("recipe"))).toBeUndefined();
+});
