@@ -3,10 +3,9 @@ import { CLAIM, isBuiltIn, isKind, POD, STATEFUL_SET } from "../model/kinds.js";
 import { type KubeObject, type OwnerReference, type Ref, refOf } from "../model/object.js";
 import { listAll, readLive, unlessForbidden } from "./reading.js";
 import type { Run } from "./run.js";
+import { sharedReading } from "./shared-reading.js";
 import { Pending } from "./waits.js";
 
-/** The deletions of one stage share a reading. */
-const READING_LASTS_MS = 1000;
 const DEEPEST_CHAIN = 8;
 const CONTROLLER_LAG_MS = 30_000;
 
@@ -15,8 +14,6 @@ interface OwnedClaim {
   /** The UIDs of its owners, of their owners, and so on. */
   ancestors: Set<string>;
 }
-
-const readings = new WeakMap<Run, Map<string, { at: number; claims: Promise<OwnedClaim[]> }>>();
 
 /** A pod's own claim is scratch space, which is meant to go with it. */
 function lastingOwnersOf({ metadata }: KubeObject): OwnerReference[] {
@@ -38,19 +35,14 @@ async function readOwnedClaims(run: Run, namespace: string | undefined): Promise
   return Promise.all(claims.map(async (claim) => ({ claim, ancestors: new Set(await ancestorsOf(claim, 0)) })));
 }
 
+const ownedClaims = sharedReading(readOwnedClaims);
+
 /** The claims that the garbage collector would delete after this object. */
 export async function claimsGoingWith(
   run: Run,
   { metadata: { namespace, uid = "" } }: KubeObject,
 ): Promise<KubeObject[]> {
-  const byNamespace = readings.get(run) ?? new Map<string, { at: number; claims: Promise<OwnedClaim[]> }>();
-  readings.set(run, byNamespace);
-  let reading = byNamespace.get(namespace ?? "");
-  if (!reading || performance.now() - reading.at > READING_LASTS_MS) {
-    reading = { at: performance.now(), claims: readOwnedClaims(run, namespace) };
-    byNamespace.set(namespace ?? "", reading);
-  }
-  return (await reading.claims).filter(({ ancestors }) => ancestors.has(uid)).map(({ claim }) => claim);
+  return (await ownedClaims(run, namespace)).filter(({ ancestors }) => ancestors.has(uid)).map(({ claim }) => claim);
 }
 
 /** Takes owners off an object, so that it outlives them. */

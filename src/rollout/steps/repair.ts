@@ -72,7 +72,7 @@ function stoppingPatch(live: KubeObject): JsonObject | undefined {
   return replicas === 0 ? undefined : { metadata: { annotations }, spec: { replicas: 0 } };
 }
 
-export async function stop(run: Run, { object }: StepOf<"stop">): Promise<void> {
+export async function stop(run: Run, { object }: { object: Ref }): Promise<void> {
   run.sightings.touch(object);
   await run.waits.until(object, async () => {
     const live = await run.amend(object, stoppingPatch);

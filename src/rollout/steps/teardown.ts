@@ -3,7 +3,7 @@ import { hasStatus } from "../../kube/api-error.js";
 import { surveyMetadata } from "../../kube/survey.js";
 import { crdShape } from "../../model/crd.js";
 import { mayDelete } from "../../model/inventory.js";
-import { CRD, isKind, NAMESPACE } from "../../model/kinds.js";
+import { CRD, isBuiltIn, isKind, NAMESPACE } from "../../model/kinds.js";
 import { fullNameOf, keyOf, type KubeObject, nameOf, type Ref, refOf } from "../../model/object.js";
 import { belongsTo, releaseOf, releaseSelector } from "../../model/ownership.js";
 import type { StepOf } from "../../model/step.js";
@@ -15,6 +15,7 @@ import { readLive, resourcesOf } from "../reading.js";
 import { type Run, StepFailure } from "../run.js";
 import { Pending } from "../waits.js";
 import { handOver, withdrawMark } from "./sharing.js";
+import { saveResource, spareResources } from "./sparing.js";
 
 async function reasonToKeepCrd(run: Run, ref: Ref): Promise<string | undefined> {
   const crd = await readLive(run, ref);
@@ -36,6 +37,17 @@ async function reasonToSpare(run: Run, live: KubeObject, withData: boolean): Pro
   return claims.length > 0 ? `deleting it would delete ${listed(claims.map(nameOf))}` : undefined;
 }
 
+/** Whether the object left the release. A spent hook and a repair's temporary object are still in the plan. */
+function isPruned({ revision, plan }: Run, ref: Ref): boolean {
+  return revision.operation !== "uninstall" && !plan.objects.some(({ object }) => keyOf(object) === keyOf(ref));
+}
+
+async function preserveResources(run: Run, live: KubeObject): Promise<void> {
+  if (!isPruned(run, refOf(live))) return;
+  if (!isBuiltIn(live)) await saveResource(run, refOf(live));
+  await spareResources(run, live);
+}
+
 /** Deletes one of the release's objects, provided that it still is the release's and takes no data with it unasked. */
 export async function deleteOwn(
   run: Run,
@@ -53,6 +65,7 @@ export async function deleteOwn(
     if (await handOver(run, ref, live)) return false;
     const why = await reasonToSpare(run, live, withData);
     if (why) run.keep(ref, why);
+    else await preserveResources(run, live);
     staysListed = why !== undefined;
     return !staysListed;
   };
