@@ -34,30 +34,41 @@ function ownObjects({ live, inventory, id }: Remains): KubeObject[] {
   return [...live.values()].filter((object) => mayDelete(object, inventory.get(keyOf(object)), id));
 }
 
-/** The objects of one of the release's CRDs that it did not ship. None count if the CRD stays for another release. */
-async function unshippedOf(reader: Reader, crd: KubeObject, remains: Remains): Promise<Remains["foreign"]> {
-  const found: Remains["foreign"] = [];
-  const shape = crdShape(crd);
-  if (await heirOf(reader, crd, remains.id)) {
-    remains.usedByOthers.add(keyOf(crd));
-    return [];
-  }
+/** The objects of one of the release's CRDs that it did not ship. */
+async function unshippedOf(reader: Reader, crd: KubeObject, remains: Remains): Promise<KubeObject[]> {
+  const found: KubeObject[] = [];
   const isEstablished = objectsAt(crd, "status", "conditions").some(
     ({ type, status }) => type === "Established" && status === "True",
   );
   try {
-    for await (const object of isEstablished ? resourcesOf(reader, shape) : []) {
+    for await (const object of isEstablished ? resourcesOf(reader, crdShape(crd)) : []) {
       const { managedFields: _, annotations: __, ...metadata } = object.metadata;
       if (releaseOf(object) && !belongsTo(object, remains.id)) remains.usedByOthers.add(keyOf(crd));
-      else if (!mayDelete(object, remains.inventory.get(keyOf(object)), remains.id)) {
-        found.push({ object: { ...object, metadata }, owns: [], crd: shape.name });
-      }
+      if (!mayDelete(object, remains.inventory.get(keyOf(object)), remains.id)) found.push({ ...object, metadata });
     }
   } catch (error) {
     if (!(error instanceof ApiError || error instanceof UnknownKindError)) throw error;
-    remains.unknowns.push({ object: refOf(crd), reason: error.message });
+    if (remains.usedByOthers.has(keyOf(crd)))
+      remains.notChecked.push({ what: `whether the release owns any ${crd.metadata.name}`, why: error.message });
+    else remains.unknowns.push({ object: refOf(crd), reason: error.message });
   }
-  return remains.usedByOthers.has(keyOf(crd)) ? [] : found;
+  return found;
+}
+
+/** Where the CRD stays for another release, only the objects that would go with their owners are at stake. */
+async function holdingsOf(reader: Reader, crd: KubeObject, remains: Remains): Promise<Remains["foreign"]> {
+  const { id, inventory, usedByOthers } = remains;
+  const entry = inventory.get(keyOf(crd));
+  const isOwn = mayDelete(crd, entry, id);
+  if (!isOwn && !entry?.shared) return [];
+  if (!isOwn || (await heirOf(reader, crd, id))) usedByOthers.add(keyOf(crd));
+  const unshipped = await unshippedOf(reader, crd, remains);
+  const own = new Set(ownObjects(remains).map(({ metadata }) => metadata.uid));
+  const isAtStake = ({ metadata: { ownerReferences: owners = [] } }: KubeObject): boolean =>
+    !usedByOthers.has(keyOf(crd)) || (owners.length > 0 && owners.every(({ uid }) => own.has(uid)));
+  for (const object of unshipped)
+    if (!isAtStake(object) && object.metadata.finalizers?.length) remains.bystanders.push(object);
+  return unshipped.filter(isAtStake).map((object) => ({ object, owns: [], crd: crd.metadata.name }));
 }
 
 async function findRunTimeExtensions(reader: Reader, remains: Remains): Promise<void> {
@@ -165,6 +176,7 @@ export async function surveyRemains(
     live,
     unknowns,
     foreign: [],
+    bystanders: [],
     shippedOwners: [],
     operandClaims: [],
     belongings: [],
@@ -177,7 +189,7 @@ export async function surveyRemains(
     const crd = await readLive(reader, refOf(metadata));
     if (crd) live.set(keyOf(crd), crd);
     else live.delete(keyOf(metadata));
-    return crd && mayDelete(crd, inventory.get(keyOf(crd)), id) ? unshippedOf(reader, crd, remains) : [];
+    return crd ? holdingsOf(reader, crd, remains) : [];
   };
   remains.foreign = (
     await Promise.all([...live.values()].filter((object) => isKind(object, CRD)).map(surveyCrd))

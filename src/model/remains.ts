@@ -19,8 +19,10 @@ export interface Remains {
   inventory: Inventory;
   /** Those of the inventory's objects that exist. CRDs are whole, and the rest is metadata. */
   live: Map<ObjectKey, KubeObject>;
-  /** The objects of the release's CRDs that it did not ship, in any namespace. */
+  /** The objects of the release's CRDs that it did not ship, in any namespace. Of a shared CRD, only those that it owns. */
   foreign: (Holding & { crd: string })[];
+  /** The other objects of shared CRDs that have finalizers, which may be for this release's operator to clear. */
+  bystanders: KubeObject[];
   /** The custom resources that it shipped, and whose deletion would delete these claims, volumes, Namespaces or CRDs. */
   shippedOwners: (Holding & { claims: KubeObject[] })[];
   /** The claims of the StatefulSets that go. They have no owner, so they stay unless pawl deletes them. */

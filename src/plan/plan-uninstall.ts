@@ -45,7 +45,10 @@ class UninstallPlanner {
     const detachments = this.#detachingTasks(removals);
     graph.stage("kept objects", detachments);
     addRemovals(graph, removals, ["custom resources"]);
-    graph.stage("remaining custom resources", this.#emptyingTasks(removals));
+    graph.stage("remaining custom resources", [
+      ...this.#emptyingTasks(removals),
+      ...this.#doomedOfSharedCrds().map(dependent),
+    ]);
     graph.stage("what they owned", this.#collectingTasks(removals));
     const madeAtRunTime = runTimeExtensions.map(
       (live): Removal => ({ live, stage: "webhooks", task: dependent(live) }),
@@ -100,6 +103,13 @@ class UninstallPlanner {
       .filter((live) => isKind(live, CRD) && !this.#isInUse(live))
       .filter((crd) => going.has(keyOf(crd)) || holders.has(crd.metadata.name))
       .map((crd) => ({ action: withData ? "delete-resources" : "await-no-resources", object: refOf(crd) }));
+  }
+
+  /** A shared CRD is not emptied, so these go one by one, while their operator still runs. */
+  #doomedOfSharedCrds(): KubeObject[] {
+    const { foreign, usedByOthers } = this.#remains;
+    if (this.#data !== "delete") return [];
+    return foreign.filter(({ crd: name }) => usedByOthers.has(keyOf({ ...CRD, name }))).map(({ object }) => object);
   }
 
   #doomedUids(removals: readonly Removal[]): Set<string | undefined> {

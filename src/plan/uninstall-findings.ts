@@ -38,6 +38,16 @@ function holdingFinding(holding: Holding, what: string, data: DataChoice | undef
   };
 }
 
+function bystanderFinding(object: KubeObject): Finding {
+  return {
+    rule: RULE,
+    severity: "warning",
+    object: refOf(object),
+    message: `stays with its shared CRD, and deleting it will hang unless another operator clears ${listed(object.metadata.finalizers ?? [])}`,
+    remedy: "If only this release's operator serves it, delete it before the uninstall.",
+  };
+}
+
 function losesConverter(crd: KubeObject, { live }: Remains, kept: ReadonlySet<ObjectKey>): boolean {
   return backendsOf(crd).some(({ backend: { namespace, name } }) => {
     const service = keyOf({ ...SERVICE, namespace, name });
@@ -85,5 +95,7 @@ export function uninstallFindings(
       remedy: "Run the uninstall as a user who may read it and list its objects, or mend what the server names.",
     }),
   );
-  return [...unknown, ...findings, ...(data === undefined && all.length > 0 ? [] : converterFindings(remains, kept))];
+  if (data === undefined && all.length > 0) return [...unknown, ...findings];
+  const bystanders = remains.bystanders.slice(0, MOST_SHOWN).map(bystanderFinding);
+  return [...unknown, ...findings, ...bystanders, ...converterFindings(remains, kept)];
 }

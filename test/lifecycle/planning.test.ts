@@ -99,6 +99,7 @@ describe("an uninstall's plan", () => {
       inventory: new Map(own.map((object) => [keyOf(object), { ref: refOf(object), uid: object.metadata.uid }])),
       live: new Map(own.map((object) => [keyOf(object), object])),
       foreign: foreign.map((object) => ({ object: alive(object), owns: [], crd: ovens.crdName })),
+      bystanders: [],
       shippedOwners: [],
       operandClaims: [],
       belongings: [],

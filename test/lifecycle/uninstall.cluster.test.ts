@@ -228,3 +228,30 @@ test.concurrent("a namespace's admin can uninstall, and a stranger is refused", 
 
   expect(await bakery.get(bakery.settings("recipe"))).toBeUndefined();
 });
+
+test.concurrent.for([
+  ["made", "--keep-data", ["default", "theirs"]],
+  ["joined", "--keep-data", ["default", "theirs"]],
+  ["joined", "--delete-data", ["theirs"]],
+] as const)(
+  "a release that %s a shared CRD needs %s for the objects that it owns",
+  async ([role, flag, left], { bakery }) => {
+    const installs = [
+      () => bakery.apply([bakery.crd(), bakery.settings("owner")]),
+      () => bakery.succeeds("apply", "other", bakery.source([bakery.crd()])),
+    ];
+    for (const install of role === "made" ? installs : installs.toReversed()) await install();
+    await bakery.create(bakery.oven("default", {}, ownedBy(await bakery.get(bakery.settings("owner")))));
+    const theirs = await bakery.create(bakery.oven("theirs", {}, { finalizers: ["example.com/cool-down"] }));
+    expect((await bakery.pawl("uninstall", "app")).findings).toMatchObject([
+      { severity: "error", object: { name: "default" } },
+    ]);
+
+    const { findings } = await bakery.succeeds("uninstall", "app", flag);
+
+    expect(findings.at(-1)).toMatchObject({ severity: "warning", object: { name: "theirs" } });
+    const ovens = (await bakery.list(theirs)).map(({ metadata }) => [metadata.name, metadata.ownerReferences]);
+    expect(ovens).toEqual(left.map((name) => [name, undefined]));
+    await bakery.edit(theirs, { metadata: { finalizers: null } });
+  },
+);
