@@ -1,6 +1,6 @@
 import { surveyMetadata } from "../kube/survey.js";
 import { groupBy } from "../model/group-by.js";
-import { type Installer, installerOf } from "../model/installer.js";
+import { describeInstaller, installerOf, isSucceededBy, keepsList, type ListingInstaller } from "../model/installer.js";
 import type { Inventory } from "../model/inventory.js";
 import * as kinds from "../model/kinds.js";
 import { fullNameOf, keyOf, type KubeObject, type Ref, refOf } from "../model/object.js";
@@ -30,14 +30,12 @@ const OLM_CLUSTER_WIDE = [
   kinds.API_SERVICE,
 ];
 
-type Named = Installer & { name: string; namespace: string };
-
 async function metadataOf({ cluster, signal }: Reader, refs: readonly Ref[]): Promise<KubeObject[]> {
   const { found } = await surveyMetadata(cluster, refs, { apis: await cluster.discover({ signal }), signal });
   return [...found.values()];
 }
 
-async function madeByOlm(reader: Reader, { name, namespace }: Named): Promise<KubeObject[]> {
+async function madeByOlm(reader: Reader, { name, namespace }: ListingInstaller): Promise<KubeObject[]> {
   const options = { labelSelector: `olm.owner=${name},olm.owner.namespace=${namespace}`, metadataOnly: true };
   const collections = [...OLM_NAMESPACED.map((type) => ({ ...type, namespace })), ...OLM_CLUSTER_WIDE];
   const lists = await Promise.all(
@@ -49,7 +47,7 @@ async function madeByOlm(reader: Reader, { name, namespace }: Named): Promise<Ku
 /** A failed upgrade leaves the objects of several revisions, so all of them are read. */
 async function madeByHelm(
   reader: Reader,
-  { name, namespace }: Named,
+  { name, namespace }: ListingInstaller,
   record: readonly KubeObject[],
 ): Promise<KubeObject[]> {
   const apis = await reader.cluster.discover({ signal: reader.signal });
@@ -68,24 +66,28 @@ async function madeByHelm(
  * Adds to the inventory what the current installer made, so that what the new version lacks is pruned. Gives Helm's
  * records, which have to be retired. Kubectl keeps no list of what it applied.
  */
-export async function inherit(reader: Reader, release: Release, inventory: Inventory): Promise<HelmRecord[]> {
+export async function inherit(
+  reader: Reader,
+  release: Release,
+  home: string,
+  inventory: Inventory,
+): Promise<HelmRecord[]> {
   const present = await metadataOf(
     reader,
     release.manifests.map(({ object }) => refOf(object)),
   );
   // A Namespace is shared with whoever made it, and not taken over.
-  const installers = present
+  const claimed = present
     .filter((object) => !kinds.isKind(object, kinds.NAMESPACE))
-    .map(installerOf)
-    .filter(
-      (installer): installer is Named =>
-        (installer.tool === "helm" || installer.tool === "olm") && !!installer.name && !!installer.namespace,
-    );
+    .flatMap((object) => {
+      const installer = installerOf(object);
+      return keepsList(installer) ? { installer, object } : [];
+    });
   const helmRecords: HelmRecord[] = [];
-  for (const [installer] of groupBy(
-    installers,
-    ({ tool, namespace, name }) => `${tool}/${namespace}/${name}`,
-  ).values()) {
+  for (const group of groupBy(claimed, ({ installer }) => describeInstaller(installer)).values()) {
+    const { installer } = group[0];
+    const overlap = group.map(({ object }) => object);
+    if (!isSucceededBy(installer, home, overlap)) continue;
     const record = installer.tool === "helm" ? await helmRecordOf(reader, installer.name, installer.namespace) : [];
     const newest = record.at(-1);
     if (newest) helmRecords.push({ helmRelease: installer.name, newest: refOf(newest) });

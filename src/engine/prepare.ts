@@ -91,7 +91,9 @@ export async function prepareRevision(
   const { operation, runsHooks, sourceDigest, target } = intention;
   const { adopt = false } = choices;
   const inventory = await inventoryOf(ledger, reader);
-  const adoption = adopt ? { helmRecords: await inherit(reader, intention.release, inventory) } : undefined;
+  const adoption = adopt
+    ? { helmRecords: await inherit(reader, intention.release, ledger.id.namespace, inventory) }
+    : undefined;
   const runsHook = (hook: KubeObject): boolean => runsHooks && hookPhasesOf(hook, operation).length > 0;
   const assessed = await assess(cluster, intention.release, {
     ...choices,

@@ -1,5 +1,6 @@
 import { groupOf, type KubeObject } from "./object.js";
 import { releaseOf } from "./ownership.js";
+import { isWorkload } from "./workload.js";
 
 /**
  * The tool that installed an object. A name is absent where the object does not record it, as on a CRD from a
@@ -149,4 +150,16 @@ export function describeInstaller(installer: Installer): string {
     case "unknown":
       return "an unknown installer";
   }
+}
+
+/** An installer that an adoption retires, and whose other objects it prunes. */
+export type ListingInstaller = Installer & { name: string; namespace: string };
+
+export function keepsList(installer: Installer): installer is ListingInstaller {
+  return (installer.tool === "helm" || installer.tool === "olm") && !!installer.name && !!installer.namespace;
+}
+
+/** Whether a release in `home` succeeds the installation of which it ships `overlap`. A common CRD is no proof. */
+export function isSucceededBy(installer: ListingInstaller, home: string, overlap: readonly KubeObject[]): boolean {
+  return installer.namespace === home || overlap.some(isWorkload);
 }

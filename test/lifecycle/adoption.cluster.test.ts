@@ -169,3 +169,17 @@ async function serveClusterServiceVersions(bakery: Bakery): Promise<void> {
   const names = { kind: "ClusterServiceVersion", plural: "clusterserviceversions" };
   await bakery.cluster.apply(bakery.crd([open], { group: "operators.coreos.com", names }, { name }), { force: true });
 }
+
+test.concurrent("--adopt leaves alone a Helm release elsewhere that only has a CRD in common", async ({ bakery }) => {
+  const namespace = `${bakery.home}-theirs`;
+  const chart = bakery.file("apiVersion: v2\nname: ovens\nversion: 1.0.0\n", "chart/Chart.yaml");
+  bakery.source([bakery.crd(), bakery.settings("theirs", {}, { namespace })], "chart/templates/all.yaml");
+  const flags = ["--kubeconfig", inject("kubeconfig"), "-n", namespace, "--create-namespace"];
+  await promisify(execFile)("helm", ["install", "theirs", dirname(chart), ...flags]);
+
+  const { findings, writes } = await bakery.watched(["apply", "app", bakery.source([bakery.crd()]), "--adopt"]);
+
+  expect([findings[0]?.message, writes]).toEqual([expect.stringContaining("--adopt does not replace it"), []]);
+  const { steps } = await bakery.plan([bakery.crd()], "--adopt", "--allow", "owned-elsewhere");
+  expect(new Set(steps.flatMap(({ object }) => object?.name ?? []))).toEqual(new Set([bakery.crdName]));
+});

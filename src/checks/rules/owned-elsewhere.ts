@@ -1,7 +1,7 @@
 import type { NotChecked } from "../../model/finding.js";
 import { groupBy } from "../../model/group-by.js";
 import { hookOf } from "../../model/hooks.js";
-import { describeInstaller, type Installer, installerOf } from "../../model/installer.js";
+import { describeInstaller, type Installer, installerOf, isSucceededBy, keepsList } from "../../model/installer.js";
 import { jsonEqual } from "../../model/json.js";
 import { CRD, isKind } from "../../model/kinds.js";
 import { keyOf, type KubeObject, nameOf, withMetadata } from "../../model/object.js";
@@ -53,6 +53,14 @@ function isRival(installer: Installer, current: Installer): boolean {
   return installer.tool === "helm" && describeInstaller(installer) !== describeInstaller(current) && "name" in current;
 }
 
+/** An adoption that is resumed has taken the workloads already, and has the rest in its ledger. */
+function isUnrelated(group: Group, { id, inventory }: Upgrade["facts"]): boolean {
+  const { installer } = group[0];
+  const overlap = group.map(({ live }) => live);
+  const isBegun = overlap.every((live) => inventory.get(keyOf(live))?.uid === live.metadata.uid);
+  return keepsList(installer) && !isBegun && !isSucceededBy(installer, id.namespace, overlap);
+}
+
 async function* judge(group: Group, current: Installer, { facts, options }: Upgrade): AsyncIterable<Result> {
   const { installer } = group[0];
   const owner = describeInstaller(installer);
@@ -73,6 +81,14 @@ async function* judge(group: Group, current: Installer, { facts, options }: Upgr
         "Leave it out of this release, or take it over with pawl apply --adopt.",
       );
     else yield note(group, "Nothing, to upgrade with the same tool. To move to pawl, pass --adopt to pawl apply.");
+    return;
+  }
+  if (isUnrelated(group, facts)) {
+    yield* errors(
+      group,
+      `belongs to ${owner}, which is in another namespace and has none of this release's workloads, so --adopt does not replace it`,
+      "Leave it out of this release. If that is the installation to replace, pass its namespace with -n, and --adopt.",
+    );
     return;
   }
   const stop = await howToStop(installer, facts);
