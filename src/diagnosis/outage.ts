@@ -10,7 +10,7 @@ import { Unanswered } from "../model/surroundings.js";
 import { podTemplateOf } from "../model/workload.js";
 import type { Advice } from "./diagnosis.js";
 import { BRIEF, type Inquiry } from "./inquiry.js";
-import { withoutLastWords, workloadOf } from "./pods.js";
+import { workloadOf } from "./pods.js";
 
 const ENDPOINT_SLICE = { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice" };
 
@@ -53,7 +53,7 @@ async function behindSelector(inquiry: Inquiry, ref: Ref, service: KubeObject): 
   if (pods.some(isInTransit)) return "starting";
   return {
     cause: `${fullNameOf(ref)} has no ready pod`,
-    evidence: `${nameOf(pod)}: ${podTrouble(withoutLastWords(pod)) ?? "it is not ready"}`,
+    evidence: `${nameOf(pod)}: ${podTrouble(pod) ?? "it is not ready"}`,
     remedy: [`Mend its server, ${nameOf(workloadOf(pod))}:`, inquiry.commands.on("describe", pod)],
   };
 }

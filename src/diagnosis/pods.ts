@@ -1,3 +1,4 @@
+import { safeExitMessage } from "../health/cause.js";
 import { isAlive } from "../health/wait-cycle.js";
 import { groupBy } from "../model/group-by.js";
 import { type JsonObject, objectAt, objectsAt, stringAt } from "../model/json.js";
@@ -66,8 +67,7 @@ export function podsText([first, ...others]: readonly [KubeObject, ...KubeObject
 export function withoutLastWords(pod: KubeObject): KubeObject {
   const silenced = (state: JsonObject | undefined): JsonObject | undefined => {
     const exit = objectAt(state, "terminated");
-    const isRuntimes = exit?.reason === "StartError" || exit?.reason === "ContainerCannotRun";
-    return exit && !isRuntimes ? { terminated: { ...exit, message: undefined } } : state;
+    return exit ? { terminated: { ...exit, message: safeExitMessage(exit) } } : state;
   };
   const statuses = (field: string): JsonObject[] =>
     objectsAt(pod, "status", field).map((status) => ({

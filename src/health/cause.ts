@@ -39,8 +39,14 @@ function latestWarning(object: KubeObject, events: readonly KubeObject[]): strin
   return warning && explain(warning);
 }
 
+/** The runtime's words, if it could not start the container. The container's own may be its log, with a secret in it. */
+export function safeExitMessage(terminated: JsonObject): string | undefined {
+  const isRuntimes = terminated.reason === "StartError" || terminated.reason === "ContainerCannotRun";
+  return isRuntimes ? stringAt(terminated, "message") : undefined;
+}
+
 function describeExit(terminated: JsonObject): string {
-  const why = explain({ reason: stringAt(terminated, "reason") ?? "", message: stringAt(terminated, "message") ?? "" });
+  const why = explain({ reason: stringAt(terminated, "reason") ?? "", message: safeExitMessage(terminated) ?? "" });
   return `exited with code ${numberAt(terminated, "exitCode") ?? "unknown"}${why ? ` (${why})` : ""}`;
 }
 

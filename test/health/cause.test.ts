@@ -102,3 +102,11 @@ test("a reason is one line of bounded length", () => {
   const pods = [aPod("a", app(waits("RunContainerError", "a line\n".repeat(1000))))];
   expect(verdict(deployment(), { pods })).toMatch(/^waiting: (?=.{600}$)0 of 1 ready; pod\/a: .*a line a line.*…$/);
 });
+
+test.each([
+  ["Error", "(Error)"],
+  ["StartError", "(StartError: last words)"],
+])("a termination message is shown only if the runtime wrote it: %s", (reason, shown) => {
+  const ended = aPod("a", app({ terminated: { exitCode: 1, reason, message: "last words" } }));
+  expect(deepestCause(ended, {})).toBe(`container app exited with code 1 ${shown}`);
+});

@@ -8,7 +8,7 @@ import type { Diagnosis, Trouble } from "../diagnosis.js";
 import { spanText } from "../durations.js";
 import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
 import { leads, locksIn } from "../locks.js";
-import { byWorkload, controllerOf, isCurrent, podsText, runsOf, withoutLastWords, workloadOf } from "../pods.js";
+import { byWorkload, controllerOf, isCurrent, podsText, runsOf, workloadOf } from "../pods.js";
 import { wayBack } from "../way-back.js";
 
 /** The findings that already say why a workload's pods are not ready. */
@@ -56,10 +56,7 @@ async function troubleOf(inquiry: Inquiry, fellows: readonly KubeObject[]): Prom
   const isUnplaced = conditionOf(pod, "PodScheduled", "False") !== undefined;
   const state = isUnplaced ? "finds no node" : phaseOf(pod) === "Running" ? "does not become ready" : "does not start";
   // What a probe printed is the program's own output.
-  const why = podTrouble(withoutLastWords(pod), await inquiry.warnings())?.replace(
-    /(probe failed): (?!HTTP|Get|dial)[^]*/,
-    "$1",
-  );
+  const why = podTrouble(pod, await inquiry.warnings())?.replace(/(probe failed): (?!HTTP|Get|dial)[^]*/, "$1");
   const trouble: Trouble = {
     rule: "pod-stuck",
     severity: "error",
