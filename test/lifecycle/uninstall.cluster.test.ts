@@ -255,3 +255,14 @@ test.concurrent.for([
     await bakery.edit(theirs, { metadata: { finalizers: null } });
   },
 );
+
+test.concurrent("a resumed --keep-data keeps the objects that were made meanwhile", async ({ bakery }) => {
+  await bakery.apply([bakery.crd(), bakery.settings("owner")]);
+  await bakery.killedAt(["uninstall", "app", "--keep-data"], ({ path }) => path.endsWith("/secrets/pawl.app"));
+  const oven = await bakery.create(bakery.oven("since", {}, ownedBy(await bakery.get(bakery.settings("owner")))));
+
+  const { kept } = await bakery.succeeds("uninstall", "app", "--keep-data");
+
+  expect(kept).toEqual(expect.arrayContaining([`customresourcedefinition/${bakery.crdName}`, "oven/since"]));
+  expect((await bakery.get(oven)).metadata).not.toHaveProperty("ownerReferences");
+});

@@ -43,9 +43,11 @@ function isPruned({ revision, plan }: Run, ref: Ref): boolean {
 }
 
 async function preserveResources(run: Run, live: KubeObject): Promise<void> {
-  if (!isPruned(run, refOf(live))) return;
-  if (!isBuiltIn(live)) await saveResource(run, refOf(live));
-  await spareResources(run, live);
+  const prunes = isPruned(run, refOf(live));
+  if (prunes && !isBuiltIn(live)) await saveResource(run, refOf(live));
+  // An uninstall's plan detaches only the resources that there were when it was made.
+  const keepsData = run.revision.choices.includes("keep-data") && isBuiltIn(live) && !isKind(live, CRD, NAMESPACE);
+  if (prunes || keepsData) await spareResources(run, live);
 }
 
 /** Deletes one of the release's objects, provided that it still is the release's and takes no data with it unasked. */
@@ -109,6 +111,12 @@ export async function collect(run: Run, { object, uid }: StepOf<"collect">): Pro
 /** The garbage collector removes the children of a deleted resource within moments, but an operator may be slow. */
 const STRAY_AFTER_MS = 30_000;
 
+/** `--keep-data` also covers what was made after the plan. A deleted resource's child is first given time to go. */
+function isKeptLatecomer(run: Run, { metadata }: KubeObject, waitedMs: number): boolean {
+  if (!run.revision.choices.includes("keep-data") || metadata.deletionTimestamp) return false;
+  return waitedMs > STRAY_AFTER_MS || (metadata.ownerReferences ?? []).every(isBuiltIn);
+}
+
 /** Ends when a CRD has no objects left, other than those that are kept and those of other releases. */
 export async function emptyCrd(
   run: Run,
@@ -120,6 +128,10 @@ export async function emptyCrd(
     let [count, first]: [number, KubeObject | undefined] = [0, undefined];
     for await (const resource of resourcesOf(run, crdShape(crd))) {
       if (run.kept.has(keyOf(resource)) || (releaseOf(resource) && !belongsTo(resource, run.id))) continue;
+      if (isKeptLatecomer(run, resource, waitedMs)) {
+        run.keep(refOf(resource), "the release did not ship it");
+        continue;
+      }
       if (action === "delete-resources" && (await requestDeletion(run, resource)) === "gone") continue;
       await removeNamedFinalizers(run, resource, waitedMs);
       [count, first] = [count + 1, first ?? resource];
