@@ -44,10 +44,8 @@ async function prepareUninstall(reader: Reader, ledger: Ledger, { data }: Uninst
     return { result: PASSED, work: { plan: { ...NOTHING_STORED, objects: [], steps: [], kept: [] }, inventory, seen } };
   const choices = data ? [`${data}-data`] : [];
   const stored = await ledger.planOf(latest, reader);
-  const done = doneStepsOf(latest);
-  // That step deletes whatever it finds, also what was made after the consent was given.
-  const needsConsent =
-    !data && stored.steps.some(({ action }, index) => action === "delete-resources" && !done.has(index));
+  // Consent to delete data holds for one run. Without it, what is left is planned anew.
+  const needsConsent = !data && latest.choices.includes("delete-data");
   if (latest.operation === "uninstall" && !needsConsent && choices.every((choice) => latest.choices.includes(choice))) {
     return { result: PASSED, work: { plan: stored, inventory, seen } };
   }

@@ -266,3 +266,14 @@ test.concurrent("a resumed --keep-data keeps the objects that were made meanwhil
   expect(kept).toEqual(expect.arrayContaining([`customresourcedefinition/${bakery.crdName}`, "oven/since"]));
   expect((await bakery.get(oven)).metadata).not.toHaveProperty("ownerReferences");
 });
+
+test.concurrent("a plain uninstall keeps the claims that an aborted --delete-data was to delete", async ({
+  bakery,
+}) => {
+  await bakery.apply([bakery.claim("data")]);
+  const claim = await bakery.get(bakery.claim("data"));
+  await bakery.killedAt(["uninstall", "app", "--delete-data"], ({ path }) => path.endsWith("/secrets/pawl.app"));
+
+  expect((await bakery.succeeds("uninstall", "app")).kept).toContain("persistentvolumeclaim/data");
+  await expectAlive(bakery, claim);
+});
