@@ -8,6 +8,7 @@ import type { Edit, Mapping } from "../model/mapping.js";
 import { groupKindOf, keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../model/object.js";
 import type { Manifest, Release } from "../model/release.js";
 import { secretScrubber } from "../model/secrets.js";
+import { sharersOf } from "../model/sharing.js";
 import { counted, listed, shortened } from "../model/wording.js";
 import type { Migration, Repairs } from "../plan/input.js";
 import { pauseFor, stopsByScaling } from "../plan/migration.js";
@@ -76,6 +77,18 @@ function misfitFinding({ object, path, kind, message }: Misfit, { origin }: Mani
     remedy: `Pass --convert FILE with a step that ${kind === "lost" ? "moves or removes" : "sets"} this field, or edit the object.`,
     origin,
   };
+}
+
+/** Pawl stops only this release's operator. Another's would go on writing the old version, and erase the new fields. */
+function sharerFindings(live: KubeObject, { origin }: Manifest): Finding[] {
+  return sharersOf(live).map(({ name, namespace }) => ({
+    rule: "owned-elsewhere",
+    severity: "error",
+    object: refOf(live),
+    message: `its objects would be migrated under the pawl release ${name} in ${namespace}, which uses it too`,
+    remedy: `Run "pawl uninstall ${name} -n ${namespace} --keep-data", repair, and then install that release's new version.`,
+    origin,
+  }));
 }
 
 async function tryMigration(
@@ -176,6 +189,7 @@ export async function planRepairs(
       { what: `whether the objects of ${live.metadata.name} survive the migration`, why: "you may not read them" },
     ];
     findings.unshift(...found.flatMap((item) => ("what" in item ? [] : { ...item, message: scrub(item.message) })));
+    findings.unshift(...sharerFindings(live, wanted).map((finding) => withWaivers(finding, waivers)));
     notChecked.push(...found.filter((item) => "what" in item));
   }
   const { operators } = pauseFor(migrations, facts);

@@ -1,7 +1,7 @@
 import { describe, expect } from "vitest";
 import { JOB, POD, ROLE_BINDING } from "../../src/model/kinds.js";
 import { MANY_RUNS, test } from "./bakery.js";
-import { ownedBy, TAKES_CLAIMS } from "./ovens.js";
+import { ownedBy, TAKES_CLAIMS, V2 } from "./ovens.js";
 
 const SLOW_TO_STOP = { "sandbox.pawl.dev/stop-delay": "2s" };
 
@@ -78,4 +78,13 @@ describe.concurrent("--repair of an immutable field", () => {
 
     expect([finished?.message, writes]).toEqual([expect.stringMatching(/^Refused.*immutable-field/), []]);
   });
+});
+
+test.concurrent("--repair migrates no CRD that another release uses", async ({ bakery }) => {
+  await bakery.apply([bakery.crd()]);
+  await bakery.succeeds("apply", "other", bakery.source([bakery.crd()]));
+
+  const { findings, writes } = await bakery.watched(["apply", "app", bakery.source([bakery.crd([V2])]), "--repair"]);
+
+  expect([findings[0], writes]).toMatchObject([{ rule: "owned-elsewhere", severity: "error" }, []]);
 });
