@@ -1,3 +1,5 @@
+import { hookOf } from "../model/hooks.js";
+import { isMigration } from "../model/jobs.js";
 import { booleanAt, numberAt } from "../model/json.js";
 import type { KubeObject } from "../model/object.js";
 import { counted } from "../model/wording.js";
@@ -8,7 +10,10 @@ export function jobHealth(job: KubeObject): Health {
   if (conditionOf(job, "Complete", "True")) return HEALTHY;
   const failure = conditionOf(job, "Failed", "True");
   if (failure) return failed(explain(failure) || "it failed");
-  if (booleanAt(job, "spec", "suspend")) return unknown("it is suspended, so it has not run");
+  if (booleanAt(job, "spec", "suspend")) {
+    // What follows a migration or a hook counts on its having run.
+    return (isMigration(job) || hookOf(job) ? waiting : unknown)("it is suspended, so it has not run");
+  }
   const failures = statusCount(job, "failed");
   const progress = `${statusCount(job, "succeeded")} of ${numberAt(job, "spec", "completions") ?? 1} complete`;
   return waiting(failures > 0 ? `${progress} after ${counted(failures, "failed attempt")}` : progress);

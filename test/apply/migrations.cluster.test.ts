@@ -60,3 +60,10 @@ test("a failed migration holds the workloads back, and no later revision of its 
   expect(jobWrites(await again(false))).not.toContain("delete jobs/schema");
   expect(jobWrites(await again(true))).toEqual(["delete jobs/schema", "apply jobs/schema"]);
 });
+
+test("a suspended migration holds the workloads back", async ({ scene }) => {
+  await scene.install([deployment()]);
+  const next = [deployment("web", { tag: "1.1.0" }), migration({ spec: { suspend: true } })];
+  const { outcome, writes } = await scene.apply(next, { stopWhen: waitsFor(/suspended/) });
+  expect([outcome, writes]).toEqual(["failed", ["apply jobs/schema"]]);
+});
