@@ -1,6 +1,6 @@
 import { withoutValueAt } from "./field-path.js";
 import { hookOf, type HookPhase, MIGRATION_ANNOTATION } from "./hooks.js";
-import { valueAt } from "./json.js";
+import { objectsAt, valueAt } from "./json.js";
 import { digestOf } from "./json-text.js";
 import { isKind, JOB, POD } from "./kinds.js";
 import type { KubeObject } from "./object.js";
@@ -37,4 +37,12 @@ export function migrationOccasion(object: KubeObject, phase: HookPhase, version:
 /** Whether its author says that it may be run again after a failure. */
 export function isRepeatable(object: KubeObject): boolean {
   return object.metadata.annotations?.["pawl.dev/repeatable"] === "true";
+}
+
+/** Such a Job is the only sign that the migration must not run again unasked. */
+export function isFailedMigration(live: KubeObject): boolean {
+  const hasFailed =
+    valueAt(live, "status", "phase") === "Failed" ||
+    objectsAt(live, "status", "conditions").some(({ type, status }) => type === "Failed" && status === "True");
+  return hasFailed && isMigration(live) && !isRepeatable(live);
 }

@@ -1,5 +1,5 @@
 import { asksToBeKept, hookOf } from "./hooks.js";
-import { runsOnce } from "./jobs.js";
+import { isFailedMigration, runsOnce } from "./jobs.js";
 import { CLAIM, CRD, isKind, NAMESPACE, VOLUME } from "./kinds.js";
 import type { KubeObject, TypeRef } from "./object.js";
 import { isWorkload } from "./workload.js";
@@ -14,6 +14,7 @@ export function reasonToKeep(live: KubeObject): string | undefined {
   if (isKind(live, CRD)) return "deleting a CRD deletes its objects";
   if (isKind(live, NAMESPACE)) return "deleting a Namespace deletes all that is in it";
   if (holdsData(live)) return "it holds data";
+  if (isFailedMigration(live)) return "it is a migration that failed, and without it that would run again unasked";
   // A chart renders such a hook only while it is absent, or only on install, and counts on its staying.
   if (hookOf(live)?.deleteOnSuccess === false && !runsOnce(live))
     return "a hook made it, so it stays until the uninstall";

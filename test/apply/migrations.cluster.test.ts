@@ -67,3 +67,14 @@ test("a suspended migration holds the workloads back", async ({ scene }) => {
   const { outcome, writes } = await scene.apply(next, { stopWhen: waitsFor(/suspended/) });
   expect([outcome, writes]).toEqual(["failed", ["apply jobs/schema"]]);
 });
+
+test("a failed migration outlives a way back, and yields to a mended one", async ({ scene }) => {
+  const failing = [configMap(), migration({ script: { outcome: "crash" } })];
+  await scene.apply(failing, { releaseVersion: "2" });
+  expect((await scene.install([configMap()], { releaseVersion: "1" })).kept).toMatchObject([
+    { object: { name: "schema" } },
+  ]);
+  const again = await scene.apply(failing, { releaseVersion: "2" });
+  expect([again.outcome, jobWrites(again).includes("delete jobs/schema")]).toEqual(["failed", false]);
+  await scene.install([configMap(), migration()], { releaseVersion: "3" });
+});
