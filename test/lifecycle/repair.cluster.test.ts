@@ -88,3 +88,19 @@ test.concurrent("--repair migrates no CRD that another release uses", async ({ b
 
   expect([findings[0], writes]).toMatchObject([{ rule: "owned-elsewhere", severity: "error" }, []]);
 });
+
+test.concurrent("a namespace's admin can repair a StatefulSet", async ({ bakery }) => {
+  const admin = await bakery.asAdmin();
+  await bakery.apply([bakery.account(), bakery.store()], ...admin);
+
+  const { finished } = await bakery.apply(
+    [bakery.account(), bakery.store({ serviceName: "depot" })],
+    "--repair",
+    ...admin,
+  );
+
+  expect(finished?.notVerified).toContainEqual(
+    expect.objectContaining({ reason: expect.stringContaining("ControllerRevisions") }),
+  );
+  expect((await bakery.list(POD)).map(({ spec }) => spec.subdomain)).toEqual(["depot"]);
+});

@@ -12,7 +12,6 @@ import { listKnown } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
 import { type Act, actsOf, grantsOn } from "./installer-acts.js";
 
-const REVISION = { apiVersion: "apps/v1", kind: "ControllerRevision" };
 const AMEND = ["get", "patch"];
 
 function actOn(object: Ref, verbs: readonly string[], purpose: string, upgrade: Upgrade): Act {
@@ -43,7 +42,7 @@ async function sparingClaims(live: KubeObject | undefined, upgrade: Upgrade): Pr
 }
 
 async function removal({ object, dependents, pods }: StepOf<"remove">, upgrade: Upgrade): Promise<Act[]> {
-  const orphans = pods && !pods.stay ? [POD, REVISION] : [];
+  const orphans = pods && !pods.stay ? [POD] : [];
   return [
     actOn(object, ["get", "delete"], "replace it", upgrade),
     ...dependents.map((dependent) => actOn(dependent, AMEND, "let it outlive its owner", upgrade)),

@@ -1,5 +1,6 @@
 import { healthOf } from "../../health/health-of.js";
 import { conditionOf } from "../../health/conditions.js";
+import { hasStatus } from "../../kube/api-error.js";
 import { type JsonObject, numberAt, stringAt } from "../../model/json.js";
 import { isKind, JOB } from "../../model/kinds.js";
 import { formatSelector } from "../../model/label-selector.js";
@@ -28,16 +29,21 @@ async function awaitIdle(run: Run, job: Ref): Promise<void> {
 }
 
 /** Once a StatefulSet has let go of them, its pods and revisions have no owner. */
-async function deleteOrphans(run: Run, { namespace, name }: Ref, { selector }: OrphanedPods): Promise<void> {
-  const [pods, revisions] = await Promise.all([
-    podsSelectedBy(run, namespace, selector),
-    listAll(run, { ...REVISION, namespace }, { labelSelector: formatSelector(selector), metadataOnly: true }),
-  ]);
+async function deleteOrphans(run: Run, set: Ref, { selector }: OrphanedPods): Promise<void> {
+  const { namespace, name } = set;
   const isOrphan = ({ metadata }: KubeObject): boolean =>
     !metadata.ownerReferences?.length && metadata.name.slice(0, metadata.name.lastIndexOf("-")) === name;
-  await Promise.all(
-    [...pods, ...revisions].filter(isOrphan).map((orphan) => deleteObject(run, orphan, { propagation: "Background" })),
-  );
+  const deleteAmong = (objects: KubeObject[]): Promise<unknown> =>
+    Promise.all(objects.filter(isOrphan).map((orphan) => deleteObject(run, orphan, { propagation: "Background" })));
+  await deleteAmong(await podsSelectedBy(run, namespace, selector));
+  try {
+    const options = { labelSelector: formatSelector(selector), metadataOnly: true };
+    await deleteAmong(await listAll(run, { ...REVISION, namespace }, options));
+  } catch (error) {
+    // They do no harm, and a namespace's admin may only read them.
+    if (!hasStatus(error, 403)) throw error;
+    run.cannotVerify(set, "its old ControllerRevisions stay, since you may not delete them");
+  }
 }
 
 /** Ends only when the old pods are gone, so that two versions never run at once. */
