@@ -9,6 +9,7 @@ import { groupKindOf, keyOf, type KubeObject, type ObjectKey, type Ref, refOf } 
 import type { Manifest, Release } from "../model/release.js";
 import { secretScrubber } from "../model/secrets.js";
 import { sharersOf } from "../model/sharing.js";
+import type { Dependent } from "../model/step.js";
 import { counted, listed, shortened } from "../model/wording.js";
 import type { Migration, Repairs } from "../plan/input.js";
 import { pauseFor, stopsByScaling } from "../plan/migration.js";
@@ -127,8 +128,13 @@ async function tryMigration(
   ];
 }
 
+function dependentOf(owner: KubeObject, child: KubeObject): Dependent {
+  const reference = child.metadata.ownerReferences?.find(({ uid }) => uid === owner.metadata.uid);
+  return { ...refOf(child), controller: reference?.controller, blockOwnerDeletion: reference?.blockOwnerDeletion };
+}
+
 /** The garbage collector would take these with their owner: a metrics Service, say, or a claim. */
-function dependentsOf(ownership: Ownership, removed: readonly KubeObject[]): Map<ObjectKey, Ref[]> {
+function dependentsOf(ownership: Ownership, removed: readonly KubeObject[]): Map<ObjectKey, Dependent[]> {
   const isMachinery = (child: KubeObject): boolean =>
     isKind(child, POD, REPLICA_SET) || ["ControllerRevision", "EndpointSlice"].includes(child.kind);
   return new Map(
@@ -137,7 +143,7 @@ function dependentsOf(ownership: Ownership, removed: readonly KubeObject[]): Map
       ownership
         .childrenOf(live)
         .filter((child) => !isMachinery(child))
-        .map(refOf),
+        .map((child) => dependentOf(live, child)),
     ]),
   );
 }

@@ -1,6 +1,6 @@
 import type { HookPhase } from "./hooks.js";
 import type { Edit } from "./mapping.js";
-import type { Ref } from "./object.js";
+import type { OwnerReference, Ref } from "./object.js";
 import type { Permission } from "./rbac.js";
 import type { Manifest } from "./release.js";
 
@@ -61,10 +61,13 @@ type RepairTask =
   /** Deletes an object so that it can be made anew. What it owns, other than its pods, lives on. */
   | { action: "remove"; object: Ref; uid: string; dependents: Ref[]; pods?: OrphanedPods }
   /** Makes the new object the owner of what the removed one owned. */
-  | { action: "reattach"; object: Ref; dependents: Ref[] }
+  | { action: "reattach"; object: Ref; dependents: Dependent[] }
   | { action: "stop"; object: Ref }
   /** Without `replicas`, the manifest has set the count. */
   | { action: "start"; object: Ref; replicas?: number };
+
+/** An owned object, with the terms on which it is owned. */
+export type Dependent = Ref & Pick<OwnerReference, "controller" | "blockOwnerDeletion">;
 
 /** What becomes of the pods of a removed StatefulSet. */
 export interface OrphanedPods {

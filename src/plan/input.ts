@@ -3,6 +3,7 @@ import type { Operation } from "../model/hooks.js";
 import type { Edit } from "../model/mapping.js";
 import type { ObjectKey, Ref } from "../model/object.js";
 import type { Release } from "../model/release.js";
+import type { Dependent } from "../model/step.js";
 
 /** A CRD whose objects must leave a stored version. */
 export interface Migration {
@@ -22,7 +23,7 @@ export interface Repairs {
   recreate: ReadonlySet<ObjectKey>;
   migrations: readonly Migration[];
   /** What the workloads that are to be removed own, other than their pods. */
-  dependents: ReadonlyMap<ObjectKey, Ref[]>;
+  dependents: ReadonlyMap<ObjectKey, Dependent[]>;
 }
 
 export const NO_REPAIRS: Repairs = { recreate: new Set(), migrations: [], dependents: new Map() };

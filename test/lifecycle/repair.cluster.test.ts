@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
 import { JOB, POD, ROLE_BINDING } from "../../src/model/kinds.js";
+import type { KubeObject } from "../../src/model/object.js";
 import { MANY_RUNS, test } from "./bakery.js";
 import { ownedBy, TAKES_CLAIMS, V2 } from "./ovens.js";
 
@@ -103,4 +104,18 @@ test.concurrent("a namespace's admin can repair a StatefulSet", async ({ bakery 
     expect.objectContaining({ reason: expect.stringContaining("ControllerRevisions") }),
   );
   expect((await bakery.list(POD)).map(({ spec }) => spec.subdomain)).toEqual(["depot"]);
+});
+
+function controlledBy(owner: KubeObject) {
+  const terms = { controller: true, blockOwnerDeletion: true };
+  return { ownerReferences: ownedBy(owner).ownerReferences.map((reference) => ({ ...reference, ...terms })) };
+}
+
+test.concurrent("a replaced object owns its dependents on the old terms", async ({ bakery }) => {
+  await bakery.apply([bakery.account(), bakery.operator()]);
+  const child = await bakery.create(bakery.settings("metrics", {}, controlledBy(await bakery.get(bakery.operator()))));
+
+  await bakery.apply([bakery.account(), bakery.operator({ app: "cook" })], "--repair");
+
+  expect((await bakery.get(child)).metadata).toMatchObject(controlledBy(await bakery.get(bakery.operator())));
 });

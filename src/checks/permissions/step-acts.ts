@@ -15,7 +15,7 @@ import { type Act, actsOf, grantsOn } from "./installer-acts.js";
 const AMEND = ["get", "patch"];
 
 function actOn(object: Ref, verbs: readonly string[], purpose: string, upgrade: Upgrade): Act {
-  return { object, purpose, grants: grantsOn(object, verbs, upgrade) };
+  return { object: refOf(object), purpose, grants: grantsOn(object, verbs, upgrade) };
 }
 
 /** A CRD's objects may appear in any namespace while the steps run. */

@@ -6,7 +6,7 @@ import { isKind, JOB } from "../../model/kinds.js";
 import { formatSelector } from "../../model/label-selector.js";
 import { keyOf, type KubeObject, type Ref, refOf } from "../../model/object.js";
 import { replicasBeforeStop, STOPPED_ANNOTATION } from "../../model/operators.js";
-import type { OrphanedPods, StepOf } from "../../model/step.js";
+import type { Dependent, OrphanedPods, StepOf } from "../../model/step.js";
 import { counted } from "../../model/wording.js";
 import { awaitHealth } from "../await-health.js";
 import { claimsGoingWith, detach, retainClaims } from "../claims.js";
@@ -65,11 +65,26 @@ export async function reattach(run: Run, { object, dependents }: StepOf<"reattac
   const uid = (await readLive(run, object, { metadataOnly: true }))?.metadata.uid;
   if (uid === undefined) return;
   const owner = { apiVersion: object.apiVersion, kind: object.kind, name: object.name, uid };
-  const attach = ({ metadata: { ownerReferences = [] } }: KubeObject): { metadata: object } | undefined =>
-    ownerReferences.some((other) => other.uid === uid)
-      ? undefined
-      : { metadata: { ownerReferences: [...ownerReferences, owner] } };
-  await Promise.all(dependents.map((dependent) => run.amend(dependent, attach)));
+  const attach = ({ controller, blockOwnerDeletion, ...dependent }: Dependent): Promise<unknown> =>
+    run.amend(dependent, ({ metadata: { ownerReferences: others = [] } }) => {
+      if (others.some((other) => other.uid === uid)) return undefined;
+      // The server allows one controller, and another may have taken the object meanwhile.
+      const terms = {
+        controller: others.some((other) => other.controller) ? undefined : controller,
+        blockOwnerDeletion,
+      };
+      return { metadata: { ownerReferences: [...others, { ...owner, ...terms }] } };
+    });
+  await Promise.all(
+    dependents.map((dependent) =>
+      attach(dependent).catch((error: unknown) => {
+        // Some clusters let only those who may update the owner's finalizers set this.
+        if (!hasStatus(error, 403) || !dependent.blockOwnerDeletion) throw error;
+        run.cannotVerify(refOf(dependent), "it no longer blocks its owner's deletion, since you may not set that");
+        return attach({ ...dependent, blockOwnerDeletion: undefined });
+      }),
+    ),
+  );
 }
 
 function stoppingPatch(live: KubeObject): JsonObject | undefined {
