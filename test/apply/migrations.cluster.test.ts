@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { annotated, configMap, deployment, helmHook, job } from "./objects.js";
-import { test, waitsFor } from "./scene.js";
+import { eventually, test, waitsFor } from "./scene.js";
 
 const migration = (options = {}) => annotated(job("schema", options), { "pawl.dev/migration": "true" });
 const release = (tag: string, level = "1", schema = migration({ tag })) => [
@@ -77,4 +77,14 @@ test("a failed migration outlives a way back, and yields to a mended one", async
   const again = await scene.apply(failing, { releaseVersion: "2" });
   expect([again.outcome, jobWrites(again).includes("delete jobs/schema")]).toEqual(["failed", false]);
   await scene.install([configMap(), migration()], { releaseVersion: "3" });
+});
+
+test("a migration that is at work is not pruned before it ends", async ({ scene }) => {
+  await scene.apply([migration({ script: { outcome: "crash-later" } })], { stopWhen: waitsFor(/0 of 1 complete/) });
+  await eventually(async () => {
+    const { ready, conditions } = (await scene.live(migration())).status;
+    expect(ready || conditions).toBeTruthy();
+  });
+  expect(jobWrites(await scene.install([configMap()]))).toEqual([]);
+  expect((await scene.live(migration())).status.failed).toBe(1);
 });

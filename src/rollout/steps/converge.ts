@@ -11,6 +11,7 @@ import { deleteObject } from "../deleting.js";
 import { readLive } from "../reading.js";
 import type { Run } from "../run.js";
 import { writeObject } from "../writing.js";
+import { awaitIdle } from "./repair.js";
 
 const HOOK_RUN_ANNOTATION = "pawl.dev/hook-run";
 
@@ -83,6 +84,7 @@ export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void>
   if (run.sightings.inventory.get(keyOf(step.object))?.ran === occasion) return;
   let live = await readLive(run, step.object);
   const isStale = live?.metadata.annotations?.[HOOK_RUN_ANNOTATION] !== occasion && isRecreatedHook(planned.object);
+  if (live && isStale && isOncePerVersion) await awaitIdle(run, step.object);
   const mayGo = (current: KubeObject): boolean =>
     belongsTo(current, run.id) || current.metadata.uid === run.sightings.inventory.get(keyOf(current))?.uid;
   if (!planned.shared && (isStale || runsAgain(run, live)) && (await deleteObject(run, live, { mayGo })))

@@ -1,5 +1,5 @@
 import { healthOf } from "../../health/health-of.js";
-import { conditionOf } from "../../health/conditions.js";
+import { conditionOf, statusCount } from "../../health/conditions.js";
 import { hasStatus } from "../../kube/api-error.js";
 import { type JsonObject, numberAt, stringAt } from "../../model/json.js";
 import { isKind, JOB } from "../../model/kinds.js";
@@ -19,12 +19,16 @@ import { Pending } from "../waits.js";
 const REVISION = { apiVersion: "apps/v1", kind: "ControllerRevision" };
 
 /** A Job that is at work may be halfway through a migration. One that is stuck is not waited for. */
-async function awaitIdle(run: Run, job: Ref): Promise<void> {
+export async function awaitIdle(run: Run, job: Ref): Promise<void> {
   await run.waits.until(job, async () => {
     const live = await readLive(run, job);
-    const pods = live && healthOf(live).state === "waiting" ? await podsOf(run, live) : [];
-    const isAtWork = pods.some((pod) => conditionOf(pod, "Ready", "True"));
-    return isAtWork ? new Pending("its old run has to finish before it is replaced") : undefined;
+    if (!live || healthOf(live).state !== "waiting") return undefined;
+    // The Job's verdict comes a moment after its last pod has ended.
+    const isAtWork =
+      statusCount(live, "ready") > 0 ||
+      conditionOf(live, "FailureTarget", "True") !== undefined ||
+      (await podsOf(run, live)).some((pod) => conditionOf(pod, "Ready", "True"));
+    return isAtWork ? new Pending("its old run has to finish before it is deleted") : undefined;
   });
 }
 

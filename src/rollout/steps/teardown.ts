@@ -2,10 +2,13 @@ import { describeDeletion } from "../../health/health-of.js";
 import { hasStatus } from "../../kube/api-error.js";
 import { surveyMetadata } from "../../kube/survey.js";
 import { crdShape } from "../../model/crd.js";
+import { hookOf } from "../../model/hooks.js";
 import { mayDelete } from "../../model/inventory.js";
-import { CRD, isBuiltIn, isKind, NAMESPACE } from "../../model/kinds.js";
+import { isFailedMigration, isMigration } from "../../model/jobs.js";
+import { CRD, isBuiltIn, isKind, JOB, NAMESPACE } from "../../model/kinds.js";
 import { fullNameOf, keyOf, type KubeObject, nameOf, type Ref, refOf } from "../../model/object.js";
 import { belongsTo, releaseOf, releaseSelector } from "../../model/ownership.js";
+import { reasonToKeep } from "../../model/retention.js";
 import type { StepOf } from "../../model/step.js";
 import { counted, listed } from "../../model/wording.js";
 import { detach, spareClaims } from "../claims.js";
@@ -14,6 +17,7 @@ import { reasonToKeepNamespace } from "../namespace-contents.js";
 import { readLive, resourcesOf } from "../reading.js";
 import { type Run, StepFailure } from "../run.js";
 import { Pending } from "../waits.js";
+import { awaitIdle } from "./repair.js";
 import { handOver, withdrawMark } from "./sharing.js";
 import { saveResource, spareResources } from "./sparing.js";
 
@@ -33,6 +37,7 @@ async function reasonToKeepCrd(run: Run, ref: Ref): Promise<string | undefined> 
 async function reasonToSpare(run: Run, live: KubeObject, withData: boolean): Promise<string | undefined> {
   if (isKind(live, CRD)) return reasonToKeepCrd(run, refOf(live));
   if (isKind(live, NAMESPACE)) return reasonToKeepNamespace(run, live.metadata.name, run.id);
+  if (isFailedMigration(live) && isPruned(run, refOf(live))) return reasonToKeep(live);
   const claims = withData ? [] : await spareClaims(run, live);
   return claims.length > 0 ? `deleting it would delete ${listed(claims.map(nameOf))}` : undefined;
 }
@@ -48,6 +53,14 @@ async function preserveResources(run: Run, live: KubeObject): Promise<void> {
   // An uninstall's plan detaches only the resources that there were when it was made.
   const keepsData = run.revision.choices.includes("keep-data") && isBuiltIn(live) && !isKind(live, CRD, NAMESPACE);
   if (prunes || keepsData) await spareResources(run, live);
+}
+
+/** A hook or a migration that is pruned may still be at work, from an upgrade that was given up. */
+async function readOnceIdle(run: Run, ref: Ref): Promise<KubeObject | undefined> {
+  const live = run.sightings.recall(ref)?.live ?? (await readLive(run, ref));
+  if (!live || !isKind(live, JOB) || !(hookOf(live) || isMigration(live)) || !isPruned(run, ref)) return live;
+  await awaitIdle(run, ref);
+  return readLive(run, ref);
 }
 
 /** Deletes one of the release's objects, provided that it still is the release's and takes no data with it unasked. */
@@ -71,7 +84,7 @@ export async function deleteOwn(
     staysListed = why !== undefined;
     return !staysListed;
   };
-  await deleteObject(run, sightings.recall(ref)?.live ?? (await readLive(run, ref)), { mayGo });
+  await deleteObject(run, await readOnceIdle(run, ref), { mayGo });
   if (staysListed && entry) sightings.inventory.set(keyOf(ref), { ...entry, verified: undefined, kept: true });
   else sightings.gone(ref);
 }
