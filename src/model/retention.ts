@@ -1,12 +1,17 @@
 import { asksToBeKept, hookOf } from "./hooks.js";
 import { isFailedMigration, runsOnce } from "./jobs.js";
-import { CLAIM, CRD, isKind, NAMESPACE, VOLUME } from "./kinds.js";
+import { CLAIM, CRD, DAEMON_SET, DEPLOYMENT, isBuiltIn, isKind, NAMESPACE, STATEFUL_SET, VOLUME } from "./kinds.js";
 import type { KubeObject, TypeRef } from "./object.js";
 import { isWorkload } from "./workload.js";
 
 /** Deleting an object of these kinds destroys what no manifest can bring back. */
 export function holdsData(type: TypeRef): boolean {
   return isKind(type, CRD, CLAIM, VOLUME, NAMESPACE);
+}
+
+/** The kinds that claims are given as owners. One is not deleted by a caller who cannot see the claims. */
+export function mayOwnClaims(type: TypeRef): boolean {
+  return !isBuiltIn(type) || isKind(type, DEPLOYMENT, STATEFUL_SET, DAEMON_SET);
 }
 
 /** Why an object that left the release is not pruned; undefined if it is. */

@@ -1,8 +1,9 @@
 import { numberAt, stringAt } from "../model/json.js";
 import { CLAIM, isBuiltIn, isKind, POD, STATEFUL_SET } from "../model/kinds.js";
 import { type KubeObject, type OwnerReference, type Ref, refOf } from "../model/object.js";
+import { mayOwnClaims } from "../model/retention.js";
 import { listAll, readLive, unlessForbidden } from "./reading.js";
-import type { Run } from "./run.js";
+import { type Run, StepFailure } from "./run.js";
 import { sharedReading } from "./shared-reading.js";
 import { Pending } from "./waits.js";
 
@@ -20,8 +21,10 @@ function lastingOwnersOf({ metadata }: KubeObject): OwnerReference[] {
   return (metadata.ownerReferences ?? []).filter((owner) => !isKind(owner, POD));
 }
 
-async function readOwnedClaims(run: Run, namespace: string | undefined): Promise<OwnedClaim[]> {
-  const claims = (await listAll(run, { ...CLAIM, namespace }, { metadataOnly: true }).catch(unlessForbidden)) ?? [];
+/** Undefined if the caller may not list them. */
+async function readOwnedClaims(run: Run, namespace: string | undefined): Promise<OwnedClaim[] | undefined> {
+  const claims = await listAll(run, { ...CLAIM, namespace }, { metadataOnly: true }).catch(unlessForbidden);
+  if (!claims) return undefined;
   const owners = new Map<string, Promise<KubeObject | undefined>>();
   const ancestorsOf = async (object: KubeObject, depth: number): Promise<string[]> => {
     const lines = lastingOwnersOf(object).map(async ({ apiVersion, kind, name, uid }) => {
@@ -38,11 +41,12 @@ async function readOwnedClaims(run: Run, namespace: string | undefined): Promise
 const ownedClaims = sharedReading(readOwnedClaims);
 
 /** The claims that the garbage collector would delete after this object. */
-export async function claimsGoingWith(
-  run: Run,
-  { metadata: { namespace, uid = "" } }: KubeObject,
-): Promise<KubeObject[]> {
-  return (await ownedClaims(run, namespace)).filter(({ ancestors }) => ancestors.has(uid)).map(({ claim }) => claim);
+export async function claimsGoingWith(run: Run, doomed: KubeObject): Promise<KubeObject[]> {
+  const { namespace, uid = "" } = doomed.metadata;
+  const claims = await ownedClaims(run, namespace);
+  if (!claims && mayOwnClaims(doomed))
+    throw new StepFailure("you may not list persistentvolumeclaims, so pawl cannot tell whether any would go with it");
+  return (claims ?? []).filter(({ ancestors }) => ancestors.has(uid)).map(({ claim }) => claim);
 }
 
 /** Takes owners off an object, so that it outlives them. */

@@ -277,3 +277,12 @@ test.concurrent("a plain uninstall keeps the claims that an aborted --delete-dat
   expect((await bakery.succeeds("uninstall", "app")).kept).toContain("persistentvolumeclaim/data");
   await expectAlive(bakery, claim);
 });
+
+test.concurrent("a caller who cannot see claims deletes no workload that may own one", async ({ bakery }) => {
+  await bakery.apply([bakery.account(), bakery.operator({}, { replicas: 0 })]);
+  const { finished } = await bakery.watched(["uninstall", "app"], ({ path }) =>
+    path.endsWith("/persistentvolumeclaims") ? { status: 403 } : "pass",
+  );
+  expect(finished?.message).toContain("you may not list persistentvolumeclaims");
+  expect(await bakery.get(bakery.operator())).toBeDefined();
+});

@@ -4,6 +4,7 @@ import { stringAt } from "../../model/json.js";
 import { CLAIM, isKind, POD } from "../../model/kinds.js";
 import { keyOf, type KubeObject, type Ref, refOf } from "../../model/object.js";
 import { describePermission, roleRefOf } from "../../model/rbac.js";
+import { mayOwnClaims } from "../../model/retention.js";
 import { sharersOf } from "../../model/sharing.js";
 import type { Grant, Plan, Step, StepOf } from "../../model/step.js";
 import { Unanswered } from "../../model/surroundings.js";
@@ -29,13 +30,19 @@ function onResources(crd: Ref, verbs: readonly string[], purpose: string, { fact
 /** What keeps an object's claims from going with it. */
 async function sparingClaims(live: KubeObject | undefined, upgrade: Upgrade): Promise<Act[]> {
   const { namespace, uid } = live?.metadata ?? {};
-  if (!live || namespace === undefined || isKind(live, POD)) return [];
+  if (!live || isKind(live, POD)) return [];
+  const grants = grantsOn({ ...CLAIM, namespace, name: "" }, ["list"], upgrade, { named: false });
+  const looking = mayOwnClaims(live)
+    ? [{ object: refOf(live), purpose: "see that no claim goes with it", grants }]
+    : [];
+  if (namespace === undefined) return looking;
   const deletesClaims = stringAt(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete";
   const claims = await listKnown({ ...CLAIM, namespace }, upgrade, { metadataOnly: true });
   const owned = (claims instanceof Unanswered ? [] : claims).filter(({ metadata }) =>
     metadata.ownerReferences?.some((owner) => owner.uid === uid),
   );
   return [
+    ...looking,
     ...(deletesClaims ? [actOn(refOf(live), AMEND, "keep its claims", upgrade)] : []),
     ...owned.map((claim) => actOn(refOf(claim), AMEND, "let it outlive its owner", upgrade)),
   ];

@@ -128,3 +128,9 @@ test("pruning a StatefulSet that would take its claims along needs to change it"
   const rules = [...readers(), rule("apps", "statefulsets", ["delete"])];
   expect(await lacking(scene, rules, [configMap()])).toEqual(["patch statefulsets"]);
 });
+
+test("pruning a workload needs to see the claims that it may own", async ({ scene }) => {
+  await scene.install([configMap(), deployment("web", { spec: { replicas: 0 } })]);
+  const rules = [rule("", "configmaps"), rule("apps", "deployments")];
+  expect(await lacking(scene, rules, [configMap()])).toEqual(["list persistentvolumeclaims"]);
+});
