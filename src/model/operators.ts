@@ -1,4 +1,5 @@
 import type { CrdShape } from "./crd.js";
+import { listAt } from "./json.js";
 import { DAEMON_SET, DEPLOYMENT, isKind, STATEFUL_SET } from "./kinds.js";
 import { keyOf, type KubeObject } from "./object.js";
 import { isBinding, roleAllows, roleRefOf, serviceAccountsBoundBy } from "./rbac.js";
@@ -12,7 +13,7 @@ function mayWrite(role: KubeObject, { group, plural }: CrdShape): boolean {
 
 /**
  * The workloads among `objects` that may write these CRDs' objects. One that is bound to a role from elsewhere counts,
- * and all do if the roles name none, since their permissions then come from elsewhere.
+ * and all but the databases do if the roles name none, since their permissions then come from elsewhere.
  */
 export function writersOf(crds: readonly CrdShape[], objects: readonly KubeObject[]): KubeObject[] {
   const byKey = new Map(objects.map((object) => [keyOf(object), object]));
@@ -29,7 +30,9 @@ export function writersOf(crds: readonly CrdShape[], objects: readonly KubeObjec
       ({ namespace, name }) => namespace === workload.metadata.namespace && name === serviceAccountNameOf(workload),
     ),
   );
-  return writers.length > 0 ? writers : workloads;
+  if (writers.length > 0) return writers;
+  const stateless = workloads.filter((workload) => listAt(workload, "spec", "volumeClaimTemplates").length === 0);
+  return stateless.length > 0 ? stateless : workloads;
 }
 
 /** On a Deployment that pawl has scaled to nothing, with the count that it had. Any later revision starts it again. */

@@ -32,11 +32,12 @@ describe("a migration", () => {
     expect(migrationOf(crd(before, converts), crd(after, converts), [])).toMatchObject(expected);
   });
 
-  test("stops the workloads that may write the objects, or all if no role tells", () => {
+  test("stops the workloads that may write the objects, or all but a database if no role tells", () => {
     const bystander = ovens.store({ template: { spec: { serviceAccountName: "other" } } });
     const [shapes, workloads] = [[crdShape(ovens.crd())], [ovens.operator(), bystander]];
     expect(writersOf(shapes, [...ovens.permissions(), ...workloads])).toEqual([ovens.operator()]);
-    expect(writersOf(shapes, workloads)).toEqual(workloads);
+    expect(writersOf(shapes, workloads)).toEqual([ovens.operator()]);
+    expect(writersOf(shapes, [bystander])).toEqual([bystander]);
   });
 });
 
