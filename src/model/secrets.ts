@@ -25,12 +25,33 @@ export function withStringDataEncoded(object: KubeObject): KubeObject {
   return { ...rest, data: { ...objectAt(object, "data"), ...encoded } };
 }
 
+/** `user:PASSWORD@host` and `password=PASSWORD`. */
+const PASSWORD_PATTERNS = [
+  /(?:^|\/\/|\s)[^\s:/@]*:([^\s/]+)@/g,
+  /(?:password|passwd|pwd)["']? ?[=:] ?["']?([^\s"';&]+)/gi,
+];
+
+function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** A program that parses a connection string may print its password alone, or in another form of the string. */
+function passwordsIn(text: string): string[] {
+  const found = PASSWORD_PATTERNS.flatMap((pattern) =>
+    [...text.matchAll(pattern)].map(([, password = ""]) => password),
+  );
+  return found.flatMap((password) => [password, percentDecoded(password)]);
+}
+
 function valuesOf(secret: KubeObject): string[] {
   const encoded = Object.values(stringMapAt(secret, "data"));
   const decoded = encoded.map((value) => Buffer.from(value, "base64").toString());
-  const values = [...encoded, ...decoded, ...Object.values(stringMapAt(secret, "stringData"))].map((text) =>
-    text.trim(),
-  );
+  const plain = [...decoded, ...Object.values(stringMapAt(secret, "stringData"))];
+  const values = [...encoded, ...plain, ...plain.flatMap(passwordsIn)].map((text) => text.trim());
   // JSON and the server's messages quote a value, which escapes its quotes, backslashes and line breaks.
   return values.flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
 }

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { secretScrubber } from "../../src/model/secrets.js";
 import { linesSince } from "../../src/rollout/job-log.js";
 
 test.each([
@@ -24,4 +25,15 @@ test("windows on a growing log show each line once", () => {
     expect(shown).toEqual(log);
   });
   fc.assert(property, { seed: 7 });
+});
+
+test.each([
+  "postgres://shop:open%2Bsesame@db:5432/shop",
+  "shop:open+sesame@tcp(db:3306)/shop",
+  "host=db password=open+sesame dbname=shop",
+  "Server=db;Pwd=open+sesame;",
+  '{"password": "open+sesame"}',
+])("the password within %s is hidden by itself", (dsn) => {
+  const scrub = secretScrubber([{ apiVersion: "v1", kind: "Secret", metadata: { name: "db" }, stringData: { dsn } }]);
+  expect(scrub("shop could not log in with open+sesame")).toBe("shop could not log in with (hidden)");
 });
