@@ -1,3 +1,4 @@
+import { withoutValueAt } from "./field-path.js";
 import { type FieldPath, isJsonObject, type JsonObject, stringAt, valueAt } from "./json.js";
 import { DEPLOYMENT, isKind, STATEFUL_SET } from "./kinds.js";
 import type { KubeObject, ManagedFieldsEntry } from "./object.js";
@@ -58,4 +59,13 @@ export function strandedStrategy(
     path: ["spec", field],
     fields: { "f:spec": { [`f:${field}`]: { "f:rollingUpdate": fieldSetOf(leftover) } } },
   };
+}
+
+/** Managed fields in which pawl no longer holds a field, so that its next apply leaves that as it is. */
+export function withoutFieldHeld(
+  entries: readonly ManagedFieldsEntry[],
+  path: readonly string[],
+): ManagedFieldsEntry[] {
+  const held = ["fieldsV1", ...path.map((field) => `f:${field}`)];
+  return entries.map((entry) => (isPawls(entry) ? withoutValueAt(entry, held) : entry));
 }

@@ -32,9 +32,14 @@ interface OnPlanned {
   index: number;
 }
 
+interface Scale {
+  /** The count of the workload that this one replaces, where the manifest leaves that to an autoscaler. */
+  replicas?: number;
+}
+
 export type Task =
   /** The three name what the plan foresaw. Each writes only what differs when it runs, and then awaits health. */
-  | ({ action: "create" | "update" | "unchanged" } & OnPlanned)
+  | ({ action: "create" | "update" | "unchanged" } & OnPlanned & Scale)
   /** Applies a role or binding together with what the new version drops from it, which `trim` then takes away. */
   | ({ action: "widen"; field: "rules" | "subjects"; retained: unknown[] } & OnPlanned)
   | ({ action: "trim" } & OnPlanned)

@@ -17,7 +17,7 @@ import {
   stopsByScaling,
 } from "./migration.js";
 import { retainedGrants } from "./permissions.js";
-import { bridgeFor, reattachmentTasks, removalTask } from "./recreation.js";
+import { bridgeFor, inheritedReplicas, reattachmentTasks, removalTask } from "./recreation.js";
 import type { Chain, PlannedTask } from "./step-graph.js";
 import type { Member } from "./waves.js";
 
@@ -76,11 +76,10 @@ export class ObjectTasks {
     }
     const isStopped = this.#pause.operators.includes(live);
     if (this.#pause.webhooks.includes(live)) return [create];
-    if (isStopped && !stopsByScaling(live)) return [create, ...reattachmentTasks(live, this.#repairs)];
-    if (this.#repairs.recreate.has(key)) {
-      const removal = removalTask(live, this.#repairs, object);
-      return [...this.#bridging(live), removal, create, ...reattachmentTasks(live, this.#repairs)];
-    }
+    const anew = [{ ...create, replicas: inheritedReplicas(live, object) }, ...reattachmentTasks(live, this.#repairs)];
+    if (isStopped && !stopsByScaling(live)) return anew;
+    if (this.#repairs.recreate.has(key))
+      return [...this.#bridging(live), removalTask(live, this.#repairs, object), ...anew];
     const update = { action: "update" as const, ...target, noReturn };
     const restart = stopsByScaling(live) ? startingTasks(object, live, isStopped) : [];
     if (restart.length > 0) return [update, ...restart];

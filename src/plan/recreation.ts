@@ -1,8 +1,9 @@
-import { jsonEqual, objectsAt, stringAt, stringMapAt, valueAt } from "../model/json.js";
+import { jsonEqual, numberAt, objectsAt, stringAt, stringMapAt, valueAt } from "../model/json.js";
 import { digestOf } from "../model/json-text.js";
 import { CLAIM, isKind, STATEFUL_SET } from "../model/kinds.js";
 import { selectorMatches } from "../model/label-selector.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
+import { replicasBeforeStop } from "../model/operators.js";
 import type { Task } from "../model/step.js";
 import type { Repairs } from "./input.js";
 
@@ -27,6 +28,12 @@ export function removalTask(live: KubeObject, repairs: Repairs, successor?: Kube
     : undefined;
   const dependents = repairs.dependents.get(keyOf(live)) ?? [];
   return { action: "remove", object: refOf(live), uid: live.metadata.uid ?? "", dependents, pods };
+}
+
+/** The count that a workload's successor would otherwise lose to the default of one. */
+export function inheritedReplicas(live: KubeObject, successor: KubeObject): number | undefined {
+  const replicas = replicasBeforeStop(live) ?? numberAt(live, "spec", "replicas");
+  return replicas === 1 || numberAt(successor, "spec", "replicas") !== undefined ? undefined : replicas;
 }
 
 export function reattachmentTasks(live: KubeObject, repairs: Repairs): Task[] {

@@ -119,3 +119,12 @@ test.concurrent("a replaced object owns its dependents on the old terms", async 
 
   expect((await bakery.get(child)).metadata).toMatchObject(controlledBy(await bakery.get(bakery.operator())));
 });
+
+test.concurrent("a replaced workload keeps the count that its manifest leaves to an autoscaler", async ({ bakery }) => {
+  await bakery.apply([bakery.account(), bakery.operator()]);
+  await bakery.edit(bakery.operator(), { spec: { replicas: 2 } }, "scale");
+
+  await bakery.apply([bakery.account(), bakery.operator({ app: "cook" })], "--repair");
+
+  expect(await bakery.podUids("cook")).toHaveLength(2);
+});

@@ -1,8 +1,9 @@
 import { healthOf } from "../../health/health-of.js";
 import { hasStatus } from "../../kube/api-error.js";
 import { isMigration, isRepeatable, migrationOccasion, runsOnce, withoutExpiry } from "../../model/jobs.js";
-import { listAt } from "../../model/json.js";
-import { keyOf, type KubeObject, withMetadata } from "../../model/object.js";
+import { listAt, objectAt } from "../../model/json.js";
+import { withoutFieldHeld } from "../../model/managed-fields.js";
+import { keyOf, type KubeObject, refOf, withMetadata } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";
 import { isRecreatedHook } from "../../model/retention.js";
 import type { PlannedObject, StepOf } from "../../model/step.js";
@@ -40,9 +41,21 @@ async function writeAndAwait(
   await awaitHealth(run, planned, result, result.metadata.generation !== live?.metadata.generation);
 }
 
+/** A StatefulSet that began with one replica would delete the other pods, so the count is there from the start. */
+async function createAtScale(run: Run, planned: PlannedObject, replicas: number): Promise<KubeObject | undefined> {
+  const ref = refOf(planned.object);
+  const object = { ...planned.object, spec: { ...objectAt(planned.object, "spec"), replicas } };
+  if (!(await readLive(run, ref))) await writeObject(run, { ...planned, object }, undefined);
+  return run.amend(ref, ({ metadata: { managedFields = [] } }) => ({
+    metadata: { managedFields: withoutFieldHeld(managedFields, ["spec", "replicas"]) },
+  }));
+}
+
 /** Brings an object to its manifest, if it is not there yet, and awaits its health. */
 export async function converge(run: Run, step: StepOf<"create" | "update" | "unchanged" | "trim">): Promise<void> {
   const planned = run.planned(step.index);
+  if (step.action !== "trim" && step.replicas !== undefined)
+    return writeAndAwait(run, planned, planned.object, await createAtScale(run, planned, step.replicas));
   const recalled = run.sightings.recall(step.object);
   const live = await currentOf(run, step);
   if (runsAgain(run, live)) {
