@@ -9,9 +9,10 @@ import { digestOf } from "../model/json-text.js";
 import type { Mapping } from "../model/mapping.js";
 import { keyOf, type KubeObject, type ObjectKey } from "../model/object.js";
 import type { Release } from "../model/release.js";
-import type { Plan, Step } from "../model/step.js";
+import type { Plan, Step, Task } from "../model/step.js";
 import { intendedInventory, keptBy, withFinishedJobs } from "../plan/intent.js";
 import { planRelease, writesNothing } from "../plan/plan-release.js";
+import { unfinishedReattachments } from "../plan/recreation.js";
 import { hookPhasesOf } from "../plan/waves.js";
 import { isAtRest } from "../rollout/at-rest.js";
 import type { Reader } from "../rollout/reading.js";
@@ -73,11 +74,21 @@ export function storedPlanOf(plan: Plan, { release, facts, result }: Assessment,
   return { ...plan, kind: release.kind, bundle, waived, overruled, kept: keptBy(plan, facts) };
 }
 
-async function inventoryOf(ledger: Ledger, { signal }: Reader): Promise<Inventory> {
+/** The inventory, and what else a new revision takes over from one that did not finish. */
+async function legacyOf(
+  ledger: Ledger,
+  { manifests }: Release,
+  { signal }: Reader,
+): Promise<{ inventory: Inventory; reattachments: Task[] }> {
   const inventory = await ledger.inventory({ signal });
   const latest = ledger.revisions.at(-1);
-  if (!latest || latest.state === "succeeded") return inventory;
-  return withFinishedJobs(inventory, await ledger.planOf(latest, { signal }), doneStepsOf(latest), latest.version);
+  if (!latest || latest.state === "succeeded") return { inventory, reattachments: [] };
+  const [plan, done] = [await ledger.planOf(latest, { signal }), doneStepsOf(latest)];
+  const wanted = manifests.map(({ object }) => object);
+  return {
+    inventory: withFinishedJobs(inventory, plan, done, latest.version),
+    reattachments: unfinishedReattachments(plan, done, wanted),
+  };
 }
 
 /** Checks a release against the cluster, and plans a new revision. Writes nothing. */
@@ -90,7 +101,7 @@ export async function prepareRevision(
   const { cluster, signal } = reader;
   const { operation, runsHooks, sourceDigest, target } = intention;
   const { adopt = false } = choices;
-  const inventory = await inventoryOf(ledger, reader);
+  const { inventory, reattachments } = await legacyOf(ledger, intention.release, reader);
   const adoption = adopt
     ? { helmRecords: await inherit(reader, intention.release, ledger.id.namespace, inventory) }
     : undefined;
@@ -115,6 +126,7 @@ export async function prepareRevision(
     runsHooks,
     adoption,
     repairs,
+    reattachments,
     atRisk: crdsAtRisk(checked, facts),
   });
   const result = await withForbiddenSteps({ release, facts, result: checked }, plan, plan.steps, choices.waivers);

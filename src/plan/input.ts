@@ -3,7 +3,7 @@ import type { Operation } from "../model/hooks.js";
 import type { Edit } from "../model/mapping.js";
 import type { ObjectKey, Ref } from "../model/object.js";
 import type { Release } from "../model/release.js";
-import type { Dependent } from "../model/step.js";
+import type { Dependent, Task } from "../model/step.js";
 
 /** A CRD whose objects must leave a stored version. */
 export interface Migration {
@@ -43,6 +43,8 @@ export interface PlanInput {
   /** Present with `--adopt`. */
   adoption?: { helmRecords: readonly HelmRecord[] };
   repairs?: Repairs;
+  /** What a repair that was given up has yet to give an owner again. */
+  reattachments?: readonly Task[];
   /** CRDs whose objects may lose fields, since the user waived the finding that says so. */
   atRisk?: readonly Ref[];
 }

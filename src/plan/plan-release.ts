@@ -53,6 +53,7 @@ class Planner {
     const droppedWebhooks = removals.filter(({ stage }) => stage === "webhooks").map(({ task }) => task);
     this.#addPhase("during", droppedWebhooks);
     addRemovals(this.#graph, removals, ["custom resources", ...WORKLOADS_AND_SUPPORT, "definitions", "namespaces"]);
+    this.#graph.stage("reattached dependents", this.#input.reattachments ?? []);
     this.#graph.stage("trimmed permissions", this.#tasks.trims);
     this.#addPhase("after");
     this.#graph.stage("verification", [{ action: "verify" }]);

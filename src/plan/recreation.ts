@@ -4,7 +4,7 @@ import { CLAIM, isKind, STATEFUL_SET } from "../model/kinds.js";
 import { selectorMatches } from "../model/label-selector.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
 import { replicasBeforeStop } from "../model/operators.js";
-import type { Task } from "../model/step.js";
+import type { Plan, Task } from "../model/step.js";
 import type { Repairs } from "./input.js";
 
 /** The controller can neither give a running pod another volume nor another subdomain. */
@@ -42,6 +42,20 @@ export function reattachmentTasks(live: KubeObject, repairs: Repairs): Task[] {
     (dependent) => !(isKind(live, STATEFUL_SET) && isKind(dependent, CLAIM)),
   );
   return dependents.length > 0 ? [{ action: "reattach", object: refOf(live), dependents }] : [];
+}
+
+/** The reattachments that a plan did not reach, for those owners that are still `wanted`. */
+export function unfinishedReattachments(
+  { steps }: Plan,
+  done: ReadonlySet<number>,
+  wanted: readonly KubeObject[],
+): Task[] {
+  const keys = new Set(wanted.map(keyOf));
+  return steps.flatMap((step, index): Task[] =>
+    step.action === "reattach" && !done.has(index) && keys.has(keyOf(step.object))
+      ? [{ action: "reattach", object: step.object, dependents: step.dependents }]
+      : [],
+  );
 }
 
 const LONGEST_STEM = 200;

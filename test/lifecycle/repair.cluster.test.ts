@@ -111,11 +111,17 @@ function controlledBy(owner: KubeObject) {
   return { ownerReferences: ownedBy(owner).ownerReferences.map((reference) => ({ ...reference, ...terms })) };
 }
 
-test.concurrent("a replaced object owns its dependents on the old terms", async ({ bakery }) => {
+test.concurrent("a replaced object owns its dependents on the old terms, even if the repair is given up", async ({
+  bakery,
+}) => {
   await bakery.apply([bakery.account(), bakery.operator()]);
   const child = await bakery.create(bakery.settings("metrics", {}, controlledBy(await bakery.get(bakery.operator()))));
 
-  await bakery.apply([bakery.account(), bakery.operator({ app: "cook" })], "--repair");
+  const next = bakery.source([bakery.account(), bakery.operator({ app: "cook" })]);
+  await bakery.killedAt(["apply", "app", next, "--repair"], ({ method }) => method === "DELETE");
+  expect((await bakery.get(child)).metadata.ownerReferences).toBeUndefined();
+
+  await bakery.succeeds("rollback", "app");
 
   expect((await bakery.get(child)).metadata).toMatchObject(controlledBy(await bakery.get(bakery.operator())));
 });
