@@ -1,6 +1,7 @@
 import { type FieldPath, isJsonObject, objectAt, objectsAt, stringAt, valueAt } from "../../model/json.js";
 import { withoutValueAt } from "../../model/field-path.js";
 import { groupKindOf, type KubeObject } from "../../model/object.js";
+import { normalForm } from "./normal-form.js";
 
 /** A field that the server does not let an update change. */
 export interface FrozenField {
@@ -31,6 +32,31 @@ const STEERING: readonly FieldPath[] = [
   ...["nodeSelector", "tolerations", "schedulingGates"].map((field) => ["spec", field]),
 ];
 
+function failureRules(policy: unknown): unknown {
+  const rules = objectsAt(policy, "rules").map((rule) => ({
+    ...rule,
+    onPodConditions: objectsAt(rule, "onPodConditions").map((pattern) => ({ status: "True", ...pattern })),
+  }));
+  return { rules };
+}
+
+const CHANGEABLE_IN_POD = ["activeDeadlineSeconds", "schedulingGates", "tolerations"];
+
+/** Admission adds much to a live pod, so only the server can judge that. A gated pod may still be steered. */
+function podFields(before: KubeObject): FrozenField[] {
+  if (before.metadata.uid !== undefined) return [];
+  const isGated = objectsAt(before, "spec", "schedulingGates").length > 0;
+  const ignored = [...CHANGEABLE_IN_POD, ...(isGated ? ["nodeSelector", "affinity"] : [])].map((field) => [field]);
+  const essence = (raw: unknown): unknown => {
+    const spec = withoutPaths(normalForm({ restartPolicy: "Always", ...objectAt(raw) }, "spec"), ignored);
+    // A pull policy's default follows the image, and the server keeps the first.
+    const imageless = (list: string): unknown[] =>
+      objectsAt(spec, list).map((container) => withoutPaths(container, [["image"], ["imagePullPolicy"]]));
+    return { ...objectAt(spec), containers: imageless("containers"), initContainers: imageless("initContainers") };
+  };
+  return [frozen("spec", { essence })];
+}
+
 function jobFields(before: KubeObject): FrozenField[] {
   const isWaiting = valueAt(before, "spec", "suspend") === true && !valueAt(before, "status", "startTime");
   const ignored = [...JOB_LABELS.map((label) => ["metadata", "labels", label]), ...(isWaiting ? STEERING : [])];
@@ -42,6 +68,7 @@ function jobFields(before: KubeObject): FrozenField[] {
     // Its default depends on `parallelism`, and 1 is the only value that it ever gets.
     ...(isIndexed ? [] : [frozen("spec.completions", { otherwise: 1 })]),
     frozen("spec.backoffLimitPerIndex"),
+    frozen("spec.podFailurePolicy", { essence: failureRules }),
     frozen("spec.successPolicy"),
     frozen("spec.managedBy"),
   ];
@@ -94,6 +121,7 @@ const BY_KIND: Readonly<Record<string, (before: KubeObject, after: KubeObject) =
     frozen("spec.volumeClaimTemplates", { essence: claimTemplates }),
   ],
   "Job.batch": jobFields,
+  Pod: podFields,
   "RoleBinding.rbac.authorization.k8s.io": roleRef,
   "ClusterRoleBinding.rbac.authorization.k8s.io": roleRef,
   Service: serviceFields,

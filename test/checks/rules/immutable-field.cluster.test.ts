@@ -9,6 +9,11 @@ const pod = (image: string, more = {}) => ({
   spec: { restartPolicy: "Never", containers: [{ name: "a", image, ...more }] },
 });
 const job = (template: object) => plain("batch/v1", "Job", { spec: { template } });
+const ignoring = (pattern: object) =>
+  plain("batch/v1", "Job", {
+    spec: { template: pod("a:1"), podFailurePolicy: { rules: [{ action: "Ignore", onPodConditions: [pattern] }] } },
+  });
+const barePod = (image: string, more = {}) => plain("v1", "Pod", pod(image, more));
 const binding = (name: string) =>
   plain(`${RBAC}/v1`, "RoleBinding", { roleRef: { apiGroup: RBAC, kind: "ClusterRole", name } });
 const service = (spec: object) => plain("v1", "Service", { spec: { ports: [{ port: 80 }], ...spec } });
@@ -40,6 +45,10 @@ test.each([
     undefined,
     false,
   ],
+  ["a failure policy", ignoring({ type: "A" }), ignoring({ type: "B" }), "spec.podFailurePolicy", true],
+  ["a failure policy's default", ignoring({ type: "A" }), ignoring({ type: "A", status: "True" }), undefined, false],
+  ["a Pod's args", barePod("a:1"), barePod("a:1", { args: ["-v"] }), "spec", false],
+  ["a Pod's image", barePod("a:1"), barePod("a:2"), undefined, false],
   ["a claim template", statefulSet("1Gi"), statefulSet("2Gi"), "spec.volumeClaimTemplates", true],
   ["a quantity's spelling", statefulSet("1Gi"), statefulSet("1024Mi"), undefined, false],
   ["a serviceName", statefulSet("1Gi"), statefulSet("1Gi", { serviceName: "b" }), "spec.serviceName", true],
