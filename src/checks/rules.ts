@@ -19,6 +19,7 @@ import { ownedElsewhere } from "./rules/owned-elsewhere.js";
 import { permissionChanged } from "./rules/permission-changed.js";
 import { permissionMissing } from "./rules/permission-missing.js";
 import { podRefused } from "./rules/pod-refused.js";
+import { releaseUnknown } from "./rules/release-unknown.js";
 import { resourceInvalid } from "./rules/resource-invalid.js";
 import { rollbackImpossible } from "./rules/rollback-impossible.js";
 import { schemaTightened } from "./rules/schema-tightened.js";
@@ -29,6 +30,7 @@ import { SOURCE_NOTES } from "./source-notes.js";
 
 /** In the order in which they run. `server-refused` is last, since it reports only what no other rule explained. */
 export const RULES: readonly Rule[] = [
+  releaseUnknown,
   invalidField,
   fieldDropped,
   apiRemoved,

@@ -100,7 +100,15 @@ export async function checkCluster(
   const { inventory, notChecked } = await formerObjects(cluster, installation, placed, { signal });
   const runsHook = (hook: KubeObject): boolean =>
     hookOf(hook)?.runs.some(({ operation }) => operation === (isUpgrade ? "upgrade" : "install")) ?? false;
-  const { result } = await assess(cluster, placed, { ...options, id, inventory, runsHook, installs: false });
+  const namesAbsentRelease = given.name !== undefined && !isUpgrade;
+  const { result } = await assess(cluster, placed, {
+    ...options,
+    id,
+    inventory,
+    runsHook,
+    installs: false,
+    namesAbsentRelease,
+  });
   return {
     ...result,
     notChecked: [...doubts, ...notChecked, ...result.notChecked],
