@@ -31,13 +31,16 @@ async function goBack(cluster: Cluster, id: ReleaseId, failed: Outcome, options:
   if (operation === "install") return { finished: withSequel("Not rolled back: no earlier revision succeeded.") };
   if (pastNoReturn)
     return { finished: withSequel(`Not rolled back: the plan is past its point of no return, since ${pastNoReturn}.`) };
-  options.onNotice?.(`${failed.finished.message}. Rolling back.`);
+  let isAnnounced = false;
   // What was said about the new version, such as its reference or its images, does not hold for the old.
   const { repair, waivers, handover } = options;
   try {
-    const back = await execute(cluster, id, options, (ledger, signal) => {
+    const back = await execute(cluster, id, options, async (ledger, signal) => {
       refusePastNoReturn(ledger.revisions);
-      return prepareRollback({ cluster, signal }, ledger, { repair, waivers, handover });
+      const prepared = await prepareRollback({ cluster, signal }, ledger, { repair, waivers, handover });
+      if (!isAnnounced) options.onNotice?.(`${failed.finished.message}. Rolling back.`);
+      isAnnounced = true;
+      return prepared;
     });
     const { outcome, message } = back.finished;
     return {

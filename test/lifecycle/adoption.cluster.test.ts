@@ -5,7 +5,7 @@ import { describe, expect, inject } from "vitest";
 import { CRD, SECRET } from "../../src/model/kinds.js";
 import { type KubeObject, refOf, withMetadata } from "../../src/model/object.js";
 import { type Bakery, eventually, MANY_RUNS, test } from "./bakery.js";
-import { COUNT, mapOf, ownedBy, version } from "./ovens.js";
+import { COUNT, CRASHES, mapOf, ownedBy, version } from "./ovens.js";
 
 async function run(bakery: Bakery, program: string, ...args: string[]): Promise<string> {
   const flags = ["--kubeconfig", inject("kubeconfig"), "-n", bakery.home];
@@ -182,4 +182,19 @@ test.concurrent("--adopt leaves alone a Helm release elsewhere that only has a C
   expect([findings[0]?.message, writes]).toEqual([expect.stringContaining("--adopt does not replace it"), []]);
   const { steps } = await bakery.plan([bakery.crd()], "--adopt", "--allow", "owned-elsewhere");
   expect(new Set(steps.flatMap(({ object }) => object?.name ?? []))).toEqual(new Set([bakery.crdName]));
+});
+
+test.concurrent("a failed adoption announces no rollback, having no revision to go back to", async ({ bakery }) => {
+  await bakery.open();
+  await bakery.create(bakery.settings("recipe"));
+  const source = bakery.source([
+    bakery.settings("recipe"),
+    bakery.account(),
+    bakery.job("seed", { annotations: CRASHES }),
+  ]);
+
+  const { finished, stderr } = await bakery.pawl("apply", "app", source, "--adopt", "--rollback-on-failure");
+
+  expect(finished?.message).toContain("Not rolled back");
+  expect(stderr).not.toContain("Rolling back");
 });
