@@ -17,6 +17,10 @@ interface Flags extends ClusterFlags, OutputFlags {
 
 const CONCLUSIONS = { pass: "Nothing found stuck", warn: "Possibly stuck", block: "Stuck" };
 
+function conclusionOf({ verdict, notChecked }: DoctorResult): string {
+  return verdict === "pass" && notChecked.length > 0 ? "Inconclusive" : CONCLUSIONS[verdict];
+}
+
 async function resultOf(flags: Flags): Promise<DoctorResult> {
   const { allNamespaces, logs, from, patience: patienceMs } = flags;
   const { doctor, doctorOffline } = await import("../engine/doctor.js");
@@ -33,7 +37,7 @@ async function resultOf(flags: Flags): Promise<DoctorResult> {
 async function run(flags: Flags): Promise<void> {
   const result = await resultOf(flags);
   if (flags.output === "json") printJson(result);
-  else print(checkText(result, painterFor(process.stdout), CONCLUSIONS[result.verdict]));
+  else print(checkText(result, painterFor(process.stdout), conclusionOf(result)));
   if (result.verdict === "block" || (result.verdict === "warn" && flags.failOn === "warning")) process.exitCode = 1;
 }
 

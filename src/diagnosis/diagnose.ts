@@ -12,6 +12,7 @@ import { helmPending } from "./diagnoses/helm-pending.js";
 import { imageUnavailable } from "./diagnoses/image-unavailable.js";
 import { installPlanStuck } from "./diagnoses/installplan-stuck.js";
 import { jobFailed } from "./diagnoses/job-failed.js";
+import { ledgerDamaged } from "./diagnoses/ledger-damaged.js";
 import { loggedCandidacy } from "./diagnoses/logged-candidacy.js";
 import { loggedDenial } from "./diagnoses/logged-denial.js";
 import { loggedSymptom } from "./diagnoses/logged-symptom.js";
@@ -48,6 +49,7 @@ const DIAGNOSES: readonly Diagnosis[] = [
   installPlanStuck,
   subscriptionStuck,
   helmPending,
+  ledgerDamaged,
   releaseUnfinished,
 ];
 

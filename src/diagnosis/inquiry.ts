@@ -4,6 +4,7 @@ import { groupBy } from "../model/group-by.js";
 import { EVENT, POD } from "../model/kinds.js";
 import { fullNameOf, type KubeObject, type Ref, type TypeRef } from "../model/object.js";
 import { identityOf } from "../model/rbac.js";
+import type { ReleaseId } from "../model/release.js";
 import { Unanswered } from "../model/surroundings.js";
 import { listed } from "../model/wording.js";
 import { type Access, Commands } from "./commands.js";
@@ -83,6 +84,13 @@ export class Inquiry {
 
   pods(): Promise<KubeObject[]> {
     return this.once(POD, async () => (await this.list(POD)) ?? []);
+  }
+
+  releases(): Promise<ReleaseId[]> {
+    return this.once(
+      "releases",
+      async () => this.heard("pawl's releases", await this.view.releases(this.namespace)) ?? [],
+    );
   }
 
   warnings(): Promise<KubeObject[]> {

@@ -11,11 +11,15 @@ const SECRET_TYPE = "pawl.dev/ledger";
 
 /** Something that pawl stored cannot be read. Nothing is changed on such evidence. */
 export class DamagedLedgerError extends InputError {
+  /** Names the Secret, and says what is wrong with it. */
+  readonly fault: string;
+
   constructor(secret: Ref, fault: string) {
     super(
       `the ledger is damaged: ${fullNameOf(secret)} ${fault}. ` +
         "Restore that Secret from a backup, or see docs/ledger.md for how to start a new ledger",
     );
+    this.fault = `${fullNameOf(secret)} ${fault}`;
   }
 }
 

@@ -3,6 +3,7 @@ import type { CallOptions, Cluster } from "../kube/cluster.js";
 import type { ReleaseStatus } from "../model/events.js";
 import { NAMESPACE, SECRET } from "../model/kinds.js";
 import type { ReleaseId } from "../model/release.js";
+import { DamagedLedgerError } from "./encoding.js";
 import { Ledger, UnknownReleaseError } from "./ledger.js";
 import { lockHolder } from "./lock.js";
 import { LEDGER_LABEL, PART_LABEL } from "./names.js";
@@ -46,6 +47,26 @@ export async function readStatus(cluster: Cluster, id: ReleaseId, options: CallO
   const revision = await currentRevision(cluster, await Ledger.open(cluster, id, options), options);
   if (!revision) throw new UnknownReleaseError(id);
   return statusOf(id, revision);
+}
+
+/** What is wrong with the parts of a ledger that the next operation would read. */
+export async function damageTo(
+  cluster: Cluster,
+  id: ReleaseId,
+  options: CallOptions = {},
+): Promise<string | undefined> {
+  let ledger: Ledger | undefined;
+  try {
+    ledger = await Ledger.open(cluster, id, options);
+    await ledger.inventory(options);
+    const latest = ledger.revisions.at(-1);
+    if (latest) await ledger.planOf(latest, options);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof DamagedLedgerError)) throw error;
+    // An uninstall may have erased the chunks since the head was read.
+    return (await ledger?.refresh(options)) ? undefined : error.fault;
+  }
 }
 
 /** The releases of one namespace, or of all. */

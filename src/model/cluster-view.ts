@@ -60,5 +60,7 @@ export interface ClusterView {
   log(ref: LogRef): Promise<LogText | Unanswered>;
   accountMay(account: ServiceAccountRef, grant: Grant): Promise<boolean | Unanswered>;
   release(id: ReleaseId): Promise<ReleaseStatus | undefined | Unanswered>;
+  /** What is wrong with a release's ledger. A dump may have left Secrets out, and so cannot tell. */
+  ledgerDamage?(id: ReleaseId): Promise<string | undefined | Unanswered>;
   releases(namespace: string | undefined): Promise<ReleaseId[] | Unanswered>;
 }

@@ -3,7 +3,7 @@ import { ApiError, UnknownKindError } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { readPodLog } from "../kube/pod-log.js";
 import { UnknownReleaseError } from "../ledger/ledger.js";
-import { listReleases, readStatus } from "../ledger/status.js";
+import { damageTo, listReleases, readStatus } from "../ledger/status.js";
 import type { ClusterView } from "../model/cluster-view.js";
 import { InputError } from "../model/errors.js";
 import { POD } from "../model/kinds.js";
@@ -76,6 +76,7 @@ export async function liveView(cluster: Cluster, { signal }: CallOptions = {}): 
           (await accountMay(cluster, account, grant, { signal })) ??
           new Unanswered("you may not create SubjectAccessReviews"),
       ),
+    ledgerDamage: (id) => answered(() => damageTo(cluster, id, { signal })),
     releases: (namespace) => answered(() => listReleases(cluster, namespace, { signal })),
     release: (id) =>
       answered(() =>

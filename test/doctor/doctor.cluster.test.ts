@@ -11,6 +11,7 @@ import { refOf } from "../../src/model/object.js";
 import { startSandbox } from "../../src/sandbox/sandbox.js";
 import { sourceOf } from "../checks/support.js";
 import { type Intercept, startProxy } from "../support/fault-proxy.js";
+import { startPawl } from "../support/pawl.js";
 import { briefs, folderWith, gapsOf, ownedBy, refusal, textOf } from "./objects.js";
 
 // A cluster of its own: a dead APIService or OLM's CRDs would disturb other tests, and theirs would disturb -A.
@@ -260,6 +261,20 @@ test.concurrent("a pawl release that failed, and one that was interrupted", asyn
   const { stdout } = await shell("kubectl get secrets,leases,jobs,pods -n releases -o json");
   const dumped = await doctorOffline({ from: "-", stdin: Readable.from([stdout]), patienceMs: 0 });
   expect(briefs(dumped).sort()).toEqual(all.sort());
+});
+
+test.concurrent("a ledger that has lost its chunks", async () => {
+  const { look } = await scene("chunks");
+  const source = await sourceOf([plain("v1", "ConfigMap", "settings")]);
+  await apply(cluster, { name: "kiln", namespace: "chunks" }, source, { settleMs: 0 });
+  expect(briefs(await look())).toEqual([]);
+  await shell("kubectl delete secrets -n chunks -l pawl.dev/ledger-part=chunk");
+  expect(briefs(await look())).toEqual(["error ledger-damaged kiln"]);
+});
+
+test.concurrent("a caller who can read nothing is not told that nothing is stuck", async () => {
+  const { stdout } = await startPawl(["doctor", "-A", "--as", "nobody", "--kubeconfig", sandbox.kubeconfig]).ended;
+  expect(stdout).toMatch(/^Inconclusive: no findings; \d+ things? not checked/m);
 });
 
 test.concurrent("OLM without an OperatorGroup, and then without approval", async () => {

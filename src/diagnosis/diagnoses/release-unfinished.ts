@@ -34,7 +34,7 @@ function troubleOf(status: ReleaseStatus, commands: Commands): Trouble {
 }
 
 export const releaseUnfinished: Diagnosis = async (inquiry) => {
-  const ids = inquiry.heard("pawl's releases", await inquiry.view.releases(inquiry.namespace)) ?? [];
+  const ids = await inquiry.releases();
   const statuses = await Promise.all(
     ids.map(async (id) => inquiry.heard(`the release ${id.name} in ${id.namespace}`, await inquiry.view.release(id))),
   );
