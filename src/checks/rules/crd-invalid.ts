@@ -2,10 +2,12 @@ import { crdShape } from "../../model/crd.js";
 import { type FieldPath, isJsonObject, type JsonObject, objectAt, objectsAt, valueAt } from "../../model/json.js";
 import { CRD } from "../../model/kinds.js";
 import { keyOf, type KubeObject } from "../../model/object.js";
+import { hasUnpairedDelimiter } from "../../schema/cel/tokens.js";
 import { placeOf, type Rule } from "../rule.js";
 
 const MOST_FLAWS = 10;
 const APPROVAL = "api-approved.kubernetes.io";
+const VALIDATIONS = "x-kubernetes-validations";
 
 type Flaw = [path: FieldPath, message: string];
 
@@ -17,6 +19,10 @@ function schemaFlaws(schema: JsonObject, path: (string | number)[], flaws: Flaw[
   else if (!schema.type && !mayBeUntyped) flag("every field of a schema needs a type");
   if (schema.type === "array" && !schema.items) flag("an array needs items");
   if (schema.uniqueItems === true) flag("uniqueItems may not be true; use x-kubernetes-list-type: set", "uniqueItems");
+  for (const [index, { rule }] of objectsAt(schema, VALIDATIONS).entries()) {
+    if (typeof rule === "string" && hasUnpairedDelimiter(rule))
+      flag("the rule is not valid CEL: a bracket or a quote is unpaired", VALIDATIONS, index, "rule");
+  }
   const descend = (child: unknown, ...steps: string[]): void => {
     if (!isJsonObject(child)) return;
     path.push(...steps);

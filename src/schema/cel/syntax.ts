@@ -1,5 +1,6 @@
 import { parse } from "@bufbuild/cel";
 import { Unevaluable } from "./failure.js";
+import { TOKEN } from "./tokens.js";
 
 export type Expr = ReturnType<typeof parse>["expr"];
 type ExprOf<Case> = Extract<Expr["exprKind"], { case: Case }>["value"];
@@ -11,10 +12,6 @@ export type Struct = ExprOf<"structExpr">;
 // The parser lacks optional syntax, so that is spelled in syntax which it has, and recognised again in the tree:
 // `a.?b` as `a.MARK().b`, and the `?x` of an index, an item or a key as `MARK ? 0 : x`.
 const MARK = "__optional__";
-
-const RAW_STRING = /[rR](?:"""[^]*?"""|'''[^]*?'''|"[^"]*"|'[^']*')/.source;
-const STRING = /"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/.source;
-const TOKEN = new RegExp(`${RAW_STRING}|${STRING}|//.*|[^]`, "g");
 
 function withOptionalsMarked(source: string): string {
   let previous = "";

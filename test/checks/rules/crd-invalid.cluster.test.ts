@@ -5,12 +5,16 @@ import { newScene } from "../scene.js";
 import { checkInline } from "../support.js";
 
 const RULE = "crd-invalid";
+const ruled = (rule: string) => crdWith({ ...STRING, "x-kubernetes-validations": [{ rule }] });
 
 test.each([
   ["an untyped field", crdWith(object({ heat: {} })), "needs a type"],
   ["an array without items", crdWith(object({ pots: { type: "array" } })), "needs items"],
   ["uniqueItems", crdWith(list(STRING, { uniqueItems: true })), "uniqueItems"],
   ["a reference", crdWith({ $ref: "#/kiln" }), "$ref"],
+  ["an unclosed call", ruled("self.nosuch("), "not valid CEL"],
+  ["an unclosed string", ruled("self == 'a"), "not valid CEL"],
+  ["brackets in strings and comments", ruled(String.raw`self in ['(\'', r"[\", """{"a"""] // it's )`), undefined],
   ["two storage versions", kilnCrd([version("v1"), version("v2")]), "exactly one"],
   ["no schema", kilnCrd([{ name: "v1", served: true, storage: true }]), "needs schema"],
   ["a wrong name", { ...kilnCrd(), metadata: { name: "ovens.kilns.test" } }, "must be kilns.kilns.test"],
