@@ -1,9 +1,10 @@
-import { jsonEqual, objectsAt, stringAt, stringMapAt, valueAt } from "../model/json.js";
+import { jsonEqual, numberAt, objectsAt, stringAt, stringMapAt, valueAt } from "../model/json.js";
 import { digestOf } from "../model/json-text.js";
 import { CLAIM, isKind, STATEFUL_SET } from "../model/kinds.js";
 import { selectorMatches } from "../model/label-selector.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
-import type { Task } from "../model/step.js";
+import { replicasBeforeStop } from "../model/operators.js";
+import type { Plan, Task } from "../model/step.js";
 import type { Repairs } from "./input.js";
 
 /** The controller can neither give a running pod another volume nor another subdomain. */
@@ -29,12 +30,32 @@ export function removalTask(live: KubeObject, repairs: Repairs, successor?: Kube
   return { action: "remove", object: refOf(live), uid: live.metadata.uid ?? "", dependents, pods };
 }
 
+/** The count that a workload's successor would otherwise lose to the default of one. */
+export function inheritedReplicas(live: KubeObject, successor: KubeObject): number | undefined {
+  const replicas = replicasBeforeStop(live) ?? numberAt(live, "spec", "replicas");
+  return replicas === 1 || numberAt(successor, "spec", "replicas") !== undefined ? undefined : replicas;
+}
+
 export function reattachmentTasks(live: KubeObject, repairs: Repairs): Task[] {
   // Whether a StatefulSet owns its claims is for its new retention policy to say.
   const dependents = (repairs.dependents.get(keyOf(live)) ?? []).filter(
     (dependent) => !(isKind(live, STATEFUL_SET) && isKind(dependent, CLAIM)),
   );
   return dependents.length > 0 ? [{ action: "reattach", object: refOf(live), dependents }] : [];
+}
+
+/** The reattachments that a plan did not reach, for those owners that are still `wanted`. */
+export function unfinishedReattachments(
+  { steps }: Plan,
+  done: ReadonlySet<number>,
+  wanted: readonly KubeObject[],
+): Task[] {
+  const keys = new Set(wanted.map(keyOf));
+  return steps.flatMap((step, index): Task[] =>
+    step.action === "reattach" && !done.has(index) && keys.has(keyOf(step.object))
+      ? [{ action: "reattach", object: step.object, dependents: step.dependents }]
+      : [],
+  );
 }
 
 const LONGEST_STEM = 200;

@@ -5,7 +5,7 @@ import { describe, expect, inject } from "vitest";
 import { CRD, SECRET } from "../../src/model/kinds.js";
 import { type KubeObject, refOf, withMetadata } from "../../src/model/object.js";
 import { type Bakery, eventually, MANY_RUNS, test } from "./bakery.js";
-import { COUNT, mapOf, ownedBy, version } from "./ovens.js";
+import { COUNT, CRASHES, mapOf, ownedBy, version } from "./ovens.js";
 
 async function run(bakery: Bakery, program: string, ...args: string[]): Promise<string> {
   const flags = ["--kubeconfig", inject("kubeconfig"), "-n", bakery.home];
@@ -169,3 +169,32 @@ async function serveClusterServiceVersions(bakery: Bakery): Promise<void> {
   const names = { kind: "ClusterServiceVersion", plural: "clusterserviceversions" };
   await bakery.cluster.apply(bakery.crd([open], { group: "operators.coreos.com", names }, { name }), { force: true });
 }
+
+test.concurrent("--adopt leaves alone a Helm release elsewhere that only has a CRD in common", async ({ bakery }) => {
+  const namespace = `${bakery.home}-theirs`;
+  const chart = bakery.file("apiVersion: v2\nname: ovens\nversion: 1.0.0\n", "chart/Chart.yaml");
+  bakery.source([bakery.crd(), bakery.settings("theirs", {}, { namespace })], "chart/templates/all.yaml");
+  const flags = ["--kubeconfig", inject("kubeconfig"), "-n", namespace, "--create-namespace"];
+  await promisify(execFile)("helm", ["install", "theirs", dirname(chart), ...flags]);
+
+  const { findings, writes } = await bakery.watched(["apply", "app", bakery.source([bakery.crd()]), "--adopt"]);
+
+  expect([findings[0]?.message, writes]).toEqual([expect.stringContaining("--adopt does not replace it"), []]);
+  const { steps } = await bakery.plan([bakery.crd()], "--adopt", "--allow", "owned-elsewhere");
+  expect(new Set(steps.flatMap(({ object }) => object?.name ?? []))).toEqual(new Set([bakery.crdName]));
+});
+
+test.concurrent("a failed adoption announces no rollback, having no revision to go back to", async ({ bakery }) => {
+  await bakery.open();
+  await bakery.create(bakery.settings("recipe"));
+  const source = bakery.source([
+    bakery.settings("recipe"),
+    bakery.account(),
+    bakery.job("seed", { annotations: CRASHES }),
+  ]);
+
+  const { finished, stderr } = await bakery.pawl("apply", "app", source, "--adopt", "--rollback-on-failure");
+
+  expect(finished?.message).toContain("Not rolled back");
+  expect(stderr).not.toContain("Rolling back");
+});

@@ -1,7 +1,8 @@
 import { describe, expect } from "vitest";
 import { JOB, POD, ROLE_BINDING } from "../../src/model/kinds.js";
+import type { KubeObject } from "../../src/model/object.js";
 import { MANY_RUNS, test } from "./bakery.js";
-import { ownedBy, TAKES_CLAIMS } from "./ovens.js";
+import { ownedBy, TAKES_CLAIMS, V2 } from "./ovens.js";
 
 const SLOW_TO_STOP = { "sandbox.pawl.dev/stop-delay": "2s" };
 
@@ -78,4 +79,58 @@ describe.concurrent("--repair of an immutable field", () => {
 
     expect([finished?.message, writes]).toEqual([expect.stringMatching(/^Refused.*immutable-field/), []]);
   });
+});
+
+test.concurrent("--repair migrates no CRD that another release uses", async ({ bakery }) => {
+  await bakery.apply([bakery.crd()]);
+  await bakery.succeeds("apply", "other", bakery.source([bakery.crd()]));
+
+  const { findings, writes } = await bakery.watched(["apply", "app", bakery.source([bakery.crd([V2])]), "--repair"]);
+
+  expect([findings[0], writes]).toMatchObject([{ rule: "owned-elsewhere", severity: "error" }, []]);
+});
+
+test.concurrent("a namespace's admin can repair a StatefulSet", async ({ bakery }) => {
+  const admin = await bakery.asAdmin();
+  await bakery.apply([bakery.account(), bakery.store()], ...admin);
+
+  const { finished } = await bakery.apply(
+    [bakery.account(), bakery.store({ serviceName: "depot" })],
+    "--repair",
+    ...admin,
+  );
+
+  expect(finished?.notVerified).toContainEqual(
+    expect.objectContaining({ reason: expect.stringContaining("ControllerRevisions") }),
+  );
+  expect((await bakery.list(POD)).map(({ spec }) => spec.subdomain)).toEqual(["depot"]);
+});
+
+function controlledBy(owner: KubeObject) {
+  const terms = { controller: true, blockOwnerDeletion: true };
+  return { ownerReferences: ownedBy(owner).ownerReferences.map((reference) => ({ ...reference, ...terms })) };
+}
+
+test.concurrent("a replaced object owns its dependents on the old terms, even if the repair is given up", async ({
+  bakery,
+}) => {
+  await bakery.apply([bakery.account(), bakery.operator()]);
+  const child = await bakery.create(bakery.settings("metrics", {}, controlledBy(await bakery.get(bakery.operator()))));
+
+  const next = bakery.source([bakery.account(), bakery.operator({ app: "cook" })]);
+  await bakery.killedAt(["apply", "app", next, "--repair"], ({ method }) => method === "DELETE");
+  expect((await bakery.get(child)).metadata.ownerReferences).toBeUndefined();
+
+  await bakery.succeeds("rollback", "app");
+
+  expect((await bakery.get(child)).metadata).toMatchObject(controlledBy(await bakery.get(bakery.operator())));
+});
+
+test.concurrent("a replaced workload keeps the count that its manifest leaves to an autoscaler", async ({ bakery }) => {
+  await bakery.apply([bakery.account(), bakery.operator()]);
+  await bakery.edit(bakery.operator(), { spec: { replicas: 2 } }, "scale");
+
+  await bakery.apply([bakery.account(), bakery.operator({ app: "cook" })], "--repair");
+
+  expect(await bakery.podUids("cook")).toHaveLength(2);
 });

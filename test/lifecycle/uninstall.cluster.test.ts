@@ -214,3 +214,75 @@ describe.concurrent("uninstall", () => {
     await expectAlive(bakery, theirs);
   });
 });
+
+test.concurrent("a namespace's admin can uninstall, and a stranger is refused", async ({ bakery }) => {
+  const admin = await bakery.asAdmin();
+  await bakery.apply([bakery.settings("recipe")], ...admin);
+  const forbidden = { status: 403, body: { kind: "Status", code: 403, reason: "Forbidden", message: "no leases" } };
+  const stranger = await bakery.watched(["uninstall", "app"], ({ path }) =>
+    path.includes("/leases") ? forbidden : "pass",
+  );
+  expect([stranger.status, stranger.finished?.outcome]).toEqual([1, "refused"]);
+
+  await bakery.succeeds("uninstall", "app", ...admin);
+
+  expect(await bakery.get(bakery.settings("recipe"))).toBeUndefined();
+});
+
+test.concurrent.for([
+  ["made", "--keep-data", ["default", "theirs"]],
+  ["joined", "--keep-data", ["default", "theirs"]],
+  ["joined", "--delete-data", ["theirs"]],
+] as const)(
+  "a release that %s a shared CRD needs %s for the objects that it owns",
+  async ([role, flag, left], { bakery }) => {
+    const installs = [
+      () => bakery.apply([bakery.crd(), bakery.settings("owner")]),
+      () => bakery.succeeds("apply", "other", bakery.source([bakery.crd()])),
+    ];
+    for (const install of role === "made" ? installs : installs.toReversed()) await install();
+    await bakery.create(bakery.oven("default", {}, ownedBy(await bakery.get(bakery.settings("owner")))));
+    const theirs = await bakery.create(bakery.oven("theirs", {}, { finalizers: ["example.com/cool-down"] }));
+    expect((await bakery.pawl("uninstall", "app")).findings).toMatchObject([
+      { severity: "error", object: { name: "default" } },
+    ]);
+
+    const { findings } = await bakery.succeeds("uninstall", "app", flag);
+
+    expect(findings.at(-1)).toMatchObject({ severity: "warning", object: { name: "theirs" } });
+    const ovens = (await bakery.list(theirs)).map(({ metadata }) => [metadata.name, metadata.ownerReferences]);
+    expect(ovens).toEqual(left.map((name) => [name, undefined]));
+    await bakery.edit(theirs, { metadata: { finalizers: null } });
+  },
+);
+
+test.concurrent("a resumed --keep-data keeps the objects that were made meanwhile", async ({ bakery }) => {
+  await bakery.apply([bakery.crd(), bakery.settings("owner")]);
+  await bakery.killedAt(["uninstall", "app", "--keep-data"], ({ path }) => path.endsWith("/secrets/pawl.app"));
+  const oven = await bakery.create(bakery.oven("since", {}, ownedBy(await bakery.get(bakery.settings("owner")))));
+
+  const { kept } = await bakery.succeeds("uninstall", "app", "--keep-data");
+
+  expect(kept).toEqual(expect.arrayContaining([`customresourcedefinition/${bakery.crdName}`, "oven/since"]));
+  expect((await bakery.get(oven)).metadata).not.toHaveProperty("ownerReferences");
+});
+
+test.concurrent("a plain uninstall keeps the claims that an aborted --delete-data was to delete", async ({
+  bakery,
+}) => {
+  await bakery.apply([bakery.claim("data")]);
+  const claim = await bakery.get(bakery.claim("data"));
+  await bakery.killedAt(["uninstall", "app", "--delete-data"], ({ path }) => path.endsWith("/secrets/pawl.app"));
+
+  expect((await bakery.succeeds("uninstall", "app")).kept).toContain("persistentvolumeclaim/data");
+  await expectAlive(bakery, claim);
+});
+
+test.concurrent("a caller who cannot see claims deletes no workload that may own one", async ({ bakery }) => {
+  await bakery.apply([bakery.account(), bakery.operator({}, { replicas: 0 })]);
+  const { finished } = await bakery.watched(["uninstall", "app"], ({ path }) =>
+    path.endsWith("/persistentvolumeclaims") ? { status: 403 } : "pass",
+  );
+  expect(finished?.message).toContain("you may not list persistentvolumeclaims");
+  expect(await bakery.get(bakery.operator())).toBeDefined();
+});

@@ -2,10 +2,13 @@ import { describeDeletion } from "../../health/health-of.js";
 import { hasStatus } from "../../kube/api-error.js";
 import { surveyMetadata } from "../../kube/survey.js";
 import { crdShape } from "../../model/crd.js";
+import { hookOf } from "../../model/hooks.js";
 import { mayDelete } from "../../model/inventory.js";
-import { CRD, isKind, NAMESPACE } from "../../model/kinds.js";
+import { isFailedMigration, isMigration } from "../../model/jobs.js";
+import { CRD, isBuiltIn, isKind, JOB, NAMESPACE } from "../../model/kinds.js";
 import { fullNameOf, keyOf, type KubeObject, nameOf, type Ref, refOf } from "../../model/object.js";
 import { belongsTo, releaseOf, releaseSelector } from "../../model/ownership.js";
+import { reasonToKeep } from "../../model/retention.js";
 import type { StepOf } from "../../model/step.js";
 import { counted, listed } from "../../model/wording.js";
 import { detach, spareClaims } from "../claims.js";
@@ -14,7 +17,9 @@ import { reasonToKeepNamespace } from "../namespace-contents.js";
 import { readLive, resourcesOf } from "../reading.js";
 import { type Run, StepFailure } from "../run.js";
 import { Pending } from "../waits.js";
+import { awaitIdle } from "./repair.js";
 import { handOver, withdrawMark } from "./sharing.js";
+import { saveResource, spareResources } from "./sparing.js";
 
 async function reasonToKeepCrd(run: Run, ref: Ref): Promise<string | undefined> {
   const crd = await readLive(run, ref);
@@ -32,8 +37,30 @@ async function reasonToKeepCrd(run: Run, ref: Ref): Promise<string | undefined> 
 async function reasonToSpare(run: Run, live: KubeObject, withData: boolean): Promise<string | undefined> {
   if (isKind(live, CRD)) return reasonToKeepCrd(run, refOf(live));
   if (isKind(live, NAMESPACE)) return reasonToKeepNamespace(run, live.metadata.name, run.id);
+  if (isFailedMigration(live) && isPruned(run, refOf(live))) return reasonToKeep(live);
   const claims = withData ? [] : await spareClaims(run, live);
   return claims.length > 0 ? `deleting it would delete ${listed(claims.map(nameOf))}` : undefined;
+}
+
+/** Whether the object left the release. A spent hook and a repair's temporary object are still in the plan. */
+function isPruned({ revision, plan }: Run, ref: Ref): boolean {
+  return revision.operation !== "uninstall" && !plan.objects.some(({ object }) => keyOf(object) === keyOf(ref));
+}
+
+async function preserveResources(run: Run, live: KubeObject): Promise<void> {
+  const prunes = isPruned(run, refOf(live));
+  if (prunes && !isBuiltIn(live)) await saveResource(run, refOf(live));
+  // An uninstall's plan detaches only the resources that there were when it was made.
+  const keepsData = run.revision.choices.includes("keep-data") && isBuiltIn(live) && !isKind(live, CRD, NAMESPACE);
+  if (prunes || keepsData) await spareResources(run, live);
+}
+
+/** A hook or a migration that is pruned may still be at work, from an upgrade that was given up. */
+async function readOnceIdle(run: Run, ref: Ref): Promise<KubeObject | undefined> {
+  const live = run.sightings.recall(ref)?.live ?? (await readLive(run, ref));
+  if (!live || !isKind(live, JOB) || !(hookOf(live) || isMigration(live)) || !isPruned(run, ref)) return live;
+  await awaitIdle(run, ref);
+  return readLive(run, ref);
 }
 
 /** Deletes one of the release's objects, provided that it still is the release's and takes no data with it unasked. */
@@ -53,10 +80,11 @@ export async function deleteOwn(
     if (await handOver(run, ref, live)) return false;
     const why = await reasonToSpare(run, live, withData);
     if (why) run.keep(ref, why);
+    else await preserveResources(run, live);
     staysListed = why !== undefined;
     return !staysListed;
   };
-  await deleteObject(run, sightings.recall(ref)?.live ?? (await readLive(run, ref)), { mayGo });
+  await deleteObject(run, await readOnceIdle(run, ref), { mayGo });
   if (staysListed && entry) sightings.inventory.set(keyOf(ref), { ...entry, verified: undefined, kept: true });
   else sightings.gone(ref);
 }
@@ -96,6 +124,12 @@ export async function collect(run: Run, { object, uid }: StepOf<"collect">): Pro
 /** The garbage collector removes the children of a deleted resource within moments, but an operator may be slow. */
 const STRAY_AFTER_MS = 30_000;
 
+/** `--keep-data` also covers what was made after the plan. A deleted resource's child is first given time to go. */
+function isKeptLatecomer(run: Run, { metadata }: KubeObject, waitedMs: number): boolean {
+  if (!run.revision.choices.includes("keep-data") || metadata.deletionTimestamp) return false;
+  return waitedMs > STRAY_AFTER_MS || (metadata.ownerReferences ?? []).every(isBuiltIn);
+}
+
 /** Ends when a CRD has no objects left, other than those that are kept and those of other releases. */
 export async function emptyCrd(
   run: Run,
@@ -107,6 +141,10 @@ export async function emptyCrd(
     let [count, first]: [number, KubeObject | undefined] = [0, undefined];
     for await (const resource of resourcesOf(run, crdShape(crd))) {
       if (run.kept.has(keyOf(resource)) || (releaseOf(resource) && !belongsTo(resource, run.id))) continue;
+      if (isKeptLatecomer(run, resource, waitedMs)) {
+        run.keep(refOf(resource), "the release did not ship it");
+        continue;
+      }
       if (action === "delete-resources" && (await requestDeletion(run, resource)) === "gone") continue;
       await removeNamedFinalizers(run, resource, waitedMs);
       [count, first] = [count + 1, first ?? resource];
