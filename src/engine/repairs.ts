@@ -8,6 +8,8 @@ import type { Edit, Mapping } from "../model/mapping.js";
 import { groupKindOf, keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../model/object.js";
 import type { Manifest, Release } from "../model/release.js";
 import { secretScrubber } from "../model/secrets.js";
+import { sharersOf } from "../model/sharing.js";
+import type { Dependent } from "../model/step.js";
 import { counted, listed, shortened } from "../model/wording.js";
 import type { Migration, Repairs } from "../plan/input.js";
 import { pauseFor, stopsByScaling } from "../plan/migration.js";
@@ -78,6 +80,18 @@ function misfitFinding({ object, path, kind, message }: Misfit, { origin }: Mani
   };
 }
 
+/** Pawl stops only this release's operator. Another's would go on writing the old version, and erase the new fields. */
+function sharerFindings(live: KubeObject, { origin }: Manifest): Finding[] {
+  return sharersOf(live).map(({ name, namespace }) => ({
+    rule: "owned-elsewhere",
+    severity: "error",
+    object: refOf(live),
+    message: `its objects would be migrated under the pawl release ${name} in ${namespace}, which uses it too`,
+    remedy: `Run "pawl uninstall ${name} -n ${namespace} --keep-data", repair, and then install that release's new version.`,
+    origin,
+  }));
+}
+
 async function tryMigration(
   reader: Reader,
   { convertedTo, rewrittenTo, edits }: Migration,
@@ -114,8 +128,13 @@ async function tryMigration(
   ];
 }
 
+function dependentOf(owner: KubeObject, child: KubeObject): Dependent {
+  const reference = child.metadata.ownerReferences?.find(({ uid }) => uid === owner.metadata.uid);
+  return { ...refOf(child), controller: reference?.controller, blockOwnerDeletion: reference?.blockOwnerDeletion };
+}
+
 /** The garbage collector would take these with their owner: a metrics Service, say, or a claim. */
-function dependentsOf(ownership: Ownership, removed: readonly KubeObject[]): Map<ObjectKey, Ref[]> {
+function dependentsOf(ownership: Ownership, removed: readonly KubeObject[]): Map<ObjectKey, Dependent[]> {
   const isMachinery = (child: KubeObject): boolean =>
     isKind(child, POD, REPLICA_SET) || ["ControllerRevision", "EndpointSlice"].includes(child.kind);
   return new Map(
@@ -124,7 +143,7 @@ function dependentsOf(ownership: Ownership, removed: readonly KubeObject[]): Map
       ownership
         .childrenOf(live)
         .filter((child) => !isMachinery(child))
-        .map(refOf),
+        .map((child) => dependentOf(live, child)),
     ]),
   );
 }
@@ -176,6 +195,7 @@ export async function planRepairs(
       { what: `whether the objects of ${live.metadata.name} survive the migration`, why: "you may not read them" },
     ];
     findings.unshift(...found.flatMap((item) => ("what" in item ? [] : { ...item, message: scrub(item.message) })));
+    findings.unshift(...sharerFindings(live, wanted).map((finding) => withWaivers(finding, waivers)));
     notChecked.push(...found.filter((item) => "what" in item));
   }
   const { operators } = pauseFor(migrations, facts);

@@ -1,5 +1,6 @@
 import { asksToBeKept, hookOf } from "./hooks.js";
-import { CLAIM, CRD, isKind, NAMESPACE, VOLUME } from "./kinds.js";
+import { isFailedMigration, runsOnce } from "./jobs.js";
+import { CLAIM, CRD, DAEMON_SET, DEPLOYMENT, isBuiltIn, isKind, NAMESPACE, STATEFUL_SET, VOLUME } from "./kinds.js";
 import type { KubeObject, TypeRef } from "./object.js";
 import { isWorkload } from "./workload.js";
 
@@ -8,11 +9,20 @@ export function holdsData(type: TypeRef): boolean {
   return isKind(type, CRD, CLAIM, VOLUME, NAMESPACE);
 }
 
+/** The kinds that claims are given as owners. One is not deleted by a caller who cannot see the claims. */
+export function mayOwnClaims(type: TypeRef): boolean {
+  return !isBuiltIn(type) || isKind(type, DEPLOYMENT, STATEFUL_SET, DAEMON_SET);
+}
+
 /** Why an object that left the release is not pruned; undefined if it is. */
 export function reasonToKeep(live: KubeObject): string | undefined {
   if (isKind(live, CRD)) return "deleting a CRD deletes its objects";
   if (isKind(live, NAMESPACE)) return "deleting a Namespace deletes all that is in it";
   if (holdsData(live)) return "it holds data";
+  if (isFailedMigration(live)) return "it is a migration that failed, and without it that would run again unasked";
+  // A chart renders such a hook only while it is absent, or only on install, and counts on its staying.
+  if (hookOf(live)?.deleteOnSuccess === false && !runsOnce(live))
+    return "a hook made it, so it stays until the uninstall";
   return asksToBeKept(live, "prune") ? "its annotation asks that it be kept" : undefined;
 }
 

@@ -4,6 +4,7 @@ import { stringAt } from "../../model/json.js";
 import { CLAIM, isKind, POD } from "../../model/kinds.js";
 import { keyOf, type KubeObject, type Ref, refOf } from "../../model/object.js";
 import { describePermission, roleRefOf } from "../../model/rbac.js";
+import { mayOwnClaims } from "../../model/retention.js";
 import { sharersOf } from "../../model/sharing.js";
 import type { Grant, Plan, Step, StepOf } from "../../model/step.js";
 import { Unanswered } from "../../model/surroundings.js";
@@ -12,11 +13,10 @@ import { listKnown } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
 import { type Act, actsOf, grantsOn } from "./installer-acts.js";
 
-const REVISION = { apiVersion: "apps/v1", kind: "ControllerRevision" };
 const AMEND = ["get", "patch"];
 
 function actOn(object: Ref, verbs: readonly string[], purpose: string, upgrade: Upgrade): Act {
-  return { object, purpose, grants: grantsOn(object, verbs, upgrade) };
+  return { object: refOf(object), purpose, grants: grantsOn(object, verbs, upgrade) };
 }
 
 /** A CRD's objects may appear in any namespace while the steps run. */
@@ -30,20 +30,26 @@ function onResources(crd: Ref, verbs: readonly string[], purpose: string, { fact
 /** What keeps an object's claims from going with it. */
 async function sparingClaims(live: KubeObject | undefined, upgrade: Upgrade): Promise<Act[]> {
   const { namespace, uid } = live?.metadata ?? {};
-  if (!live || namespace === undefined || isKind(live, POD)) return [];
+  if (!live || isKind(live, POD)) return [];
+  const grants = grantsOn({ ...CLAIM, namespace, name: "" }, ["list"], upgrade, { named: false });
+  const looking = mayOwnClaims(live)
+    ? [{ object: refOf(live), purpose: "see that no claim goes with it", grants }]
+    : [];
+  if (namespace === undefined) return looking;
   const deletesClaims = stringAt(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete";
   const claims = await listKnown({ ...CLAIM, namespace }, upgrade, { metadataOnly: true });
   const owned = (claims instanceof Unanswered ? [] : claims).filter(({ metadata }) =>
     metadata.ownerReferences?.some((owner) => owner.uid === uid),
   );
   return [
+    ...looking,
     ...(deletesClaims ? [actOn(refOf(live), AMEND, "keep its claims", upgrade)] : []),
     ...owned.map((claim) => actOn(refOf(claim), AMEND, "let it outlive its owner", upgrade)),
   ];
 }
 
 async function removal({ object, dependents, pods }: StepOf<"remove">, upgrade: Upgrade): Promise<Act[]> {
-  const orphans = pods && !pods.stay ? [POD, REVISION] : [];
+  const orphans = pods && !pods.stay ? [POD] : [];
   return [
     actOn(object, ["get", "delete"], "replace it", upgrade),
     ...dependents.map((dependent) => actOn(dependent, AMEND, "let it outlive its owner", upgrade)),

@@ -1,11 +1,12 @@
 import { healthOf } from "../../health/health-of.js";
-import { conditionOf } from "../../health/conditions.js";
+import { conditionOf, statusCount } from "../../health/conditions.js";
+import { hasStatus } from "../../kube/api-error.js";
 import { type JsonObject, numberAt, stringAt } from "../../model/json.js";
 import { isKind, JOB } from "../../model/kinds.js";
 import { formatSelector } from "../../model/label-selector.js";
 import { keyOf, type KubeObject, type Ref, refOf } from "../../model/object.js";
 import { replicasBeforeStop, STOPPED_ANNOTATION } from "../../model/operators.js";
-import type { OrphanedPods, StepOf } from "../../model/step.js";
+import type { Dependent, OrphanedPods, StepOf } from "../../model/step.js";
 import { counted } from "../../model/wording.js";
 import { awaitHealth } from "../await-health.js";
 import { claimsGoingWith, detach, retainClaims } from "../claims.js";
@@ -18,26 +19,35 @@ import { Pending } from "../waits.js";
 const REVISION = { apiVersion: "apps/v1", kind: "ControllerRevision" };
 
 /** A Job that is at work may be halfway through a migration. One that is stuck is not waited for. */
-async function awaitIdle(run: Run, job: Ref): Promise<void> {
+export async function awaitIdle(run: Run, job: Ref): Promise<void> {
   await run.waits.until(job, async () => {
     const live = await readLive(run, job);
-    const pods = live && healthOf(live).state === "waiting" ? await podsOf(run, live) : [];
-    const isAtWork = pods.some((pod) => conditionOf(pod, "Ready", "True"));
-    return isAtWork ? new Pending("its old run has to finish before it is replaced") : undefined;
+    if (!live || healthOf(live).state !== "waiting") return undefined;
+    // The Job's verdict comes a moment after its last pod has ended.
+    const isAtWork =
+      statusCount(live, "ready") > 0 ||
+      conditionOf(live, "FailureTarget", "True") !== undefined ||
+      (await podsOf(run, live)).some((pod) => conditionOf(pod, "Ready", "True"));
+    return isAtWork ? new Pending("its old run has to finish before it is deleted") : undefined;
   });
 }
 
 /** Once a StatefulSet has let go of them, its pods and revisions have no owner. */
-async function deleteOrphans(run: Run, { namespace, name }: Ref, { selector }: OrphanedPods): Promise<void> {
-  const [pods, revisions] = await Promise.all([
-    podsSelectedBy(run, namespace, selector),
-    listAll(run, { ...REVISION, namespace }, { labelSelector: formatSelector(selector), metadataOnly: true }),
-  ]);
+async function deleteOrphans(run: Run, set: Ref, { selector }: OrphanedPods): Promise<void> {
+  const { namespace, name } = set;
   const isOrphan = ({ metadata }: KubeObject): boolean =>
     !metadata.ownerReferences?.length && metadata.name.slice(0, metadata.name.lastIndexOf("-")) === name;
-  await Promise.all(
-    [...pods, ...revisions].filter(isOrphan).map((orphan) => deleteObject(run, orphan, { propagation: "Background" })),
-  );
+  const deleteAmong = (objects: KubeObject[]): Promise<unknown> =>
+    Promise.all(objects.filter(isOrphan).map((orphan) => deleteObject(run, orphan, { propagation: "Background" })));
+  await deleteAmong(await podsSelectedBy(run, namespace, selector));
+  try {
+    const options = { labelSelector: formatSelector(selector), metadataOnly: true };
+    await deleteAmong(await listAll(run, { ...REVISION, namespace }, options));
+  } catch (error) {
+    // They do no harm, and a namespace's admin may only read them.
+    if (!hasStatus(error, 403)) throw error;
+    run.cannotVerify(set, "its old ControllerRevisions stay, since you may not delete them");
+  }
 }
 
 /** Ends only when the old pods are gone, so that two versions never run at once. */
@@ -59,11 +69,26 @@ export async function reattach(run: Run, { object, dependents }: StepOf<"reattac
   const uid = (await readLive(run, object, { metadataOnly: true }))?.metadata.uid;
   if (uid === undefined) return;
   const owner = { apiVersion: object.apiVersion, kind: object.kind, name: object.name, uid };
-  const attach = ({ metadata: { ownerReferences = [] } }: KubeObject): { metadata: object } | undefined =>
-    ownerReferences.some((other) => other.uid === uid)
-      ? undefined
-      : { metadata: { ownerReferences: [...ownerReferences, owner] } };
-  await Promise.all(dependents.map((dependent) => run.amend(dependent, attach)));
+  const attach = ({ controller, blockOwnerDeletion, ...dependent }: Dependent): Promise<unknown> =>
+    run.amend(dependent, ({ metadata: { ownerReferences: others = [] } }) => {
+      if (others.some((other) => other.uid === uid)) return undefined;
+      // The server allows one controller, and another may have taken the object meanwhile.
+      const terms = {
+        controller: others.some((other) => other.controller) ? undefined : controller,
+        blockOwnerDeletion,
+      };
+      return { metadata: { ownerReferences: [...others, { ...owner, ...terms }] } };
+    });
+  await Promise.all(
+    dependents.map((dependent) =>
+      attach(dependent).catch((error: unknown) => {
+        // Some clusters let only those who may update the owner's finalizers set this.
+        if (!hasStatus(error, 403) || !dependent.blockOwnerDeletion) throw error;
+        run.cannotVerify(refOf(dependent), "it no longer blocks its owner's deletion, since you may not set that");
+        return attach({ ...dependent, blockOwnerDeletion: undefined });
+      }),
+    ),
+  );
 }
 
 function stoppingPatch(live: KubeObject): JsonObject | undefined {
@@ -72,7 +97,7 @@ function stoppingPatch(live: KubeObject): JsonObject | undefined {
   return replicas === 0 ? undefined : { metadata: { annotations }, spec: { replicas: 0 } };
 }
 
-export async function stop(run: Run, { object }: StepOf<"stop">): Promise<void> {
+export async function stop(run: Run, { object }: { object: Ref }): Promise<void> {
   run.sightings.touch(object);
   await run.waits.until(object, async () => {
     const live = await run.amend(object, stoppingPatch);
