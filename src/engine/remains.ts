@@ -8,6 +8,7 @@ import { objectsAt } from "../model/json.js";
 import {
   API_SERVICE,
   CLAIM,
+  CLUSTER_ROLE,
   CRD,
   isBuiltIn,
   isKind,
@@ -185,6 +186,10 @@ export async function surveyRemains(
     runTimeExtensions: [],
     notChecked: [],
   };
+  // Metadata does not show whether a role aggregates others, which decides when it goes.
+  const roles = [...live.values()].filter((object) => isKind(object, CLUSTER_ROLE));
+  for (const role of await Promise.all(roles.map((each) => readLive(reader, refOf(each)))))
+    if (role) live.set(keyOf(role), role);
   const surveyCrd = async (metadata: KubeObject): Promise<Remains["foreign"]> => {
     const crd = await readLive(reader, refOf(metadata));
     if (crd) live.set(keyOf(crd), crd);

@@ -90,6 +90,7 @@ describe.concurrent("uninstall", () => {
     const wholeAtDeletion: unknown[] = [];
     await bakery.watched(["uninstall", "app"], async ({ method, path, query }) => {
       if (method === "DELETE" && !query.dryRun && path.endsWith("-part")) wholeAtDeletion.push(await bakery.get(whole));
+      return method === "DELETE" && path.endsWith("-whole") ? { delayMs: 1000 } : "pass";
     });
 
     expect([wholeAtDeletion, await bakery.get(whole)]).toEqual([[undefined], undefined]);
