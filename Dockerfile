@@ -1,0 +1,16 @@
+# The image of `pawl controller`. See docs/olm.md.
+FROM node:20-slim AS build
+WORKDIR /source
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts
+COPY tsconfig.json tsconfig.build.json ./
+COPY scripts/build.mjs scripts/
+COPY src src
+RUN npm run build
+
+FROM node:20-slim
+# The command line has its dependencies inlined.
+COPY --from=build /source/dist/cli /opt/pawl
+RUN echo '{"type":"module"}' > /opt/pawl/package.json && ln -s /opt/pawl/pawl.js /usr/local/bin/pawl
+USER 65532
+ENTRYPOINT ["pawl"]
