@@ -46,6 +46,8 @@ export interface Facts {
   verified: Set<ObjectKey>;
   /** Objects that others made, and that the release would use without owning them. */
   shared: Set<ObjectKey>;
+  /** Objects that another release kept when it was uninstalled. They still bear its labels. */
+  leftBehind: Set<ObjectKey>;
   dryRuns: Map<Manifest, DryRun>;
   /** The ledger's, and so empty before a first install. */
   inventory: Inventory;
@@ -70,6 +72,7 @@ export function emptyFacts(id: ReleaseId): Facts {
     upToDate: new Set(),
     verified: new Set(),
     shared: new Set(),
+    leftBehind: new Set(),
     dryRuns: new Map(),
     inventory: new Map(),
     existing: NO_OBJECTS,

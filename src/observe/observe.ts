@@ -1,6 +1,9 @@
+import { ApiError } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { ledgerRef } from "../ledger/names.js";
 import { changesNothing } from "../model/content.js";
 import { type DryRun, emptyFacts, type Facts } from "../model/facts.js";
+import { groupBy } from "../model/group-by.js";
 import { hookOf } from "../model/hooks.js";
 import type { Inventory } from "../model/inventory.js";
 import { jsonEqual } from "../model/json.js";
@@ -78,6 +81,23 @@ async function observeManifest(manifest: Manifest, mends: boolean, scene: DryRun
   return judged;
 }
 
+async function noteLeftBehind(cluster: Cluster, facts: Facts, { signal }: CallOptions): Promise<void> {
+  const foreign = [...facts.live.values()].flatMap((live) => {
+    const owner = releaseOf(live);
+    return owner && !belongsTo(live, facts.id) ? { live, ledger: ledgerRef(owner) } : [];
+  });
+  for (const group of groupBy(foreign, ({ ledger }) => keyOf(ledger)).values()) {
+    const isGone = await cluster.get(group[0].ledger, { metadataOnly: true, signal }).then(
+      (head) => head === undefined,
+      (error: unknown) => {
+        if (error instanceof ApiError) return false;
+        throw error;
+      },
+    );
+    if (isGone) for (const { live } of group) facts.leftBehind.add(keyOf(live));
+  }
+}
+
 /** Reads what a placed release would replace, and has the server dry-run all that is new or changed. Writes nothing. */
 export async function observe(cluster: Cluster, release: Release, options: ObserveOptions): Promise<Observation> {
   const { id, inventory, runsHook, signal } = options;
@@ -89,6 +109,7 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
   facts.surroundings = liveSurroundings(cluster, apis, { signal });
   const objects = release.manifests.map(({ object }) => object);
   await readLiveObjects(cluster, objects, facts, { signal });
+  await noteLeftBehind(cluster, facts, { signal });
   for (const object of objects) {
     const key = keyOf(object);
     const wasShared = facts.verified.has(key) && inventory.get(key)?.shared;

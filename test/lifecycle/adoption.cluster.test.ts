@@ -125,6 +125,22 @@ describe.concurrent("--adopt", () => {
     expect(JSON.parse((await bakery.succeeds("saved", "list", "app")).stdout)).toMatchObject([{ count: 1 }]);
   });
 
+  test("takes over what an uninstalled release kept", async ({ bakery }) => {
+    await bakery.apply([bakery.crd()]);
+    const oven = await bakery.create(bakery.oven("mine"));
+    const heir = ["apply", "heir", bakery.source([newCrd(bakery)])];
+    expect((await bakery.pawl(...heir, "--adopt")).findings).toContainEqual(
+      expect.objectContaining({ rule: "owned-elsewhere", severity: "error" }),
+    );
+    await bakery.succeeds("uninstall", "app", "--keep-data");
+    expect((await bakery.pawl(...heir)).stdout).toContain("was kept when the pawl release app");
+
+    await bakery.succeeds(...heir, "--adopt");
+
+    expect((await bakery.get(bakery.crd())).metadata.labels["pawl.dev/release"]).toBe("heir");
+    expect((await bakery.get(oven)).metadata.uid).toBe(oven.metadata.uid);
+  });
+
   test("of OLM's objects waits until OLM has let go, and restarts no pod", async ({ bakery }) => {
     await bakery.open();
     await serveClusterServiceVersions(bakery);

@@ -61,18 +61,25 @@ function isUnrelated(group: Group, { id, inventory }: Upgrade["facts"]): boolean
   return keepsList(installer) && !isBegun && !isSucceededBy(installer, id.namespace, overlap);
 }
 
-async function* judge(group: Group, current: Installer, { facts, options }: Upgrade): AsyncIterable<Result> {
+function ofAnotherRelease(group: Group, installer: Installer & { tool: "pawl" }, { facts, options }: Upgrade): Found[] {
+  const owner = describeInstaller(installer);
+  if (group.every(({ live }) => facts.leftBehind.has(keyOf(live)))) {
+    if (options.installs && !options.adopt) return errors(group, `was kept when ${owner} was uninstalled`, ADOPT);
+    return [note(group, "That release is gone, and --adopt takes over what it kept.")];
+  }
+  return group.flatMap((each) => {
+    const remedy = isKind(each.manifest.object, CRD)
+      ? "Two releases can share a CRD only if they agree on it. Upgrade the release that owns it first, or leave it out of this one."
+      : `If this is that release, name it ${installer.name} and pass -n ${installer.namespace}. Otherwise rename the object, or remove it from that release.`;
+    return errors([each], `belongs to ${owner}`, remedy);
+  });
+}
+
+async function* judge(group: Group, current: Installer, upgrade: Upgrade): AsyncIterable<Result> {
+  const { facts, options } = upgrade;
   const { installer } = group[0];
   const owner = describeInstaller(installer);
-  if (installer.tool === "pawl") {
-    for (const each of group) {
-      const remedy = isKind(each.manifest.object, CRD)
-        ? "Two releases can share a CRD only if they agree on it. Upgrade the release that owns it first, or leave it out of this one."
-        : `If this is that release, name it ${installer.name} and pass -n ${installer.namespace}. Otherwise rename the object, or remove it from that release.`;
-      yield* errors([each], `belongs to ${owner}`, remedy);
-    }
-    return;
-  }
+  if (installer.tool === "pawl") return yield* ofAnotherRelease(group, installer, upgrade);
   if (!options.installs) {
     if (isRival(installer, current))
       yield* errors(
