@@ -2,12 +2,14 @@
 import { catalogAudit } from "./catalog-audit.js";
 import { checkMemory } from "./check-memory.js";
 import { checkOffline } from "./check-offline.js";
+import { controllerLoad } from "./controller.js";
 import type { Measurement } from "./measure.js";
 
 const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurement>>([
   ["check-offline", checkOffline],
   ["check-memory", checkMemory],
   ["catalog-audit", catalogAudit],
+  ["controller", controllerLoad],
 ]);
 
 const [name = "", ...args] = process.argv.slice(2);

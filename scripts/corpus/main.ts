@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { InputError, PawlError } from "../../src/model/errors.js";
 import { startSandbox } from "../../src/sandbox/sandbox.js";
-import { type Edge, readEdges, subsetOf } from "./edges.js";
+import { courseOf, type Edge, readEdges, subsetOf } from "./edges.js";
 import { runCorpus } from "./run.js";
 
 interface Flags {
@@ -12,6 +12,7 @@ interface Flags {
   seed: string;
   lanes: number;
   kubeconfig?: string;
+  subscriptions?: boolean;
 }
 
 function parseCount(text: string): number {
@@ -24,11 +25,12 @@ function pathOf(given: string): string {
   return resolve(process.env.INIT_CWD ?? ".", given);
 }
 
-function chosenEdges(corpus: string, { package: names, subset, seed }: Flags): Edge[] {
+function chosenEdges(corpus: string, { package: names, subset, seed, subscriptions }: Flags): Edge[] {
   const edges = readEdges(pathOf(corpus)).filter((edge) => names?.includes(edge.package) ?? true);
   const unknown = names?.find((name) => !edges.some((edge) => edge.package === name));
   if (unknown !== undefined) throw new InputError(`${corpus} has no edge of the package ${unknown}`);
-  return subset ? subsetOf(edges, subset, seed) : edges;
+  const fitting = subscriptions ? edges.filter((edge) => courseOf(edge) === "upgrade") : edges;
+  return subset ? subsetOf(fitting, subset, seed) : fitting;
 }
 
 async function main(corpus: string, flags: Flags): Promise<void> {
@@ -37,7 +39,12 @@ async function main(corpus: string, flags: Flags): Promise<void> {
   const sandbox = flags.kubeconfig === undefined ? await startSandbox() : undefined;
   try {
     const kubeconfig = sandbox?.kubeconfig ?? pathOf(flags.kubeconfig ?? "");
-    const tally = await runCorpus(edges, { kubeconfig, lanes: flags.lanes, log: console.error });
+    const tally = await runCorpus(edges, {
+      kubeconfig,
+      lanes: flags.lanes,
+      subscriptions: flags.subscriptions,
+      log: console.error,
+    });
     console.log(`${tally.report()}\nEdges: ${edges.length}, in ${Math.round(process.uptime())} s.`);
     if (tally.hasMisses) process.exitCode = 1;
   } finally {
@@ -55,6 +62,7 @@ try {
     .option("--subset <count>", "only this many edges, drawn by the seed", parseCount)
     .option("--seed <text>", "what the subset is drawn by", "1")
     .option("--lanes <count>", "how many edges run at once", parseCount, 6)
+    .option("--subscriptions", "take the accepted edges through the OLM controller")
     .option("--kubeconfig <path>", "an idle sandbox to use instead of a new one")
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
     .action(main)

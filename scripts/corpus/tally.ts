@@ -9,6 +9,9 @@ export const STAGES = {
   repair: "changed selectors upgrade with --repair",
   migrate: "dropped stored versions upgrade with their objects whole, or are refused with nothing changed",
   teardown: "releases uninstall with their examples, and leave only what was reported as kept",
+  subscribe: "old sides install through a Subscription",
+  follow: "Subscriptions upgrade when their catalog offers the new side",
+  unsubscribe: "operators go with their CSV",
   census: "clusters hold the names that they held before the run",
 } as const;
 

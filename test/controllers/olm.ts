@@ -57,7 +57,7 @@ export class Olm {
 
   run(kubeconfig = this.kubeconfig) {
     const env = { KUBECONFIG: kubeconfig, PAWL_CACHE_DIR: this.#cache };
-    const controller = startPawl(["controller", "run", "--serve=olm", "--settle=0", "--timeout=25s"], { env });
+    const controller = startPawl(["controller", "run", "--serve=olm", "--settle=0", "--timeout=20s"], { env });
     if (process.env.PAWL_TEST_LOG) controller.child.stderr.pipe(process.stderr);
     this.#controllers.push(controller);
     return controller;
@@ -81,7 +81,7 @@ export class Olm {
   async stop(): Promise<void> {
     for (const { child } of this.#controllers) child.kill("SIGKILL");
     this.cluster.close();
-    await Promise.all([this.registry.close(), this.#stopSandbox()]);
+    await Promise.all([this.registry.stop(), this.#stopSandbox()]);
     rmSync(this.#cache, { recursive: true, force: true });
   }
 }

@@ -61,7 +61,7 @@ describe.concurrent("a Subscription", () => {
     expect(await tenant.history()).toEqual(
       ["install 1.0.0", "upgrade 1.1.0", "upgrade 1.2.0", "upgrade 2.0.0"].map((step) => `${step} succeeded`),
     );
-    expect(await tenant.kubectl("get", "csv,sub,ip")).toMatch(
+    expect(await tenant.kubectl("get", "csv,sub,ip.operators.coreos.com")).toMatch(
       /DISPLAY +VERSION +REPLACES +PHASE\n\S+ +2.0.0 +kiln.v1.2.0 +Succeeded[^]*PACKAGE +SOURCE +CHANNEL\n\S+ +kiln +hub +fast[^]*CSV +APPROVAL +APPROVED/,
     );
   });

@@ -36,7 +36,7 @@ export function errorsIn(findings: readonly Finding[]): Finding[] {
 
 /**
  * Whether all that stands in the way is what a Subscription's user expects to be taken over: OLM's objects, CRDs and
- * accounts that were made by hand, and hand edits of the release's own objects.
+ * accounts that were made by hand or kept by an uninstall, and hand edits of the release's own objects.
  */
 async function isExpectedToAdopt(findings: readonly Finding[], id: ReleaseId, { cluster }: Context): Promise<boolean> {
   const foreign = errorsIn(findings).filter(({ rule }) => rule === "owned-elsewhere");
@@ -44,7 +44,7 @@ async function isExpectedToAdopt(findings: readonly Finding[], id: ReleaseId, { 
     const live = await cluster.get(object, { metadataOnly: true });
     if (!live || belongsTo(live, id)) continue;
     const { tool } = installerOf(live);
-    if (tool !== "olm" && !(isKind(live, CRD, SERVICE_ACCOUNT) && (tool === "kubectl" || tool === "unknown")))
+    if (tool !== "olm" && !(isKind(live, CRD, SERVICE_ACCOUNT) && ["kubectl", "unknown", "pawl"].includes(tool)))
       return false;
   }
   return foreign.length > 0;

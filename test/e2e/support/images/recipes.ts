@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -69,11 +69,23 @@ const nodeFeatures =
       variant: "test/e2e/support/variant/main.ts",
     });
 
+/** As the Dockerfile lays it out. */
+const pawl: Recipe = (root) => {
+  root.addProgram(process.execPath, "/usr/local/bin/node");
+  root.copy(join(REPOSITORY, "dist/cli"), "/opt/pawl");
+  writeFileSync(root.place("/opt/pawl/package.json"), '{"type":"module"}');
+  root.link("/opt/pawl/pawl.js", "/usr/local/bin/pawl");
+  root.link("/bin/busybox", "/usr/bin/env");
+};
+
+export const PAWL_IMAGE = "localhost/pawl:1";
+
 /** Has a shell and busybox's commands, for a test's own pods and Jobs. */
 export const BUSYBOX_IMAGE = "localhost/busybox:1";
 
 export const RECIPES: Record<string, Recipe> = {
   [BUSYBOX_IMAGE]: () => {},
+  [PAWL_IMAGE]: pawl,
   "localhost/postgres:15": postgres,
   "localhost/webapp:1.0.0": webapp("1.0.0"),
   "localhost/webapp:2.0.0": webapp("2.0.0"),
