@@ -9,6 +9,7 @@ import { PULL_LIMITS } from "./limits.js";
 import { overLimit, PullError } from "./pull-error.js";
 
 const CHUNK_BYTES = 256 * 1024;
+const BLOCK_BYTES = 512;
 const GZIP = "1f8b";
 const ZSTD = "28b52ffd";
 
@@ -38,6 +39,8 @@ async function* bounded(stream: Readable, digest: string): AsyncGenerator<Uint8A
     if (size > PULL_LIMITS.unpackedBytes) throw overLimit(`the layer ${digest}, unpacked,`, PULL_LIMITS.unpackedBytes);
     yield chunk;
   }
+  // `umoci insert` ends a layer at its last file's last byte, and container runtimes accept that.
+  yield new Uint8Array((-size & (BLOCK_BYTES - 1)) + 2 * BLOCK_BYTES);
 }
 
 /** A layer's entries, in order. A body that is wanted must be read before the next entry is asked for. */

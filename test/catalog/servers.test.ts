@@ -1,11 +1,11 @@
-import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import { Server, ServerCredentials, status } from "@grpc/grpc-js";
+import { status } from "@grpc/grpc-js";
 import { expect, onTestFinished, test } from "vitest";
 import { currentDigest, loadBundle, openCatalog, SqliteCatalogError } from "../../src/catalog/index.js";
 import { folderOf } from "../sources/fixtures.js";
 import { runPawl } from "../support/pawl.js";
-import { type RegistryOptions, TestRegistry } from "../support/registry.js";
+import { type RegistryOptions, tarOf, TestRegistry } from "../support/registry.js";
 import { bundleFiles, documentsOf, entryOf, gvk, jsonOf, line, objectsOf, type Spec } from "./fixtures.js";
+import { type Fields, message, serve } from "./grpc.js";
 
 const SPECS = line(["1.0.0", "1.1.0"]);
 const INDEX = "operators.operatorframework.io.index";
@@ -66,35 +66,16 @@ test("an SQLite image, a damaged one and one of something else are told apart", 
   await expect(open(damaged)).rejects.toThrow(`cannot read the image ${damaged.image}: ${damaged.layers[0]}`);
 });
 
-type Fields = Record<number, string | Buffer | (string | Buffer)[] | undefined>;
-
-function message(fields: Fields): Buffer {
-  const writer = new BinaryWriter();
-  for (const [number, values] of Object.entries(fields)) {
-    for (const value of [values ?? []].flat())
-      writer.tag(Number(number), WireType.LengthDelimited).bytes(Buffer.from(value));
-  }
-  return Buffer.from(writer.finish());
-}
-
-async function serve(handlers: Record<string, (call: any, answer: any) => void>) {
-  const server = new Server();
-  const same = (bytes: Buffer) => bytes;
-  for (const [method, handler] of Object.entries(handlers)) {
-    server.register(
-      `/api.Registry/${method}`,
-      handler,
-      same,
-      same,
-      method.startsWith("List") ? "serverStream" : "unary",
-    );
-  }
-  onTestFinished(() => server.forceShutdown());
-  const port = await new Promise((done) =>
-    server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (_, bound) => done(bound)),
-  );
-  return { server, location: `grpc://127.0.0.1:${String(port)}` };
-}
+test("a layer may end at its last file's last byte, as umoci writes it", async () => {
+  const { registry, env } = await registryWith();
+  const text = jsonOf(documentsOf(SPECS));
+  const layer = (await tarOf({ "configs/catalog.json": text })).subarray(0, 512 + text.length);
+  const { image } = await registry.push("cut:1", {
+    layers: [layer],
+    config: { Labels: { [`${INDEX}.configs.v1`]: "/configs" } },
+  });
+  expect(headOf(await openCatalog(`oci://${image}`, { env })).version).toBe("1.1.0");
+});
 
 test("a registry is read over gRPC, and an image stands in for a stub", async () => {
   const { registry, env } = await registryWith();

@@ -7,9 +7,13 @@ import {
   OPERATOR_GROUP,
   SUBSCRIPTION,
 } from "../../src/controllers/olm/api.js";
+import { pullSecretsOf, readCatalog } from "../../src/controllers/olm/catalog-reading.js";
 import * as kinds from "../../src/model/kinds.js";
+import { SANDBOX_MARKER } from "../../src/model/sandbox-marker.js";
 import { certificateFor } from "../../src/sources/bundle/certificates.js";
+import { message, serve } from "../catalog/grpc.js";
 import { line, needsApi, needsPackage } from "../catalog/fixtures.js";
+import { folderOf } from "../sources/fixtures.js";
 import { crashing, eventually, manifestsOf, Olm, podOf, Tenant, type Version } from "./olm.js";
 
 let olm: Olm;
@@ -203,6 +207,19 @@ describe.concurrent("a Subscription", () => {
     expect((await tenant.condition("InstallPlanFailed", "greedy")).message).toMatch(/installer-forbidden.*clusterrole/);
   });
 
+  test("goes on once a missing API is served", async () => {
+    const tenant = await olm.tenant("lacking");
+    const [, crd] = manifestsOf({ version: "1.0.0", owns: "Shelf", group: "lacking.test" });
+    const edit = (csv: any) => (csv.spec.nativeAPIs = [{ group: "lacking.test", version: "v1", kind: "Shelf" }]);
+    await tenant.offer([{ version: "1.0.0", edit }]);
+    await tenant.subscribe();
+    expect((await tenant.condition("InstallPlanFailed")).message).toContain("api-missing");
+
+    await olm.cluster.create(crd);
+
+    await tenant.shows({ "kiln.v1.0.0": "Succeeded" });
+  });
+
   test("reads a ConfigMap's catalog, and follows its changes", async () => {
     const tenant = await olm.tenant("plain");
     const offer = (versions: Version[]) => {
@@ -319,4 +336,45 @@ describe.concurrent("an installed CSV", () => {
     expect((await tenant.pod()).metadata.annotations["olm.targetNamespaces"]).toBe("served");
     expect(await new Tenant(olm, "served").list(kinds.ROLE_BINDING)).toHaveLength(1);
   });
+});
+
+test("a catalog is read at a gRPC address, and an SQLite image in a pod", async () => {
+  const tenant = await olm.tenant("served-by-grpc");
+  const [csv] = manifestsOf({ version: "1.0.0" });
+  const host = "127.50.0.51";
+  const handlers: Parameters<typeof serve>[0] = {
+    ListBundles(call) {
+      call.write(message({ 1: csv.metadata.name, 2: "kiln", 3: "stable", 9: "1.0.0" }));
+      call.end();
+    },
+    GetPackage: (_, answer) =>
+      answer(null, message({ 1: "kiln", 2: message({ 1: "stable", 2: csv.metadata.name }), 3: "stable" })),
+    GetBundle: (_, answer) => answer(null, message({ 5: JSON.stringify(csv) })),
+  };
+  await serve(handlers, host, 50051);
+  await tenant.offer([]);
+  await tenant.edit(CATALOG_SOURCE, "hub", { spec: { image: null, address: `${host}:50051` } });
+  await tenant.subscribe();
+  await tenant.shows({ "kiln.v1.0.0": "Succeeded" });
+
+  const config = { Labels: { "operators.operatorframework.io.index.database.v1": "/database/index.db" } };
+  const { image, digest } = await olm.registry.push("sqlite/index:1", { layers: [{}], config });
+  const source = await tenant.put(CATALOG_SOURCE, "old", { spec: { sourceType: "grpc", image, secrets: ["pull"] } });
+  await eventually(async () =>
+    expect((await tenant.get(CATALOG_SOURCE, "old")).status.message).toContain("no container runs"),
+  );
+  const pod = (await tenant.list(kinds.POD)).find(({ metadata }) => metadata.name.startsWith("old-"));
+  expect(pod.spec).toMatchObject({
+    containers: [{ image: `${image}@${digest}` }],
+    imagePullSecrets: [{ name: "pull" }],
+  });
+
+  // As on a real node, where the pod has an address that answers.
+  const get = async (ref: any) => {
+    const found: any = ref.name === SANDBOX_MARKER.name ? undefined : await olm.cluster.get(ref);
+    return ref.kind === "Pod" ? { ...found, status: { ...found.status, podIP: host } } : found;
+  };
+  const context: any = { cluster: { get }, informer: () => ({ list: async () => [pod] }) };
+  const options = { dockerConfigs: await pullSecretsOf(source, context), env: { PAWL_CACHE_DIR: folderOf({}) } };
+  expect([...(await readCatalog(source, undefined, options, context)).catalog.packages.keys()]).toEqual(["kiln"]);
 });

@@ -130,10 +130,13 @@ test("its own manifests run it in two pods, and the standby takes over", async (
 
   const features = nodeFeatures(site);
   const folder = features.variant("1.0.0", { as: "bundle", lock: "lease" });
-  const read = (file: string) => JSON.stringify([load(readFileSync(join(folder, file), "utf8"))]);
+  const read = (...files: string[]) =>
+    JSON.stringify(files.map((file) => load(readFileSync(join(folder, file), "utf8"))));
   const data = {
     clusterServiceVersions: read(CSV_FILE),
-    customResourceDefinitions: read(`manifests/featurediscoveries.${site.group}.yaml`),
+    customResourceDefinitions: read(
+      ...["featurediscoveries", "featurereports"].map((plural) => `manifests/${plural}.${site.group}.yaml`),
+    ),
     packages: JSON.stringify([{ packageName: PACKAGE, channels: [{ name: "stable", currentCSV: named("1.0.0") }] }]),
   };
   await put(site, CONFIG_MAP, "hub", { data });

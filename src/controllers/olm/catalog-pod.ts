@@ -4,6 +4,7 @@ import { type JsonObject, objectAt, objectsAt, stringAt, stringsAt } from "../..
 import { digestOf } from "../../model/json-text.js";
 import { POD } from "../../model/kinds.js";
 import { type KubeObject, refOf } from "../../model/object.js";
+import { SANDBOX_MARKER } from "../../model/sandbox-marker.js";
 import { conditionOf } from "../../operator/conditions.js";
 import type { Context } from "../../operator/context.js";
 import type { Selection } from "../../operator/informer.js";
@@ -74,8 +75,10 @@ export async function serverOf(
   // An evicted pod never runs again.
   if (stringAt(pod, "status", "phase") === "Failed") await cluster.delete(refOf(pod));
   const host = stringAt(pod, "status", "podIP");
-  if (host && conditionOf(pod, "Ready")?.status === "True")
-    return { pod: name, address: `${isIPv6(host) ? `[${host}]` : host}:${PORT}` };
+  const isReady = host !== undefined && conditionOf(pod, "Ready")?.status === "True";
+  if (isReady && (await cluster.get(SANDBOX_MARKER)))
+    throw new PawlError("an SQLite catalog is read through a pod, and no container runs in the sandbox");
+  if (isReady) return { pod: name, address: `${isIPv6(host) ? `[${host}]` : host}:${PORT}` };
   const reason = stringAt(objectsAt(pod, "status", "containerStatuses")[0], "state", "waiting", "reason");
   throw new StartingError(`pod/${name}, which serves this SQLite catalog, is not ready${reason ? ` (${reason})` : ""}`);
 }

@@ -16,6 +16,7 @@ export async function removeOperator(
   { timeoutMs }: ControllerSettings,
   { cluster, signal }: Context,
 ): Promise<void> {
+  await cluster.discover({ refresh: true });
   const home = await cluster.get({ ...NAMESPACE, name: id.namespace }, { metadataOnly: true });
   if (home?.metadata.deletionTimestamp) return uninstallFromDyingNamespace(cluster, id, { signal });
   await setPhase(cluster, csv, "Deleting", "Uninstalling", "Removing the operator. Its CRDs and their objects stay.");

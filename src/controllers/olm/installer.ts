@@ -19,7 +19,11 @@ export async function asInstaller<T>(
   context: Context,
   work: (cluster: Cluster) => Promise<T>,
 ): Promise<T> {
-  if (!account) return work(context.cluster);
+  if (!account) {
+    // The engine trusts a connection's discovery, and this connection is as old as the process.
+    await context.cluster.discover({ refresh: true });
+    return work(context.cluster);
+  }
   const as = `system:serviceaccount:${id.namespace}:${account}`;
   const limited = await connect({
     ...context.cluster.access,

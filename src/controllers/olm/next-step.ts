@@ -125,7 +125,7 @@ export async function nextStep(
     const resolution = await resolve(request, known);
     if (resolution.outcome !== "impossible") return resolution;
     // A CRD alone is the last resort, since it may be all that is left of its operator.
-    const apis = await context.cluster.discover();
+    const apis = await context.cluster.discover({ refresh: true });
     const servedApis = apis
       .preferred()
       .flatMap((type) => apis.versionsOf(type))
