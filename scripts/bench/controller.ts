@@ -50,7 +50,7 @@ async function publish(cluster: Cluster): Promise<void> {
       NAMES.map((name) => ({ packageName: name, defaultChannel: "v1", channels: channelsOf(name) })),
     ),
   };
-  const metadata = { namespace: "default", name: "hub" };
+  const metadata = { namespace: "pawl-system", name: "hub" };
   await cluster.create({ ...CONFIG_MAP, metadata, data });
   await cluster.create({ ...CATALOG_SOURCE, metadata, spec: { sourceType: "configmap", configMap: "hub" } });
   for (let index = 0; index < NAMESPACES; index++) {
@@ -65,7 +65,7 @@ async function publish(cluster: Cluster): Promise<void> {
 }
 
 function subscribe(cluster: Cluster, tenant: number, name: string, channel = "v1"): Promise<unknown> {
-  const spec = { name, channel, source: "hub", sourceNamespace: "default" };
+  const spec = { name, channel, source: "hub", sourceNamespace: "pawl-system" };
   return cluster.apply({ ...SUBSCRIPTION, metadata: { namespace: `tenant-${tenant}`, name }, spec });
 }
 

@@ -1,6 +1,6 @@
 import type { Cluster } from "../kube/cluster.js";
 import { type JsonObject, jsonEqual, objectAt, objectsAt } from "../model/json.js";
-import type { KubeObject } from "../model/object.js";
+import { type KubeObject, refOf } from "../model/object.js";
 import { type Condition, type NewCondition, withCondition } from "../operator/conditions.js";
 import { updateStatus } from "../operator/update.js";
 
@@ -30,4 +30,19 @@ export async function writeStatus(
   const written = jsonEqual(statusFor(object), object.status) ? object : await updateStatus(cluster, object, statusFor);
   // The caller's next comparison must start from what was written.
   if (written) object.status = written.status;
+}
+
+/** Sets annotations, and removes those that are undefined. */
+export async function annotate(
+  cluster: Cluster,
+  object: KubeObject,
+  wanted: Record<string, string | undefined>,
+): Promise<void> {
+  const changes = Object.entries(wanted).filter(([key, value]) => object.metadata.annotations?.[key] !== value);
+  if (changes.length === 0) return;
+  const annotations = Object.fromEntries(changes.map(([key, value]) => [key, value ?? null]));
+  const { uid } = object.metadata;
+  object.metadata = (
+    await cluster.patch(refOf(object), { type: "merge", body: { metadata: { uid, annotations } } })
+  ).metadata;
 }

@@ -46,10 +46,13 @@ export interface PreparedRelease extends Preparation, Pick<Assessment, "release"
   done: ReadonlySet<number>;
 }
 
-function choicesOf({ repair, adopt, convert }: PlanChoices): string[] {
-  return [repair && "repair", adopt && "adopt", convert && `convert:${digestOf([...convert])}`].filter(
-    (choice) => typeof choice === "string",
-  );
+function choicesOf({ repair, adopt, convert, replacesOlm }: PlanChoices): string[] {
+  return [
+    repair && "repair",
+    adopt && "adopt",
+    replacesOlm && "olm",
+    convert && `convert:${digestOf([...convert])}`,
+  ].filter((choice) => typeof choice === "string");
 }
 
 /** A kind that nothing serves is most often a typing mistake. A bundle's is a missing prerequisite. */

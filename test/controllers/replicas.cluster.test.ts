@@ -28,7 +28,12 @@ async function installAsOlm(tenant: Tenant, version: Version): Promise<void> {
     "olm.operatorNamespace": namespace,
     "olm.targetNamespaces": namespace,
   };
-  const csv = await tenant.put(CSV, "kiln.v1.0.0", { metadata: { annotations }, spec }, "catalog");
+  const csv = await tenant.put(
+    CSV,
+    "kiln.v1.0.0",
+    { metadata: { annotations, finalizers: ["operators.coreos.com/csv-cleanup"] }, spec },
+    "catalog",
+  );
   await tenant.edit(CSV, "kiln.v1.0.0", { status: { phase: "Succeeded", reason: "InstallSucceeded" } }, "status");
   await olm.cluster.create(
     { ...crd, metadata: { ...crd.metadata, labels: { "olm.managed": "true" } } },
@@ -44,6 +49,7 @@ async function installAsOlm(tenant: Tenant, version: Version): Promise<void> {
   };
   await make(kinds.SERVICE_ACCOUNT, "kiln");
   await make(kinds.ROLE, "kiln.v1.0.0-kiln-5f7d", { rules: RULES });
+  await olm.cluster.create({ ...kinds.ROLE, metadata: { namespace: "olm", name: "in-a-target", labels } });
   await make(kinds.CONFIG_MAP, "recipe", { data: { heat: "high" } });
   const deployment = structuredClone(spec.install.spec.deployments[0].spec);
   deployment.template.metadata.annotations = { ...annotations, olmcahash: "1f3a" };
@@ -104,6 +110,8 @@ test("refuses to start beside OLM, takes over with no pod restarted, resumes aft
   expect((await tenant.history()).filter((revision) => revision.includes("2.0.0"))).toEqual([
     "upgrade 2.0.0 succeeded",
   ]);
+
+  expect(await home.list(kinds.ROLE)).toEqual([]);
 
   await home.kubectl("scale", "deployment", "olm-operator", "--replicas=1");
   expect(await standby.ended).toMatchObject({ status: 1, stderr: expect.stringContaining("OLM is running") });

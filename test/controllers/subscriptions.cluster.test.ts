@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import {
   CATALOG_SOURCE,
   CSV,
@@ -14,7 +14,11 @@ import { certificateFor } from "../../src/sources/bundle/certificates.js";
 import { message, serve } from "../catalog/grpc.js";
 import { line, needsApi, needsPackage } from "../catalog/fixtures.js";
 import { folderOf } from "../sources/fixtures.js";
+import { runPawl } from "../support/pawl.js";
 import { crashing, eventually, manifestsOf, Olm, podOf, Tenant, type Version } from "./olm.js";
+
+// They mostly wait for rollouts.
+vi.setConfig({ maxConcurrency: 12 });
 
 let olm: Olm;
 beforeAll(async () => {
@@ -205,6 +209,80 @@ describe.concurrent("a Subscription", () => {
     await tenant.subscribe({}, "greedy");
 
     expect((await tenant.condition("InstallPlanFailed", "greedy")).message).toMatch(/installer-forbidden.*clusterrole/);
+    await tenant.delete(CSV, "kiln.v1.0.0");
+    await tenant.shows({});
+    expect(await tenant.list(kinds.DEPLOYMENT)).toEqual([]);
+  });
+
+  test("withdraws an approval if the bundle is not the one that was shown", async () => {
+    const tenant = await olm.tenant("swapped");
+    await tenant.offer([{ version: "1.0.0" }]);
+    await tenant.subscribe({ installPlanApproval: "Manual" });
+    const { name } = (await tenant.plan("kiln.v1.0.0", "RequiresApproval")).metadata;
+    await tenant.offer([{ version: "1.0.0", edit: granting("clusterPermissions", "secrets") }]);
+
+    await tenant.edit(INSTALL_PLAN, name, { spec: { approved: true } });
+
+    await eventually(async () =>
+      expect(JSON.stringify((await tenant.get(INSTALL_PLAN, name)).status)).toContain("secrets"),
+    );
+    expect([(await tenant.get(INSTALL_PLAN, name)).spec.approved, await tenant.list(CSV)]).toEqual([false, []]);
+  });
+
+  test("that leaves a channel leaves its failed or held version behind", async () => {
+    const tenant = await installed("switch");
+    await tenant.offer([
+      { version: "1.0.0", channels: "stable,fast,calm" },
+      { version: "2.0.0", replaces: "1.0.0", channels: "fast", edit: crashing },
+      { version: "1.0.1", replaces: "1.0.0", channels: "calm" },
+    ]);
+    await tenant.subscribe({ channel: "fast" });
+    await tenant.shows({ "kiln.v1.0.0": "Succeeded", "kiln.v2.0.0": "Failed" });
+    await tenant.edit(OPERATOR_CONDITION, "kiln.v1.0.0", {
+      spec: { overrides: [{ type: "Upgradeable", status: "False" }] },
+    });
+
+    await tenant.subscribe({ channel: "calm" });
+    await tenant.shows({ "kiln.v1.0.0": "Succeeded", "kiln.v1.0.1": "Pending" });
+    await tenant.subscribe({ channel: "stable" });
+    await tenant.shows({ "kiln.v1.0.0": "Succeeded" });
+  });
+
+  test("takes nothing that is another's: a release, an account, a Role or a catalog", async () => {
+    const tenant = await olm.tenant("others");
+    const settings = { ...kinds.CONFIG_MAP, metadata: { name: "mine" } };
+    await runPawl(["apply", "kiln", folderOf({ "a.json": JSON.stringify(settings) }), "-n", "others"], {
+      KUBECONFIG: olm.kubeconfig,
+    });
+    const [account, role] = [
+      await tenant.put(kinds.SERVICE_ACCOUNT, "kiln"),
+      await tenant.put(kinds.ROLE, "wheel.v1.0.0"),
+    ];
+    const [{ spec }] = manifestsOf({ package: "wheel", version: "1.0.0" });
+    await tenant.put(CSV, "wheel.v1.0.0", { metadata: { labels: { "olm.copiedFrom": "gone" } }, spec });
+    await tenant.offer([
+      { version: "1.0.0" },
+      { package: "wheel", version: "1.0.0", edit: granting("permissions", "pods") },
+    ]);
+    await Promise.all([tenant.subscribe(), tenant.subscribe({}, "wheel")]);
+    expect((await tenant.condition("InstallPlanFailed")).message).toMatch(
+      /release kiln that no CSV made.*pawl.dev\/adopt/,
+    );
+    await tenant.put(CSV, "kiln.v0.1.0", { spec: manifestsOf({ version: "0.1.0" })[0].spec });
+    await tenant.shows({ "kiln.v0.1.0": "Pending", "wheel.v1.0.0": "Succeeded" });
+    const neighbour = await olm.tenant("others-2");
+    await neighbour.subscribe({ sourceNamespace: "others" }, "wheel");
+    expect((await neighbour.condition("CatalogSourcesUnhealthy", "wheel")).message).toContain("in a global one");
+
+    await tenant.kubectl("delete", "subscriptions,csv", "--all");
+
+    const left = [
+      tenant.get(kinds.SERVICE_ACCOUNT, "kiln"),
+      tenant.get(kinds.ROLE, "wheel.v1.0.0"),
+      tenant.get(kinds.CONFIG_MAP, "mine"),
+      neighbour.list(CSV),
+    ];
+    expect(await Promise.all(left)).toEqual([account, role, expect.anything(), []]);
   });
 
   test("goes on once a missing API is served", async () => {
@@ -293,7 +371,7 @@ describe.concurrent("an installed CSV", () => {
     await tenant.delete(CSV, "kiln.v1.0.0");
 
     await tenant.shows({});
-    expect((await tenant.condition("InstalledCSVMissing")).message).toContain("Delete the InstallPlan");
+    expect((await tenant.condition("InstalledCSVMissing")).message).toContain("create it anew");
     expect([await tenant.list(kinds.DEPLOYMENT), await tenant.get(pot, "mine")]).toEqual([[], expect.anything()]);
     const other = await olm.tenant("removal-2");
     const [, crd] = manifestsOf(owner("2.0.0"));
@@ -301,6 +379,18 @@ describe.concurrent("an installed CSV", () => {
     await other.offer([{ version: "2.0.0", extra: [crd] }]);
     await other.subscribe();
     await other.shows({ "kiln.v2.0.0": "Succeeded" });
+  });
+
+  test("is kept to its last good config after another is rolled back", async () => {
+    const tenant = await installed("bad-config");
+    await tenant.subscribe({ config: { annotations: { "sandbox.pawl.dev/outcome": "crash" } } });
+    expect((await tenant.condition("CSVDegraded")).message).toContain("CrashLoopBackOff");
+
+    await tenant.delete(kinds.DEPLOYMENT, "kiln");
+
+    await eventually(async () => expect((await tenant.get(kinds.DEPLOYMENT, "kiln")).status.readyReplicas).toBe(1));
+    await tenant.shows({ "kiln.v1.0.0": "Succeeded" });
+    expect((await tenant.condition("CSVDegraded")).reason).toBe("InstallCheckFailed");
   });
 
   test("lets its namespace go, and leaves no cluster role behind", async () => {

@@ -23,6 +23,10 @@ export const NOTES = {
   wishes: `${PREFIX}wishes`,
   /** On a CSV: the digest of the inputs that were last applied with success. */
   installedWith: `${PREFIX}installed-with`,
+  /** On a CSV: those inputs, as JSON. The release is kept to them while newer ones cannot be applied. */
+  lastGood: `${PREFIX}last-good`,
+  /** On a Manual InstallPlan: the digest of the bundle that its status describes. */
+  reviewed: `${PREFIX}reviewed`,
   /** On a CSV: the digest of the inputs that failed and were rolled back. */
   failedWith: `${PREFIX}failed-with`,
 } as const;

@@ -1,29 +1,50 @@
-import { uninstallFromDyingNamespace } from "../../engine/dying-namespace.js";
+import { sweepByLabel } from "../../engine/sweep.js";
 import { uninstall } from "../../engine/uninstall.js";
-import { UnknownReleaseError } from "../../ledger/ledger.js";
+import type { Cluster } from "../../kube/cluster.js";
 import { PawlError } from "../../model/errors.js";
 import { NAMESPACE } from "../../model/kinds.js";
 import type { KubeObject } from "../../model/object.js";
+import { releaseOf, releaseSelector } from "../../model/ownership.js";
 import type { ReleaseId } from "../../model/release.js";
 import type { Context } from "../../operator/context.js";
+import { removeFinalizer } from "../../operator/finalizers.js";
 import type { ControllerSettings } from "../program.js";
+import { namespaceOf, noteOn } from "./api.js";
 import { setPhase } from "./csv-status.js";
+import { asInstaller, makerOf } from "./installer.js";
+import { scopeIn } from "./operator-group.js";
+
+const OLM_FINALIZER = "operators.coreos.com/csv-cleanup";
+const LONGEST_LABEL = 63;
 
 /** Removes the operator of a package's last CSV. Its CRDs and their objects stay. */
 export async function removeOperator(
   csv: KubeObject,
   id: ReleaseId,
   { timeoutMs }: ControllerSettings,
-  { cluster, signal }: Context,
+  context: Context,
 ): Promise<void> {
-  await cluster.discover({ refresh: true });
+  const { cluster, signal } = context;
   const home = await cluster.get({ ...NAMESPACE, name: id.namespace }, { metadataOnly: true });
-  if (home?.metadata.deletionTimestamp) return uninstallFromDyingNamespace(cluster, id, { signal });
+  // The ledger goes with the namespace, and no lock can be made there.
+  if (home?.metadata.deletionTimestamp)
+    return sweepByLabel(cluster, { labelSelector: releaseSelector(id), home: id.namespace, signal });
+  if ((await makerOf(id, context)) !== "controller") return;
   await setPhase(cluster, csv, "Deleting", "Uninstalling", "Removing the operator. Its CRDs and their objects stay.");
-  try {
-    const { outcome, message } = await uninstall(cluster, id, { data: "keep", timeoutMs, signal });
-    if (outcome !== "succeeded") throw new PawlError(message);
-  } catch (error) {
-    if (!(error instanceof UnknownReleaseError)) throw error;
+  // An OperatorGroup's account can write the ledger, so what the ledger says is not run with greater rights.
+  const scope = await scopeIn(id.namespace, context);
+  const remove = (installer: Cluster): ReturnType<typeof uninstall> =>
+    uninstall(installer, id, { data: "keep", timeoutMs, signal });
+  const { outcome, message } = await asInstaller(id, "reason" in scope ? {} : scope, context, remove);
+  if (outcome !== "succeeded") throw new PawlError(message);
+}
+
+/** Does what OLM's finalizer stood for: its cluster roles, webhooks and roles in other namespaces have no owner. */
+export async function cleanUpAfterOlm(csv: KubeObject, { cluster, signal }: Context): Promise<void> {
+  const [home, { name }] = [namespaceOf(csv), csv.metadata];
+  if (noteOn(csv, "fromCatalog") === undefined && name.length <= LONGEST_LABEL) {
+    const labelSelector = `olm.owner=${name},olm.owner.namespace=${home}`;
+    await sweepByLabel(cluster, { labelSelector, home, signal, spares: (object) => releaseOf(object) !== undefined });
   }
+  if (csv.metadata.finalizers?.includes(OLM_FINALIZER)) await removeFinalizer(cluster, csv, OLM_FINALIZER);
 }

@@ -3,7 +3,7 @@ import { Limiter } from "../../kube/limiter.js";
 import { InterruptedError, messageOf } from "../../model/errors.js";
 import { jsonEqual } from "../../model/json.js";
 import { SECRET } from "../../model/kinds.js";
-import type { KubeObject } from "../../model/object.js";
+import { type KubeObject, refOf } from "../../model/object.js";
 import type { ReleaseId } from "../../model/release.js";
 import type { Context, Task } from "../../operator/context.js";
 import type { Again } from "../../operator/controller.js";
@@ -13,9 +13,9 @@ import { recordEvent } from "../events.js";
 import type { ControllerSettings } from "../program.js";
 import { CSV, FINALIZER, inSameNamespace, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
 import { COMPANION_LABEL } from "./companion-store.js";
-import { removeOperator } from "./csv-removal.js";
-import { watchReleases } from "./drift.js";
-import { type Lineage, lineagesOf, packageOf, releaseNameOf } from "./lineage.js";
+import { cleanUpAfterOlm, removeOperator } from "./csv-removal.js";
+import { ACCOUNTS, watchReleases } from "./drift.js";
+import { hasRun, type Lineage, lineagesOf, packageOf, releaseNameOf, wasRolledBack } from "./lineage.js";
 import { type Memory, ReleaseKeeper } from "./release-keeper.js";
 import { CONDITIONS, CSVS, GROUPS, listIn, SUBSCRIPTIONS, withBareMetadata } from "./views.js";
 import { wishesOf } from "./wishes.js";
@@ -81,22 +81,28 @@ class CsvReconciler {
   /** While another CSV of the package is left, the release is that one's. */
   cleanUp(csv: KubeObject, context: Context): Promise<void> {
     return this.#inTurn(csv, context, async (lineage, memory) => {
-      memory.setbacks.delete(csv.metadata.uid ?? "");
-      if (await this.#hasHeir(csv, lineage, context)) return;
-      memory.verified = undefined;
-      await removeOperator(csv, lineage.id, this.#settings, context);
+      const kin = await this.#kinOf(csv, lineage, context);
+      if (kin.every(wasRolledBack) && (kin.length === 0 || hasRun(csv))) {
+        for (const other of kin)
+          await context.cluster.delete(refOf(other), { preconditions: { uid: other.metadata.uid } });
+        memory.verified = undefined;
+        memory.setbacks.clear();
+        await removeOperator(csv, lineage.id, this.#settings, context);
+      }
+      await cleanUpAfterOlm(csv, context);
     });
   }
 
-  /** An uninstall must not rest on a watch that may be behind. */
-  async #hasHeir(csv: KubeObject, { packageName, csvs }: Lineage, { cluster }: Context): Promise<boolean> {
+  /** The package's other CSVs. An uninstall must not rest on a watch that may be behind. */
+  async #kinOf(csv: KubeObject, { packageName, csvs }: Lineage, { cluster }: Context): Promise<KubeObject[]> {
     const known = new Set(csvs.map(({ metadata }) => metadata.uid));
     const options = { metadataOnly: true, labelSelector: CSVS.labelSelector };
+    const kin: KubeObject[] = [];
     for await (const other of cluster.list({ ...CSV, namespace: namespaceOf(csv) }, options)) {
       const isKin = known.has(other.metadata.uid) || noteOn(other, "package") === packageName;
-      if (isKin && !other.metadata.deletionTimestamp) return true;
+      if (isKin && !other.metadata.deletionTimestamp) kin.push(other);
     }
-    return false;
+    return kin;
   }
 
   async #inTurn<T>(
@@ -139,6 +145,15 @@ export function csvController(settings: ControllerSettings): Task {
       watchReleases(context, (id, isEdited) => {
         if (isEdited) reconciler.noteEdit(id);
         wake((csv) => isOfRelease(csv, id));
+      });
+      // Operators share an account that is there already, so its going concerns its whole namespace.
+      context.informer(ACCOUNTS).onChange(({ before, after }) => {
+        if (!before || after) return;
+        wake((csv) => {
+          if (inSameNamespace(csv, before))
+            reconciler.noteEdit({ namespace: namespaceOf(csv), name: releaseNameOf(noteOn(csv, "package") ?? "") });
+          return inSameNamespace(csv, before);
+        });
       });
       context.informer(SUBSCRIPTIONS).onChange(({ before, after }) => {
         if (after && !(before && jsonEqual(wishesOf(before), wishesOf(after))))

@@ -1,6 +1,6 @@
 import { type JsonObject, objectsAt } from "../../model/json.js";
 import * as kinds from "../../model/kinds.js";
-import { type KubeObject, nameOf } from "../../model/object.js";
+import { type KubeObject, nameOf, type TypeRef } from "../../model/object.js";
 import { belongsTo, RELEASE_LABEL, releaseOf } from "../../model/ownership.js";
 import type { ReleaseId } from "../../model/release.js";
 import type { Context } from "../../operator/context.js";
@@ -43,6 +43,12 @@ const DEPLOYMENTS: Selection = {
   slim: (deployment) => ({ ...identityOf(deployment), status: { conditions: [outageOf(deployment)].filter(Boolean) } }),
 };
 
+function metadataOf(type: TypeRef): Selection {
+  return { ...type, labelSelector: RELEASE_LABEL, metadataOnly: true, slim: identityOf };
+}
+
+export const ACCOUNTS = metadataOf(kinds.SERVICE_ACCOUNT);
+
 function isEdit({ before, after }: Change): boolean {
   if (!before) return false;
   return !after || after.metadata.generation === undefined || after.metadata.generation !== before.metadata.generation;
@@ -50,10 +56,7 @@ function isEdit({ before, after }: Change): boolean {
 
 /** Calls back when an object of a release is edited or deleted, or when a Deployment's availability changes. */
 export function watchReleases({ informer }: Context, heard: (id: ReleaseId, isEdited: boolean) => void): void {
-  const others = WATCHED.map(
-    (type): Selection => ({ ...type, labelSelector: RELEASE_LABEL, metadataOnly: true, slim: identityOf }),
-  );
-  for (const selection of [DEPLOYMENTS, ...others]) {
+  for (const selection of [DEPLOYMENTS, ...WATCHED.map(metadataOf)]) {
     informer(selection).subscribe((change) => {
       const { before, after } = change;
       const id = before && releaseOf(before);

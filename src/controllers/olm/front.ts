@@ -2,6 +2,7 @@ import type { Task } from "../../operator/context.js";
 import type { ControllerSettings, Front } from "../program.js";
 import { catalogSourceController } from "./catalog-source.js";
 import { Catalogs } from "./catalogs.js";
+import { copiedCsvController } from "./copied-csvs.js";
 import { ensureCrds } from "./crds.js";
 import { csvController } from "./csv.js";
 import { installPlanController } from "./install-plan.js";
@@ -15,11 +16,13 @@ export function olmFront(settings: ControllerSettings): Front {
   // Another leader may have worked between two terms, so nothing is remembered across them.
   const serve: Task = async (context) => {
     const catalogs = new Catalogs();
+    const shelf = { catalogs, globalNamespaces: [context.namespace, ...settings.globalCatalogNamespaces] };
     const tasks = [
       catalogSourceController(catalogs),
       operatorGroupController,
-      subscriptionController({ catalogs, globalNamespaces: settings.globalCatalogNamespaces }),
-      installPlanController(catalogs),
+      subscriptionController(shelf),
+      installPlanController(shelf),
+      copiedCsvController,
       csvController(settings),
       operatorConditionController,
     ];

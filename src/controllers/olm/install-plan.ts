@@ -2,6 +2,7 @@ import { plan as planRelease } from "../../engine/plan.js";
 import { hasStatus } from "../../kube/api-error.js";
 import { InputError, messageOf } from "../../model/errors.js";
 import { booleanAt, jsonEqual, objectAt, stringAt } from "../../model/json.js";
+import { digestOf } from "../../model/json-text.js";
 import { CRD } from "../../model/kinds.js";
 import { type KubeObject, refOf } from "../../model/object.js";
 import type { PlanReport } from "../../model/plan-report.js";
@@ -11,9 +12,10 @@ import type { Again } from "../../operator/controller.js";
 import { controllerOf } from "../../operator/owners.js";
 import { controller } from "../../operator/reconcile-loop.js";
 import { recordEvent } from "../events.js";
-import { CSV, inSameNamespace, namespaceOf, noteOn, patienceSince, RESYNC_MS } from "./api.js";
-import type { Catalogs } from "./catalogs.js";
+import { annotate } from "../status.js";
+import { CSV, inSameNamespace, namespaceOf, noteOn, NOTES, patienceSince, RESYNC_MS } from "./api.js";
 import { hasCompanions, saveCompanions } from "./companion-store.js";
+import { isCopy } from "./copied-csvs.js";
 import {
   adoptingAsExpected,
   asInstaller,
@@ -22,7 +24,8 @@ import {
   errorsIn,
   inAnnotationTerms,
 } from "./installer.js";
-import { hasRun, type Lineage, lineageIn } from "./lineage.js";
+import { hasRun, type Lineage, lineageIn, wasRemoved } from "./lineage.js";
+import { isVisible, type Shelf } from "./next-step.js";
 import { type Scope, scopeIn } from "./operator-group.js";
 import { type Installation, operatorSource } from "./operator-source.js";
 import { bundleFor, csvNameIn } from "./plan-bundle.js";
@@ -39,12 +42,12 @@ function isApproved(plan: KubeObject): boolean {
 /** One turn of one InstallPlan: it checks the bundle, waits for approval, creates the CSV, and then follows that. */
 class PlanTurn {
   readonly #plan: KubeObject;
-  readonly #catalogs: Catalogs;
+  readonly #shelf: Shelf;
   readonly #context: Context;
 
-  constructor(plan: KubeObject, catalogs: Catalogs, context: Context) {
+  constructor(plan: KubeObject, shelf: Shelf, context: Context) {
     this.#plan = plan;
-    this.#catalogs = catalogs;
+    this.#shelf = shelf;
     this.#context = context;
   }
 
@@ -53,10 +56,13 @@ class PlanTurn {
     const packageName = noteOn(plan, "package");
     if (packageName === undefined) return this.#retireForeign();
     const csv = await cluster.get({ ...CSV, namespace: namespaceOf(plan), name: csvNameIn(plan) });
-    if (csv) return this.#follow(csv);
+    if (csv && !isCopy(csv)) return this.#follow(csv);
     if (phaseOf(plan) === "Complete") return undefined;
     const lineage = await lineageIn(namespaceOf(plan), packageName, this.#context);
-    if (stringAt(lineage.subscription, "status", "installPlanRef", "name") !== plan.metadata.name) return undefined;
+    const isCurrent = stringAt(lineage.subscription, "status", "installPlanRef", "name") === plan.metadata.name;
+    if (!isCurrent || wasRemoved(lineage) || !isVisible(noteOn(plan, "catalog") ?? "", plan, this.#shelf))
+      return undefined;
+    if (csv) await cluster.delete(refOf(csv), { preconditions: { uid: csv.metadata.uid } });
     const scope = await scopeIn(namespaceOf(plan), this.#context);
     if ("reason" in scope) return this.#report({ phase: "Planning", ...scope });
     try {
@@ -82,7 +88,7 @@ class PlanTurn {
     const [plan, { cluster }] = [this.#plan, this.#context];
     if (csv.metadata.deletionTimestamp) return;
     if (noteOn(csv, "fromCatalog") && !(await hasCompanions(cluster, csv))) {
-      const bundle = await bundleFor(plan, this.#catalogs, this.#context);
+      const bundle = await bundleFor(plan, this.#shelf.catalogs, this.#context);
       if (bundle) await saveCompanions(cluster, csv, bundle.companions);
     }
     if (hasRun(csv))
@@ -114,13 +120,14 @@ class PlanTurn {
 
   async #review(lineage: Lineage, scope: Scope): Promise<Again | undefined> {
     const [plan, { cluster }] = [this.#plan, this.#context];
-    const bundle = await bundleFor(plan, this.#catalogs, this.#context);
+    const bundle = await bundleFor(plan, this.#shelf.catalogs, this.#context);
     if (!bundle)
       return this.#report({
         phase: "Planning",
         reason: "BundleUnpacking",
         message: "Waiting for the catalog.",
       });
+    await this.#bindApprovalTo(digestOf([bundle.csv, bundle.companions]).slice(0, 32));
     const config = lineage.subscription ? wishesOf(lineage.subscription).config : {};
     const report = await this.#check(lineage, { ...bundle, scope, config });
     if (report.verdict === "block") return this.#block(describeFindings(errorsIn(report.findings)), report);
@@ -141,6 +148,20 @@ class PlanTurn {
     await saveCompanions(cluster, csv, bundle.companions);
     const message = `${csv.metadata.name} is being installed.`;
     return this.#report({ phase: "Installing", reason: "Installing", message, report });
+  }
+
+  /** A bundle may be published anew under its name, and an approval holds only for what the approver saw. */
+  async #bindApprovalTo(digest: string): Promise<void> {
+    const [plan, context] = [this.#plan, this.#context];
+    if (stringAt(plan, "spec", "approval") !== "Manual") return;
+    if (isApproved(plan) && (noteOn(plan, "reviewed") ?? digest) !== digest) {
+      plan.spec = (
+        await context.cluster.patch(refOf(plan), { type: "merge", body: { spec: { approved: false } } })
+      ).spec;
+      const message = `The catalog's ${csvNameIn(plan)} has changed since it was shown for approval. Approve it again.`;
+      await recordEvent(context, plan, { type: "Warning", reason: "ApprovalWithdrawn", message });
+    }
+    await annotate(context.cluster, plan, { [NOTES.reviewed]: digest });
   }
 
   async #block(message: string, report?: PlanReport): Promise<Again> {
@@ -180,7 +201,7 @@ function requestOf(subscription: KubeObject | undefined): unknown {
   return subscription && [wishesOf(subscription), stringAt(subscription, "status", "installPlanRef", "name")];
 }
 
-export function installPlanController(catalogs: Catalogs): Task {
+export function installPlanController(shelf: Shelf): Task {
   return controller({
     resource: PLANS,
     watches: [
@@ -195,14 +216,7 @@ export function installPlanController(catalogs: Catalogs): Task {
       { selection: { ...CRD, metadataOnly: true, slim: withBareMetadata }, affects: (_, plan) => awaitsCrd(plan) },
     ],
     onStart(wake, { informer }) {
-      catalogs.subscribe((key) =>
-        wake(
-          (plan) =>
-            isOpen(plan) &&
-            noteOn(plan, "catalog") === key &&
-            conditionOf(plan, "Installed")?.reason.startsWith("Bundle") === true,
-        ),
-      );
+      shelf.catalogs.subscribe((key) => wake((plan) => isOpen(plan) && noteOn(plan, "catalog") === key));
       informer(SUBSCRIPTIONS).onChange(({ before, after }) => {
         if (after && !jsonEqual(requestOf(before), requestOf(after)))
           wake((plan) => isOpen(plan) && controllerOf(plan)?.uid === after.metadata.uid);
@@ -210,7 +224,7 @@ export function installPlanController(catalogs: Catalogs): Task {
     },
     resyncMs: RESYNC_MS,
     rateLimit: { firstMs: 1000 },
-    reconcile: (plan, context) => new PlanTurn(plan, catalogs, context).take(),
+    reconcile: (plan, context) => new PlanTurn(plan, shelf, context).take(),
     async onFailure(plan, error, { cluster }) {
       if (isOpen(plan) && phaseOf(plan) !== "Installing")
         await reportPlan(cluster, plan, { phase: "Planning", reason: "BundleUnpackFailed", message: messageOf(error) });

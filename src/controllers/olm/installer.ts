@@ -1,9 +1,11 @@
 import type { PlanChoices } from "../../engine/prepare.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { connect } from "../../kube/connect.js";
+import { Ledger } from "../../ledger/ledger.js";
+import { InputError } from "../../model/errors.js";
 import type { Finding } from "../../model/finding.js";
 import { installerOf } from "../../model/installer.js";
-import { CRD, isKind, SERVICE_ACCOUNT } from "../../model/kinds.js";
+import { CRD, isKind } from "../../model/kinds.js";
 import { fullNameOf } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";
 import type { ReleaseId } from "../../model/release.js";
@@ -15,7 +17,7 @@ import type { Scope } from "./operator-group.js";
 /** Runs the engine as the OperatorGroup's account, if it names one. */
 export async function asInstaller<T>(
   id: ReleaseId,
-  { account }: Scope,
+  { account }: Pick<Scope, "account">,
   context: Context,
   work: (cluster: Cluster) => Promise<T>,
 ): Promise<T> {
@@ -34,13 +36,20 @@ export async function asInstaller<T>(
   return work(limited).finally(() => limited.close());
 }
 
+/** Who made the release of this name, if there is one. */
+export async function makerOf(id: ReleaseId, { cluster, signal }: Context): Promise<"controller" | "user" | undefined> {
+  const { revisions } = await Ledger.open(cluster, id, { signal });
+  if (revisions.length === 0) return undefined;
+  return revisions.some(({ choices }) => choices.includes("olm")) ? "controller" : "user";
+}
+
 export function errorsIn(findings: readonly Finding[]): Finding[] {
   return findings.filter(({ severity }) => severity === "error");
 }
 
 /**
- * Whether all that stands in the way is what a Subscription's user expects to be taken over: OLM's objects, CRDs and
- * accounts that were made by hand or kept by an uninstall, and hand edits of the release's own objects.
+ * Whether all that stands in the way is what a Subscription's user expects to be taken over: OLM's objects, CRDs
+ * that were made by hand or kept by an uninstall, and hand edits of the release's own objects.
  */
 async function isExpectedToAdopt(findings: readonly Finding[], id: ReleaseId, { cluster }: Context): Promise<boolean> {
   const foreign = errorsIn(findings).filter(({ rule }) => rule === "owned-elsewhere");
@@ -48,8 +57,7 @@ async function isExpectedToAdopt(findings: readonly Finding[], id: ReleaseId, { 
     const live = await cluster.get(object, { metadataOnly: true });
     if (!live || belongsTo(live, id)) continue;
     const { tool } = installerOf(live);
-    if (tool !== "olm" && !(isKind(live, CRD, SERVICE_ACCOUNT) && ["kubectl", "unknown", "pawl"].includes(tool)))
-      return false;
+    if (tool !== "olm" && !(isKind(live, CRD) && ["kubectl", "unknown", "pawl"].includes(tool))) return false;
   }
   return foreign.length > 0;
 }
@@ -61,14 +69,20 @@ export async function adoptingAsExpected<T extends { findings: readonly Finding[
   context: Context,
   attempt: (choices: PlanChoices) => Promise<T>,
 ): Promise<T> {
+  if (!choices.adopt && (await makerOf(id, context)) === "user") {
+    throw new InputError(
+      `${id.namespace} has a pawl release ${id.name} that no CSV made, and this would replace it. If it is the same operator, pass --adopt.`,
+    );
+  }
   const first = await attempt({ ...choices, replacesOlm: true });
   const adopts = !choices.adopt && (await isExpectedToAdopt(first.findings, id, context));
   return adopts ? attempt({ ...choices, replacesOlm: true, adopt: true }) : first;
 }
 
 const FLAGS: [RegExp, string][] = [
-  [/--(repair|adopt)\b/g, `the annotation ${PREFIX}$1: "true"`],
-  [/--(allow|convert)\b/g, `the annotation ${PREFIX}$1`],
+  [/([Pp])ass --/g, "$1ut --"],
+  [/--(repair|adopt)\b/g, `${PREFIX}$1: "true" among the Subscription's annotations`],
+  [/--(allow|convert)\b/g, `${PREFIX}$1 among the Subscription's annotations`],
 ];
 
 /** The engine's advice names flags, and a Subscription has annotations for them. */
@@ -88,8 +102,9 @@ export function describeFinding({
 }: Finding): string {
   const repair = repairCost && !repaired ? ` --repair mends it: ${repairCost}.` : "";
   const advice = severity === "info" ? "" : ` ${remedy}${repair}`;
+  const who = rule === "installer-forbidden" ? " (as the OperatorGroup's account, if it names one)" : "";
   return inAnnotationTerms(
-    `${severity} [${rule}] ${fullNameOf(object)}${path ? ` ${path}` : ""}: ${message}.${advice}`,
+    `${severity} [${rule}] ${fullNameOf(object)}${path ? ` ${path}` : ""}${who}: ${message}.${advice}`,
   );
 }
 

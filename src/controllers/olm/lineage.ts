@@ -77,6 +77,16 @@ export function hasRun(csv: KubeObject): boolean {
   return noteOn(csv, "installedWith") !== undefined || phaseOf(csv) === "Succeeded" || phaseOf(csv) === "Replacing";
 }
 
+/** It failed as an upgrade, and the version before it runs again. */
+export function wasRolledBack(csv: KubeObject): boolean {
+  return noteOn(csv, "failedWith") !== undefined && !hasRun(csv);
+}
+
 export function installedIn({ csvs }: Lineage): KubeObject | undefined {
   return csvs.find(hasRun);
+}
+
+/** Someone has deleted what the Subscription installed. To install it again would undo that. */
+export function wasRemoved({ csvs, subscription }: Lineage): boolean {
+  return csvs.length === 0 && Boolean(stringAt(subscription, "status", "installedCSV"));
 }

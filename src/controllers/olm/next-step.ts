@@ -27,12 +27,18 @@ export function catalogKeyOf(subscription: KubeObject): string {
   return cacheKey({ namespace: namespace || namespaceOf(subscription), name });
 }
 
-/** Those of the global namespaces and of the Subscription's own, and the one that it names. */
-export function isVisible(key: string, subscription: KubeObject, { globalNamespaces }: Shelf): boolean {
-  return (
-    key === catalogKeyOf(subscription) ||
-    [namespaceOf(subscription), ...globalNamespaces].includes(key.split("/")[0] ?? "")
-  );
+/** Another namespace's catalog is not for its neighbours, and nor are its pull secrets. */
+export function isVisible(key: string, viewer: KubeObject, { globalNamespaces }: Shelf): boolean {
+  return [namespaceOf(viewer), ...globalNamespaces].includes(key.split("/")[0] ?? "");
+}
+
+/** Whether the Subscription's channel is known, and lacks this CSV. */
+export function hasLeftChannel(csv: KubeObject, subscription: KubeObject, { catalogs }: Shelf): boolean {
+  const pkg = catalogs
+    .get(catalogKeyOf(subscription))
+    ?.catalog?.packages.get(stringAt(subscription, "spec", "name") ?? "");
+  const channel = pkg?.channels.get(stringAt(subscription, "spec", "channel") || (pkg.defaultChannel ?? ""));
+  return channel !== undefined && !channel.defect && !channel.chain.includes(csv.metadata.name);
 }
 
 export async function sourcesFor(
@@ -138,5 +144,5 @@ export async function nextStep(
   const isNewer =
     around.outcome === "resolved" &&
     compareVersions(around.bundle.version, stringAt(newest, "spec", "version") ?? "") > 0;
-  return isNewer ? around : onward;
+  return isNewer || hasLeftChannel(newest, subscription, shelf) ? around : onward;
 }

@@ -1,12 +1,12 @@
 import { hasStatus } from "../../kube/api-error.js";
 import { type JsonObject, jsonEqual, objectsAt, stringAt, stringsAt } from "../../model/json.js";
-import { ROLE, ROLE_BINDING } from "../../model/kinds.js";
-import type { KubeObject } from "../../model/object.js";
+import { isKind, ROLE, ROLE_BINDING } from "../../model/kinds.js";
+import { type KubeObject, refOf } from "../../model/object.js";
 import type { Context, Task } from "../../operator/context.js";
 import { ownedBy } from "../../operator/owners.js";
 import { controller } from "../../operator/reconcile-loop.js";
 import { writeStatus } from "../status.js";
-import { GROUP, namespaceOf, OPERATOR_CONDITION, RESYNC_MS } from "./api.js";
+import { CSV, GROUP, namespaceOf, OPERATOR_CONDITION, RESYNC_MS } from "./api.js";
 import { CONDITIONS } from "./views.js";
 
 function peekCondition(csv: KubeObject, { informer, signal }: Context): Promise<KubeObject | undefined> {
@@ -44,6 +44,7 @@ export async function holdBy(csv: KubeObject, { cluster }: Context): Promise<str
   return `${csv.metadata.name} says that it is not upgradeable${why ? ` (${why})` : ""}.`;
 }
 
+/** A Role of that name that is somebody else's is left alone. */
 async function grantAccess(condition: KubeObject, { cluster }: Context): Promise<void> {
   const { name, namespace } = condition.metadata;
   const rules = [
@@ -64,6 +65,8 @@ async function grantAccess(condition: KubeObject, { cluster }: Context): Promise
     { ...ROLE, metadata: { name }, rules },
     { ...ROLE_BINDING, metadata: { name }, roleRef, subjects },
   ]) {
+    const present = await cluster.get({ ...refOf(object), namespace }, { metadataOnly: true });
+    if (present && !present.metadata.ownerReferences?.some((owner) => owner.uid === condition.metadata.uid)) return;
     await cluster.apply(ownedBy(condition, object), { force: true }).catch((error: unknown) => {
       if (!hasStatus(error, 403) || !error.message.includes("being terminated")) throw error;
     });
@@ -74,7 +77,7 @@ export const operatorConditionController: Task = controller({
   resource: CONDITIONS,
   resyncMs: RESYNC_MS,
   async reconcile(condition, context) {
-    await grantAccess(condition, context);
+    if (condition.metadata.ownerReferences?.some((owner) => isKind(owner, CSV))) await grantAccess(condition, context);
     const mirrored = (current: KubeObject): JsonObject => {
       const observedGeneration = current.metadata.generation;
       const conditions = objectsAt(current, "spec", "conditions").map((each) => ({ ...each, observedGeneration }));

@@ -1,11 +1,13 @@
 import { withValueAt } from "../../model/field-path.js";
+import { installerOf } from "../../model/installer.js";
 import { type JsonObject, objectAt, objectsAt } from "../../model/json.js";
 import { digestOf } from "../../model/json-text.js";
-import { CRD, DEPLOYMENT, isKind } from "../../model/kinds.js";
-import { type KubeObject, nameOf, withMetadata } from "../../model/object.js";
+import { CRD, DEPLOYMENT, isKind, SERVICE_ACCOUNT } from "../../model/kinds.js";
+import { type KubeObject, nameOf, refOf, withMetadata } from "../../model/object.js";
+import { belongsTo } from "../../model/ownership.js";
 import { bundleSource } from "../../sources/bundle/bundle-source.js";
 import type { Located } from "../../sources/manifests.js";
-import type { Source } from "../../sources/source.js";
+import type { RenderContext, Source } from "../../sources/source.js";
 import { CSV, PREFIX } from "./api.js";
 import type { Scope } from "./operator-group.js";
 import { withConfig } from "./pod-config.js";
@@ -70,6 +72,14 @@ function asKept(crd: KubeObject): KubeObject {
   return withMetadata(crd, { annotations: { ...crd.metadata.annotations, "helm.sh/resource-policy": "keep" } });
 }
 
+/** As under OLM, an account that someone else has made is used as it is, and outlives the operator. */
+async function isAnothersAccount(object: KubeObject, { id, cluster }: RenderContext): Promise<boolean> {
+  const live = isKind(object, SERVICE_ACCOUNT)
+    ? await cluster?.read({ ...refOf(object), namespace: id.namespace })
+    : undefined;
+  return live !== undefined && !belongsTo(live, id) && installerOf(live).tool !== "olm";
+}
+
 /** A CSV in a cluster, as a source for the engine. */
 export function operatorSource(installation: Installation): Source {
   const { csv, companions, scope, config } = installation;
@@ -85,13 +95,16 @@ export function operatorSource(installation: Installation): Source {
     digest: digestOf([bundle.digest, config]),
     async render(context) {
       const release = await bundle.render(context);
+      const isForeign = await Promise.all(release.manifests.map(({ object }) => isAnothersAccount(object, context)));
       const finished = (object: KubeObject): KubeObject => {
         if (isKind(object, DEPLOYMENT)) return asDeployed(object, installation, context.id.namespace);
         return isKind(object, CRD) ? asKept(object) : object;
       };
       return {
         ...release,
-        manifests: release.manifests.map((manifest) => ({ ...manifest, object: finished(manifest.object) })),
+        manifests: release.manifests
+          .filter((_, index) => !isForeign[index])
+          .map((manifest) => ({ ...manifest, object: finished(manifest.object) })),
       };
     },
   };

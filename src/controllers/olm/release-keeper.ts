@@ -6,10 +6,11 @@ import type { Context } from "../../operator/context.js";
 import type { Again } from "../../operator/controller.js";
 import { recordEvent } from "../events.js";
 import type { ControllerSettings } from "../program.js";
+import { annotate } from "../status.js";
 import { noteOn, NOTES, patienceSince, RESYNC_MS } from "./api.js";
 import { loadCompanions, saveCompanions } from "./companion-store.js";
 import { type RolloutResult, rollOutCsv } from "./csv-rollout.js";
-import { annotate, noteOutcome, setPhase } from "./csv-status.js";
+import { setPhase } from "./csv-status.js";
 import { outageIn } from "./drift.js";
 import { describeFindings, errorsIn, inAnnotationTerms } from "./installer.js";
 import { hasRun, type Lineage } from "./lineage.js";
@@ -24,8 +25,8 @@ import { type Wishes, wishesFor } from "./wishes.js";
 export interface Memory {
   /** The last success, unless one of the release's objects has been edited since. */
   verified?: { inputs: string; at: number };
-  /** By a CSV's UID: inputs that were refused or that failed, and when to try them again. */
-  setbacks: Map<string, { inputs: string; since: string; notBefore: number }>;
+  /** The inputs that were refused or that failed, and when to try them again. */
+  setbacks: Map<string, { since: string; notBefore: number }>;
 }
 
 export interface Keeping {
@@ -43,6 +44,33 @@ interface Candidate {
   scope: Scope;
   wishes: Wishes;
   inputs: string;
+  /** Present if these are the last inputs that worked, and newer ones do not: why that is. */
+  fallback?: Obstacle;
+}
+
+function candidateOf(csv: KubeObject, older: KubeObject[], scope: Scope, wishes: Wishes): Candidate {
+  return {
+    csv,
+    older,
+    scope,
+    wishes,
+    inputs: digestOf([csv.metadata.uid, csv.metadata.generation, scope, wishes]).slice(0, 32),
+  };
+}
+
+/** Undefined if there is none, or if the CSV itself has been edited since. */
+function lastGoodOf({ csv, older, inputs, scope: { account } }: Candidate): Candidate | undefined {
+  const [stored, installed] = [noteOn(csv, "lastGood"), noteOn(csv, "installedWith")];
+  if (stored === undefined || installed === inputs) return undefined;
+  const { scope, wishes } = JSON.parse(stored) as Pick<Candidate, "scope" | "wishes">;
+  const candidate = candidateOf(csv, older, scope, wishes);
+  const [reason = "", message = ""] = ["reason", "message"].map((field) => stringAt(csv, "status", field));
+  const isExplained = phaseOf(csv) === "Succeeded" && reason !== "InstallSucceeded";
+  const fallback = isExplained
+    ? { reason, message }
+    : { reason: "InstallCheckFailed", message: "The last change could not be applied. The CSV's events say why." };
+  // Whoever may edit a CSV must not choose the account that installs it.
+  return candidate.inputs === installed ? { ...candidate, scope: { ...scope, account }, fallback } : undefined;
 }
 
 /** `stands` if the cluster is this CSV's affair. Otherwise it is still that of the one before it. */
@@ -85,7 +113,7 @@ export class ReleaseKeeper {
   }
 
   async #turnOf(csv: KubeObject, older: KubeObject[], scope: Scope): Promise<Outcome> {
-    const { lineage, memory } = this.#keeping;
+    const { lineage } = this.#keeping;
     const { cluster } = this.#context;
     const wishes = wishesFor(csv, lineage.subscription);
     await annotate(cluster, csv, {
@@ -95,13 +123,20 @@ export class ReleaseKeeper {
       "olm.targetNamespaces": scope.targets.join(","),
     });
     await ensureCondition(csv, this.#context);
-    const inputs = digestOf([csv.metadata.uid, csv.metadata.generation, scope, wishes]).slice(0, 32);
-    const candidate = { csv, older, scope, wishes, inputs };
+    const candidate = candidateOf(csv, older, scope, wishes);
+    const outcome = await this.#pursue(candidate);
+    const lastGood = phaseOf(csv) === "Failed" && outcome.againInMs !== undefined ? undefined : lastGoodOf(candidate);
+    if (!lastGood) return outcome;
+    const { againInMs } = await this.#pursue(lastGood);
+    return { stands: true, againInMs: outcome.againInMs ?? againInMs };
+  }
+
+  async #pursue(candidate: Candidate): Promise<Outcome> {
+    const [{ csv, inputs }, { memory }] = [candidate, this.#keeping];
     if (noteOn(csv, "failedWith") === inputs) return { stands: hasRun(csv) };
     if (memory.verified?.inputs === inputs && Date.now() - memory.verified.at < RESYNC_MS / 2)
       return this.#standBy(candidate);
-    const setback = memory.setbacks.get(csv.metadata.uid ?? "");
-    const waitMs = setback?.inputs === inputs ? setback.notBefore - Date.now() : 0;
+    const waitMs = (memory.setbacks.get(inputs)?.notBefore ?? 0) - Date.now();
     if (waitMs > 0) return { stands: phaseOf(csv) !== "Pending", againInMs: waitMs };
     return (await this.#isHeld(candidate)) ? { stands: false } : this.#attempt(candidate);
   }
@@ -168,13 +203,11 @@ export class ReleaseKeeper {
     }
   }
 
-  #postpone({ csv, inputs }: Candidate): number {
+  #postpone({ inputs }: Candidate): number {
     const { setbacks } = this.#keeping.memory;
-    const uid = csv.metadata.uid ?? "";
-    const last = setbacks.get(uid);
-    const since = last?.inputs === inputs ? last.since : new Date().toISOString();
+    const since = setbacks.get(inputs)?.since ?? new Date().toISOString();
     const delay = patienceSince(since);
-    setbacks.set(uid, { inputs, since, notBefore: Date.now() + delay });
+    setbacks.set(inputs, { since, notBefore: Date.now() + delay });
     return delay;
   }
 
@@ -188,17 +221,23 @@ export class ReleaseKeeper {
     const { cluster } = this.#context;
     const [reason, message] = ["InstallCheckFailed", inAnnotationTerms(said)];
     // Trying the same again would only disturb what runs.
-    if (isRolledBack) await noteOutcome(cluster, csv, "failedWith", inputs);
+    if (isRolledBack) await annotate(cluster, csv, { [NOTES.failedWith]: inputs });
     await setPhase(cluster, csv, isRolledBack && hasRun(csv) ? "Succeeded" : "Failed", reason, message);
     await recordEvent(this.#context, csv, { type: "Warning", reason, message });
     return isRolledBack ? { stands: hasRun(csv) } : { stands: true, againInMs: this.#postpone(candidate) };
   }
 
   async #succeed(candidate: Candidate, { message }: RolloutResult): Promise<Outcome> {
-    const { csv, inputs } = candidate;
+    const { csv, inputs, scope, wishes, fallback } = candidate;
     const isNews = noteOn(csv, "installedWith") !== inputs || phaseOf(csv) === "Installing";
-    this.#keeping.memory.setbacks.delete(csv.metadata.uid ?? "");
-    await noteOutcome(this.#context.cluster, csv, "installedWith", inputs);
+    if (!fallback) {
+      this.#keeping.memory.setbacks.clear();
+      await annotate(this.#context.cluster, csv, {
+        [NOTES.failedWith]: undefined,
+        [NOTES.installedWith]: inputs,
+        [NOTES.lastGood]: canonicalJson({ scope, wishes }),
+      });
+    }
     if (isNews) await recordEvent(this.#context, csv, { type: "Normal", reason: "InstallSucceeded", message });
     // The engine has just seen it healthy, and the watch may be behind.
     await this.#conclude(candidate, undefined);
@@ -210,9 +249,10 @@ export class ReleaseKeeper {
     return { stands: true };
   }
 
-  async #conclude({ csv, older }: Candidate, outage: string | undefined): Promise<void> {
+  async #conclude({ csv, older, fallback }: Candidate, outage: string | undefined): Promise<void> {
     const { cluster } = this.#context;
     if (outage) await setPhase(cluster, csv, "Failed", "ComponentUnhealthy", outage);
+    else if (fallback) await setPhase(cluster, csv, "Succeeded", fallback.reason, fallback.message);
     else await setPhase(cluster, csv, "Succeeded", "InstallSucceeded", "install strategy completed with no errors");
     for (const old of older) {
       await setPhase(cluster, old, "Deleting", "Replaced", `has been replaced by ${csv.metadata.name}`);

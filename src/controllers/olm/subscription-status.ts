@@ -20,7 +20,8 @@ export function catalogTrouble(
   catalogs: Catalogs,
 ): string | undefined {
   const key = catalogKeyOf(subscription);
-  if (!sources.some(({ metadata }) => cacheKey(metadata) === key)) return `There is no CatalogSource ${key}.`;
+  if (!sources.some(({ metadata }) => cacheKey(metadata) === key))
+    return `There is no CatalogSource ${key} in the Subscription's namespace or in a global one (--global-catalog-namespace).`;
   const held = catalogs.get(key);
   if (held?.trouble) return `The CatalogSource ${key} cannot be read: ${held.trouble}`;
   return held ? undefined : `The CatalogSource ${key} has not been read yet.`;

@@ -12,8 +12,8 @@ import { controller } from "../../operator/reconcile-loop.js";
 import { recordEvent } from "../events.js";
 import { conditionsFor, writeStatus } from "../status.js";
 import { INSTALL_PLAN, inSameNamespace, namespaceOf, noteOn, NOTES, RESYNC_MS, SUBSCRIPTION } from "./api.js";
-import { hasRun, installedIn, type Lineage, lineageIn, releaseNameOf } from "./lineage.js";
-import { catalogKeyOf, isVisible, nextStep, type Shelf, sourcesFor } from "./next-step.js";
+import { hasRun, installedIn, type Lineage, lineageIn, releaseNameOf, wasRemoved, wasRolledBack } from "./lineage.js";
+import { catalogKeyOf, hasLeftChannel, isVisible, nextStep, type Shelf, sourcesFor } from "./next-step.js";
 import { csvNameIn } from "./plan-bundle.js";
 import {
   catalogHealthOf,
@@ -36,6 +36,13 @@ interface Standing {
   state?: string;
   plan?: KubeObject;
   conditions: NewCondition[];
+}
+
+/** Each step is finished before the next, unless it has failed or been refused. So is a takeover. */
+function isUnderWay(csv: KubeObject): boolean {
+  const reason = stringAt(csv, "status", "reason");
+  if (hasRun(csv)) return !noteOn(csv, "installedWith") && reason === "InstallSucceeded";
+  return phaseOf(csv) !== "Failed" && reason !== "RequirementsNotMet";
 }
 
 /** One turn of one Subscription. It only decides on the next version; the InstallPlan takes it from there. */
@@ -69,7 +76,7 @@ class SubscriptionTurn {
     const sources = await sourcesFor(subscription, this.#shelf, this.#context);
     const trouble = catalogTrouble(subscription, sources, catalogs);
     const { state, plan, conditions } = await this.#decide();
-    const installedCSV = installedIn(this.#lineage)?.metadata.name;
+    const installedCSV = installedIn(this.#lineage)?.metadata.name ?? stringAt(subscription, "status", "installedCSV");
     const all = [
       healthCondition(trouble),
       ...conditions,
@@ -103,10 +110,15 @@ class SubscriptionTurn {
   #atRest(...conditions: NewCondition[]): Standing {
     const [newest] = this.#lineage.csvs;
     const plan = this.#planOf(newest);
-    if (!newest || hasRun(newest)) return { state: newest ? "AtLatestKnown" : "UpgradeAvailable", plan, conditions };
+    const [reason = "", message = ""] = ["reason", "message"].map((field) => stringAt(newest, "status", field));
+    const isTroubled =
+      reason !== "InstallSucceeded" && ["Succeeded", "Failed", "Pending"].includes(phaseOf(newest) ?? "");
+    const troubles = isTroubled ? [raised("CSVDegraded", reason, message)] : [];
+    if (!newest || hasRun(newest))
+      return { state: newest ? "AtLatestKnown" : "UpgradeAvailable", plan, conditions: [...troubles, ...conditions] };
     const standing = plan
       ? standingOf(plan)
-      : { state: phaseOf(newest) === "Failed" ? "UpgradeFailed" : "UpgradePending", conditions: [] };
+      : { state: phaseOf(newest) === "Failed" ? "UpgradeFailed" : "UpgradePending", conditions: troubles };
     return { ...standing, plan, conditions: [...standing.conditions, ...conditions] };
   }
 
@@ -132,22 +144,31 @@ class SubscriptionTurn {
         ],
       };
     }
-    // Each step is finished before the next, unless it has failed or been refused.
-    const isStuck =
-      phaseOf(newest) === "Failed" ||
-      (phaseOf(newest) === "Pending" && stringAt(newest, "status", "reason") === "RequirementsNotMet");
-    const isSettling =
-      newest &&
-      (hasRun(newest)
-        ? !noteOn(newest, "installedWith") && stringAt(newest, "status", "reason") === "InstallSucceeded"
-        : !isStuck);
-    if (isSettling) return this.#atRest();
+    if (wasRemoved(this.#lineage)) {
+      const message =
+        "Its CSV has been deleted. To install the operator again, delete this Subscription and create it anew.";
+      return this.#atRest(raised("InstalledCSVMissing", "Deleted", message));
+    }
+    if (newest && (await this.#withdraws(newest))) return { conditions: [] };
+    if (newest && isUnderWay(newest)) return this.#atRest();
     if (!this.#shelf.catalogs.get(catalogKeyOf(this.#subscription))?.catalog)
       return newest && !hasRun(newest) ? this.#atRest() : { conditions: [] };
     const next = await nextStep(this.#subscription, this.#lineage, this.#shelf, this.#context);
     if (next.outcome === "current") return this.#atRest();
     if (next.outcome === "impossible") return this.#unresolved(next.explanation);
     return next.dependencies.length > 0 ? this.#awaitDependencies(next.dependencies) : this.#proceedTo(next);
+  }
+
+  /** Deletes a CSV that has left no trace in the cluster, once the channel no longer leads to it. */
+  async #withdraws(csv: KubeObject): Promise<boolean> {
+    const isTraceless = wasRolledBack(csv) || (phaseOf(csv) === "Pending" && !hasRun(csv));
+    const plan = this.#planOf(csv);
+    if (!isTraceless || !noteOn(csv, "fromCatalog") || !hasLeftChannel(csv, this.#subscription, this.#shelf))
+      return false;
+    // The plan goes first, or it would make the CSV again.
+    for (const object of plan ? [plan, csv] : [csv])
+      await this.#context.cluster.delete(refOf(object), { preconditions: { uid: object.metadata.uid } });
+    return true;
   }
 
   async #awaitDependencies(dependencies: readonly Dependency[]): Promise<Standing> {
@@ -191,7 +212,7 @@ class SubscriptionTurn {
 
   async #proceedTo({ bundle, catalog }: Offer): Promise<Standing> {
     const approval = this.#approval();
-    const name = `install-${digestOf([this.#subscription.metadata.uid, catalog, bundle.name]).slice(0, 8)}`;
+    const name = `install-${digestOf([this.#subscription.metadata.uid, catalog, bundle.name, installedIn(this.#lineage)?.metadata.uid ?? ""]).slice(0, 8)}`;
     const generation = (numberAt(this.#plans.at(-1), "spec", "generation") ?? 0) + 1;
     const spec = {
       clusterServiceVersionNames: [bundle.name],
@@ -202,10 +223,6 @@ class SubscriptionTurn {
     const annotations = { [NOTES.package]: bundle.packageName, [NOTES.catalog]: catalog };
     const wanted = ownedBy(this.#subscription, { ...INSTALL_PLAN, metadata: { name, annotations }, spec });
     const plan = this.#plans.find(({ metadata }) => metadata.name === name) ?? (await this.#createOnce(wanted));
-    if (phaseOf(plan) === "Complete") {
-      const message = `${bundle.name} was installed, and its CSV has been deleted. Delete the InstallPlan ${name} to install it again.`;
-      return { state: "UpgradeAvailable", plan, conditions: [raised("InstalledCSVMissing", "Deleted", message)] };
-    }
     const awaitsCsv = !this.#lineage.csvs.some(({ metadata }) => metadata.name === bundle.name);
     if (awaitsCsv && stringAt(plan, "spec", "approval") !== approval) {
       await this.#context.cluster.patch(refOf(plan), {
