@@ -50,7 +50,8 @@ async function publish(cluster: Cluster): Promise<void> {
       NAMES.map((name) => ({ packageName: name, defaultChannel: "v1", channels: channelsOf(name) })),
     ),
   };
-  const metadata = { namespace: "pawl-system", name: "hub" };
+  await cluster.create({ ...NAMESPACE, metadata: { name: "olm" } });
+  const metadata = { namespace: "olm", name: "hub" };
   await cluster.create({ ...CONFIG_MAP, metadata, data });
   await cluster.create({ ...CATALOG_SOURCE, metadata, spec: { sourceType: "configmap", configMap: "hub" } });
   for (let index = 0; index < NAMESPACES; index++) {
@@ -65,7 +66,7 @@ async function publish(cluster: Cluster): Promise<void> {
 }
 
 function subscribe(cluster: Cluster, tenant: number, name: string, channel = "v1"): Promise<unknown> {
-  const spec = { name, channel, source: "hub", sourceNamespace: "pawl-system" };
+  const spec = { name, channel, source: "hub", sourceNamespace: "olm" };
   return cluster.apply({ ...SUBSCRIPTION, metadata: { namespace: `tenant-${tenant}`, name }, spec });
 }
 
@@ -131,7 +132,10 @@ export async function controllerLoad(): Promise<Measurement> {
         `${all} Subscriptions converge in ${seconds.toFixed(0)} s, with ${(requests / all).toFixed(0)} requests each`,
         `idle with those: ${crowded.text}`,
       ].join("\n  "),
-      meetsTarget: alone.megabytes < MOST_IDLE_MEGABYTES && alone.requests + crowded.requests === 0 && blockedRate < 1,
+      meetsTarget:
+        Math.max(alone.megabytes, crowded.megabytes) < MOST_IDLE_MEGABYTES &&
+        alone.requests + crowded.requests === 0 &&
+        blockedRate < 1,
     };
   };
   try {
