@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { loadCompanions } from "../../src/controllers/olm/companion-store.js";
 import { lineagesOf, releaseNameOf } from "../../src/controllers/olm/lineage.js";
 import { withConfig } from "../../src/controllers/olm/pod-config.js";
 
@@ -90,4 +91,18 @@ test("a CSV belongs to its Subscription's package, to that of the CSV that it re
     ["wheel.v0.1.0"],
     ["a.v1.0.0"],
   ]);
+});
+
+// Users' clusters hold Secrets like this one. A change that breaks this test needs a migration.
+test("a stored bundle of format 1 still opens, and a damaged one is named", async () => {
+  const content =
+    "H4sIAAAAAAACAxWMKw6AMBAF7/J0TW0tGoshiAW2ZIF+UjaYpnenuMlMMhU+lUAKZw3SevKmD9xcQVkmLo+kCIfXwuCSuHceUvRyjJS7Cqy0kxJcRaTAPRfeJDNaWwyUQ75J+T8u7QNsPOJQawAAAA==";
+  const csv: any = { metadata: { name: "kiln.v1.0.0", namespace: "shop", uid: "1" } };
+  const holding = (data: object): any => ({ get: async ({ name }: any) => ({ metadata: { name }, data }) });
+  expect(await loadCompanions(holding({ content, parts: btoa("1") }), csv)).toMatchObject({
+    objects: [{ metadata: { name: "recipe" } }],
+  });
+  await expect(loadCompanions(holding({ content: content.slice(0, 40) }), csv)).rejects.toThrow(
+    /secret.pawl-bundle-\w+-0, is damaged/,
+  );
 });
