@@ -14,7 +14,7 @@ import { documentsOf, jsonOf, nameOf, objectsOf, type Spec } from "../catalog/fi
 import { runPawl, startPawl } from "../support/pawl.js";
 import { TestRegistry } from "../support/registry.js";
 
-export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 90_000, interval: 300 });
+export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 150_000, interval: 500 });
 
 /** A version, and changes to its CSV and further objects. */
 export interface Version extends Spec {

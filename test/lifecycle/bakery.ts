@@ -71,7 +71,7 @@ export class Bakery extends Ovens {
   }
 
   source(objects: readonly object[], name?: string): string {
-    return this.file(objects.map((object) => JSON.stringify(object)).join("\n---\n"), name);
+    return this.file(objects.map((object) => `---\n${JSON.stringify(object)}\n`).join(""), name);
   }
 
   /** The flags that repair with this mapping. */

@@ -122,6 +122,8 @@ export class ReleaseKeeper {
       "olm.operatorNamespace": lineage.id.namespace,
       "olm.targetNamespaces": scope.targets.join(","),
     });
+    if (phaseOf(csv) === undefined)
+      await setPhase(cluster, csv, "Pending", "RequirementsUnknown", "It is being checked.");
     await ensureCondition(csv, this.#context);
     const candidate = candidateOf(csv, older, scope, wishes);
     const outcome = await this.#pursue(candidate);

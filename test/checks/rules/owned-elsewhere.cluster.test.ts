@@ -47,6 +47,7 @@ test("another pawl release's object is never adopted, but its Namespace and an e
     [...shared, SETTINGS].map((each) => withReleaseLabels(each, { name: "oven", namespace })),
     "pawl",
   );
+  await scene.install([{ apiVersion: "v1", kind: "Secret", metadata: { name: "pawl.oven" } }], "pawl");
   const adopting = async (to: KubeObject[]) => briefs(RULE, await assessInstall(scene, to, { adopt: true }));
   expect(await adopting(shared)).toEqual([]);
   expect(await adopting([SETTINGS])).toEqual(["error kiln"]);
