@@ -56,7 +56,10 @@ test("Pod Security is found by the server, and for a reader without it", async (
 test("a full quota stops a surge, but not a rollout that stops the old pod first", async () => {
   const { cluster, install, check } = await sceneAt();
   const quotaOf = (pods: string) => plain("v1", "ResourceQuota", { spec: { hard: { pods } } });
-  const [, , quota] = await install([ACCOUNT, operator(), quotaOf("1")]);
+  // A pod that is made together with its quota may go uncounted for minutes.
+  const [quota] = await install([quotaOf("1")]);
+  await eventually(async () => expect(await cluster.get(refOf(quota!))).toHaveProperty("status.used"));
+  await install([ACCOUNT, operator()]);
   await eventually(async () =>
     expect(await cluster.get(refOf(quota!))).toMatchObject({ status: { used: { pods: "1" } } }),
   );
