@@ -1,4 +1,5 @@
 import { type CheckResult, type Finding, type NotChecked, verdictOf } from "../model/finding.js";
+import { keyOf } from "../model/object.js";
 import { secretScrubber } from "../model/secrets.js";
 import type { Upgrade } from "./rule.js";
 import { RULES } from "./rules.js";
@@ -7,8 +8,21 @@ import { type Waiver, withWaivers } from "./waivers.js";
 
 const SEVERITY_ORDER = ["error", "warning", "info"];
 
+/** A create-only object that exists stays as it is, whatever its manifest says. */
+function asItWillBe(upgrade: Upgrade): Upgrade {
+  const { release, facts } = upgrade;
+  if (!release.payload) return upgrade;
+  const manifests = release.manifests.map((manifest) => {
+    const key = keyOf(manifest.object);
+    const live = manifest.slot?.createOnly && facts.upToDate.has(key) ? facts.live.get(key) : undefined;
+    return live ? { ...manifest, object: live } : manifest;
+  });
+  return { ...upgrade, release: { ...release, manifests } };
+}
+
 /** Runs every rule. The findings come gravest first, with no Secret's value in them. */
-export async function runChecks(upgrade: Upgrade, waivers: readonly Waiver[] = []): Promise<CheckResult> {
+export async function runChecks(given: Upgrade, waivers: readonly Waiver[] = []): Promise<CheckResult> {
+  const upgrade = asItWillBe(given);
   const found: Finding[] = [...upgrade.release.notes];
   const notChecked: NotChecked[] = [];
   for (const rule of RULES) {
@@ -18,7 +32,7 @@ export async function runChecks(upgrade: Upgrade, waivers: readonly Waiver[] = [
     }
   }
   const scrub = secretScrubber([
-    ...upgrade.release.manifests.map(({ object }) => object),
+    ...given.release.manifests.map(({ object }) => object),
     ...upgrade.facts.live.values(),
   ]);
   const findings = found

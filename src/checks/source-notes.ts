@@ -6,5 +6,6 @@ export const SOURCE_NOTES: readonly Pick<Rule, "name" | "summary">[] = [
   { name: "bundle-metadata-unreadable", summary: "A bundle's examples or dependencies cannot be read" },
   { name: "hook-skipped", summary: "A hook that is never run" },
   { name: "object-skipped", summary: "An object of the source that is not installed" },
+  { name: "release-image-unknown", summary: "A payload in a folder uses the name of its own image" },
   { name: "watch-scope-changed", summary: "A bundle's operator would watch other namespaces than it does now" },
 ];

@@ -24,6 +24,8 @@ async function runFromCatalog(name: string, wanted: string, location: string, fl
   if (flags.releaseVersion ?? flags.values ?? flags.set ?? flags.setString) {
     throw new InputError("--release-version and Helm's values do not go with --catalog; give PACKAGE@VERSION");
   }
+  if (flags.profile ?? flags.featureSet ?? flags.featureGate ?? flags.exclude ?? flags.capability ?? flags.releaseImage)
+    throw new InputError("a payload's flags do not go with --catalog");
   const [{ applyPackage }, { asInputError, openAndWarn }] = await Promise.all([
     import("../engine/catalog/apply-package.js"),
     import("./open-catalog.js"),
@@ -53,7 +55,7 @@ export function registerApply(program: Command): void {
     .argument("<name>", "the release's name")
     .argument(
       "<source>",
-      "manifests, a kustomize folder, a chart or a bundle: a path, -, https://… or oci://…; with --catalog, PACKAGE[@VERSION]",
+      "manifests, a kustomize folder, a chart, a bundle or a payload: a path, -, https://… or oci://…; with --catalog, PACKAGE[@VERSION]",
     )
     .option("--catalog <catalog>", CATALOG_FORMS)
     .option("--channel <name>", "with --catalog, the channel (default: the package's default)")

@@ -1,10 +1,18 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { ControllerSettings, Front } from "../controllers/program.js";
 import { InputError } from "../model/errors.js";
-import { type ClusterFlags, collect, parseDuration } from "./flags.js";
+import {
+  addProfileFlags,
+  type ClusterFlags,
+  collect,
+  parseDuration,
+  type ProfileFlags,
+  profileOptionsOf,
+} from "./flags.js";
 import { print } from "./streams.js";
 
-interface Flags extends ClusterFlags {
+interface Flags extends ClusterFlags, ProfileFlags {
+  prometheus?: URL;
   serve: string[];
   globalCatalogNamespace?: string[];
   timeout?: number;
@@ -13,6 +21,8 @@ interface Flags extends ClusterFlags {
 
 const FRONTS: Record<string, (settings: ControllerSettings) => Promise<Front>> = {
   olm: async (settings) => (await import("../controllers/olm/front.js")).olmFront(settings),
+  "cluster-version": async (settings) =>
+    (await import("../controllers/cluster-version/front.js")).clusterVersionFront(settings),
 };
 
 /** The same in a pod and on a workstation, so that both stand for one Lease. */
@@ -27,6 +37,11 @@ function parseFronts(text: string, earlier: string[] = []): string[] {
   throw new InvalidArgumentError(`This version serves: ${Object.keys(FRONTS).join(", ")}.`);
 }
 
+function parseUrl(text: string): URL {
+  if (/^https?:\/\//.test(text) && URL.canParse(text)) return new URL(text);
+  throw new InvalidArgumentError("Give an http or https URL.");
+}
+
 async function run(flags: Flags): Promise<void> {
   const [{ connect }, { jsonLog }, { optionsFrom, runOperator }, { controllerOperator, ensureLeaseHome }] =
     await Promise.all([
@@ -39,6 +54,8 @@ async function run(flags: Flags): Promise<void> {
     globalCatalogNamespaces: flags.globalCatalogNamespace ?? GLOBAL_CATALOG_NAMESPACES,
     timeoutMs: flags.timeout ?? TIMEOUT_MS,
     settleMs: flags.settle,
+    payload: profileOptionsOf(flags),
+    prometheus: flags.prometheus,
   };
   const fronts = await Promise.all(flags.serve.flatMap((name) => FRONTS[name]?.(settings) ?? []));
   const { kubeconfig, context, as, asGroup: asGroups } = flags;
@@ -65,13 +82,17 @@ async function printManifests(flags: Flags & { image: string }): Promise<void> {
     import("js-yaml"),
     import("../model/image.js"),
   ]);
-  const { image, namespace = DEFAULT_NAMESPACE, timeout, settle } = flags;
+  const { image, namespace = DEFAULT_NAMESPACE, timeout, settle, profile, exclude, prometheus } = flags;
   parseImage(image);
   if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(namespace))
     throw new InputError(`"${namespace}" is not a namespace's name`);
   const args = [
     `--serve=${flags.serve.join(",")}`,
     ...(flags.globalCatalogNamespace ?? []).map((name) => `--global-catalog-namespace=${name}`),
+    ...(flags.featureGate ?? []).map((name) => `--feature-gate=${name}`),
+    ...Object.entries({ profile, "feature-set": flags.featureSet, exclude, prometheus: prometheus?.href }).flatMap(
+      ([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`),
+    ),
     ...Object.entries({ timeout, settle }).flatMap(([flag, value]) =>
       value === undefined ? [] : `--${flag}=${value}ms`,
     ),
@@ -81,13 +102,18 @@ async function printManifests(flags: Flags & { image: string }): Promise<void> {
 }
 
 function addSettings(command: Command): Command {
-  return command
+  return addProfileFlags(command)
+    .option("--prometheus <url>", "where to evaluate the risks of conditional updates", parseUrl)
     .option(
       "--global-catalog-namespace <name>",
       `its catalogs serve every namespace (repeatable; default: ${GLOBAL_CATALOG_NAMESPACES.join(", ")})`,
       collect,
     )
-    .option("--timeout <duration>", "how long one install or upgrade may take (default: 5m)", parseDuration)
+    .option(
+      "--timeout <duration>",
+      "how long one attempt at an install or upgrade may take (default: 5m)",
+      parseDuration,
+    )
     .option(
       "--settle <duration>",
       "how long changed workloads must stay healthy (default: 15s, and 5s in the sandbox)",
@@ -98,8 +124,8 @@ function addSettings(command: Command): Command {
 export function registerController(program: Command): void {
   const controller = program
     .command("controller")
-    .description("Serve OLM's Subscriptions, with pawl's engine behind them");
-  const serving = "the APIs to serve, with commas: olm";
+    .description("Serve OLM's Subscriptions or OpenShift's ClusterVersion, with pawl's engine behind them");
+  const serving = `the APIs to serve, with commas: ${Object.keys(FRONTS).join(", ")}`;
   const running = addSettings(
     controller
       .command("run")

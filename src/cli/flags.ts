@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { durationOf } from "../model/duration.js";
+import type { PayloadOptions } from "../sources/payload/selection.js";
 import type { SourceOptions } from "../sources/source.js";
 
 export interface ClusterFlags {
@@ -10,7 +11,17 @@ export interface ClusterFlags {
   asGroup?: string[];
 }
 
-export interface SourceFlags {
+/** What kind of cluster a payload is for. */
+export interface ProfileFlags {
+  profile?: string;
+  featureSet?: string;
+  featureGate?: string[];
+  exclude?: string;
+}
+
+export interface SourceFlags extends ProfileFlags {
+  capability?: string[];
+  releaseImage?: string;
   values?: string[];
   set?: string[];
   setString?: string[];
@@ -48,13 +59,30 @@ export function addClusterFlags(program: Command): Command {
     .option("--as-group <group>", "act as a member of this group (repeatable)", collect);
 }
 
-export function addSourceFlags(command: Command): Command {
+export function addProfileFlags(command: Command): Command {
   return command
+    .option("--profile <name>", "a payload's profile (default: self-managed-high-availability)")
+    .option("--feature-set <name>", "a payload's feature set (default: Default)")
+    .option("--feature-gate <name>", "a payload's feature gate that is on (repeatable)", collect)
+    .option("--exclude <id>", "leave out a payload's manifests that are excluded for this identifier");
+}
+
+const splitAll = (lists: string[] | undefined): string[] | undefined => lists?.flatMap((list) => list.split(","));
+
+export function profileOptionsOf({ profile, featureSet, featureGate, exclude }: ProfileFlags): PayloadOptions {
+  return { profile, featureSet, featureGates: splitAll(featureGate), exclude };
+}
+
+export function addSourceFlags(command: Command): Command {
+  command
     .option("-f, --values <file>", "a Helm values file (repeatable)", collect)
     .option("--set <key=value>", "a Helm value (repeatable)", collect)
     .option("--set-string <key=value>", "a Helm value that stays text (repeatable)", collect)
     .option("--watch-namespace <name>", "a namespace that a bundle's operator watches (repeatable)", collect)
     .option("--release-version <version>", "the version to record, in place of the source's own");
+  return addProfileFlags(command)
+    .option("--capability <name>", "a payload's capability to enable, or None (repeatable; default: all)", collect)
+    .option("--release-image <image>", "the image that a payload's folder is published as");
 }
 
 export function sourceOptionsOf(flags: SourceFlags): SourceOptions {
@@ -62,8 +90,11 @@ export function sourceOptionsOf(flags: SourceFlags): SourceOptions {
     valuesFiles: flags.values,
     setValues: flags.set,
     setStringValues: flags.setString,
-    watchNamespaces: flags.watchNamespace?.flatMap((names) => names.split(",")),
+    watchNamespaces: splitAll(flags.watchNamespace),
     releaseVersion: flags.releaseVersion,
+    ...profileOptionsOf(flags),
+    capabilities: splitAll(flags.capability)?.filter((name) => name !== "None"),
+    releaseImage: flags.releaseImage,
   };
 }
 

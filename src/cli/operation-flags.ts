@@ -21,8 +21,8 @@ export interface ChoiceFlags extends RuleFlags {
   convert?: string;
 }
 
-export function timeoutOption(): Option {
-  return new Option("--timeout <duration>", "give up after this long; 0 never does (default: 10m)").argParser(
+export function timeoutOption(byDefault = "10m"): Option {
+  return new Option("--timeout <duration>", `give up after this long; 0 never does (default: ${byDefault})`).argParser(
     parseDuration,
   );
 }

@@ -52,7 +52,10 @@ export function registerPlan(program: Command): void {
     .command("plan")
     .description("Show the findings, steps and diff of an apply, and write nothing")
     .argument("<name>", "the release's name")
-    .argument("<source>", "manifests, a kustomize folder, a chart or a bundle: a path, -, https://… or oci://…")
+    .argument(
+      "<source>",
+      "manifests, a kustomize folder, a chart, a bundle or a payload: a path, -, https://… or oci://…",
+    )
     .option("--adopt", "take over what kubectl, Helm or OLM installed")
     .option("--offline", "plan a first install, with no cluster")
     .option("--kube-version <version>", "with --offline, the Kubernetes version to plan for")

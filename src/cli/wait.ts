@@ -1,16 +1,23 @@
 import type { Command } from "commander";
+import { InputError } from "../model/errors.js";
 import { outputOption } from "./flags.js";
 import { type OperationFlags, runOperation, timeoutOption } from "./operation-flags.js";
+
+async function run(name: string | undefined, flags: OperationFlags & { clusterVersion?: boolean }): Promise<void> {
+  if ((name === undefined) !== (flags.clusterVersion === true))
+    throw new InputError("give either a release's name or --cluster-version");
+  if (name !== undefined) return runOperation(name, flags, (await import("../engine/look-on.js")).waitFor);
+  const { waitForClusterVersion } = await import("../engine/cluster-version-wait.js");
+  await runOperation("", flags, (cluster, _, options) => waitForClusterVersion(cluster, options));
+}
 
 export function registerWait(program: Command): void {
   const command = program
     .command("wait")
-    .description("Follow a release's rollout to its end, whoever runs it")
-    .argument("<name>", "the release's name")
-    .addOption(timeoutOption())
+    .description("Follow a release's rollout, or the cluster's version, to its end")
+    .argument("[name]", "the release's name")
+    .option("--cluster-version", "wait until the ClusterVersion is applied and every operator is available")
+    .addOption(timeoutOption("10m, and 40m for --cluster-version"))
     .addOption(outputOption());
-  command.action(async (name: string) => {
-    const { waitFor } = await import("../engine/look-on.js");
-    await runOperation(name, command.optsWithGlobals<OperationFlags>(), waitFor);
-  });
+  command.action((name: string | undefined) => run(name, command.optsWithGlobals<OperationFlags>()));
 }

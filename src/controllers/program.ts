@@ -4,6 +4,7 @@ import { NAMESPACE } from "../model/kinds.js";
 import type { Task } from "../operator/context.js";
 import type { Operator } from "../operator/operator.js";
 import { allow } from "../operator/permissions.js";
+import type { PayloadOptions } from "../sources/payload/selection.js";
 
 export const CONTROLLER_NAME = "pawl-controller";
 
@@ -14,6 +15,10 @@ export interface ControllerSettings {
   settleMs?: number;
   /** For one install or upgrade. */
   timeoutMs: number;
+  /** What kind of cluster this is, for a payload. */
+  payload: PayloadOptions;
+  /** Evaluates the risks of conditional updates. */
+  prometheus?: URL;
 }
 
 /** One API that the controller serves. */

@@ -28,6 +28,7 @@ export { applyPackage, type ApplyPackageOptions } from "./catalog/apply-package.
 export { auditCatalog, type AuditOptions } from "./catalog/audit.js";
 export { type PackageRequest, upgradePath } from "./catalog/upgrade-path.js";
 export { checkCluster, checkOffline, type ClusterCheckOptions, type OfflineCheckOptions } from "./check.js";
+export { type ClusterVersionWaitOptions, waitForClusterVersion } from "./cluster-version-wait.js";
 export {
   doctor,
   type DoctorFinding,

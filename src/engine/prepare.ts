@@ -147,11 +147,11 @@ export async function isNeedless(reader: Reader, { work: { plan, seen } }: Prepa
   return writesNothing(plan) && isAtRest(reader, plan, seen);
 }
 
-export function releaseIn({ kind, bundle, objects }: StoredPlan, version: string): Release {
+export function releaseIn({ kind, bundle, payload, objects }: StoredPlan, version: string): Release {
   const manifests = objects
     .filter(({ temporary }) => !temporary)
-    .map(({ object, origin, beforeHooks }) => ({ object, origin, beforeHooks }));
-  return { kind, bundle, version, manifests, notes: [] };
+    .map(({ object, origin, beforeHooks, slot }) => ({ object, origin, beforeHooks, slot }));
+  return { kind, bundle, payload, version, manifests, notes: [] };
 }
 
 function mendedBy(steps: readonly Step[], result: CheckResult, facts: Facts): CheckResult {

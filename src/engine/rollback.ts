@@ -163,7 +163,11 @@ async function prepareReturn(
   const newer = choices.crds
     ? new Map<ObjectKey, Manifest>()
     : await newerCrds(reader, ledger, old, await successorsOf(target, revisions));
-  const release = { ...old, manifests: old.manifests.map((manifest) => newer.get(keyOf(manifest.object)) ?? manifest) };
+  const manifests = old.manifests.map((manifest) => ({
+    ...(newer.get(keyOf(manifest.object)) ?? manifest),
+    slot: manifest.slot,
+  }));
+  const release = { ...old, manifests };
   const { sourceDigest } = target;
   const isThere = latest?.state === "succeeded" && latest.sourceDigest === sourceDigest;
   const isRepeat = isThere && (!choices.crds || latest.choices.includes("crds"));

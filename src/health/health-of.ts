@@ -5,6 +5,7 @@ import { apiServiceHealth } from "./api-service.js";
 import { autoscalerHealth } from "./autoscaler.js";
 import { deepestCause } from "./cause.js";
 import { claimHealth } from "./claim.js";
+import { clusterOperatorHealth } from "./cluster-operator.js";
 import { staleStatus } from "./conditions.js";
 import { crdHealth } from "./crd.js";
 import { customResourceHealth } from "./custom-resource.js";
@@ -25,6 +26,7 @@ type HealthRule = (object: KubeObject, evidence: Evidence) => Health;
 
 const RULES: Record<string, HealthRule> = {
   "APIService.apiregistration.k8s.io": apiServiceHealth,
+  "ClusterOperator.config.openshift.io": clusterOperatorHealth,
   "CustomResourceDefinition.apiextensions.k8s.io": crdHealth,
   "DaemonSet.apps": daemonSetHealth,
   "Deployment.apps": deploymentHealth,

@@ -2,6 +2,7 @@ import type { Facts } from "./facts.js";
 import { type InventoryEntry, mayDelete } from "./inventory.js";
 import { keyOf, type KubeObject } from "./object.js";
 import { belongsTo, releaseOf } from "./ownership.js";
+import type { PayloadInfo } from "./payload.js";
 import type { Release } from "./release.js";
 import { reasonToKeep } from "./retention.js";
 
@@ -12,7 +13,14 @@ export type Departure = { entry: InventoryEntry; live: KubeObject } & (
   | { fate: "keep" | "forget"; why: string }
 );
 
-export function departuresOf(release: Pick<Release, "manifests">, facts: Facts): Departure[] {
+/** A payload prunes nothing. It deletes what it marks. */
+function sparedBy(payload: PayloadInfo, live: KubeObject): string | undefined {
+  if (payload.deletions.some(({ object }) => keyOf(object) === keyOf(live))) return undefined;
+  if (payload.unmanaged.some((ref) => keyOf(ref) === keyOf(live))) return "an override makes it unmanaged";
+  return "a payload deletes only what it marks for deletion";
+}
+
+export function departuresOf(release: Pick<Release, "manifests" | "payload">, facts: Facts): Departure[] {
   const staying = new Set(release.manifests.map(({ object }) => keyOf(object)));
   return [...facts.inventory].flatMap(([key, entry]): Departure[] => {
     const live = facts.live.get(key);
@@ -21,7 +29,7 @@ export function departuresOf(release: Pick<Release, "manifests">, facts: Facts):
     const awaitsAdoption = entry.inherited && entry.uid === live.metadata.uid && !releaseOf(live);
     if (!awaitsAdoption && !mayDelete(live, entry, facts.id))
       return [{ entry, live, fate: "forget", why: "it is no longer the object that this release made" }];
-    const why = reasonToKeep(live);
+    const why = (release.payload && sparedBy(release.payload, live)) ?? reasonToKeep(live);
     return [why ? { entry, live, fate: "keep", why } : { entry, live, fate: "delete" }];
   });
 }

@@ -5,6 +5,8 @@ import type { Ref } from "./object.js";
 export interface Wait {
   object: Ref;
   reason: string;
+  /** Its step has failed, and is not waited for. */
+  failed?: boolean;
   /** The end of a failed Job's log. */
   log?: string;
 }

@@ -3,7 +3,7 @@ import { type ExistingObjects, NO_OBJECTS } from "./existing-objects.js";
 import type { FieldConflict } from "./field-ownership.js";
 import type { Inventory } from "./inventory.js";
 import type { MalformedField } from "./malformed-fields.js";
-import type { KubeObject, ObjectKey } from "./object.js";
+import { keyOf, type KubeObject, type ObjectKey } from "./object.js";
 import type { Manifest, Release, ReleaseId } from "./release.js";
 import type { Surroundings } from "./surroundings.js";
 
@@ -62,6 +62,14 @@ export interface Facts {
 /** Offline, an object that `live` lacks may well exist, and no server has filled in defaults or judged anything. */
 export function isOffline(facts: Facts): facts is Facts & { previous: Release } {
   return facts.previous !== undefined;
+}
+
+/** A create-only object is up to date as long as it exists. */
+export function noteCreatedOnce({ manifests }: Release, facts: Facts): void {
+  for (const { object, slot } of manifests) {
+    const live = slot?.createOnly ? facts.live.get(keyOf(object)) : undefined;
+    if (live && !live.metadata.deletionTimestamp) facts.upToDate.add(keyOf(object));
+  }
 }
 
 export function emptyFacts(id: ReleaseId): Facts {

@@ -26,6 +26,8 @@ export const CRD: TypeRef = { apiVersion: "apiextensions.k8s.io/v1", kind: "Cust
 export const API_SERVICE: TypeRef = { apiVersion: "apiregistration.k8s.io/v1", kind: "APIService" };
 export const VALIDATING_WEBHOOK: TypeRef = { apiVersion: ADMISSION, kind: "ValidatingWebhookConfiguration" };
 export const MUTATING_WEBHOOK: TypeRef = { apiVersion: ADMISSION, kind: "MutatingWebhookConfiguration" };
+export const CLUSTER_OPERATOR: TypeRef = { apiVersion: "config.openshift.io/v1", kind: "ClusterOperator" };
+export const CLUSTER_VERSION: TypeRef = { apiVersion: "config.openshift.io/v1", kind: "ClusterVersion" };
 export const LEASE: TypeRef = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
 
 /** Whether `subject` is of one of these kinds, in any version. */
@@ -85,6 +87,11 @@ const CLUSTER_SCOPED = new Set(
     "scheduling.k8s.io": "PriorityClass",
     "storage.k8s.io": "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
     "cert-manager.io": "ClusterIssuer",
+    "config.openshift.io": "ClusterOperator ClusterVersion",
+    "helm.openshift.io": "HelmChartRepository",
+    "migration.k8s.io": "StorageVersionMigration",
+    "oauth.openshift.io": "OAuthClient",
+    "operator.openshift.io": "Authentication Console",
     "console.openshift.io": "ConsoleCLIDownload ConsoleLink ConsolePlugin ConsoleQuickStart ConsoleYAMLSample",
     "security.openshift.io": "SecurityContextConstraints",
   }).flatMap(([group, kinds]) => kinds.split(" ").map((kind) => (group === "" ? kind : `${kind}.${group}`))),

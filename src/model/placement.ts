@@ -51,7 +51,8 @@ export function placeRelease(release: Release, namespace: string, apis?: ApiCata
     object: placeObject(manifest.object, namespace, isNamespaced(manifest.object)),
   });
   const manifests = release.manifests.map(place);
-  refuseDuplicates(manifests);
+  const payload = release.payload && { ...release.payload, deletions: release.payload.deletions.map(place) };
+  refuseDuplicates([...manifests, ...(payload?.deletions ?? [])]);
   const bundle = release.bundle && { ...release.bundle, examples: release.bundle.examples.map(place) };
-  return { ...release, manifests, ...(bundle ? { bundle } : {}) };
+  return { ...release, manifests, ...(bundle ? { bundle } : {}), ...(payload ? { payload } : {}) };
 }

@@ -2,8 +2,9 @@ import type { Origin } from "./errors.js";
 import type { Finding } from "./finding.js";
 import type { FieldPath } from "./json.js";
 import type { KubeObject, TypeRef } from "./object.js";
+import type { PayloadInfo, Slot } from "./payload.js";
 
-export type SourceKind = "manifests" | "kustomize" | "helm" | "bundle";
+export type SourceKind = "manifests" | "kustomize" | "helm" | "bundle" | "payload";
 
 /** One object of a release, and where it came from. */
 export interface Manifest {
@@ -13,6 +14,8 @@ export interface Manifest {
   lineOf?: (path: FieldPath) => number;
   /** From a chart's `crds/`, which Helm installs even before its hooks. */
   beforeHooks?: boolean;
+  /** Present in a payload. */
+  slot?: Slot;
 }
 
 /** An API that a bundle declares it needs from the cluster. */
@@ -42,6 +45,7 @@ export interface Release {
   /** What reading the source found worth saying, such as a hook that is not installed. */
   notes: Finding[];
   bundle?: BundleInfo;
+  payload?: PayloadInfo;
 }
 
 /** A release's name and home namespace, which together are unique in a cluster. */

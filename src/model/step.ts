@@ -1,6 +1,7 @@
 import type { HookPhase } from "./hooks.js";
 import type { Edit } from "./mapping.js";
 import type { OwnerReference, Ref } from "./object.js";
+import type { PayloadInfo } from "./payload.js";
 import type { Permission } from "./rbac.js";
 import type { Manifest } from "./release.js";
 
@@ -108,6 +109,8 @@ type TeardownTask =
 export type Step = Task & {
   id: string;
   after: string[];
+  /** Steps that only have to have sent their write before this one starts. What they wait for is awaited later. */
+  afterWriteOf?: string[];
   /** Why an older version may no longer work once this step has begun. */
   noReturn?: string;
 };
@@ -118,4 +121,5 @@ export type StepOf<Action extends Step["action"]> = Step & { action: Action };
 export interface Plan {
   objects: PlannedObject[];
   steps: Step[];
+  payload?: PayloadInfo;
 }

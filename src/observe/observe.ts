@@ -2,7 +2,7 @@ import { ApiError } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { ledgerRef } from "../ledger/names.js";
 import { changesNothing } from "../model/content.js";
-import { type DryRun, emptyFacts, type Facts } from "../model/facts.js";
+import { type DryRun, emptyFacts, type Facts, noteCreatedOnce } from "../model/facts.js";
 import { groupBy } from "../model/group-by.js";
 import { hookOf } from "../model/hooks.js";
 import type { Inventory } from "../model/inventory.js";
@@ -108,7 +108,9 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
   const facts = { ...emptyFacts(id), inventory, apis, kubeVersion, existing: liveResources(cluster, { signal }) };
   facts.surroundings = liveSurroundings(cluster, apis, { signal });
   const objects = release.manifests.map(({ object }) => object);
-  await readLiveObjects(cluster, objects, facts, { signal });
+  const doomed = release.payload?.deletions.map(({ object }) => object) ?? [];
+  await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal });
+  noteCreatedOnce(release, facts);
   await noteLeftBehind(cluster, facts, { signal });
   for (const object of objects) {
     const key = keyOf(object);
@@ -118,7 +120,7 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
 
   const scene = { cluster, facts, prerequisites: new Prerequisites(objects, facts), adopt: options.adopt, signal };
   const needsJudging = ({ object }: Manifest): boolean =>
-    hookOf(object) ? runsHook(object) : !facts.verified.has(keyOf(object));
+    hookOf(object) ? runsHook(object) : !facts.upToDate.has(keyOf(object));
   const judged = new Map<Manifest, Manifest>();
   // What the server can say about an object depends on whether its CRD or its role changes.
   const comesFirst = ({ object }: Manifest): boolean => isKind(object, CRD) || isRole(object);

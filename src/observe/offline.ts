@@ -1,5 +1,5 @@
 import { type ExistingObject, type ExistingObjects, hasOwnerAmong } from "../model/existing-objects.js";
-import { emptyFacts, type Facts } from "../model/facts.js";
+import { emptyFacts, type Facts, noteCreatedOnce } from "../model/facts.js";
 import { groupBy } from "../model/group-by.js";
 import { hookOf } from "../model/hooks.js";
 import { jsonEqual } from "../model/json.js";
@@ -58,5 +58,6 @@ export function offlineFacts(previous: Release, next: Release, options: OfflineO
     if (!hookOf(live) && jsonEqual(live, wanted.get(key))) facts.upToDate.add(key);
     if (facts.inventory.has(key) || wanted.has(key)) facts.live.set(key, withReleaseLabels(live, id));
   }
+  noteCreatedOnce(next, facts);
   return facts;
 }

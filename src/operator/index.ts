@@ -6,6 +6,7 @@ export { ClusterAccessError, messageOf, PawlError } from "../model/errors.js";
 export { type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../model/json.js";
 export * as kinds from "../model/kinds.js";
 export { type KubeObject, type ObjectMeta, type Ref, refOf, type TypeRef } from "../model/object.js";
+export { clusterOperatorRules, type OperatorReport, reportClusterOperator } from "./cluster-operator.js";
 export {
   type Condition,
   conditionOf,

@@ -13,8 +13,8 @@ function keysOf(steps: readonly Step[], ...actions: Step["action"][]): Set<strin
 }
 
 /** What left the release and stays in the cluster. */
-export function keptBy({ objects }: Plan, facts: Facts): Wait[] {
-  return departuresOf({ manifests: objects }, facts).flatMap((departure) =>
+export function keptBy({ objects, payload }: Plan, facts: Facts): Wait[] {
+  return departuresOf({ manifests: objects, payload }, facts).flatMap((departure) =>
     "why" in departure ? { object: departure.entry.ref, reason: departure.why } : [],
   );
 }
@@ -47,7 +47,7 @@ export function intendedInventory(plan: Plan, remaining: readonly Step[], facts:
   const inventory: Inventory = new Map(
     [...facts.inventory].filter(([key]) => staying.has(key) || facts.unreadable.has(key)),
   );
-  for (const { entry, fate } of departuresOf({ manifests: plan.objects }, facts)) {
+  for (const { entry, fate } of departuresOf({ manifests: plan.objects, payload: plan.payload }, facts)) {
     if (fate !== "forget")
       inventory.set(keyOf(entry.ref), { ...entry, verified: undefined, kept: fate === "keep" || undefined });
   }

@@ -6,6 +6,8 @@ import { runsOnce } from "../model/jobs.js";
 import { SERVICE } from "../model/kinds.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
 import { belongsTo } from "../model/ownership.js";
+import type { PayloadInfo } from "../model/payload.js";
+import type { Manifest } from "../model/release.js";
 import { holdsData } from "../model/retention.js";
 import type { Plan, PlannedObject, Task } from "../model/step.js";
 import { isWorkload } from "../model/workload.js";
@@ -15,6 +17,7 @@ import { ObjectTasks } from "./object-tasks.js";
 import { confirmationTasks } from "./permissions.js";
 import { removalTask } from "./recreation.js";
 import { addRemovals, type Removal, WORKLOADS_AND_SUPPORT } from "./removal.js";
+import { addRunLevels, type Item } from "./run-levels.js";
 import { type Stage, stageRule, STAGES } from "./stages.js";
 import { type Chain, StepGraph } from "./step-graph.js";
 import { type Member, type Phase, wavesOf } from "./waves.js";
@@ -34,8 +37,8 @@ class Planner {
   constructor(input: PlanInput) {
     const { release, facts, operation, runsHooks, repairs: { migrations } = NO_REPAIRS } = input;
     this.#input = input;
-    this.#objects = release.manifests.map(({ object, origin, beforeHooks }) => {
-      return { object, origin, beforeHooks, shared: facts.shared.has(keyOf(object)) || undefined };
+    this.#objects = release.manifests.map(({ object, origin, beforeHooks, slot }) => {
+      return { object, origin, beforeHooks, slot, shared: facts.shared.has(keyOf(object)) || undefined };
     });
     this.#pause = pauseFor(migrations, facts);
     this.#tasks = new ObjectTasks(input, this.#objects, this.#pause);
@@ -45,19 +48,43 @@ class Planner {
   }
 
   plan(): Plan {
-    const removals = this.#removals();
+    const { payload } = this.#input.release;
     this.#addAdoption();
     this.#addMigrationPrelude();
+    if (payload) this.#addPayload(payload);
+    else this.#addStages();
+    this.#graph.stage("reattached dependents", this.#input.reattachments ?? []);
+    this.#graph.stage("trimmed permissions", this.#tasks.trims);
+    this.#addPhase("after");
+    this.#graph.stage("verification", [{ action: "verify" }]);
+    return { objects: this.#objects, steps: this.#graph.steps, payload };
+  }
+
+  #addStages(): void {
+    const removals = this.#removals();
     for (const wave of this.#waves("first")) this.#addWave(wave);
     this.#addPhase("before");
     const droppedWebhooks = removals.filter(({ stage }) => stage === "webhooks").map(({ task }) => task);
     this.#addPhase("during", droppedWebhooks);
     addRemovals(this.#graph, removals, ["custom resources", ...WORKLOADS_AND_SUPPORT, "definitions", "namespaces"]);
-    this.#graph.stage("reattached dependents", this.#input.reattachments ?? []);
-    this.#graph.stage("trimmed permissions", this.#tasks.trims);
-    this.#addPhase("after");
-    this.#graph.stage("verification", [{ action: "verify" }]);
-    return { objects: this.#objects, steps: this.#graph.steps };
+  }
+
+  #addPayload({ deletions }: PayloadInfo): void {
+    const { release, facts, operation, runsHooks } = this.#input;
+    const removals = new Map(this.#removals().map(({ live, task }) => [keyOf(live), task]));
+    const itemOf = ({ object, slot = { position: 0 } }: Manifest, chain: Chain): Item => {
+      return { object, slot, chain, isAbsent: !facts.live.has(keyOf(object)) };
+    };
+    const items = release.manifests.map((manifest, index) =>
+      itemOf(manifest, this.#tasks.chainFor({ object: manifest.object, index })),
+    );
+    for (const deletion of deletions) {
+      const task = removals.get(keyOf(deletion.object));
+      if (task) items.push(itemOf(deletion, [task]));
+      removals.delete(keyOf(deletion.object));
+    }
+    addRunLevels(this.#graph, items, operation === "install" ? "install" : runsHooks ? "upgrade" : "mend");
+    this.#graph.stage("withdrawn marks", [...removals.values()]);
   }
 
   #removals(): Removal[] {
@@ -80,10 +107,14 @@ class Planner {
     );
     this.#graph.stage("Helm's record", retirements);
     const wanted = new Set(release.manifests.map(({ object }) => keyOf(object)));
+    const createOnly = new Set(
+      release.manifests.flatMap(({ object, slot }) => (slot?.createOnly ? keyOf(object) : [])),
+    );
     const foreign = [...facts.live].filter(
       ([key, live]) =>
         (wanted.has(key) || facts.inventory.get(key)?.inherited) &&
         !facts.shared.has(key) &&
+        !createOnly.has(key) &&
         !belongsTo(live, facts.id),
     );
     const adopt = ([, live]: [unknown, KubeObject]): Task => ({

@@ -19,11 +19,31 @@ export class StepGraph {
     if (start.length > 1 && chains.length > 1) {
       start = [this.#add({ action: "checkpoint", title: this.#frontier.title }, start)];
     }
-    const ids = chains.flatMap((chain) => chain.reduce((after, task) => [this.#add(task, after)], start));
+    this.advance(
+      title,
+      chains.map((chain) => this.chain(chain, start)),
+    );
+  }
+
+  /** The steps that the next stage starts after. */
+  get frontier(): string[] {
+    return this.#frontier.ids;
+  }
+
+  /** For a stage with an order of its own. Gives the id of the chain's last step. */
+  chain(tasks: Chain, after: string[], afterWriteOf: string[] = []): string {
+    let last = "";
+    for (const [index, task] of tasks.entries())
+      last = index === 0 ? this.#add(task, after, afterWriteOf) : this.#add(task, [last]);
+    return last;
+  }
+
+  /** Ends a stage with these steps. */
+  advance(title: string, ids: string[]): void {
     this.#frontier = { title, ids };
   }
 
-  #add(task: PlannedTask, after: string[]): string {
+  #add(task: PlannedTask, after: string[], afterWriteOf: string[] = []): string {
     const { action, object } = task;
     const path = object && [groupKindOf(object).toLowerCase(), object.namespace, object.name].filter(Boolean).join("/");
     const subject = action === "checkpoint" ? task.title.replaceAll(" ", "-") : path;
@@ -31,7 +51,7 @@ export class StepGraph {
     const use = (this.#uses.get(stem) ?? 0) + 1;
     this.#uses.set(stem, use);
     const id = use === 1 ? stem : `${stem}#${use}`;
-    this.steps.push({ id, ...task, after });
+    this.steps.push({ id, ...task, after, ...(afterWriteOf.length > 0 && { afterWriteOf }) });
     return id;
   }
 }

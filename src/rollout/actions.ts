@@ -7,7 +7,8 @@ import { collect, deleteDependent, deleteOwn, detachKept, emptyCrd, unshare, ver
 import { verify } from "./steps/verify.js";
 
 interface Action<Name extends Step["action"]> {
-  perform: (run: Run, step: StepOf<Name>) => Promise<void>;
+  /** `onWritten` lets a step that only follows the write start while this one waits. */
+  perform: (run: Run, step: StepOf<Name>, onWritten: () => void) => Promise<void>;
   /**
    * The step destroys the evidence by which an earlier one could tell that it has run, so all that is done so far
    * has to be on record first.

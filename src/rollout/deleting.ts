@@ -74,6 +74,8 @@ export interface Deletion {
   /** Asked again whenever the object has changed. By default only the object that was seen goes. */
   mayGo?: (live: KubeObject) => boolean | Promise<boolean>;
   propagation?: DeleteOptions["propagation"];
+  /** Hears that the server has taken the request, and that the wait begins. */
+  onRequested?: () => void;
 }
 
 /** Deletes an object, and waits until it is gone, with its pods. False if it was spared. */
@@ -83,8 +85,10 @@ export async function deleteObject(run: Run, seen: KubeObject | undefined, delet
     if (!(await mayGo(live))) return false;
     run.sightings.touch(refOf(live));
     const outcome = await requestDeletion(run, live, propagation);
+    if (outcome === "changed") continue;
+    deletion.onRequested?.();
     if (outcome === "pending") await awaitAbsence(run, live);
-    if (outcome !== "changed") break;
+    break;
   }
   return true;
 }

@@ -58,7 +58,10 @@ class Rollout {
       kept: [...kept.values()],
     }));
     const skipped = stepsToSkip(plan, (index) => this.#journal.isDone(index));
-    await schedule(plan.steps, async (step, index) => skipped.has(index) || this.#attempt(step, index));
+    await schedule(
+      plan.steps,
+      async (step, index, onWritten) => skipped.has(index) || this.#attempt(step, index, onWritten),
+    );
     this.#run.close();
     this.#unlink();
     const unfinished = this.#cutShort.map((step) => this.#failureOf(step, `the step ${step.id} did not finish`));
@@ -71,14 +74,14 @@ class Rollout {
     };
   }
 
-  async #attempt(step: Step, index: number): Promise<boolean> {
+  async #attempt(step: Step, index: number, onWritten: () => void): Promise<boolean> {
     const run = this.#run;
     const { perform, needsRecord } = actionOf(step);
     try {
       run.signal.throwIfAborted();
       if (step.noReturn) await this.#journal.passNoReturn(step.noReturn);
       else if (needsRecord) await this.#journal.flush();
-      await perform(run, step);
+      await perform(run, step, onWritten);
       // The journal stores the last step together with the outcome.
       if (index === run.plan.steps.length - 1) this.#isComplete = true;
       else this.#journal.markDone(index);
@@ -86,7 +89,11 @@ class Rollout {
     } catch (error) {
       if (!run.signal.aborted && isFatal(error)) this.#halt.abort(error);
       if (run.signal.aborted || !(error instanceof PawlError)) this.#cutShort.push(step);
-      else this.#failures.push(this.#failureOf(step, error.message, error instanceof StepFailure ? error : undefined));
+      else
+        this.#failures.push({
+          ...this.#failureOf(step, error.message, error instanceof StepFailure ? error : undefined),
+          failed: true,
+        });
       return false;
     }
   }
@@ -100,7 +107,7 @@ class Rollout {
   }
 
   #scrubbed(waits: readonly Wait[]): Wait[] {
-    return waits.map(({ object, reason, log }) => ({ object, reason: this.#scrub(reason), ...(log ? { log } : {}) }));
+    return waits.map(({ log, ...wait }) => ({ ...wait, reason: this.#scrub(wait.reason), ...(log ? { log } : {}) }));
   }
 }
 

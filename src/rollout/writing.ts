@@ -1,5 +1,6 @@
 import { ApiError, hasStatus, UnknownKindError } from "../kube/api-error.js";
 import { negotiatedApply } from "../kube/negotiated-apply.js";
+import { isExpectation } from "../model/cluster-operator.js";
 import { crdShape } from "../model/crd.js";
 import { CRD, isKind } from "../model/kinds.js";
 import { strandedStrategy, withFieldsHeld } from "../model/managed-fields.js";
@@ -35,8 +36,8 @@ export function noteRedefinition(run: Run, crd: KubeObject): void {
 /** The checks passed on the cluster as it was. An object that has appeared since is somebody else's. */
 function refuseForeign(run: Run, planned: PlannedObject, live: KubeObject): void {
   const wasJudged = run.sightings.inventory.get(keyOf(live))?.uid === live.metadata.uid;
-  if (planned.shared || wasJudged || belongsTo(live, run.id)) return;
   const owner = releaseOf(live);
+  if (planned.shared || wasJudged || belongsTo(live, run.id) || (isExpectation(planned.object) && !owner)) return;
   throw new StepFailure(
     owner
       ? `the release ${owner.name} in ${owner.namespace} has made it since the checks ran`
@@ -56,6 +57,7 @@ async function holdStrandedFields(run: Run, object: KubeObject, live: KubeObject
 async function send(run: Run, planned: PlannedObject, seen: KubeObject | undefined): Promise<KubeObject> {
   let live = seen;
   if (live?.metadata.deletionTimestamp) live = await awaitAbsence(run, live);
+  if (live && planned.slot?.createOnly) return live;
   if (live) {
     refuseForeign(run, planned, live);
     live = await holdStrandedFields(run, planned.object, live);

@@ -60,7 +60,7 @@ export interface ProgramsOptions {
  */
 export class Programs {
   readonly #options: ProgramsOptions;
-  readonly #running = new Map<string, { child: ChildProcess; ended: Promise<unknown> }>();
+  readonly #running = new Map<string, { child: ChildProcess; ended: Promise<unknown>; command: Command }>();
   readonly #guard = spawn(process.execPath, ["-e", GUARD], {
     cwd: "/",
     env: {},
@@ -76,7 +76,8 @@ export class Programs {
     this.#guard.stdin.on("error", () => {});
   }
 
-  start({ name, path, args, env, optional }: Command): void {
+  start(command: Command): void {
+    const { name, path, args, env } = command;
     if (this.#stopping) return;
     const log = openSync(this.#logOf(name), "w", 0o600);
     const child = spawn(path, args, {
@@ -87,12 +88,13 @@ export class Programs {
     });
     closeSync(log);
     const ended = endOf(child).then((how) => {
+      const { optional } = this.#running.get(name)?.command ?? command;
       this.#running.delete(name);
       this.#instructGuard();
       if (!this.#stopping && !optional)
         this.#options.onFailure(new ProgramError(`${name} ${how}. ${this.logTail(name)}`));
     });
-    this.#running.set(name, { child, ended });
+    this.#running.set(name, { child, ended, command });
     this.#options.onChange(this.#instructGuard());
   }
 
@@ -110,6 +112,16 @@ export class Programs {
     const program = this.#running.get(name);
     program?.child.kill("SIGKILL");
     await program?.ended;
+  }
+
+  /** Kills a program, and starts it again after `whileDown`. */
+  async restart(name: string, whileDown?: () => Promise<void>): Promise<void> {
+    const program = this.#running.get(name);
+    if (!program) throw new PawlError(`${name} is not running`);
+    this.#running.set(name, { ...program, command: { ...program.command, optional: true } });
+    await this.end(name);
+    await whileDown?.();
+    this.start(program.command);
   }
 
   async stop(): Promise<void> {

@@ -33,6 +33,8 @@ export interface Sandbox {
   auditLog?: string;
   /** Resolves once nothing of the sandbox runs. May be called again. */
   stop(): Promise<void>;
+  /** Kills the API server, and starts it again at the same address once `whileDown` has ended. The data stays. */
+  restartApiServer(whileDown?: () => Promise<void>): Promise<void>;
   /** Aborts when the sandbox stops, as it also does by itself if one of its programs ends. */
   lifetime: AbortSignal;
 }
@@ -107,7 +109,8 @@ async function start(
     for (const report of [log, note]) report(`The sandbox has stopped: ${messageOf(life.signal.reason)}`);
     stop().catch((error: unknown) => log(messageOf(error)));
   });
-  return { kubeconfig, directory, ...(auditLog && { auditLog }), stop, lifetime: life.signal };
+  const restartApiServer: Sandbox["restartApiServer"] = (whileDown) => programs.restart("kube-apiserver", whileDown);
+  return { kubeconfig, directory, ...(auditLog && { auditLog }), stop, restartApiServer, lifetime: life.signal };
 }
 
 /**

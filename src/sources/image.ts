@@ -7,12 +7,13 @@ import type { FoundBundle } from "./bundle/bundle-source.js";
 import { ANNOTATION_PREFIX, type BundleFiles, isDependencyFile, metadataIn } from "./bundle/metadata.js";
 import { type InputFile, isManifestName } from "./input/files.js";
 import { documentsIn } from "./manifests.js";
+import { type PayloadFiles, payloadInImage } from "./payload/files.js";
 import type { SourceOptions } from "./source.js";
 
 const SCHEME = "oci://";
 const CATALOG_LABELS = "operators.operatorframework.io.index.";
 
-export type ImageContent = { bundle: FoundBundle } | { chart: InputFile };
+export type ImageContent = { bundle: FoundBundle } | { chart: InputFile } | { payload: PayloadFiles };
 
 /** The files that would be read if the folder were on disk. */
 async function manifestFiles(image: Image, location: string, folder: string): Promise<InputFile[]> {
@@ -56,9 +57,13 @@ async function contentOf(image: Image, location: string): Promise<ImageContent> 
   }
   const bundle = await bundleFilesIn(image, location);
   if (bundle) return { bundle: { ...bundle, documents: documentsIn(bundle.files) } };
+  const payload = await payloadInImage(image, location.slice(SCHEME.length));
+  if (payload) return { payload };
   const chart = await findChart(image, location);
   if (chart) return { chart };
-  throw new InputError(`${location} is neither an OLM bundle, with /metadata/annotations.yaml, nor a Helm chart`);
+  throw new InputError(
+    `${location} is neither an OLM bundle, with /metadata/annotations.yaml, nor a Helm chart, nor a release payload`,
+  );
 }
 
 /** Reads `oci://IMAGE`. Nothing of the image is run. */

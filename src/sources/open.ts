@@ -7,6 +7,7 @@ import { findAnnotatedBundle, findBareBundle } from "./bundle/layout.js";
 import { type InputFile, namesIn, readFolder } from "./input/files.js";
 import { readUnlessFolder } from "./input/location.js";
 import { documentsIn, type Located, manifestOf } from "./manifests.js";
+import { type PayloadFiles, payloadInFolder, RELEASE_FOLDER } from "./payload/files.js";
 import { fixedSource } from "./plain.js";
 import type { Source, SourceOptions } from "./source.js";
 
@@ -15,6 +16,7 @@ const DESCRIPTIONS: Readonly<Record<SourceKind, string>> = {
   kustomize: "a kustomize folder",
   helm: "a Helm chart",
   bundle: "an OLM bundle",
+  payload: "a release payload",
 };
 
 /** The files that tell what a folder is. */
@@ -32,6 +34,12 @@ function refuseForeignOptions(kind: SourceKind, name: string, options: SourceOpt
     { flag: "--set", owner: "helm", values: options.setValues },
     { flag: "--set-string", owner: "helm", values: options.setStringValues },
     { flag: "--watch-namespace", owner: "bundle", values: options.watchNamespaces },
+    { flag: "--profile", owner: "payload", values: options.profile },
+    { flag: "--capability", owner: "payload", values: options.capabilities && "given" },
+    { flag: "--feature-set", owner: "payload", values: options.featureSet },
+    { flag: "--feature-gate", owner: "payload", values: options.featureGates },
+    { flag: "--exclude", owner: "payload", values: options.exclude },
+    { flag: "--release-image", owner: "payload", values: options.releaseImage },
   ] as const;
   const foreign = flags.find(({ owner, values }) => owner !== kind && values?.length);
   if (foreign && !options.ignoreForeign) {
@@ -55,6 +63,11 @@ async function openChart(input: string | InputFile, options: SourceOptions): Pro
   return (await import("./helm/helm-source.js")).helmSource(input, options);
 }
 
+async function openPayload(files: PayloadFiles, options: SourceOptions): Promise<Source> {
+  refuseForeignOptions("payload", files.name, options);
+  return (await import("./payload/payload-source.js")).openPayload(files, options);
+}
+
 async function openMarked(marker: string, options: SourceOptions): Promise<Source> {
   if (MARKERS.get(basename(marker)) === "helm") return openChart(dirname(marker), options);
   refuseForeignOptions("kustomize", dirname(marker), options);
@@ -71,9 +84,12 @@ function refuseNestedSources(folder: string, files: readonly InputFile[]): void 
 }
 
 async function openFolder(folder: string, options: SourceOptions): Promise<Source> {
+  const names = await namesIn(folder);
+  if (names.includes(RELEASE_FOLDER)) return openPayload(await payloadInFolder(folder), options);
+  if (names.includes("release-metadata"))
+    throw new InputError(`${folder} is a part of a release payload; give the folder that holds ${RELEASE_FOLDER}`);
   const annotated = await findAnnotatedBundle(folder);
   if (annotated) return openBundle(folder, annotated, options);
-  const names = await namesIn(folder);
   const marker = [...MARKERS.keys()].find((name) => names.includes(name));
   if (marker) return openMarked(join(folder, marker), options);
   const files = await readFolder(folder);
@@ -85,6 +101,7 @@ async function openFolder(folder: string, options: SourceOptions): Promise<Sourc
 
 async function openImageSource(location: string, options: SourceOptions): Promise<Source> {
   const content = await (await import("./image.js")).readImage(location, options);
+  if ("payload" in content) return openPayload(content.payload, options);
   return "chart" in content ? openChart(content.chart, options) : openBundle(location, content.bundle, options);
 }
 

@@ -1,9 +1,10 @@
 import type { ApiCatalog } from "../model/api-catalog.js";
 import type { KubeObject, Ref } from "../model/object.js";
 import type { Release, ReleaseId, SourceKind } from "../model/release.js";
+import type { PayloadOptions } from "./payload/selection.js";
 
 /** What the user says about a source. */
-export interface SourceOptions {
+export interface SourceOptions extends PayloadOptions {
   /** Helm's `-f`, in order. */
   valuesFiles?: readonly string[];
   /** Helm's `--set`, in order. */

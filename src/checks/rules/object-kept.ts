@@ -1,6 +1,6 @@
 import { departuresOf } from "../../model/departures.js";
 import { keyOf } from "../../model/object.js";
-import type { Rule } from "../rule.js";
+import { placeOf, type Rule } from "../rule.js";
 
 export const objectKept: Rule = {
   name: "object-kept",
@@ -14,6 +14,16 @@ export const objectKept: Rule = {
         severity: "info",
         object: departure.entry.ref,
         message: `left the release and is kept: ${departure.why}`,
+        remedy: "Delete it yourself once nothing needs it.",
+      };
+    }
+    for (const deletion of release.payload?.deletions ?? []) {
+      const key = keyOf(deletion.object);
+      if (!facts.live.has(key) || facts.inventory.has(key)) continue;
+      yield {
+        severity: "info",
+        ...placeOf(deletion),
+        message: "is marked for deletion and is kept: this release did not make it",
         remedy: "Delete it yourself once nothing needs it.",
       };
     }

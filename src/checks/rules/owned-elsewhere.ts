@@ -1,3 +1,4 @@
+import { isExpectation } from "../../model/cluster-operator.js";
 import type { NotChecked } from "../../model/finding.js";
 import { groupBy } from "../../model/group-by.js";
 import { hookOf } from "../../model/hooks.js";
@@ -5,7 +6,7 @@ import { describeInstaller, type Installer, installerOf, isSucceededBy, keepsLis
 import { jsonEqual } from "../../model/json.js";
 import { CRD, isKind } from "../../model/kinds.js";
 import { keyOf, type KubeObject, nameOf, withMetadata } from "../../model/object.js";
-import { belongsTo, RELEASE_LABEL } from "../../model/ownership.js";
+import { belongsTo, RELEASE_LABEL, releaseOf } from "../../model/ownership.js";
 import type { Manifest } from "../../model/release.js";
 import { sharersOf } from "../../model/sharing.js";
 import { Unanswered } from "../../model/surroundings.js";
@@ -144,7 +145,7 @@ export const ownedElsewhere: Rule = {
       const key = keyOf(manifest.object);
       const [live, why] = [facts.live.get(key), facts.unreadable.get(key)];
       if (why !== undefined) unreadable.push({ name: nameOf(manifest.object), why });
-      if (!live) continue;
+      if (!live || manifest.slot?.createOnly || (isExpectation(manifest.object) && !releaseOf(live))) continue;
       if (isWorkload(live)) workloads.push(live);
       if (!belongsTo(live, facts.id) && !facts.shared.has(key)) {
         foreign.push({ manifest, live, installer: installerOf(live) });

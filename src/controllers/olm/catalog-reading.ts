@@ -7,9 +7,10 @@ import {
 } from "../../catalog/index.js";
 import { InputError } from "../../model/errors.js";
 import { stringAt, stringMapAt, stringsAt } from "../../model/json.js";
-import { CONFIG_MAP, SECRET } from "../../model/kinds.js";
+import { CONFIG_MAP } from "../../model/kinds.js";
 import type { KubeObject } from "../../model/object.js";
 import type { Context } from "../../operator/context.js";
+import { dockerConfigsIn } from "../pull-secrets.js";
 import { namespaceOf } from "./api.js";
 import { retireServers, serverOf } from "./catalog-pod.js";
 
@@ -19,24 +20,9 @@ export interface Reading {
   address?: string;
 }
 
-function dockerConfigIn(secret: KubeObject): unknown {
-  const { ".dockerconfigjson": modern, ".dockercfg": legacy } = stringMapAt(secret, "data");
-  try {
-    const parsed: unknown = JSON.parse(Buffer.from(modern ?? legacy ?? "", "base64").toString());
-    return modern ? parsed : { auths: parsed };
-  } catch {
-    // The parser's message would quote the credentials.
-    throw new InputError(`secret/${secret.metadata.name} holds no Docker config as JSON`);
-  }
-}
-
-/** As for a pod, a pull secret that is absent is passed over. */
-export async function pullSecretsOf(source: KubeObject, { cluster }: Context): Promise<unknown[]> {
-  const names = stringsAt(source, "spec", "secrets");
-  const secrets = await Promise.all(
-    names.map((name) => cluster.get({ ...SECRET, namespace: namespaceOf(source), name })),
-  );
-  return secrets.filter((secret) => secret !== undefined).map(dockerConfigIn);
+export function pullSecretsOf(source: KubeObject, { cluster }: Context): Promise<unknown[]> {
+  const names = stringsAt(source, "spec", "secrets").map((name) => ({ namespace: namespaceOf(source), name }));
+  return dockerConfigsIn(cluster, names);
 }
 
 async function readImage(

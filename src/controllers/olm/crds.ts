@@ -1,22 +1,12 @@
-import { pause } from "../../kube/abort.js";
-import { hasStatus } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
-import { PawlError } from "../../model/errors.js";
 import type { JsonObject } from "../../model/json.js";
 import { CRD } from "../../model/kinds.js";
-import { type KubeObject, refOf, type TypeRef, versionOf } from "../../model/object.js";
+import { type KubeObject, type TypeRef, versionOf } from "../../model/object.js";
+import { fields, installCrds, OPEN, TEXT, TEXTS } from "../crds.js";
 import * as api from "./api.js";
 
-const TEXT = { type: "string" };
-const TEXTS = { type: "array", items: TEXT };
-const OPEN = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
 const OPEN_LIST = { type: "array", items: OPEN };
 const APPROVAL = { type: "string", enum: ["Automatic", "Manual"] };
-
-/** Fields that pawl does not read are kept, so that a manifest for any version of OLM applies. */
-function fields(properties: JsonObject, required?: string[]): JsonObject {
-  return { ...OPEN, properties, required };
-}
 
 function columns(paths: Record<string, string>): JsonObject[] {
   const typeOf = (name: string): string => ({ Age: "date", Approved: "boolean" })[name] ?? "string";
@@ -131,24 +121,8 @@ function crdOf({ type: { apiVersion, kind }, shortNames, spec, columns, olderVer
   };
 }
 
-const ATTEMPTS = 150;
-
 /** Makes the CRDs that are absent. Those that OLM left stay as they are. */
-export async function ensureCrds(cluster: Cluster): Promise<void> {
-  for (const crd of DEFINITIONS.map(crdOf)) {
-    if (await cluster.get(refOf(crd), { metadataOnly: true })) continue;
-    await cluster.create(crd).catch((error: unknown) => {
-      if (!hasStatus(error, 409)) throw error;
-    });
-  }
-  for (let attempt = 1; ; attempt++) {
-    const apis = await cluster.discover({ refresh: true });
-    const unserved = DEFINITIONS.find(({ type }) => !apis.find(type))?.type;
-    if (!unserved) return;
-    if (attempt === ATTEMPTS)
-      throw new PawlError(
-        `the cluster's CRD of ${unserved.kind} does not serve ${unserved.apiVersion}; it may be from an OLM before 0.19`,
-      );
-    await pause(200);
-  }
+export function ensureCrds(cluster: Cluster): Promise<void> {
+  const types = DEFINITIONS.map(({ type }) => type);
+  return installCrds(cluster, DEFINITIONS.map(crdOf), types, "it may be from an OLM before 0.19");
 }

@@ -7,11 +7,12 @@ import type { KubeObject } from "../../model/object.js";
 import type { ReleaseId } from "../../model/release.js";
 import type { Context } from "../../operator/context.js";
 import { progressLine } from "../../report/progress-text.js";
+import { choicesIn } from "../choices.js";
 import type { ControllerSettings } from "../program.js";
 import { setPhase } from "./csv-status.js";
 import { adoptingAsExpected, asInstaller } from "./installer.js";
 import { type Installation, operatorSource } from "./operator-source.js";
-import { choicesIn, type Wishes } from "./wishes.js";
+import type { Wishes } from "./wishes.js";
 
 export interface Rollout {
   id: ReleaseId;

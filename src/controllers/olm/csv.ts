@@ -14,7 +14,7 @@ import type { ControllerSettings } from "../program.js";
 import { CSV, FINALIZER, inSameNamespace, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
 import { COMPANION_LABEL } from "./companion-store.js";
 import { cleanUpAfterOlm, removeOperator } from "./csv-removal.js";
-import { ACCOUNTS, watchReleases } from "./drift.js";
+import { ACCOUNTS, watchReleases } from "../drift.js";
 import { hasRun, type Lineage, lineagesOf, packageOf, releaseNameOf, wasRolledBack } from "./lineage.js";
 import { type Memory, ReleaseKeeper } from "./release-keeper.js";
 import { CONDITIONS, CSVS, GROUPS, listIn, SUBSCRIPTIONS, withBareMetadata } from "./views.js";

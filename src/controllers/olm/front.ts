@@ -1,15 +1,17 @@
 import type { Task } from "../../operator/context.js";
 import type { ControllerSettings, Front } from "../program.js";
+import { refuseRival, type Rival, yieldTo } from "../rivals.js";
 import { catalogSourceController } from "./catalog-source.js";
 import { Catalogs } from "./catalogs.js";
 import { copiedCsvController } from "./copied-csvs.js";
 import { ensureCrds } from "./crds.js";
 import { csvController } from "./csv.js";
 import { installPlanController } from "./install-plan.js";
-import { refuseLiveOlm, yieldToOlm } from "./live-olm.js";
 import { operatorConditionController } from "./operator-condition.js";
 import { operatorGroupController } from "./operator-group.js";
 import { subscriptionController } from "./subscription.js";
+
+const OLM: Rival = { title: "OLM", names: ["olm-operator", "catalog-operator"], label: "app" };
 
 /** OLM's API: a Subscription picks a version, its InstallPlan checks it and makes the CSV, and the CSV is a release. */
 export function olmFront(settings: ControllerSettings): Front {
@@ -30,9 +32,9 @@ export function olmFront(settings: ControllerSettings): Front {
   };
   return {
     async prepare(cluster) {
-      await refuseLiveOlm(cluster);
+      await refuseRival(cluster, OLM);
       await ensureCrds(cluster);
     },
-    tasks: [yieldToOlm, serve],
+    tasks: [yieldTo(OLM), serve],
   };
 }

@@ -11,6 +11,7 @@ import type { Context, Task } from "../../operator/context.js";
 import type { Again } from "../../operator/controller.js";
 import { controllerOf } from "../../operator/owners.js";
 import { controller } from "../../operator/reconcile-loop.js";
+import { choicesIn } from "../choices.js";
 import { recordEvent } from "../events.js";
 import { annotate } from "../status.js";
 import { CSV, inSameNamespace, namespaceOf, noteOn, NOTES, patienceSince, RESYNC_MS } from "./api.js";
@@ -31,7 +32,7 @@ import { type Installation, operatorSource } from "./operator-source.js";
 import { bundleFor, csvNameIn } from "./plan-bundle.js";
 import { BLOCKED, type PlanState, reportPlan } from "./plan-status.js";
 import { CSVS, GROUPS, phaseOf, PLANS, SUBSCRIPTIONS, withBareMetadata } from "./views.js";
-import { choicesIn, wishesOf } from "./wishes.js";
+import { wishesOf } from "./wishes.js";
 
 const MOST_EVENTS = 10;
 

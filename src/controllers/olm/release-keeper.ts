@@ -11,7 +11,7 @@ import { noteOn, NOTES, patienceSince, RESYNC_MS } from "./api.js";
 import { loadCompanions, saveCompanions } from "./companion-store.js";
 import { type RolloutResult, rollOutCsv } from "./csv-rollout.js";
 import { setPhase } from "./csv-status.js";
-import { outageIn } from "./drift.js";
+import { outageIn } from "../drift.js";
 import { describeFindings, errorsIn, inAnnotationTerms } from "./installer.js";
 import { hasRun, type Lineage } from "./lineage.js";
 import { ensureCondition, holdBy } from "./operator-condition.js";

@@ -35,8 +35,11 @@ async function writeAndAwait(
   planned: PlannedObject,
   sent: KubeObject,
   live: KubeObject | undefined,
+  onWritten?: () => void,
 ): Promise<void> {
   const result = await writeObject(run, { ...planned, object: sent }, live);
+  onWritten?.();
+  if (planned.slot?.createOnly) return;
   run.sightings.matches(planned, result);
   await awaitHealth(run, planned, result, result.metadata.generation !== live?.metadata.generation);
 }
@@ -52,20 +55,26 @@ async function createAtScale(run: Run, planned: PlannedObject, replicas: number)
 }
 
 /** Brings an object to its manifest, if it is not there yet, and awaits its health. */
-export async function converge(run: Run, step: StepOf<"create" | "update" | "unchanged" | "trim">): Promise<void> {
+export async function converge(
+  run: Run,
+  step: StepOf<"create" | "update" | "unchanged" | "trim">,
+  onWritten: () => void,
+): Promise<void> {
   const planned = run.planned(step.index);
   if (step.action !== "trim" && step.replicas !== undefined)
-    return writeAndAwait(run, planned, planned.object, await createAtScale(run, planned, step.replicas));
+    return writeAndAwait(run, planned, planned.object, await createAtScale(run, planned, step.replicas), onWritten);
   const recalled = run.sightings.recall(step.object);
   const live = await currentOf(run, step);
-  if (runsAgain(run, live)) {
+  if (runsAgain(run, live) && !planned.slot?.createOnly) {
     await deleteObject(run, live);
-    return writeAndAwait(run, planned, withoutExpiry(planned.object), undefined);
+    return writeAndAwait(run, planned, withoutExpiry(planned.object), undefined, onWritten);
   }
   if (!live || !recalled?.isUpToDate) {
     const expiresLater = step.action !== "unchanged";
-    return writeAndAwait(run, planned, expiresLater ? withoutExpiry(planned.object) : planned.object, live);
+    return writeAndAwait(run, planned, expiresLater ? withoutExpiry(planned.object) : planned.object, live, onWritten);
   }
+  onWritten();
+  if (planned.slot?.createOnly) return;
   run.sightings.matches(planned, live);
   const unknown = run.sightings.inventory.get(keyOf(live))?.verified?.unknown;
   if (!recalled.isVerified) await awaitHealth(run, planned, live, false);

@@ -67,6 +67,7 @@ async function readOnceIdle(run: Run, ref: Ref): Promise<KubeObject | undefined>
 export async function deleteOwn(
   run: Run,
   { object: ref, withData = false }: { object: Ref; withData?: boolean },
+  onRequested?: () => void,
 ): Promise<void> {
   const { sightings } = run;
   const entry = sightings.inventory.get(keyOf(ref));
@@ -84,7 +85,7 @@ export async function deleteOwn(
     staysListed = why !== undefined;
     return !staysListed;
   };
-  await deleteObject(run, await readOnceIdle(run, ref), { mayGo });
+  await deleteObject(run, await readOnceIdle(run, ref), { mayGo, onRequested });
   if (staysListed && entry) sightings.inventory.set(keyOf(ref), { ...entry, verified: undefined, kept: true });
   else sightings.gone(ref);
 }

@@ -9,9 +9,9 @@ import { readLive } from "../reading.js";
 import { type Run, StepFailure } from "../run.js";
 import { settle } from "../settling/settle.js";
 
-/** Whether the object has to be there for the release to work. */
-export function isLasting({ object, temporary }: PlannedObject): boolean {
-  return !temporary && !hookOf(object) && !expires(object);
+/** Whether the object has to be there for the release to work. A create-only one is its users' to change. */
+export function isLasting({ object, temporary, slot }: PlannedObject): boolean {
+  return !temporary && !slot?.createOnly && !hookOf(object) && !expires(object);
 }
 
 /** Looks again at whatever has changed since its own step. Tells whether anything had to be waited for. */

@@ -1,10 +1,10 @@
-import { type JsonObject, objectsAt } from "../../model/json.js";
-import * as kinds from "../../model/kinds.js";
-import { type KubeObject, nameOf, type TypeRef } from "../../model/object.js";
-import { belongsTo, RELEASE_LABEL, releaseOf } from "../../model/ownership.js";
-import type { ReleaseId } from "../../model/release.js";
-import type { Context } from "../../operator/context.js";
-import type { Change, Selection } from "../../operator/informer.js";
+import { type JsonObject, objectsAt } from "../model/json.js";
+import * as kinds from "../model/kinds.js";
+import { type KubeObject, nameOf, type TypeRef } from "../model/object.js";
+import { belongsTo, RELEASE_LABEL, releaseOf } from "../model/ownership.js";
+import type { ReleaseId } from "../model/release.js";
+import type { Context } from "../operator/context.js";
+import type { Change, Selection } from "../operator/informer.js";
 
 const WATCHED = [
   kinds.SERVICE_ACCOUNT,

@@ -1,0 +1,31 @@
+import { WAIVABLE_NAMES } from "../checks/rules.js";
+import { parseWaiver } from "../checks/waivers.js";
+import type { PlanChoices } from "../engine/prepare.js";
+import { InputError } from "../model/errors.js";
+import type { KubeObject } from "../model/object.js";
+import { parseMapping } from "../sources/mapping-file.js";
+
+const PREFIX = "pawl.dev/";
+const CHOICES = ["allow", "repair", "convert", "adopt", "retry"].map((name) => `${PREFIX}${name}`);
+
+/** The annotations that stand for the command line's flags. */
+export function choicesOn({ metadata }: KubeObject): Record<string, string> {
+  return Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => CHOICES.includes(key)));
+}
+
+function isSet(choices: Record<string, string>, name: string): boolean {
+  const value = choices[`${PREFIX}${name}`] ?? "false";
+  if (value !== "true" && value !== "false")
+    throw new InputError(`the annotation ${PREFIX}${name} must be "true" or "false"`);
+  return value === "true";
+}
+
+export function choicesIn({ choices }: { choices: Record<string, string> }): PlanChoices {
+  const { [`${PREFIX}allow`]: allowed = "", [`${PREFIX}convert`]: mapping } = choices;
+  const waivers = allowed
+    .split(/[\s,]+/)
+    .filter(Boolean)
+    .map((text) => parseWaiver(text, WAIVABLE_NAMES, `the annotation ${PREFIX}allow`));
+  const convert = mapping === undefined ? undefined : parseMapping(mapping, `annotation ${PREFIX}convert`);
+  return { waivers, convert, repair: isSet(choices, "repair"), adopt: isSet(choices, "adopt") };
+}

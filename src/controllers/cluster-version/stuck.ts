@@ -1,0 +1,84 @@
+import { conditionOf } from "../../health/conditions.js";
+import type { StuckManifest } from "../../model/cluster-version.js";
+import type { Wait } from "../../model/events.js";
+import { CLUSTER_OPERATOR, isKind } from "../../model/kinds.js";
+import { fullNameOf, keyOf, type KubeObject, type ObjectKey } from "../../model/object.js";
+import { listed } from "../../model/wording.js";
+import type { NewCondition } from "../../operator/conditions.js";
+import { NOT_FAILING, timeOf } from "./status.js";
+
+/** A run that is resumed takes a moment to reach each of its waits again. */
+const FORGET_AFTER_MS = 60_000;
+const SLOW_AFTER_MS = 30 * 60_000;
+
+/** Knows since when each manifest has been stuck, across passes and restarts. */
+export class StuckClock {
+  readonly #known = new Map<ObjectKey, { since: string; goneAt?: number }>();
+
+  constructor(earlier: readonly StuckManifest[] = []) {
+    for (const { object, since } of earlier) this.#known.set(keyOf(object), { since });
+  }
+
+  /** One entry for each object, the longest-standing first. */
+  stamp(waits: readonly Wait[], now: Date): StuckManifest[] {
+    const current = new Map(waits.toReversed().map((wait) => [keyOf(wait.object), wait]));
+    for (const [key, { since, goneAt }] of this.#known) {
+      if (goneAt !== undefined && now.getTime() - goneAt > FORGET_AFTER_MS) this.#known.delete(key);
+      else this.#known.set(key, { since, goneAt: current.has(key) ? undefined : (goneAt ?? now.getTime()) });
+    }
+    const stuck = [...current].map(([key, { object, reason, failed }]) => {
+      const { since } = this.#known.get(key) ?? { since: timeOf(now) };
+      this.#known.set(key, { since });
+      return { object, reason, failed, since };
+    });
+    return stuck.sort((a, b) => (`${a.since} ${keyOf(a.object)}` < `${b.since} ${keyOf(b.object)}` ? -1 : 1));
+  }
+
+  forget(): void {
+    this.#known.clear();
+  }
+}
+
+export interface Patience {
+  /** How long an operator may be unavailable or degraded. */
+  operatorMs: number;
+  /** How long anything else may be awaited. */
+  otherMs: number;
+}
+
+function ailmentOf(operator: KubeObject | undefined): string | undefined {
+  if (!operator || !conditionOf(operator, "Available", "True")) return "ClusterOperatorNotAvailable";
+  return conditionOf(operator, "Degraded", "True") && "ClusterOperatorDegraded";
+}
+
+export function describeStuck(stuck: readonly Wait[]): string {
+  return listed(stuck.map(({ object, reason }) => `${fullNameOf(object)}: ${reason}`));
+}
+
+/** An operator that is well and only takes its time is no failure, since some need an hour to reach a version. */
+export function failingFor(
+  stuck: readonly StuckManifest[],
+  operatorNamed: (name: string) => KubeObject | undefined,
+  { operatorMs, otherMs }: Patience,
+  now: Date,
+): NewCondition {
+  const hasLasted = ({ since }: StuckManifest, limitMs: number): boolean =>
+    now.getTime() - Date.parse(since) >= limitMs;
+  const faults = stuck.flatMap((manifest) => {
+    const ailment = isKind(manifest.object, CLUSTER_OPERATOR)
+      ? ailmentOf(operatorNamed(manifest.object.name))
+      : undefined;
+    if (manifest.failed) return { manifest, reason: "UpdatePayloadFailed" };
+    if (ailment && hasLasted(manifest, operatorMs)) return { manifest, reason: ailment };
+    return hasLasted(manifest, otherMs) ? { manifest, reason: "UpdatePayloadStuck" } : [];
+  });
+  const reasons = new Set(faults.map(({ reason }) => reason));
+  if (faults[0]) {
+    const message = describeStuck(faults.map(({ manifest }) => manifest));
+    return { type: "Failing", status: "True", reason: reasons.size > 1 ? "MultipleErrors" : faults[0].reason, message };
+  }
+  const slow = stuck.filter((manifest) => hasLasted(manifest, SLOW_AFTER_MS));
+  if (slow.length === 0) return NOT_FAILING;
+  const message = `waiting for over 30 minutes on ${describeStuck(slow)}`;
+  return { type: "Failing", status: "Unknown", reason: "SlowClusterOperator", message };
+}

@@ -1,0 +1,98 @@
+import { expect, test } from "vitest";
+import * as kinds from "../../src/model/kinds.js";
+import { openSource } from "../../src/sources/open.js";
+import { folderOf } from "../sources/fixtures.js";
+import { DELETED, deployment, expectation, type Files, manifest, payloadFiles, settings } from "./fixtures.js";
+import { ancestryOf, planFor } from "./planning.js";
+
+const sourceOf = (files: Files) => openSource(folderOf(payloadFiles("1.0.0", files)));
+
+/** `name < what must have ended ~ what must have been written` */
+async function outline(from: Files | "same" | undefined, to: Files): Promise<string[]> {
+  const source = await sourceOf(to);
+  const { steps } = await planFor(from === "same" ? source : from && (await sourceOf(from)), source);
+  const names = (ids: string[] = []) => ids.map((id) => id.split("/").at(-1)).join(" ");
+  expect(ancestryOf(steps).get("verify")!.ended.size).toBe(steps.length - 1);
+  return steps
+    .slice(0, -1)
+    .map(
+      ({ id, after, afterWriteOf }) =>
+        `${names([id])}${after.length ? ` < ${names(after)}` : ""}${afterWriteOf ? ` ~ ${names(afterWriteOf)}` : ""}`,
+    );
+}
+
+const OLD = { "0000_10_x_x.yaml": settings("old") };
+const PLATFORM = {
+  "manifests/0000_00_own_a.yaml": settings("first"),
+  "manifests/0000_90_own_a.yaml": settings("metrics"),
+  "0000_50_dns_1.yaml": [deployment("server", "1"), settings("zones")],
+  "0000_50_dns_2.yaml": expectation("dns", "1.0.0"),
+  "0000_50_dns_3.yaml": settings("alerts"),
+  "0000_50_web-ui_1.yaml": settings("pages"),
+  "0000_9_early_1.yaml": settings("nine"),
+};
+
+test("an upgrade takes levels in sequence, components side by side, and files in order", async () => {
+  expect(await outline(OLD, PLATFORM)).toEqual([
+    "first",
+    "nine < first",
+    "server < nine",
+    "zones ~ server",
+    "dns < zones",
+    "alerts < dns",
+    "pages < nine",
+    "metrics < server alerts pages",
+  ]);
+});
+
+test("an install is flat", async () => {
+  expect(await outline(undefined, PLATFORM)).toEqual([
+    "first",
+    "nine",
+    "server",
+    "zones ~ server",
+    "dns < zones",
+    "alerts < dns",
+    "pages",
+    "metrics",
+  ]);
+});
+
+test("drift is mended flat, and not after an operator", async () => {
+  expect(await outline("same", PLATFORM)).toEqual([
+    "first",
+    "nine",
+    "server",
+    "zones ~ server",
+    "dns < zones",
+    "alerts ~ dns",
+    "pages",
+    "metrics",
+  ]);
+});
+
+test("files without a level run one after another, where they stand", async () => {
+  const files = {
+    "0000_10_a_1.yaml": settings("a"),
+    "0000_10_b_1.yaml": settings("b"),
+    "y.yaml": settings("y"),
+    "z.yaml": settings("z"),
+  };
+  expect(await outline(OLD, files)).toEqual(["a", "b", "y < a b", "z < y"]);
+});
+
+test("an object waits for its new Namespace, which comes forward if it stands later", async () => {
+  const files = {
+    "0000_10_a_1.yaml": [manifest(kinds.NAMESPACE, "one"), settings("two/early")],
+    "0000_50_b_1.yaml": [manifest(kinds.NAMESPACE, "two"), settings("one/late")],
+  };
+  expect(await outline(undefined, files)).toEqual(["one", "two < one", "early < two", "late < one"]);
+});
+
+test("a deletion has its place, and only the last step waits for its end", async () => {
+  const files = {
+    "0000_10_a_1.yaml": [settings("a"), settings("old", "1", DELETED), settings("never-there", "1", DELETED)],
+    "0000_20_b_1.yaml": settings("b"),
+  };
+  expect(await outline(OLD, files)).toEqual(["a", "old < a", "b ~ old"]);
+});
