@@ -10,6 +10,11 @@ import type { Metrics } from "./metrics.js";
 export interface Context {
   /** Refuses every call once leadership has ended. Its field manager is the operator's name. */
   cluster: Cluster;
+  /**
+   * The same, but it still works while the tasks are being stopped, for as long as the Lease is held. It is for work that
+   * heeds `signal` by itself, and then has a record to close or a lock to free.
+   */
+  lingering: Cluster;
   /** Aborts when leadership ends. Pass it to whatever else takes long, such as a query or a child process. */
   signal: AbortSignal;
   /** Where the operator runs. */

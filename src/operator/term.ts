@@ -6,7 +6,7 @@ import { type Context, contextOf, type Task } from "./context.js";
 import { fenced } from "./fence.js";
 import type { AbandonableLease } from "./lease-lock.js";
 
-export interface Term extends Omit<Context, "informer" | "cluster"> {
+export interface Term extends Omit<Context, "informer" | "cluster" | "lingering"> {
   tasks: readonly Task[];
   fieldManager: string;
   /** Undefined for all. */
@@ -36,7 +36,8 @@ export async function serveTerm(connection: Cluster, term: Term): Promise<void> 
   const { signal } = ending;
   const fence = { signal, cutOff: cutOff.signal, assertMayWrite: () => lease?.assertHeld() };
   const { cluster, drained } = fenced(connection, fence, term.fieldManager);
-  const context = contextOf({ cluster, signal, namespace, log, metrics }, term.served);
+  const late = fenced(connection, { ...fence, signal: cutOff.signal }, term.fieldManager);
+  const context = contextOf({ cluster, lingering: late.cluster, signal, namespace, log, metrics }, term.served);
 
   const run = async (task: Task): Promise<void> => {
     try {
@@ -48,7 +49,7 @@ export async function serveTerm(connection: Cluster, term: Term): Promise<void> 
   const work = Promise.all(tasks.map(run));
   if (!signal.aborted) await once(signal, "abort");
 
-  const hasEnded = await endsWithin(work.then(drained), stopGraceMs);
+  const hasEnded = await endsWithin(work.then(drained).then(late.drained), stopGraceMs);
   over.abort(signal.reason);
   ending.unlink();
   cutOff.unlink();

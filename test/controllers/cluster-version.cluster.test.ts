@@ -281,6 +281,9 @@ test("a stuck operator holds the later levels, and a new target has an entry and
   // The next leader has only the ledger to go on with.
   controller.child.kill("SIGTERM");
   await controller.ended;
+  expect(await platform.kubectl("get", "leases", "-n", HOME, "-o", "name")).toBe(
+    "lease.coordination.k8s.io/pawl-controller\n",
+  );
   platform.registry.intercept = (_, response) => Boolean(response.writeHead(404).end());
   controller = platform.runController("--timeout=8s");
   platform.ailments.clear();

@@ -19,6 +19,7 @@ const RESYNC_MS = 180_000;
 const GATHER_MS = 2000;
 /** Drift that comes during a pass waits for the next, so a pass that only mends is kept short. */
 const MENDING_MS = 60_000;
+const RECONSIDER_MS = 5000;
 const AFTER_FAILURE = { firstMs: 2000, longestMs: 60_000 };
 
 export interface Setting {
@@ -100,7 +101,10 @@ export class Passes {
     const timeoutMs = isShort ? Math.min(settings.timeoutMs || Infinity, MENDING_MS) : settings.timeoutMs;
     const errors: Wait[] = [];
     let last: Progress | undefined;
-    const finished = await apply(context.cluster, platform.id, source, {
+    let waits: readonly Wait[] | undefined;
+    // How long something has been stuck decides whether it is failing, and no event marks that.
+    const ticking = setInterval(() => waits && this.#show(waits, isShort, timeoutMs), RECONSIDER_MS);
+    const finished = await apply(context.lingering, platform.id, source, {
       ...choices,
       settleMs: settings.settleMs,
       rerunFailed: this.#rerunsFailed,
@@ -112,10 +116,10 @@ export class Passes {
         if (event.type !== "progress") return;
         writer.edit((status) => withCount(status, event));
         // The first event of a run lists no waits yet, and what was stuck before it most likely still is.
-        if (last) this.#show(event.waitingOn, isShort, timeoutMs);
+        if (last) this.#show((waits = event.waitingOn), isShort, timeoutMs);
         last = event;
       },
-    });
+    }).finally(() => clearInterval(ticking));
     if (finished.outcome !== "refused") this.#rerunsFailed = false;
     if (finished.outcome === "succeeded" && last) await this.#succeed(last);
     else this.#fail(finished, errors, isShort, timeoutMs);

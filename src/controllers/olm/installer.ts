@@ -24,7 +24,7 @@ export async function asInstaller<T>(
   if (!account) {
     // The engine trusts a connection's discovery, and this connection is as old as the process.
     await context.cluster.discover({ refresh: true });
-    return work(context.cluster);
+    return work(context.lingering);
   }
   const as = `system:serviceaccount:${id.namespace}:${account}`;
   const limited = await connect({
