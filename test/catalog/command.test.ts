@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { auditCatalog } from "../../src/engine/index.js";
 import { runPawl } from "../support/pawl.js";
 import { bundleFolder, catalogFolder, line, type Spec } from "./fixtures.js";
 
@@ -59,6 +60,10 @@ test("path goes round a blocked edge and says so", async () => {
   expect(stdout).toMatch(
     /2 hops\n.*1\.0\.0 -> 1\.1\.0[^]*1\.1\.0 -> 1\.2\.0[^]*Avoided\n.*1\.0\.0 -> 1\.2\.0 \(skipRange\): blocked\n.*immutable-field/,
   );
+});
+
+test("the library's audit ends with nobody to hear its progress", async () => {
+  expect(await auditCatalog(bundleFolder(SPECS), { threads: 1 })).toMatchObject({ packages: 2, counts: { block: 1 } });
 });
 
 test("audit checks every edge on several threads, and parses a repeated file once", async () => {

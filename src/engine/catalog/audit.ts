@@ -33,7 +33,8 @@ async function runJobs(jobs: readonly Job[], options: AuditOptions): Promise<Job
   try {
     await new Promise<void>((resolve, reject) => {
       const onResult = (result: JobResult): void => {
-        onProgress?.(results.push(result), jobs.length);
+        results.push(result);
+        onProgress?.(results.length, jobs.length);
         if (results.length === jobs.length) resolve();
       };
       signal?.addEventListener("abort", (abort = () => reject(signal.reason)));
