@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject, stringAt } from "./json.js";
+import { isJsonObject, type JsonObject } from "./json.js";
 
 export interface OwnerReference {
   apiVersion: string;
@@ -59,7 +59,8 @@ export function isKubeObject(value: unknown): value is KubeObject {
     isJsonObject(value) &&
     typeof value.apiVersion === "string" &&
     typeof value.kind === "string" &&
-    stringAt(value, "metadata", "name") !== undefined
+    isJsonObject(value.metadata) &&
+    typeof value.metadata.name === "string"
   );
 }
 
@@ -87,8 +88,8 @@ export function refOf(subject: KubeObject | Ref): Ref {
 }
 
 export function keyOf(subject: KubeObject | Ref): ObjectKey {
-  const ref = refOf(subject);
-  return `${groupKindOf(ref)}/${ref.namespace ?? ""}/${ref.name}` as ObjectKey;
+  const { name, namespace } = isKubeObject(subject) ? subject.metadata : subject;
+  return `${groupKindOf(subject)}/${namespace || ""}/${name}` as ObjectKey;
 }
 
 /** `deployment/web`, as kubectl takes it. */

@@ -1,4 +1,4 @@
-import { listAt, objectsAt, stringAt, stringsAt } from "./json.js";
+import { isJsonObject, isList, objectsAt, stringAt, stringsAt } from "./json.js";
 import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, isKind, ROLE, ROLE_BINDING } from "./kinds.js";
 import type { KubeObject, Ref, TypeRef } from "./object.js";
 
@@ -40,23 +40,30 @@ export function permissionsOfRole(role: KubeObject): Permission[] {
   return objectsAt(role, "rules").flatMap(permissionsOfRule);
 }
 
+function covers(granted: unknown, value: string): boolean {
+  return isList(granted) && (granted.includes(value) || granted.includes("*"));
+}
+
 /** Whether a PolicyRule grants the permission, by the API server's rules. A `*` is granted only by a `*`. */
 export function ruleAllows(rule: unknown, wanted: Permission): boolean {
-  const covers = (field: string, value: string): boolean =>
-    listAt(rule, field).some((granted) => granted === "*" || granted === value);
-  if (!covers("verbs", wanted.verb)) return false;
+  if (!isJsonObject(rule)) return false;
   if ("url" in wanted) {
-    return stringsAt(rule, "nonResourceURLs").some(
-      (url) => url === wanted.url || (url.endsWith("*") && wanted.url.startsWith(url.replace(/\*+$/, ""))),
+    return (
+      covers(rule.verbs, wanted.verb) &&
+      stringsAt(rule, "nonResourceURLs").some(
+        (url) => url === wanted.url || (url.endsWith("*") && wanted.url.startsWith(url.replace(/\*+$/, ""))),
+      )
     );
   }
-  const subresource = wanted.resource.split("/")[1];
+  const { verb, group, resource, name } = wanted;
+  if (!covers(rule.apiGroups, group) || !covers(rule.verbs, verb)) return false;
+  if (
+    !covers(rule.resources, resource) &&
+    !(resource.includes("/") && covers(rule.resources, `*/${resource.split("/")[1]}`))
+  )
+    return false;
   const names = stringsAt(rule, "resourceNames");
-  return (
-    covers("apiGroups", wanted.group) &&
-    (covers("resources", wanted.resource) || (subresource !== undefined && covers("resources", `*/${subresource}`))) &&
-    (names.length === 0 || (wanted.name !== undefined && names.includes(wanted.name)))
-  );
+  return names.length === 0 || (name !== undefined && names.includes(name));
 }
 
 export function roleAllows(role: KubeObject, wanted: Permission): boolean {

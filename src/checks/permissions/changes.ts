@@ -1,5 +1,5 @@
-import { jsonEqual } from "../../model/json.js";
 import { hookOf } from "../../model/hooks.js";
+import { stringifyJson } from "../../model/json-text.js";
 import { keyOf, type KubeObject, type Ref } from "../../model/object.js";
 import type { ServiceAccountRef } from "../../model/rbac.js";
 import type { Grant } from "../../model/step.js";
@@ -23,10 +23,12 @@ function isSame(a: ServiceAccountRef, b: ServiceAccountRef): boolean {
 }
 
 function beyond(holdings: readonly Holding[], others: readonly Holding[]): (Grant & { role: Ref })[] {
-  // Most roles do not change, and taking one apart costs the square of its size.
-  const changed = holdings.filter(
-    ({ namespace, rules }) => !others.some((other) => other.namespace === namespace && jsonEqual(other.rules, rules)),
-  );
+  // Most rules do not change, and holding one against all others costs the square of a role's size.
+  const changed = holdings.map((holding) => {
+    const peers = others.filter(({ namespace }) => namespace === holding.namespace);
+    const kept = new Set(peers.flatMap(({ rules = [] }) => rules.map((rule) => stringifyJson(rule))));
+    return { ...holding, rules: holding.rules?.filter((rule) => !kept.has(stringifyJson(rule))) };
+  });
   return grantsIn(changed).filter(({ permission, namespace = CLUSTER_WIDE }) =>
     withVerbsSpelled(permission).some((each) => !allows(others, each, namespace)),
   );

@@ -23,7 +23,7 @@ function trimmed({ text, line }: Chunk): Chunk {
 
 /** Like kubectl, this cuts at every `---` line before parsing, so each document stands or falls alone. */
 export function splitAtSeparators(whole: string): Chunk[] {
-  const text = whole.replace(/\r\n?/g, "\n");
+  const text = whole.includes("\r") ? whole.replace(/\r\n?/g, "\n") : whole;
   const starts = [0, ...Array.from(text.matchAll(/\n\ufeff?---(?=[ \t\n]|$)/g), (match) => match.index + 1)];
   const chunks: Chunk[] = [];
   let line = 1;
