@@ -73,7 +73,7 @@ class Planner {
     const { release, facts, operation, runsHooks } = this.#input;
     const removals = new Map(this.#removals().map(({ live, task }) => [keyOf(live), task]));
     const itemOf = ({ object, slot = { position: 0 } }: Manifest, chain: Chain): Item => {
-      return { object, slot, chain, isAbsent: !facts.live.has(keyOf(object)) };
+      return { object, slot, chain, live: facts.live.get(keyOf(object)) };
     };
     const items = release.manifests.map((manifest, index) =>
       itemOf(manifest, this.#tasks.chainFor({ object: manifest.object, index })),

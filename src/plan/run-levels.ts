@@ -2,8 +2,9 @@ import { isExpectation } from "../model/cluster-operator.js";
 import { crdShape } from "../model/crd.js";
 import { runsOnce } from "../model/jobs.js";
 import { CRD, isBuiltIn, isKind, NAMESPACE } from "../model/kinds.js";
-import { groupKindOf, type KubeObject } from "../model/object.js";
+import { groupKindOf, type KubeObject, versionOf } from "../model/object.js";
 import type { Slot } from "../model/payload.js";
+import { schemaOf } from "../schema/custom-resource-schema.js";
 import { stageRule } from "./stages.js";
 import type { Chain, StepGraph } from "./step-graph.js";
 
@@ -12,7 +13,7 @@ export interface Item {
   object: KubeObject;
   slot: Slot;
   chain: Chain;
-  isAbsent: boolean;
+  live: KubeObject | undefined;
 }
 
 /** An install has no old version to keep in step with, and mending drift must not wait on an ailing operator. */
@@ -23,19 +24,34 @@ function groundsOf(object: KubeObject): string[] {
   return [groupKindOf(object), `namespace/${object.metadata.namespace ?? ""}`];
 }
 
-function groundGivenBy({ object, isAbsent }: Item): string | undefined {
-  if (!isAbsent) return undefined;
+function groundGivenBy({ object }: Item): string | undefined {
   if (isKind(object, CRD)) return `${crdShape(object).kind}.${crdShape(object).group}`;
   return isKind(object, NAMESPACE) ? `namespace/${object.metadata.name}` : undefined;
 }
 
-/** A new Namespace or CRD that comes after its first user moves in front of that, which could otherwise never succeed. */
-function withGroundsFirst(items: readonly Item[]): Item[] {
+function knows(crd: KubeObject, resource: KubeObject): boolean {
+  const [shape, version] = [crdShape(crd), versionOf(resource.apiVersion)];
+  const isServed = shape.versions.some(({ name, served }) => served && name === version);
+  return isServed && schemaOf(shape, version)?.prune(resource).pruned.length === 0;
+}
+
+/** Finds what has to come before an item: its new Namespace, and its CRD if that is new or brings what the item uses. */
+function giversAmong(items: readonly Item[]): (item: Item) => Item[] {
   const givers = new Map(items.map((item) => [groundGivenBy(item), item]));
+  return (item) =>
+    groundsOf(item.object)
+      .flatMap((ground) => givers.get(ground) ?? [])
+      .filter(({ live, object }) => {
+        if (!live) return true;
+        return isKind(live, CRD) && !isDeletion(item) && !knows(live, item.object) && knows(object, item.object);
+      });
+}
+
+/** A giver that comes after its first user moves in front of that, which could otherwise never succeed. */
+function withGroundsFirst(items: readonly Item[], giversOf: (item: Item) => Item[]): Item[] {
   const placed = new Map<Item, Item>();
   for (const item of items) {
-    for (const giver of groundsOf(item.object).flatMap((ground) => givers.get(ground) ?? []))
-      if (!placed.has(giver)) placed.set(giver, { ...giver, slot: item.slot });
+    for (const giver of giversOf(item)) if (!placed.has(giver)) placed.set(giver, { ...giver, slot: item.slot });
     if (!placed.has(item)) placed.set(item, item);
   }
   return [...placed.values()];
@@ -81,20 +97,21 @@ interface Start {
  */
 export function addRunLevels(graph: StepGraph, all: readonly Item[], mode: Mode): void {
   const items = all.filter(({ chain }) => chain.length > 0).sort((a, b) => a.slot.position - b.slot.position);
-  const grounds = new Map<string | undefined, string>();
+  const giversOf = giversAmong(items);
+  const lastSteps = new Map<KubeObject, string>();
   /** The steps whose end no other step awaits. */
   const unawaited = new Set(graph.frontier);
   let start: Start = { ended: graph.frontier, written: [] };
-  for (const level of levelsOf(withGroundsFirst(items))) {
+  for (const level of levelsOf(withGroundsFirst(items, giversOf))) {
     const next = new Map<string | undefined, Start>();
     const [applied, deleted]: [string[], string[]] = [[], []];
     for (const item of level) {
       const { ended, written } = next.get(item.slot.component) ?? start;
-      const after = [...new Set([...ended, ...groundsOf(item.object).flatMap((ground) => grounds.get(ground) ?? [])])];
+      const after = [...new Set([...ended, ...giversOf(item).flatMap(({ object }) => lastSteps.get(object) ?? [])])];
       const id = graph.chain(item.chain, after, written);
       for (const awaited of after) unawaited.delete(awaited);
       unawaited.add(id);
-      grounds.set(groundGivenBy(item), id);
+      lastSteps.set(item.object, id);
       next.set(
         item.slot.component,
         letsNextPass(item, mode) ? { ended: [], written: [id] } : { ended: [id], written: [] },

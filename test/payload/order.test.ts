@@ -89,6 +89,30 @@ test("an object waits for its new Namespace, which comes forward if it stands la
   expect(await outline(undefined, files)).toEqual(["one", "two < one", "early < two", "late < one"]);
 });
 
+test.each([
+  ["a field", "v1", { b: "1" }, ["things.a.test", "thing < things.a.test"]],
+  ["a version", "v2", { a: "2" }, ["things.a.test", "thing < things.a.test"]],
+  ["nothing", "v1", { a: "2" }, ["thing", "things.a.test < thing"]],
+])("a resource that needs %s of a later level's CRD", async (_, version, spec, expected) => {
+  const filesOf = (versions: string[], fields: string[], version: string, spec: object): Files => {
+    const properties = Object.fromEntries(fields.map((name) => [name, { type: "string" }]));
+    const schema = { openAPIV3Schema: { type: "object", properties: { spec: { type: "object", properties } } } };
+    return {
+      "0000_10_a_1.yaml": manifest({ apiVersion: `a.test/${version}`, kind: "Thing" }, "thing", { spec }),
+      "0000_50_b_1.yaml": manifest(kinds.CRD, "things.a.test", {
+        spec: {
+          group: "a.test",
+          scope: "Cluster",
+          names: { kind: "Thing", plural: "things" },
+          versions: versions.map((name) => ({ name, served: true, storage: name === "v1", schema })),
+        },
+      }),
+    };
+  };
+  const [from, to] = [filesOf(["v1"], ["a"], "v1", { a: "1" }), filesOf(["v1", "v2"], ["a", "b"], version, spec)];
+  expect(await outline(from, to)).toEqual(expected);
+});
+
 test("a deletion has its place, and only the last step waits for its end", async () => {
   const files = {
     "0000_10_a_1.yaml": [settings("a"), settings("old", "1", DELETED), settings("never-there", "1", DELETED)],
