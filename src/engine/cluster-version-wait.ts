@@ -136,8 +136,10 @@ class VersionWatch {
     const unavailable = ailing(this.#operators.filter((operator) => !conditionOf(operator, "Available", "True")));
     const isDone = isApplied(version) && unavailable.length === 0;
     const isUnderWay = status.history[0]?.state === "Partial";
-    // OpenShift's own operator, and its CRD, keep no count but the one in the message.
-    const message = isUnderWay && !status.progress ? conditionIn(status, "Progressing")?.message : undefined;
+    const progressing = conditionIn(status, "Progressing");
+    // OpenShift's own operator, and its CRD, keep no count but the one in the message. Nor has a change of capabilities one.
+    const isUncounted = isUnderWay ? !status.progress : progressing?.status === "True";
+    const message = isUncounted ? progressing?.message : undefined;
     const late = isApplied(version)
       ? unavailable.map(({ object, reason }) => `Waiting on ${object.name}: ${reason}`)
       : [];

@@ -66,7 +66,7 @@ export async function prepareApply(
   const intention = {
     ...(await renderFor(reader, ledger, source, choices)),
     sourceDigest: source.digest,
-    runsHooks: !isRepeat,
+    runsHooks: !isRepeat && !choices.sameVersion,
   };
   // A pipeline repeats its command, mapping and all, after the migration is over.
   const prepared = await prepareRevision(

@@ -30,6 +30,8 @@ export interface PlanChoices extends RuleOptions {
   adopt?: boolean;
   /** How a repair maps custom resources, as `readMapping` gives it. */
   convert?: Mapping;
+  /** The source is another selection from the version that runs, so it is applied as drift is mended. */
+  sameVersion?: boolean;
 }
 
 export interface Intention {

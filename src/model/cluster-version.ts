@@ -54,11 +54,13 @@ export interface StuckManifest extends Omit<Wait, "log"> {
   since: string;
 }
 
-/** OpenShift's fields, and `progress` and `stuckManifests`, which are pawl's. */
+/** OpenShift's fields, and `appliedHash`, `progress` and `stuckManifests`, which are pawl's. */
 export interface VersionStatus {
   observedGeneration?: number;
   desired?: ReleaseRef;
   versionHash?: string;
+  /** The `versionHash` that was last applied whole. Capabilities and overrides change that within one version. */
+  appliedHash?: string;
   capabilities?: { enabledCapabilities?: string[]; knownCapabilities?: string[] };
   availableUpdates?: ReleaseRef[];
   conditionalUpdates?: ConditionalUpdate[];

@@ -80,7 +80,8 @@ const stageOf = stageRule([]);
 function letsNextPass(item: Item, mode: Mode): boolean {
   const { object } = item;
   if (isDeletion(item)) return true;
-  if (isExpectation(object) || runsOnce(object)) return mode === "mend";
+  if (isExpectation(object)) return mode === "mend";
+  if (runsOnce(object)) return mode === "mend" && item.live !== undefined;
   if (!isBuiltIn(object) || object.kind === "Ingress") return true;
   return ["workloads", "autoscalers", "webhooks"].includes(stageOf(object));
 }

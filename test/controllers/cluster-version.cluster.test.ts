@@ -133,7 +133,8 @@ test("a ClusterVersion installs a signed payload, with the capabilities that it 
 
   expect(await valueOf("kilns")).toBeUndefined();
   await platform.ask({ capabilities: { additionalEnabledCapabilities: ["Kilns"] } });
-  await eventually(async () => expect(await valueOf("kilns")).toBe("1.0.0"));
+  expect(await platform.pawl("wait", "--cluster-version").ended).toMatchObject({ status: 0 });
+  expect(await valueOf("kilns")).toBe("1.0.0");
   await platform.ask({ capabilities: { additionalEnabledCapabilities: [] } });
   expect(await platform.condition("ImplicitlyEnabledCapabilities")).toMatch(/^True .*Kilns/);
 });
@@ -252,6 +253,19 @@ test("a stuck operator holds the later levels, and a new target has an entry and
   );
   expect(await platform.condition("Progressing")).toMatch(/^False .*Error while reconciling 1.1.0/);
   expect((await platform.status()).progress).toMatchObject({ percent: 100 });
+
+  // An override is what a user reaches for now. It neither hides the failure nor puts later levels behind it.
+  await platform.ask({
+    overrides: [{ group: "", kind: "ConfigMap", namespace: "os-dns", name: "kilns", unmanaged: true }],
+  });
+  await edit("last");
+  await platform.ask({
+    overrides: [{ group: "", kind: "ConfigMap", namespace: "os-dns", name: "part-0", unmanaged: true }],
+  });
+  await eventually(async () => expect(await valueOf("last")).toBe("1.1.0"));
+  await platform.shows("Progressing", /^True Reconfiguring: .*1.1.0, waiting on console$/);
+  expect(await platform.condition("Failing")).toMatch(/^True ClusterOperatorDegraded/);
+  await platform.ask({ overrides: null });
 
   await platform.update({ image: await platform.publish("1.1.1", filesOf("1.1.1")) });
   await platform.shows(

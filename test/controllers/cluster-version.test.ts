@@ -112,6 +112,16 @@ describe("the status", () => {
     ]);
   });
 
+  test("a change of capabilities is progress until it is applied, and leaves the count whole", () => {
+    const changed = { ...withSuccess(fresh, { ...count(486), sourceDigest: "a" }, at(2)), versionHash: "b" };
+    expect(conditionIn(summarised(changed, at(3)), "Progressing")).toMatchObject({
+      status: "True",
+      reason: "Reconfiguring",
+    });
+    const whole = withSuccess(changed, { revision: 2, total: 490, sourceDigest: "b" }, at(4));
+    expect([messageOf(whole), whole.progress]).toEqual(["Cluster version is 1.0.0", count(486)]);
+  });
+
   test("the history is cut to 100, and keeps the version that was applied", () => {
     const { history } = Array.from({ length: 120 }).reduce(
       (status: VersionStatus, _, index) => target(status, `1.1.${index}`),

@@ -71,6 +71,15 @@ test("drift is mended flat, and not after an operator", async () => {
   ]);
 });
 
+test("a Job that has yet to run holds its component even when drift is mended", async () => {
+  const job = manifest(kinds.JOB, "job", {
+    spec: { template: { spec: { containers: [{ name: "a", image: "a:1" }] } } },
+  });
+  const to = await sourceOf({ "0000_10_a_1.yaml": [job, settings("after")] });
+  const { steps } = await planFor(await sourceOf(OLD), to, false);
+  expect(steps[1]?.after).toEqual([steps[0]?.id]);
+});
+
 test("files without a level run one after another, where they stand", async () => {
   const files = {
     "0000_10_a_1.yaml": settings("a"),

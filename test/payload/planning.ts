@@ -7,11 +7,11 @@ import type { Source } from "../../src/sources/source.js";
 const id = { name: "os", namespace: "default" };
 
 /** An install without `from`. With `from` and `to` the same, the mending of drift. */
-export async function planFor(from: Source | undefined, to: Source): Promise<Plan> {
+export async function planFor(from: Source | undefined, to: Source, runsHooks = from !== to): Promise<Plan> {
   const release = await renderRelease(to, { id, isUpgrade: from !== undefined });
   const previous = from ? await renderRelease(from, { id, isUpgrade: false }) : { ...release, manifests: [] };
   const facts = offlineFacts(previous, release, { id });
-  return planRelease({ release, facts, operation: from ? "upgrade" : "install", runsHooks: from !== to });
+  return planRelease({ release, facts, operation: from ? "upgrade" : "install", runsHooks });
 }
 
 /** For each step, those that have sent their write before it starts, and those of them that have also ended. */

@@ -92,20 +92,21 @@ export class Passes {
   async #pass(signal: AbortSignal): Promise<boolean> {
     const { context, settings, platform, writer } = this.#setting;
     const { source, choices } = this.#job;
-    const { revisions, latest } = await platform.ledger();
+    const { latest } = await platform.ledger();
     // The last leader may have died between the ledger's word and the status's. Another count must not begin then.
     if (!isCompleted(writer.status) && latest?.state === "succeeded" && latest.sourceDigest === source.digest)
       await this.#succeed(latest);
-    const onlyMends = revisions.findLast(({ state }) => state === "succeeded")?.sourceDigest === source.digest;
-    const isShort = onlyMends && isCompleted(writer.status);
-    const timeoutMs = isShort ? Math.min(settings.timeoutMs || Infinity, MENDING_MS) : settings.timeoutMs;
+    // Also after a change of capabilities or overrides, which must not wait behind an ailing operator either.
+    const onlyMends = isCompleted(writer.status);
+    const timeoutMs = onlyMends ? Math.min(settings.timeoutMs || Infinity, MENDING_MS) : settings.timeoutMs;
     const errors: Wait[] = [];
     let last: Progress | undefined;
     let waits: readonly Wait[] | undefined;
     // How long something has been stuck decides whether it is failing, and no event marks that.
-    const ticking = setInterval(() => waits && this.#show(waits, isShort, timeoutMs), RECONSIDER_MS);
+    const ticking = setInterval(() => waits && this.#show(waits, onlyMends, timeoutMs), RECONSIDER_MS);
     const finished = await apply(context.lingering, platform.id, source, {
       ...choices,
+      sameVersion: onlyMends,
       settleMs: settings.settleMs,
       rerunFailed: this.#rerunsFailed,
       timeoutMs,
@@ -116,13 +117,13 @@ export class Passes {
         if (event.type !== "progress") return;
         writer.edit((status) => withCount(status, event));
         // The first event of a run lists no waits yet, and what was stuck before it most likely still is.
-        if (last) this.#show((waits = event.waitingOn), isShort, timeoutMs);
+        if (last) this.#show((waits = event.waitingOn), onlyMends, timeoutMs);
         last = event;
       },
     }).finally(() => clearInterval(ticking));
     if (finished.outcome !== "refused") this.#rerunsFailed = false;
     if (finished.outcome === "succeeded" && last) await this.#succeed(last);
-    else this.#fail(finished, errors, isShort, timeoutMs);
+    else this.#fail(finished, errors, onlyMends, timeoutMs);
     return finished.outcome === "succeeded";
   }
 
@@ -130,7 +131,7 @@ export class Passes {
     const { context, writer } = this.#setting;
     const isNews = !isCompleted(writer.status);
     this.#clock.forget();
-    writer.edit((status, now) => withSuccess(status, count, now));
+    writer.edit((status, now) => withSuccess(status, { ...count, sourceDigest: this.#job.source.digest }, now));
     if (!isNews) return;
     context.log.info("Applied", { version: writer.status.desired?.version });
     await writer.flush();

@@ -33,6 +33,10 @@ export function isCompleted({ history }: VersionStatus): boolean {
   return history[0]?.state === "Completed";
 }
 
+export function hashOf(sourceDigest: string): string {
+  return sourceDigest.slice(0, 16);
+}
+
 /** `, waiting on console, dns, deployment/web` */
 function waitingText(stuck: readonly StuckManifest[] = []): string {
   const operators = stuck.filter(({ object }) => isKind(object, CLUSTER_OPERATOR)).map(({ object }) => object.name);
@@ -43,7 +47,7 @@ function waitingText(stuck: readonly StuckManifest[] = []): string {
 }
 
 function progressing(status: VersionStatus, failing: NewCondition | undefined): Omit<NewCondition, "type"> {
-  const { history, progress, stuckManifests } = status;
+  const { history, progress, stuckManifests, versionHash, appliedHash } = status;
   const version = history[0]?.version;
   if (version === undefined) return { status: "False", reason: "NoRelease", message: "No version has been applied" };
   if (!isCompleted(status)) {
@@ -53,6 +57,10 @@ function progressing(status: VersionStatus, failing: NewCondition | undefined): 
       reason: "Updating",
       message: `Working towards ${version}${count}${waitingText(stuckManifests)}`,
     };
+  }
+  if (versionHash && appliedHash && versionHash !== appliedHash) {
+    const message = `Applying a changed selection of the manifests of ${version}${waitingText(stuckManifests)}`;
+    return { status: "True", reason: "Reconfiguring", message };
   }
   return failing?.status === "True"
     ? { status: "False", reason: failing.reason, message: `Error while reconciling ${version}: ${failing.message}` }
@@ -101,10 +109,11 @@ export function withCount(status: VersionStatus, { revision, done, total, percen
 
 export function withSuccess(
   status: VersionStatus,
-  { revision, total }: Pick<Progress, "revision" | "total">,
+  { revision, total, sourceDigest }: Pick<Progress, "revision" | "total"> & { sourceDigest?: string },
   now: Date,
 ): VersionStatus {
-  const healed = withConditions({ ...status, stuckManifests: undefined }, [NOT_FAILING], now);
+  const appliedHash = sourceDigest && hashOf(sourceDigest);
+  const healed = withConditions({ ...status, appliedHash, stuckManifests: undefined }, [NOT_FAILING], now);
   const [newest, ...earlier] = status.history;
   if (!newest || isCompleted(status)) return healed;
   const history: HistoryEntry[] = [{ ...newest, state: "Completed", completionTime: timeOf(now) }, ...earlier];

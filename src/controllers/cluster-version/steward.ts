@@ -19,7 +19,7 @@ import { Passes, type Setting } from "./passes.js";
 import { pinnedImageOf, Platform, type Selected } from "./platform.js";
 import { type Blocker, blockersOf } from "./preconditions.js";
 import { specOf, type Target, targetOf, type VersionSpec } from "./spec.js";
-import { withSuccess, withTarget } from "./status.js";
+import { hashOf, withSuccess, withTarget } from "./status.js";
 import { StatusWriter } from "./status-writer.js";
 import { retrieveUpdates } from "./updates.js";
 
@@ -217,7 +217,7 @@ export class Steward {
     const selected = await this.#sourceOf(entry, spec);
     if (selected instanceof Refusal) return selected;
     const { source, capabilities } = selected;
-    writer.edit((status) => ({ ...status, versionHash: source.digest.slice(0, 16) }));
+    writer.edit((status) => ({ ...status, versionHash: hashOf(source.digest) }));
     if (capabilities) this.#showCapabilities(capabilities);
     const key = digestOf([source.digest, annotations]);
     if (this.#work?.key !== key) {
