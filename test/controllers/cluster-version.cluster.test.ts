@@ -302,6 +302,13 @@ test("a stuck operator holds the later levels, and a new target has an entry and
   controller = platform.runController("--timeout=8s");
   platform.ailments.clear();
   await platform.reaches("1.1.2");
+  await platform.ask({
+    overrides: [{ group: "", kind: "ConfigMap", namespace: "os-dns", name: "part-1", unmanaged: true }],
+  });
+  await platform.reaches("1.1.2");
+  for (const name of ["part-1", "last"]) await edit(name);
+  await eventually(async () => expect(await valueOf("last")).toBe("1.1.2"));
+  expect(await valueOf("part-1")).toBe("edited");
   platform.registry.intercept = undefined;
   expect((await platform.status()).history.map(({ version, state }) => `${version} ${state}`)).toEqual([
     "1.1.2 Completed",

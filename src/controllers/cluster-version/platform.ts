@@ -11,6 +11,7 @@ import { payloadInImage, RELEASE_FOLDER } from "../../sources/payload/files.js";
 import { type Payload, readPayload } from "../../sources/payload/payload.js";
 import { payloadSource } from "../../sources/payload/payload-source.js";
 import type { PayloadOptions } from "../../sources/payload/selection.js";
+import { storedPayloadSource } from "../../sources/payload/stored-source.js";
 import type { Source } from "../../sources/source.js";
 import { dockerConfigsIn } from "../pull-secrets.js";
 import { type Capabilities, capabilitiesFor } from "./capabilities.js";
@@ -80,12 +81,11 @@ export class Platform {
   }
 
   /** The ledger's copy of an entry's payload. A registry may be down, even because the payload is updating it. */
-  async storedSource(entry: HistoryEntry): Promise<Source | undefined> {
+  async storedSource(entry: HistoryEntry, spec: VersionSpec): Promise<Source | undefined> {
     const { revision, plan } = (await this.stored()) ?? {};
     if (!revision || !plan?.payload || revision.version !== entry.version) return undefined;
     if ((plan.payload.image ?? "") !== pinnedImageOf(entry)) return undefined;
-    const release = releaseIn(plan, revision.version);
-    return { kind: "payload", digest: revision.sourceDigest, render: () => Promise.resolve(release) };
+    return storedPayloadSource(releaseIn(plan, revision.version), revision.sourceDigest, spec);
   }
 
   async #read(reference: string): Promise<Payload> {

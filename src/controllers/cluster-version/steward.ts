@@ -203,7 +203,7 @@ export class Steward {
     } catch (error) {
       context.signal.throwIfAborted();
       const refusal = refusalFor(error, entry);
-      const source = await platform.storedSource(entry);
+      const source = await platform.storedSource(entry, spec);
       if (source && entry.image !== "") context.log.error("Using the stored payload", { error: refusal.message });
       return source ? { source } : refusal;
     }
