@@ -344,3 +344,24 @@ test("a ClusterVersion that is made anew finds its version in the ledger", async
   await platform.update({ image: await platform.publish("1.2.9", filesOf("1.2.9")) });
   expect(await platform.condition("ReleaseAccepted")).toMatch(/downgrade from 1.3.0/);
 });
+
+test("force waives a kind that is not served yet", async () => {
+  const late = manifest({ apiVersion: "late.test/v1", kind: "Late" }, "os-dns/late");
+  const image = await platform.publish("1.3.1", filesOf("1.3.1", { "0000_95_late_00.yaml": late }));
+  await platform.update({ image });
+  expect(await platform.condition("ReleaseAccepted")).toMatch(/^False LoadPayload: .*unknown kind/);
+  await platform.update({ image, force: true });
+  expect((await platform.status()).history[0]?.acceptedRisks).toMatch(/^Forced, though api-missing in late\/late/);
+  const schema = { openAPIV3Schema: { type: "object" } };
+  await platform.cluster.create({
+    ...kinds.CRD,
+    metadata: { name: "lates.late.test" },
+    spec: {
+      group: "late.test",
+      scope: "Namespaced",
+      names: { kind: "Late", plural: "lates" },
+      versions: [{ name: "v1", served: true, storage: true, schema }],
+    },
+  });
+  await platform.reaches("1.3.1");
+});

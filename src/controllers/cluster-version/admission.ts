@@ -30,6 +30,9 @@ const STAGES = {
   PreconditionChecks: "Preconditions failed",
 };
 
+/** Unless this is waived, planning stops at a kind that nothing serves, and gives no findings for `force` to waive. */
+const UNKNOWN_KINDS = { rule: "api-missing", reason: "spec.desiredUpdate.force" };
+
 /** What `ReleaseAccepted` says when it is False. */
 export class Refusal extends PawlError {
   readonly reason: keyof typeof STAGES;
@@ -110,8 +113,15 @@ async function judge(context: Context, platform: Platform, request: Request): Pr
   const unmet = [...unmetPreconditions(payload, status.history, blockers), ...rivalsIn(payload, spec)];
   refuseUnlessForced(unmet);
   const { source } = await platform.select(payload, spec, status.capabilities?.enabledCapabilities);
-  const { findings } = await plan(context.cluster, platform.id, source, { ...choices, signal: context.signal });
-  const errors = findings.filter(({ severity }) => severity === "error");
+  const waivers = [...(choices.waivers ?? []), ...(force ? [UNKNOWN_KINDS] : [])];
+  const { findings } = await plan(context.cluster, platform.id, source, {
+    ...choices,
+    waivers,
+    signal: context.signal,
+  });
+  const errors = findings.filter(
+    ({ severity, waived, waiverReason }) => (waiverReason === UNKNOWN_KINDS.reason ? waived : severity) === "error",
+  );
   refuseUnlessForced(errors.map(describeFinding));
   const waived = [
     ...(unverified ? [`the update cannot be verified: ${unverified}`] : []),
