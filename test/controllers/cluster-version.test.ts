@@ -161,6 +161,15 @@ describe("the status", () => {
     );
     expect(`${status} ${reason}`).toBe(expected);
   });
+
+  test("an operator's patience runs from when it turned unavailable, however long it has been awaited", () => {
+    const stuck = [{ object: { ...kinds.CLUSTER_OPERATOR, name: "dns" }, reason: "r", since: at(0).toISOString() }];
+    const dns = operator("dns", { Available: "False" });
+    dns.status.conditions[0].lastTransitionTime = at(600).toISOString();
+    const failingAt = (seconds: number, operatorMs: number) =>
+      failingFor(stuck, () => dns, { operatorMs, otherMs: Infinity }, at(seconds)).status;
+    expect([failingAt(610, 300_000), failingAt(900, 300_000), failingAt(590, 0)]).toEqual(["False", "True", "True"]);
+  });
 });
 
 test.each([

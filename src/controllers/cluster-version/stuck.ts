@@ -1,6 +1,7 @@
 import { conditionOf } from "../../health/conditions.js";
 import type { StuckManifest } from "../../model/cluster-version.js";
 import type { Wait } from "../../model/events.js";
+import { objectsAt, stringAt } from "../../model/json.js";
 import { CLUSTER_OPERATOR, isKind } from "../../model/kinds.js";
 import { fullNameOf, keyOf, type KubeObject, type ObjectKey } from "../../model/object.js";
 import { listed } from "../../model/wording.js";
@@ -46,9 +47,15 @@ export interface Patience {
   otherMs: number;
 }
 
-function ailmentOf(operator: KubeObject | undefined): string | undefined {
-  if (!operator || !conditionOf(operator, "Available", "True")) return "ClusterOperatorNotAvailable";
-  return conditionOf(operator, "Degraded", "True") && "ClusterOperatorDegraded";
+function ailmentOf(operator: KubeObject | undefined): { reason: string; since?: string } | undefined {
+  const sinceOf = (type: string): string | undefined =>
+    stringAt(
+      objectsAt(operator, "status", "conditions").find((each) => each.type === type),
+      "lastTransitionTime",
+    );
+  if (!operator || !conditionOf(operator, "Available", "True"))
+    return { reason: "ClusterOperatorNotAvailable", since: sinceOf("Available") };
+  return conditionOf(operator, "Degraded", "True") && { reason: "ClusterOperatorDegraded", since: sinceOf("Degraded") };
 }
 
 export function describeStuck(stuck: readonly Wait[]): string {
@@ -64,12 +71,16 @@ export function failingFor(
 ): NewCondition {
   const hasLasted = ({ since }: StuckManifest, limitMs: number): boolean =>
     now.getTime() - Date.parse(since) >= limitMs;
+  // An operator may have been awaited for long, and have been well for most of that time. Its clock may be ahead.
+  const isOlder = (time: string | undefined, limitMs: number): boolean =>
+    limitMs === 0 || !(now.getTime() - Date.parse(time ?? "") < limitMs);
   const faults = stuck.flatMap((manifest) => {
     const ailment = isKind(manifest.object, CLUSTER_OPERATOR)
       ? ailmentOf(operatorNamed(manifest.object.name))
       : undefined;
     if (manifest.failed) return { manifest, reason: "UpdatePayloadFailed" };
-    if (ailment && hasLasted(manifest, operatorMs)) return { manifest, reason: ailment };
+    if (ailment && hasLasted(manifest, operatorMs) && isOlder(ailment.since, operatorMs))
+      return { manifest, reason: ailment.reason };
     return hasLasted(manifest, otherMs) ? { manifest, reason: "UpdatePayloadStuck" } : [];
   });
   const reasons = new Set(faults.map(({ reason }) => reason));
