@@ -365,3 +365,11 @@ test("force waives a kind that is not served yet", async () => {
   });
   await platform.reaches("1.3.1");
 });
+
+test("an object that has lost its labels stops the mending, and the status says how to go on", async () => {
+  await platform.kubectl("label", "configmap", "last", "-n", "os-dns", "pawl.dev/release-");
+  await platform.shows("Failing", /^True .*configmap\/last in os-dns: owned-elsewhere: .*--adopt/);
+  await edit("last");
+  await platform.kubectl("annotate", "clusterversion", "version", "pawl.dev/adopt=true");
+  await eventually(async () => expect(await valueOf("last")).toBe("1.3.1"));
+});

@@ -142,6 +142,11 @@ describe("the status", () => {
     expect(clock.stamp([wait], at(600))).toMatchObject([{ since: "1970-01-01T00:10:00Z" }]);
   });
 
+  test("a failed Job names the annotation that runs it again, since the controller has no such flag", () => {
+    const wait = { object: { ...kinds.JOB, name: "a" }, reason: "it failed (--rerun-failed runs it again)" };
+    expect(new StuckClock().stamp([wait], at(0))[0]?.reason).toMatch(/annotation pawl.dev\/retry runs it again/);
+  });
+
   test.each([
     [{ Available: "False" }, false, 10, "False AsExpected"],
     [{ Available: "False" }, false, 300, "True ClusterOperatorNotAvailable"],

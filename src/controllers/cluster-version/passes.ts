@@ -113,7 +113,11 @@ export class Passes {
       signal,
       onEvent: (event) => {
         if (event.type === "finding" && event.severity === "error")
-          errors.push({ object: event.object, reason: `${event.rule}: ${event.message}`, failed: true });
+          errors.push({
+            object: event.object,
+            reason: `${event.rule}: ${event.message}. ${event.remedy}`,
+            failed: true,
+          });
         if (event.type !== "progress") return;
         writer.edit((status) => withCount(status, event));
         // The first event of a run lists no waits yet, and what was stuck before it most likely still is.

@@ -30,7 +30,12 @@ export class StuckClock {
     const stuck = [...current].map(([key, { object, reason, failed }]) => {
       const { since } = this.#known.get(key) ?? { since: timeOf(now) };
       this.#known.set(key, { since });
-      return { object, reason, failed, since };
+      return {
+        object,
+        reason: reason.replace("--rerun-failed", "a new value of the annotation pawl.dev/retry"),
+        failed,
+        since,
+      };
     });
     return stuck.sort((a, b) => (`${a.since} ${keyOf(a.object)}` < `${b.since} ${keyOf(b.object)}` ? -1 : 1));
   }
