@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { Ledger } from "../../src/ledger/ledger.js";
 import * as kinds from "../../src/model/kinds.js";
 import {
   component,
@@ -364,6 +365,16 @@ test("force waives a kind that is not served yet", async () => {
     },
   });
   await platform.reaches("1.3.1");
+});
+
+test("a release that is rolled back by hand is brought forward again, level by level", async () => {
+  expect(await platform.pawl("rollback", "cluster-version", "-n", HOME, "--settle=0").ended).toMatchObject({
+    status: 0,
+  });
+  await eventually(async () => expect(await valueOf("last")).toBe("1.3.1"));
+  const ledger = await Ledger.open(platform.cluster, { name: "cluster-version", namespace: HOME });
+  const { steps } = await ledger.planOf(ledger.latest!);
+  expect(steps.find(({ object }) => object?.name === "last")?.after).not.toEqual([]);
 });
 
 test("an object that has lost its labels stops the mending, and the status says how to go on", async () => {

@@ -9,7 +9,7 @@ import type { Context } from "../../operator/context.js";
 import type { Source } from "../../sources/source.js";
 import type { ControllerSettings } from "../program.js";
 import type { Platform } from "./platform.js";
-import { isCompleted, withConditions, withCount, withSuccess } from "./status.js";
+import { hashOf, isCompleted, withConditions, withCount, withSuccess } from "./status.js";
 import type { StatusWriter } from "./status-writer.js";
 import { describeStuck, failingFor, StuckClock } from "./stuck.js";
 
@@ -92,12 +92,15 @@ export class Passes {
   async #pass(signal: AbortSignal): Promise<boolean> {
     const { context, settings, platform, writer } = this.#setting;
     const { source, choices } = this.#job;
-    const { latest } = await platform.ledger();
+    const { revisions, latest } = await platform.ledger();
     // The last leader may have died between the ledger's word and the status's. Another count must not begin then.
     if (!isCompleted(writer.status) && latest?.state === "succeeded" && latest.sourceDigest === source.digest)
       await this.#succeed(latest);
+    const applied = revisions.findLast(({ state }) => state === "succeeded");
+    // Someone may have moved the release by hand, with `pawl rollback` say.
+    if (applied) writer.edit((status) => ({ ...status, appliedHash: hashOf(applied.sourceDigest) }));
     // Also after a change of capabilities or overrides, which must not wait behind an ailing operator either.
-    const onlyMends = isCompleted(writer.status);
+    const onlyMends = isCompleted(writer.status) && applied?.version === writer.status.history[0]?.version;
     const timeoutMs = onlyMends ? Math.min(settings.timeoutMs || Infinity, MENDING_MS) : settings.timeoutMs;
     const errors: Wait[] = [];
     let last: Progress | undefined;

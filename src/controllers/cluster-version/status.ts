@@ -59,7 +59,7 @@ function progressing(status: VersionStatus, failing: NewCondition | undefined): 
     };
   }
   if (versionHash && appliedHash && versionHash !== appliedHash) {
-    const message = `Applying a changed selection of the manifests of ${version}${waitingText(stuckManifests)}`;
+    const message = `Applying changes within ${version}${waitingText(stuckManifests)}`;
     return { status: "True", reason: "Reconfiguring", message };
   }
   return failing?.status === "True"
