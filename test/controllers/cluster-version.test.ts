@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import * as openpgp from "openpgp";
 import { describe, expect, test } from "vitest";
 import { capabilitiesFor } from "../../src/controllers/cluster-version/capabilities.js";
@@ -268,4 +269,12 @@ test("a signature counts only from the keyring, for the digest, and as it was si
   expect(await faultOf(unsigned.write() as Uint8Array)).toMatch(/not signed/);
   expect(await faultOf(Buffer.from("<html>"))).toEqual(expect.any(String));
   await expect(readKeyring("keys", "ssh-rsa AAAA")).rejects.toThrow("keys holds no armoured OpenPGP public key");
+});
+
+test("a signature by skopeo standalone-sign holds under the key that gpg exports", async () => {
+  const { digest, publicKey, signature } = JSON.parse(
+    readFileSync(new URL("skopeo-signature.json", import.meta.url), "utf8"),
+  );
+  const keyring = await readKeyring("keys", publicKey);
+  expect(await faultOfSignature(Buffer.from(signature, "base64"), digest, keyring)).toBeUndefined();
 });
