@@ -111,3 +111,16 @@ test("with console never available it stops short and says why, and completes on
   await eventually(async () => expect(await platform.condition("Failing")).toMatch(/^False/));
   expectTrueCounts("1.1.1");
 });
+
+test("a pass that waits on one operator gives way to the news of another", async () => {
+  controller.child.kill("SIGTERM");
+  await controller.ended;
+  controller = platform.runController();
+  for (const name of ["console", "operator-3"]) {
+    platform.ailments.set(name, { type: "Degraded", status: "True", reason: "Slow" });
+    await platform.shows("Failing", new RegExp(`clusteroperator/${name}: Degraded`));
+  }
+  expect((await platform.status()).progress).toMatchObject({ done: TOTAL, percent: 100 });
+  controller.child.kill("SIGTERM");
+  expect((await controller.ended).stderr).not.toContain("Timed out");
+});

@@ -2,7 +2,8 @@ import { apply } from "../../engine/apply.js";
 import type { PlanChoices } from "../../engine/prepare.js";
 import { linkSignals, pause } from "../../kube/abort.js";
 import { ClusterAccessError, InterruptedError, messageOf } from "../../model/errors.js";
-import type { Finished, Progress, Wait } from "../../model/events.js";
+import type { Finished, Progress, ReleaseEvent, Wait } from "../../model/events.js";
+import { CLUSTER_OPERATOR, isKind } from "../../model/kinds.js";
 import type { KubeObject } from "../../model/object.js";
 import { delayAfter } from "../../operator/back-off.js";
 import type { Context } from "../../operator/context.js";
@@ -17,9 +18,9 @@ import { describeStuck, failingFor, StuckClock } from "./stuck.js";
 const RESYNC_MS = 180_000;
 /** The edits of one command come together, and so do those of a pass itself. */
 const GATHER_MS = 2000;
-/** Drift that comes during a pass waits for the next, so a pass that only mends is kept short. */
+/** What is still awaited after this, in a version that was whole, is failing. */
 const MENDING_MS = 60_000;
-const RECONSIDER_MS = 5000;
+const RECONSIDER_MS = 2000;
 const AFTER_FAILURE = { firstMs: 2000, longestMs: 60_000 };
 
 export interface Setting {
@@ -35,6 +36,19 @@ export interface Job {
   choices: PlanChoices;
   /** Whether the first pass runs a failed Job again. */
   rerunFailed: boolean;
+}
+
+interface Ending {
+  finished: Finished;
+  /** The findings that refused the pass. */
+  errors: Wait[];
+  last: Progress | undefined;
+}
+
+/** How long a mending pass may keep news waiting. One that could be settling gets the time to finish that. */
+function turnOf(waits: readonly Wait[], { settleMs = 0 }: ControllerSettings): number {
+  const isHeldUp = waits.some(({ object, failed }) => failed || isKind(object, CLUSTER_OPERATOR));
+  return isHeldUp ? 5000 : Math.max(20_000, settleMs + 5000);
 }
 
 /** Applies one payload until it is whole, and from then on whenever the cluster may have drifted from it. */
@@ -90,8 +104,8 @@ export class Passes {
   }
 
   async #pass(signal: AbortSignal): Promise<boolean> {
-    const { context, settings, platform, writer } = this.#setting;
-    const { source, choices } = this.#job;
+    const { settings, platform, writer } = this.#setting;
+    const { source } = this.#job;
     const { revisions, latest } = await platform.ledger();
     // The last leader may have died between the ledger's word and the status's. Another count must not begin then.
     if (!isCompleted(writer.status) && latest?.state === "succeeded" && latest.sourceDigest === source.digest)
@@ -101,37 +115,53 @@ export class Passes {
     if (applied) writer.edit((status) => ({ ...status, appliedHash: hashOf(applied.sourceDigest) }));
     // Also after a change of capabilities or overrides, which must not wait behind an ailing operator either.
     const onlyMends = isCompleted(writer.status) && applied?.version === writer.status.history[0]?.version;
-    const timeoutMs = onlyMends ? Math.min(settings.timeoutMs || Infinity, MENDING_MS) : settings.timeoutMs;
-    const errors: Wait[] = [];
-    let last: Progress | undefined;
-    let waits: readonly Wait[] | undefined;
-    // How long something has been stuck decides whether it is failing, and no event marks that.
-    const ticking = setInterval(() => waits && this.#show(waits, onlyMends, timeoutMs), RECONSIDER_MS);
-    const finished = await apply(context.lingering, platform.id, source, {
-      ...choices,
-      sameVersion: onlyMends,
-      settleMs: settings.settleMs,
-      rerunFailed: this.#rerunsFailed,
-      timeoutMs,
-      signal,
-      onEvent: (event) => {
-        if (event.type === "finding" && event.severity === "error")
-          errors.push({
-            object: event.object,
-            reason: `${event.rule}: ${event.message}. ${event.remedy}`,
-            failed: true,
-          });
-        if (event.type !== "progress") return;
-        writer.edit((status) => withCount(status, event));
-        // The first event of a run lists no waits yet, and what was stuck before it most likely still is.
-        if (last) this.#show((waits = event.waitingOn), onlyMends, timeoutMs);
-        last = event;
-      },
-    }).finally(() => clearInterval(ticking));
+    const timeoutMs = onlyMends
+      ? Math.min(settings.timeoutMs || Infinity, MENDING_MS + (settings.settleMs ?? 0))
+      : settings.timeoutMs;
+    const ending = await this.#apply(onlyMends, timeoutMs, signal);
+    if (!ending) return true;
+    const { finished, errors, last } = ending;
     if (finished.outcome !== "refused") this.#rerunsFailed = false;
     if (finished.outcome === "succeeded" && last) await this.#succeed(last);
     else this.#fail(finished, errors, onlyMends, timeoutMs);
     return finished.outcome === "succeeded";
+  }
+
+  /** Undefined if it gave way to news that only a fresh pass can take in. */
+  async #apply(onlyMends: boolean, timeoutMs: number, stop: AbortSignal): Promise<Ending | undefined> {
+    const { context, settings, platform, writer } = this.#setting;
+    const errors: Wait[] = [];
+    let last: Progress | undefined;
+    let waits: readonly Wait[] | undefined;
+    const onEvent = (event: ReleaseEvent): void => {
+      if (event.type === "finding" && event.severity === "error")
+        errors.push({ object: event.object, reason: `${event.rule}: ${event.message}. ${event.remedy}`, failed: true });
+      if (event.type !== "progress") return;
+      writer.edit((status) => withCount(status, event));
+      // The first event of a run lists no waits yet, and what was stuck before it most likely still is.
+      if (last) this.#show((waits = event.waitingOn), onlyMends, timeoutMs);
+      last = event;
+    };
+    const [outdated, startedAt] = [new AbortController(), performance.now()];
+    const ticking = setInterval(() => {
+      if (!waits?.length) return;
+      // How long something has been stuck decides whether it is failing, and no event marks that.
+      this.#show(waits, onlyMends, timeoutMs);
+      const hasHadItsTurn = performance.now() - startedAt > turnOf(waits, settings);
+      if (onlyMends && this.#alarm.signal.aborted && hasHadItsTurn) outdated.abort(new InterruptedError());
+    }, RECONSIDER_MS);
+    const { signal, unlink } = linkSignals(stop, outdated.signal);
+    const run = { sameVersion: onlyMends, settleMs: settings.settleMs, rerunFailed: this.#rerunsFailed, timeoutMs };
+    try {
+      const options = { ...this.#job.choices, ...run, signal, onEvent };
+      return { finished: await apply(context.lingering, platform.id, this.#job.source, options), errors, last };
+    } catch (error) {
+      if (outdated.signal.aborted) return undefined;
+      throw error;
+    } finally {
+      clearInterval(ticking);
+      unlink();
+    }
   }
 
   async #succeed(count: Pick<Progress, "revision" | "total">): Promise<void> {
