@@ -63,11 +63,11 @@ export async function prepareApply(
   const isRepeat = isSameSource && latest.state === "succeeded";
   // Damage has to show now, and not on the day of a rollback.
   if (latest) await ledger.planOf(latest, reader);
-  const intention = {
-    ...(await renderFor(reader, ledger, source, choices)),
-    sourceDigest: source.digest,
-    runsHooks: !isRepeat && !choices.sameVersion,
-  };
+  const rendered = await renderFor(reader, ledger, source, choices);
+  // The caller looked before the lock was taken, and another writer may have changed the version since.
+  const applied = ledger.revisions.findLast(({ state }) => state === "succeeded");
+  const staysAtVersion = choices.sameVersion && applied?.version === rendered.release.version;
+  const intention = { ...rendered, sourceDigest: source.digest, runsHooks: !isRepeat && !staysAtVersion };
   // A pipeline repeats its command, mapping and all, after the migration is over.
   const prepared = await prepareRevision(
     reader,

@@ -30,7 +30,7 @@ export interface PlanChoices extends RuleOptions {
   adopt?: boolean;
   /** How a repair maps custom resources, as `readMapping` gives it. */
   convert?: Mapping;
-  /** The source is another selection from the version that runs, so it is applied as drift is mended. */
+  /** If the source is another selection from the version that runs, it is applied as drift is mended. */
   sameVersion?: boolean;
 }
 

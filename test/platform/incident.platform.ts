@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { pause } from "../../src/kube/abort.js";
-import { eventually, Platform } from "../controllers/platform.js";
+import { eventually, Platform } from "./platform.js";
 import { component, type Files } from "../payload/fixtures.js";
 
 const MANIFESTS = 664;

@@ -14,7 +14,7 @@ import {
 } from "../payload/fixtures.js";
 import { folderOf } from "../sources/fixtures.js";
 import { eventually, HOME, Platform } from "./platform.js";
-import { claimFor, Signer } from "./signer.js";
+import { claimFor, Signer } from "../controllers/signer.js";
 
 // One cluster has one version, so each test goes on from where the one before it ended.
 let platform: Platform;
@@ -368,12 +368,16 @@ test("force waives a kind that is not served yet", async () => {
 });
 
 test("a release that is rolled back by hand is brought forward again, level by level", async () => {
-  expect(await platform.pawl("rollback", "cluster-version", "-n", HOME, "--settle=0").ended).toMatchObject({
+  // While the rollback settles, the controller's pass has begun and waits for the lock.
+  expect(await platform.pawl("rollback", "cluster-version", "-n", HOME, "--settle=3s").ended).toMatchObject({
     status: 0,
   });
   await eventually(async () => expect(await valueOf("last")).toBe("1.3.1"));
   const ledger = await Ledger.open(platform.cluster, { name: "cluster-version", namespace: HOME });
-  const { steps } = await ledger.planOf(ledger.latest!);
+  const rolledBack = ledger.revisions.findLastIndex(({ operation }) => operation === "rollback");
+  const [back, forward] = ledger.revisions.slice(rolledBack);
+  expect([back?.version, forward?.version]).toEqual(["1.3.0", "1.3.1"]);
+  const { steps } = await ledger.planOf(forward!);
   expect(steps.find(({ object }) => object?.name === "last")?.after).not.toEqual([]);
 });
 

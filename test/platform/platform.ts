@@ -18,7 +18,7 @@ import { type Sandbox, startSandbox } from "../../src/sandbox/sandbox.js";
 import { type Files, payloadFiles } from "../payload/fixtures.js";
 import { startPawl } from "../support/pawl.js";
 import { TestRegistry } from "../support/registry.js";
-import { claimFor, Signer } from "./signer.js";
+import { claimFor, Signer } from "../controllers/signer.js";
 
 export const HOME = "pawl-system";
 const VERSION = { ...kinds.CLUSTER_VERSION, name: "version" };
