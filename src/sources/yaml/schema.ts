@@ -10,9 +10,6 @@ const INTEGER = /^([-+]?)(0[xX][\da-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|0|[1-9]\d*)$/
 const FLOAT = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?$/;
 const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
 
-/** Every plain scalar is asked whether it is a number, and no number starts with a later character. */
-const NINE = "9".charCodeAt(0);
-
 function integerOf(digits: string): number | bigint | undefined {
   const [, sign, magnitude] = INTEGER.exec(digits) ?? [];
   if (magnitude === undefined || magnitude.length > 100) return undefined;
@@ -22,8 +19,7 @@ function integerOf(digits: string): number | bigint | undefined {
 }
 
 function numberOf(text: string | null): number | bigint | undefined {
-  if (text === null || text.charCodeAt(0) > NINE || !/^(?:[-+\d]|\.[^_])/.test(text)) return undefined;
-  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  if (text === null || !/^(?:[-+\d]|\.[^_])/.test(text)) return undefined;
   if (NOT_FINITE.test(text)) return Number.NaN;
   const digits = text.replaceAll("_", "");
   const integer = integerOf(digits);
@@ -45,11 +41,6 @@ export function isMergeKey(key: string): boolean {
   return key.startsWith(MERGE_PREFIX);
 }
 
-/** A set would hash the whole of a long description before it said no. */
-function isAmong(words: ReadonlySet<string | null>, text: string | null): boolean {
-  return (text === null || text.length <= "false".length) && words.has(text);
-}
-
 const isNumber = (text: string): boolean => numberOf(text) !== undefined;
 
 /** Any other tag, such as Ansible's `!vault`, is ignored. */
@@ -61,12 +52,12 @@ export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
   implicit: [
     scalar(
       "null",
-      (text) => isAmong(NULL, text),
+      (text) => NULL.has(text),
       () => null,
     ),
     scalar(
       "bool",
-      (text) => isAmong(TRUE, text) || isAmong(FALSE, text),
+      (text) => TRUE.has(text) || FALSE.has(text),
       (text) => TRUE.has(text),
     ),
     scalar("float", isNumber, numberOf),
