@@ -1,6 +1,7 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Ledger } from "../../src/ledger/ledger.js";
 import * as kinds from "../../src/model/kinds.js";
+import { clusterOperatorRules, connect, rbacObjects, reportClusterOperator } from "../../src/operator/index.js";
 import {
   component,
   CREATE_ONLY,
@@ -387,4 +388,15 @@ test("an object that has lost its labels stops the mending, and the status says 
   await edit("last");
   await platform.kubectl("annotate", "clusterversion", "version", "pawl.dev/adopt=true");
   await eventually(async () => expect(await valueOf("last")).toBe("1.3.1"));
+});
+
+test("an operator's declared rules let it report for itself, and for no other", async () => {
+  const permissions = { cluster: clusterOperatorRules("glaze") };
+  for (const object of rbacObjects("glaze", permissions, { namespace: HOME })) await platform.cluster.create(object);
+  const own = await connect({ kubeconfig: platform.sandbox.kubeconfig, as: `system:serviceaccount:${HOME}:glaze` });
+  onTestFinished(() => own.close());
+  const report = { versions: { operator: "2.0.0" } };
+  const reported = await eventually(() => reportClusterOperator(own, "glaze", report));
+  expect(reported.status).toMatchObject({ versions: [{ name: "operator", version: "2.0.0" }] });
+  await expect(reportClusterOperator(own, "dns", report)).rejects.toMatchObject({ status: 403 });
 });
