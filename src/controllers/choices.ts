@@ -20,7 +20,7 @@ function isSet(choices: Record<string, string>, name: string): boolean {
   return value === "true";
 }
 
-export function choicesIn({ choices }: { choices: Record<string, string> }): PlanChoices {
+export function choicesIn(choices: Record<string, string>): PlanChoices {
   const { [`${PREFIX}allow`]: allowed = "", [`${PREFIX}convert`]: mapping } = choices;
   const waivers = allowed
     .split(/[\s,]+/)

@@ -1,11 +1,12 @@
 import type { Cluster } from "../kube/cluster.js";
 import { type JsonObject, jsonEqual, objectAt, objectsAt } from "../model/json.js";
 import { type KubeObject, refOf } from "../model/object.js";
+import { timestampOf } from "../model/timestamp.js";
 import { type Condition, type NewCondition, withCondition } from "../operator/conditions.js";
 import { updateStatus } from "../operator/update.js";
 
 export function timestamp(): string {
-  return new Date().toISOString().replace(/\.\d+Z$/, "Z");
+  return timestampOf(Date.now());
 }
 
 /** Exactly these conditions. One that stays as it was keeps its time. */

@@ -13,6 +13,7 @@ import { listed } from "../model/wording.js";
 import { Informer } from "../operator/informer.js";
 import { withDeadline } from "./deadline.js";
 import { conclude } from "./execute.js";
+import { failureMessage } from "./messages.js";
 import type { OperationOptions } from "./operation.js";
 
 export type ClusterVersionWaitOptions = Pick<OperationOptions, "timeoutMs" | "onEvent" | "onNotice" | "signal">;
@@ -107,7 +108,7 @@ class VersionWatch {
     );
     const named = troubles.map(({ object, reason }) => `${object.name}: ${reason}`);
     const sentences = [
-      `${message.charAt(0).toUpperCase()}${message.slice(1)}`,
+      failureMessage([], message),
       ...(status ? [conditionIn(status, "Progressing")?.message] : []),
       ...this.#standing.filter((line) => troubles.length === 0 || !line.startsWith("Failing")),
       ...(named.length > 0 ? [`Unavailable or degraded: ${listed(named, 10)}`] : []),

@@ -68,3 +68,8 @@ export function formatImage({ registry, repository, tag, digest }: ImageRef): st
   const shownTag = tag ?? (digest ? undefined : "latest");
   return `${registry}/${repository}${shownTag ? `:${shownTag}` : ""}${digest ? `@${digest}` : ""}`;
 }
+
+/** A reference that has a digest already stays as it is. */
+export function pinned(reference: string, digest: string | undefined): string {
+  return digest === undefined || reference.includes("@") ? reference : `${reference}@${digest}`;
+}

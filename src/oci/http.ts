@@ -1,7 +1,7 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { Environment } from "./options.js";
-import { isLoopback, proxyFor, tunnel } from "./proxy.js";
+import { basicAuthorization, isLoopback, proxyFor, tunnel } from "./proxy.js";
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
@@ -49,4 +49,33 @@ export function redirectOf(from: URL, { statusCode = 0, headers: { location } }:
   const url = new URL(location, from);
   if (!maySendOn(from, url)) throw new Error(`it redirects to ${publicNameOf(url)}, which is not https`);
   return url;
+}
+
+export interface Fetching {
+  accept?: string;
+  mostRedirects: number;
+  env?: Environment;
+  signal: AbortSignal;
+}
+
+/** Gives `read` the response at the end of the redirects. The URL's user and password go only to its own origin. */
+export async function getFollowing<T>(
+  first: URL,
+  { accept, mostRedirects, env, signal }: Fetching,
+  read: (response: IncomingMessage) => Promise<T>,
+): Promise<T> {
+  let url = first;
+  for (let redirects = 0; redirects <= mostRedirects; redirects++) {
+    const authorization = url.origin === first.origin ? basicAuthorization(first) : undefined;
+    const headers = { ...(accept && { accept }), ...(authorization && { authorization }) };
+    const response = await send(url, { headers }, env, signal);
+    try {
+      const target = redirectOf(url, response);
+      if (!target) return await read(response);
+      url = target;
+    } finally {
+      response.destroy();
+    }
+  }
+  throw new Error(`it redirects more than ${mostRedirects} times`);
 }

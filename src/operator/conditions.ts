@@ -1,6 +1,7 @@
 import type { Cluster } from "../kube/cluster.js";
 import { type JsonObject, objectAt, objectsAt } from "../model/json.js";
 import type { KubeObject } from "../model/object.js";
+import { timestampOf } from "../model/timestamp.js";
 import { shortened } from "../model/wording.js";
 import { updateStatus } from "./update.js";
 
@@ -57,8 +58,7 @@ export function withCondition(
   const entry: Condition = {
     ...condition,
     message: shortened(condition.message ?? "", LONGEST_MESSAGE),
-    lastTransitionTime:
-      old?.status === condition.status ? old.lastTransitionTime : now.toISOString().replace(/\.\d+Z$/, "Z"),
+    lastTransitionTime: old?.status === condition.status ? old.lastTransitionTime : timestampOf(now),
   };
   return old ? conditions.map((other) => (other === old ? entry : other)) : [...conditions, entry];
 }

@@ -1,8 +1,7 @@
-import { STATUS_CODES } from "node:http";
+import { type IncomingMessage, STATUS_CODES } from "node:http";
 import { linkSignals } from "../../kube/abort.js";
 import { codeOf, messageOf, PawlError } from "../../model/errors.js";
-import { publicNameOf, redirectOf, send } from "../../oci/http.js";
-import { basicAuthorization } from "../../oci/proxy.js";
+import { getFollowing, publicNameOf } from "../../oci/http.js";
 
 const DEADLINE_MS = 15_000;
 const MOST_REDIRECTS = 5;
@@ -23,38 +22,17 @@ export interface FetchOptions {
   signal: AbortSignal;
 }
 
-async function follow(first: URL, { accept, mostBytes, signal }: FetchOptions): Promise<Buffer> {
-  let url = first;
-  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-    const authorization = url.origin === first.origin ? basicAuthorization(first) : undefined;
-    const response = await send(
-      url,
-      { headers: { accept, ...(authorization && { authorization }) } },
-      undefined,
-      signal,
-    );
-    try {
-      const { statusCode = 0 } = response;
-      const target = redirectOf(url, response);
-      if (target) {
-        url = target;
-        continue;
-      }
-      if (statusCode !== 200)
-        throw new FetchError(`it answered ${statusCode} ${STATUS_CODES[statusCode] ?? ""}`, statusCode);
-      const chunks: Buffer[] = [];
-      let size = 0;
-      for await (const chunk of response as AsyncIterable<Buffer>) {
-        if ((size += chunk.length) > mostBytes)
-          throw new FetchError(`its answer is over ${mostBytes} bytes`, statusCode);
-        chunks.push(chunk);
-      }
-      return Buffer.concat(chunks);
-    } finally {
-      response.destroy();
-    }
+async function bodyOf(response: IncomingMessage, mostBytes: number): Promise<Buffer> {
+  const { statusCode = 0 } = response;
+  if (statusCode !== 200)
+    throw new FetchError(`it answered ${statusCode} ${STATUS_CODES[statusCode] ?? ""}`, statusCode);
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > mostBytes) throw new FetchError(`its answer is over ${mostBytes} bytes`, statusCode);
+    chunks.push(chunk);
   }
-  throw new FetchError(`it redirects more than ${MOST_REDIRECTS} times`);
+  return Buffer.concat(chunks);
 }
 
 export function webUrlOf(text: string): URL | undefined {
@@ -66,7 +44,8 @@ export async function fetchBytes(url: URL, options: FetchOptions): Promise<Buffe
   const deadline = AbortSignal.timeout(DEADLINE_MS);
   const { signal, unlink } = linkSignals(options.signal, deadline);
   try {
-    return await follow(url, { ...options, signal });
+    const fetching = { accept: options.accept, mostRedirects: MOST_REDIRECTS, signal };
+    return await getFollowing(url, fetching, (response) => bodyOf(response, options.mostBytes));
   } catch (error) {
     options.signal.throwIfAborted();
     const why = deadline.aborted ? `no answer in ${DEADLINE_MS / 1000} s` : messageOf(error) || codeOf(error);

@@ -3,6 +3,7 @@ import { Ledger } from "../../ledger/ledger.js";
 import type { RevisionRecord, StoredPlan } from "../../ledger/record.js";
 import type { HistoryEntry } from "../../model/cluster-version.js";
 import { InputError } from "../../model/errors.js";
+import { pinned } from "../../model/image.js";
 import type { KubeObject } from "../../model/object.js";
 import type { ReleaseId } from "../../model/release.js";
 import { openImage } from "../../oci/image.js";
@@ -20,10 +21,6 @@ import type { VersionSpec } from "./spec.js";
 export const RELEASE_NAME = "cluster-version";
 /** The one that runs, and the one that is asked for. */
 const PAYLOADS_HELD = 2;
-
-export function pinnedImageOf({ image, digest }: Pick<HistoryEntry, "image" | "digest">): string {
-  return digest === undefined || image.includes("@") ? image : `${image}@${digest}`;
-}
 
 export interface Selected {
   source: Source;
@@ -66,9 +63,9 @@ export class Platform {
   /** A tag is resolved anew each time, and the payload's `image` is pinned by the digest that it had. */
   async pull(reference: string): Promise<Payload> {
     const payload = this.#payloads.get(reference) ?? (await this.#read(reference));
-    const pinned = payload.image ?? reference;
-    this.#payloads.delete(pinned);
-    this.#payloads.set(pinned, payload);
+    const image = payload.image ?? reference;
+    this.#payloads.delete(image);
+    this.#payloads.set(image, payload);
     for (const key of [...this.#payloads.keys()].slice(0, -PAYLOADS_HELD)) this.#payloads.delete(key);
     return payload;
   }
@@ -84,7 +81,7 @@ export class Platform {
   async storedSource(entry: HistoryEntry, spec: VersionSpec): Promise<Source | undefined> {
     const { revision, plan } = (await this.stored()) ?? {};
     if (!revision || !plan?.payload || revision.version !== entry.version) return undefined;
-    if ((plan.payload.image ?? "") !== pinnedImageOf(entry)) return undefined;
+    if ((plan.payload.image ?? "") !== pinned(entry.image, entry.digest)) return undefined;
     return storedPayloadSource(releaseIn(plan, revision.version), revision.sourceDigest, spec);
   }
 

@@ -8,6 +8,7 @@ import {
 import type { Progress } from "../../model/events.js";
 import { CLUSTER_OPERATOR, isKind } from "../../model/kinds.js";
 import { nameOf } from "../../model/object.js";
+import { timestampOf } from "../../model/timestamp.js";
 import { shortened } from "../../model/wording.js";
 import { type NewCondition, withCondition } from "../../operator/conditions.js";
 
@@ -16,10 +17,6 @@ import { type NewCondition, withCondition } from "../../operator/conditions.js";
 const MOST_HISTORY = 100;
 const MOST_NAMED = 10;
 const LONGEST_RISKS = 4000;
-
-export function timeOf(now: Date): string {
-  return now.toISOString().replace(/\.\d+Z$/, "Z");
-}
 
 export function withConditions(status: VersionStatus, wanted: readonly NewCondition[], now: Date): VersionStatus {
   const conditions = wanted.reduce<VersionCondition[]>(
@@ -87,8 +84,8 @@ export type Acceptance = ReleaseRef & Pick<HistoryEntry, "verified" | "acceptedR
 export function withTarget(status: VersionStatus, accepted: Acceptance, now: Date): VersionStatus {
   const { url, channels, acceptedRisks, ...recorded } = accepted;
   const risks = acceptedRisks === undefined ? undefined : shortened(acceptedRisks, LONGEST_RISKS);
-  const entry: HistoryEntry = { state: "Partial", startedTime: timeOf(now), ...recorded, acceptedRisks: risks };
-  const earlier = status.history.map((each) => ({ ...each, completionTime: each.completionTime ?? timeOf(now) }));
+  const entry: HistoryEntry = { state: "Partial", startedTime: timestampOf(now), ...recorded, acceptedRisks: risks };
+  const earlier = status.history.map((each) => ({ ...each, completionTime: each.completionTime ?? timestampOf(now) }));
   const all = [entry, ...earlier];
   // The last version that was applied whole stays, however many targets are given up after it.
   const applied = all.find(({ state }) => state === "Completed");
@@ -116,6 +113,6 @@ export function withSuccess(
   const healed = withConditions({ ...status, appliedHash, stuckManifests: undefined }, [NOT_FAILING], now);
   const [newest, ...earlier] = status.history;
   if (!newest || isCompleted(status)) return healed;
-  const history: HistoryEntry[] = [{ ...newest, state: "Completed", completionTime: timeOf(now) }, ...earlier];
+  const history: HistoryEntry[] = [{ ...newest, state: "Completed", completionTime: timestampOf(now) }, ...earlier];
   return { ...healed, history, progress: { revision, done: total, total, percent: 100 } };
 }

@@ -1,7 +1,8 @@
 import type { PlanChoices } from "../../engine/prepare.js";
 import { linkSignals } from "../../kube/abort.js";
-import { conditionIn, type HistoryEntry } from "../../model/cluster-version.js";
+import { CLUSTER_VERSION_NAME, conditionIn, type HistoryEntry } from "../../model/cluster-version.js";
 import { InputError, InterruptedError } from "../../model/errors.js";
+import { pinned } from "../../model/image.js";
 import { digestOf } from "../../model/json-text.js";
 import { CLUSTER_OPERATOR, CLUSTER_VERSION } from "../../model/kinds.js";
 import type { KubeObject } from "../../model/object.js";
@@ -16,14 +17,18 @@ import type { ControllerSettings } from "../program.js";
 import { admit, Refusal, refusalFor, refuseOtherVersion } from "./admission.js";
 import { validateBaseline } from "./capabilities.js";
 import { Passes, type Setting } from "./passes.js";
-import { pinnedImageOf, Platform, type Selected } from "./platform.js";
+import { Platform, type Selected } from "./platform.js";
 import { type Blocker, blockersOf } from "./preconditions.js";
 import { specOf, type Target, targetOf, type VersionSpec } from "./spec.js";
 import { hashOf, withSuccess, withTarget } from "./status.js";
 import { StatusWriter } from "./status-writer.js";
 import { retrieveUpdates } from "./updates.js";
 
-export const VERSIONS: Selection = { ...CLUSTER_VERSION, clusterWide: true, fieldSelector: "metadata.name=version" };
+export const VERSIONS: Selection = {
+  ...CLUSTER_VERSION,
+  clusterWide: true,
+  fieldSelector: `metadata.name=${CLUSTER_VERSION_NAME}`,
+};
 export const OPERATORS: Selection = { ...CLUSTER_OPERATOR, clusterWide: true };
 
 const GRAPH_EVERY_MS = 180_000;
@@ -106,10 +111,7 @@ export class Steward {
     try {
       const annotations = choicesOn(object);
       validateBaseline(this.#spec);
-      isWell = await this.#follow(
-        { spec: this.#spec, choices: choicesIn({ choices: annotations }), annotations },
-        object,
-      );
+      isWell = await this.#follow({ spec: this.#spec, choices: choicesIn(annotations), annotations }, object);
       writer.set({ type: "Invalid", status: "False", reason: "AsExpected" });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
@@ -198,7 +200,7 @@ export class Steward {
   async #sourceOf(entry: HistoryEntry, spec: VersionSpec): Promise<Selected | Refusal> {
     const { context, platform, writer } = this.#setting;
     try {
-      const payload = await platform.pull(pinnedImageOf(entry));
+      const payload = await platform.pull(pinned(entry.image, entry.digest));
       return await platform.select(payload, spec, writer.status.capabilities?.enabledCapabilities);
     } catch (error) {
       context.signal.throwIfAborted();

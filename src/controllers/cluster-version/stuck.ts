@@ -4,9 +4,10 @@ import type { Wait } from "../../model/events.js";
 import { objectsAt, stringAt } from "../../model/json.js";
 import { CLUSTER_OPERATOR, isKind } from "../../model/kinds.js";
 import { fullNameOf, keyOf, type KubeObject, type ObjectKey } from "../../model/object.js";
+import { timestampOf } from "../../model/timestamp.js";
 import { listed } from "../../model/wording.js";
 import type { NewCondition } from "../../operator/conditions.js";
-import { NOT_FAILING, timeOf } from "./status.js";
+import { NOT_FAILING } from "./status.js";
 
 /** A run that is resumed takes a moment to reach each of its waits again. */
 const FORGET_AFTER_MS = 60_000;
@@ -28,7 +29,7 @@ export class StuckClock {
       else this.#known.set(key, { since, goneAt: current.has(key) ? undefined : (goneAt ?? now.getTime()) });
     }
     const stuck = [...current].map(([key, { object, reason, failed }]) => {
-      const { since } = this.#known.get(key) ?? { since: timeOf(now) };
+      const { since } = this.#known.get(key) ?? { since: timestampOf(now) };
       this.#known.set(key, { since });
       return {
         object,

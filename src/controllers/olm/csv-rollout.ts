@@ -101,7 +101,7 @@ export async function rollOutCsv(
 ): Promise<RolloutResult> {
   const { id, installation, wishes, isRepeat, isNew } = rollout;
   const source = operatorSource(installation);
-  const { convert, ...asked } = choicesIn(wishes);
+  const { convert, ...asked } = choicesIn(wishes.choices);
   const reporter = new PhaseReporter(rollout, context);
   const { settleMs, timeoutMs } = settings;
   const options = {

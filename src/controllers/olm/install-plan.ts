@@ -111,7 +111,7 @@ class PlanTurn {
   #check({ id, subscription }: Lineage, installation: Installation): Promise<PlanReport> {
     const { signal } = this.#context;
     const source = operatorSource(installation);
-    const asked = subscription ? choicesIn(wishesOf(subscription)) : {};
+    const asked = subscription ? choicesIn(wishesOf(subscription).choices) : {};
     return asInstaller(id, installation.scope, this.#context, (cluster) =>
       adoptingAsExpected(id, asked, this.#context, (choices) =>
         planRelease(cluster, id, source, { ...choices, signal }),

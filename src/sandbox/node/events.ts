@@ -3,7 +3,8 @@ import { hasStatus } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { EVENT } from "../../model/kinds.js";
 import { type KubeObject, refOf } from "../../model/object.js";
-import { NODE_NAME, timestamp } from "./registration.js";
+import { timestampOf } from "../../model/timestamp.js";
+import { NODE_NAME } from "./registration.js";
 
 export interface Warning {
   reason: string;
@@ -17,7 +18,7 @@ export async function warn(
   signal: AbortSignal,
 ): Promise<void> {
   const { name, namespace, uid } = subject.metadata;
-  const now = timestamp(Date.now());
+  const now = timestampOf(Date.now());
   const event = {
     ...EVENT,
     metadata: { name: `${name.slice(0, 200)}.${randomBytes(8).toString("hex")}`, namespace },

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt, valueAt } from "../../model/json.js";
 import type { KubeObject } from "../../model/object.js";
+import { timestampOf } from "../../model/timestamp.js";
 import type { Warning } from "./events.js";
 import { belongsToJob, COMPLETED, type Exit, type PodState } from "./pod-script.js";
-import { NODE_IP, timestamp } from "./registration.js";
+import { NODE_IP } from "./registration.js";
 
 // The Job controller waits up to ten minutes after a failed pod's end before it makes the next. An end dated that far
 // back lets a Job spend its retries in seconds.
@@ -21,11 +22,11 @@ function isStarted(state: PodState): boolean {
 
 function terminated({ pod, now }: Moment, exit: Exit, previous: JsonObject | undefined): JsonObject {
   if (exit.exitCode !== 0 && belongsToJob(pod)) {
-    const then = timestamp(now - JOB_BACKOFF_MS);
+    const then = timestampOf(now - JOB_BACKOFF_MS);
     return { terminated: { ...exit, startedAt: then, finishedAt: then } };
   }
-  const startedAt = stringAt(previous, "state", "running", "startedAt") ?? timestamp(now);
-  return { terminated: { ...exit, startedAt, finishedAt: timestamp(now) } };
+  const startedAt = stringAt(previous, "state", "running", "startedAt") ?? timestampOf(now);
+  return { terminated: { ...exit, startedAt, finishedAt: timestampOf(now) } };
 }
 
 function waiting(reason: string, message?: string): JsonObject {
@@ -53,7 +54,7 @@ function stateFields(moment: Moment, container: JsonObject, previous: JsonObject
     case "exited":
       return { state: terminated(moment, state.exit, previous) };
     default: {
-      const running = objectAt(previous, "state", "running") ?? { startedAt: timestamp(now) };
+      const running = objectAt(previous, "state", "running") ?? { startedAt: timestampOf(now) };
       return { state: { running }, started: true, ready: state.kind === "ready" };
     }
   }
@@ -91,7 +92,7 @@ function initContainerStatus(moment: Moment, container: JsonObject, previous: Js
 export function condition(pod: KubeObject, type: string, now: number, failure?: Partial<Warning>): JsonObject {
   const status = failure ? "False" : "True";
   const same = objectsAt(pod, "status", "conditions").find((old) => old.type === type && old.status === status);
-  const lastTransitionTime = same?.lastTransitionTime ?? timestamp(now);
+  const lastTransitionTime = same?.lastTransitionTime ?? timestampOf(now);
   return { type, status, lastTransitionTime, reason: failure?.reason ?? null, message: failure?.message ?? null };
 }
 
@@ -121,7 +122,7 @@ export function podStatus(pod: KubeObject, state: PodState, ip: string, now: num
   return {
     phase,
     observedGeneration: pod.metadata.generation,
-    startTime: stringAt(pod, "status", "startTime") ?? timestamp(now),
+    startTime: stringAt(pod, "status", "startTime") ?? timestampOf(now),
     hostIP: NODE_IP,
     hostIPs: [{ ip: NODE_IP }],
     ...(hasNetwork && { podIP: ip, podIPs: [{ ip }] }),

@@ -1,4 +1,5 @@
 import type { KubeObject, TypeRef } from "../../model/object.js";
+import { timestampOf } from "../../model/timestamp.js";
 
 export const NODE_NAME = "sandbox";
 export const STORAGE_CLASS: TypeRef = { apiVersion: "storage.k8s.io/v1", kind: "StorageClass" };
@@ -12,16 +13,11 @@ export function podIp(serial: number): string {
   return `241.${(serial >> 16) & 255}.${(serial >> 8) & 255}.${serial & 255}`;
 }
 
-/** As Kubernetes writes times: to the second. */
-export function timestamp(milliseconds: number): string {
-  return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, "Z");
-}
-
 /** The Node and the default StorageClass. */
 export function nodeObjects(version: string): KubeObject[] {
   const architecture = process.arch === "x64" ? "amd64" : process.arch;
   const capacity = { cpu: "1000", memory: "4Ti", "ephemeral-storage": "100Ti", pods: "10000" };
-  const now = timestamp(Date.now());
+  const now = timestampOf(Date.now());
   const labels = {
     "kubernetes.io/hostname": NODE_NAME,
     "kubernetes.io/os": "linux",

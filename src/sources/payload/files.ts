@@ -1,9 +1,10 @@
 import { basename, join, posix } from "node:path";
 import { InputError } from "../../model/errors.js";
+import { pinned } from "../../model/image.js";
 import type { Image } from "../../oci/image.js";
 import { type InputFile, isFolder, isManifestName, readFolder } from "../input/files.js";
 
-export const OWN_FOLDER = "manifests";
+const OWN_FOLDER = "manifests";
 export const RELEASE_FOLDER = "release-manifests";
 const METADATA = "release-metadata";
 const REFERENCES = "image-references";
@@ -57,6 +58,5 @@ export async function payloadInImage(image: Image, reference: string): Promise<P
   // The image's name is left out, since an origin is stored for each of many hundred objects.
   const filesAt = (paths: readonly string[]): InputFile[] =>
     paths.map((path) => ({ file: path, bytes: contents.get(path) ?? new Uint8Array() }));
-  const pinned = reference.includes("@") ? reference : `${reference}@${image.digest}`;
-  return { ...sorted(reference, filesAt(own), filesAt(released)), image: pinned };
+  return { ...sorted(reference, filesAt(own), filesAt(released)), image: pinned(reference, image.digest) };
 }
