@@ -185,7 +185,7 @@ class Execution {
       id: ledger.id,
       lock,
       revision,
-      settings: {},
+      settings: { discardHome: this.#options.discardHome },
       signal: this.#signal,
     };
     return finishUninstall(setup, ledger, kept, (progress) => this.#show(progress));

@@ -1,14 +1,11 @@
 import { pause } from "../kube/abort.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { Ledger, UnknownReleaseError } from "../ledger/ledger.js";
-import { lockRelease } from "../ledger/lock.js";
-import { ledgerRef } from "../ledger/names.js";
 import { doneStepsOf, type StoredPlan } from "../ledger/record.js";
 import { TimeoutError } from "../model/errors.js";
 import type { Finished } from "../model/events.js";
 import { emptyFacts } from "../model/facts.js";
 import { verdictOf } from "../model/finding.js";
-import { LEASE } from "../model/kinds.js";
 import { belongsTo } from "../model/ownership.js";
 import type { PlanReport } from "../model/plan-report.js";
 import type { ReleaseId } from "../model/release.js";
@@ -23,6 +20,7 @@ import { conclude, execute, type Outcome } from "./execute.js";
 import { failureMessage } from "./messages.js";
 import type { OperationOptions, Preparation } from "./operation.js";
 import { surveyRemains } from "./remains.js";
+import { removeTraces } from "./traces.js";
 
 export interface UninstallChoices {
   /** Without it, an uninstall that meets data is refused. */
@@ -105,23 +103,13 @@ async function awaitHomeGone(reader: Reader, id: ReleaseId): Promise<Outcome | u
   return { finished: { outcome: "succeeded", message: `Uninstalled ${id.name}.`, kept: latest?.kept ?? [] } };
 }
 
-/** The lock outlives the ledger by one request. Undefined unless it is all that is left. */
-async function removeLastLock(reader: Reader, id: ReleaseId): Promise<Outcome | undefined> {
-  const { cluster, signal } = reader;
-  const ledger = await Ledger.open(cluster, id, { signal });
-  if (ledger.record || !(await readLive(reader, { ...ledgerRef(id), ...LEASE }).catch(unlessForbidden)))
-    return undefined;
-  const lock = await lockRelease(cluster, id, { signal });
-  await ledger.refresh({ signal }).finally(() => lock.release({ remove: true }));
-  return ledger.record ? undefined : { finished: { outcome: "succeeded", message: `Uninstalled ${id.name}.` } };
-}
-
 /** Removes a release in order, confirms that it is gone, and erases its ledger. Ends as `apply` does. */
 export async function uninstall(cluster: Cluster, id: ReleaseId, options: UninstallOptions = {}): Promise<Finished> {
   const outcome =
     (await withDeadline(
       options,
-      async (signal) => (await awaitHomeGone({ cluster, signal }, id)) ?? removeLastLock({ cluster, signal }, id),
+      async (signal) =>
+        (await awaitHomeGone({ cluster, signal }, id)) ?? removeTraces({ cluster, signal }, id, options),
     )) ??
     (await execute(cluster, id, options, (ledger, signal) => prepareUninstall({ cluster, signal }, ledger, options)));
   return conclude(outcome, options);

@@ -39,7 +39,7 @@ async function deleteHome(run: Run): Promise<KubeObject | undefined> {
     if (await handOver(run, ref, home)) return undefined;
     const why = asksToBeKept(home, "delete")
       ? "its annotation asks that it be kept"
-      : await reasonToKeepNamespace(run, ref.name, run.id);
+      : !run.settings.discardHome && (await reasonToKeepNamespace(run, ref.name, run.id));
     if (why) {
       run.keep(refOf(home), why);
       return undefined;

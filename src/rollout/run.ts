@@ -27,6 +27,8 @@ export interface RunSettings {
   removeFinalizers?: readonly string[];
   /** False if pawl may not stop an old pod to let its successor start. */
   handover?: boolean;
+  /** An uninstall deletes the home Namespace that pawl made, whatever others have put in it. */
+  discardHome?: boolean;
   onEvent?: (event: ReleaseEvent) => void;
   /** Hears what is worth telling a person but is no event, such as a wait for the lock or a Job's log. */
   onNotice?: (notice: string) => void;
