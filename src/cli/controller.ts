@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { ControllerSettings, Front } from "../controllers/program.js";
-import { InputError } from "../model/errors.js";
 import {
   addProfileFlags,
   type ClusterFlags,
@@ -9,7 +8,6 @@ import {
   type ProfileFlags,
   profileOptionsOf,
 } from "./flags.js";
-import { print } from "./streams.js";
 
 interface Flags extends ClusterFlags, ProfileFlags {
   prometheus?: URL;
@@ -23,6 +21,7 @@ const FRONTS: Record<string, (settings: ControllerSettings) => Promise<Front>> =
   olm: async (settings) => (await import("../controllers/olm/front.js")).olmFront(settings),
   "cluster-version": async (settings) =>
     (await import("../controllers/cluster-version/front.js")).clusterVersionFront(settings),
+  "service-catalog": async () => (await import("../controllers/service-catalog/front.js")).serviceCatalogFront(),
 };
 
 /** The same in a pod and on a workstation, so that both stand for one Lease. */
@@ -43,7 +42,7 @@ function parseUrl(text: string): URL {
 }
 
 async function run(flags: Flags): Promise<void> {
-  const [{ connect }, { jsonLog }, { optionsFrom, runOperator }, { controllerOperator, ensureLeaseHome }] =
+  const [{ connect }, { jsonLog }, { optionsFrom, runOperator }, { controllerOperator, ensureNamespace }] =
     await Promise.all([
       import("../kube/connect.js"),
       import("../operator/log.js"),
@@ -65,7 +64,7 @@ async function run(flags: Flags): Promise<void> {
   const namespace = flags.namespace ?? fromPod.namespace ?? DEFAULT_NAMESPACE;
   try {
     for (const front of fronts) await front.prepare(cluster);
-    await ensureLeaseHome(cluster, namespace);
+    await ensureNamespace(cluster, namespace);
   } catch (error) {
     cluster.close();
     throw error;
@@ -77,15 +76,12 @@ async function run(flags: Flags): Promise<void> {
 }
 
 async function printManifests(flags: Flags & { image: string }): Promise<void> {
-  const [{ controllerManifests }, { dump }, { parseImage }] = await Promise.all([
+  const [{ controllerManifests }, { checkPlacement, durationArgs, printObjects }] = await Promise.all([
     import("../controllers/manifests.js"),
-    import("js-yaml"),
-    import("../model/image.js"),
+    import("./manifest-output.js"),
   ]);
   const { image, namespace = DEFAULT_NAMESPACE, timeout, settle, profile, exclude, prometheus } = flags;
-  parseImage(image);
-  if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(namespace))
-    throw new InputError(`"${namespace}" is not a namespace's name`);
+  checkPlacement(image, namespace);
   const args = [
     `--serve=${flags.serve.join(",")}`,
     ...(flags.globalCatalogNamespace ?? []).map((name) => `--global-catalog-namespace=${name}`),
@@ -93,12 +89,9 @@ async function printManifests(flags: Flags & { image: string }): Promise<void> {
     ...Object.entries({ profile, "feature-set": flags.featureSet, exclude, prometheus: prometheus?.href }).flatMap(
       ([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`),
     ),
-    ...Object.entries({ timeout, settle }).flatMap(([flag, value]) =>
-      value === undefined ? [] : `--${flag}=${value}ms`,
-    ),
+    ...durationArgs({ timeout, settle }),
   ];
-  const documents = controllerManifests({ image, namespace, args }).map((object) => dump(object, { noRefs: true }));
-  print(documents.join("---\n").trimEnd());
+  await printObjects(controllerManifests({ image, namespace, args }));
 }
 
 function addSettings(command: Command): Command {
@@ -124,7 +117,7 @@ function addSettings(command: Command): Command {
 export function registerController(program: Command): void {
   const controller = program
     .command("controller")
-    .description("Serve OLM's Subscriptions or OpenShift's ClusterVersion, with pawl's engine behind them");
+    .description("Serve OLM's Subscriptions, OpenShift's ClusterVersion or the Service Catalog's API");
   const serving = `the APIs to serve, with commas: ${Object.keys(FRONTS).join(", ")}`;
   const running = addSettings(
     controller

@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { codeOf, PawlError } from "../model/errors.js";
 import { registerApply } from "./apply.js";
+import { registerBroker } from "./broker.js";
 import { registerCatalog } from "./catalog.js";
 import { registerCheck } from "./check.js";
 import { registerController } from "./controller.js";
@@ -59,6 +60,7 @@ const commands = [
   registerSaved,
   registerCatalog,
   registerController,
+  registerBroker,
   registerSandbox,
 ];
 for (const register of commands) register(program);

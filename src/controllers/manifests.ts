@@ -2,78 +2,99 @@ import type { JsonObject } from "../model/json.js";
 import { CLUSTER_ROLE, DEPLOYMENT, isKind, NAMESPACE } from "../model/kinds.js";
 import type { KubeObject } from "../model/object.js";
 import { permissionsOf } from "../operator/operator.js";
-import { rbacObjects } from "../operator/permissions.js";
+import { type Permissions, rbacObjects } from "../operator/permissions.js";
 import { HEALTH_PORT } from "../operator/run.js";
-import { CONTROLLER_NAME, controllerOperator } from "./program.js";
+import { CONTROLLER_NAME, controllerOperator, EVERYTHING } from "./program.js";
 
 export interface ManifestOptions {
   image: string;
   namespace: string;
-  /** Those of `pawl controller run`. */
+  /** Those of `pawl SUBCOMMAND run`. */
   args: readonly string[];
 }
 
-const labels = { "app.kubernetes.io/name": CONTROLLER_NAME };
+/** One of pawl's servers, as it runs in a cluster. */
+export interface Program extends ManifestOptions {
+  name: string;
+  subcommand: string;
+  /** Where it answers probes. */
+  port: { name: string; number: number; scheme?: "HTTPS" };
+  env?: Record<string, string>;
+  /** Each is mounted at `/NAME`. */
+  volumes?: Record<string, JsonObject>;
+  /** `EVERYTHING` unless given. */
+  permissions?: Permissions;
+}
 
-function containerOf({ image, args }: ManifestOptions): JsonObject {
+function containerOf({ subcommand, image, args, port, env }: Program, volumes: readonly string[]): JsonObject {
   const fromField = (name: string, fieldPath: string): JsonObject => ({ name, valueFrom: { fieldRef: { fieldPath } } });
+  const probe = (path: string): JsonObject => ({ path, port: port.name, ...(port.scheme && { scheme: port.scheme }) });
   return {
-    name: "controller",
+    name: subcommand,
     image,
-    command: ["pawl", "controller", "run"],
+    command: ["pawl", subcommand, "run"],
     args,
     env: [
       fromField("POD_NAME", "metadata.name"),
       fromField("POD_NAMESPACE", "metadata.namespace"),
-      { name: "HEALTH_PORT", value: String(HEALTH_PORT) },
-      { name: "XDG_CACHE_HOME", value: "/cache" },
+      ...Object.entries({ ...env, XDG_CACHE_HOME: "/cache" }).map(([name, value]) => ({ name, value })),
     ],
-    ports: [{ name: "health", containerPort: HEALTH_PORT }],
-    readinessProbe: { httpGet: { path: "/readyz", port: "health" }, periodSeconds: 2, timeoutSeconds: 5 },
+    ports: [{ name: port.name, containerPort: port.number }],
+    readinessProbe: { httpGet: probe("/readyz"), periodSeconds: 2, timeoutSeconds: 5 },
     // Parsing a large catalog holds the process for seconds.
-    livenessProbe: {
-      httpGet: { path: "/healthz", port: "health" },
-      periodSeconds: 20,
-      timeoutSeconds: 10,
-      failureThreshold: 6,
-    },
+    livenessProbe: { httpGet: probe("/healthz"), periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6 },
     resources: { requests: { cpu: "50m", memory: "128Mi" } },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
-    volumeMounts: [{ name: "cache", mountPath: "/cache" }],
+    volumeMounts: volumes.map((name) => ({ name, mountPath: `/${name}` })),
   };
 }
 
-function deploymentOf(options: ManifestOptions): KubeObject {
+function deploymentOf(program: Program): KubeObject {
+  const { name, namespace } = program;
+  const labels = { "app.kubernetes.io/name": name };
+  const volumes = { cache: { emptyDir: {} }, ...program.volumes };
   const apart = {
     weight: 100,
     podAffinityTerm: { topologyKey: "kubernetes.io/hostname", labelSelector: { matchLabels: labels } },
   };
   const spec = {
-    serviceAccountName: CONTROLLER_NAME,
+    serviceAccountName: name,
     securityContext: { runAsNonRoot: true, runAsUser: 65532, seccompProfile: { type: "RuntimeDefault" } },
     affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [apart] } },
-    containers: [containerOf(options)],
-    volumes: [{ name: "cache", emptyDir: {} }],
+    containers: [containerOf(program, Object.keys(volumes))],
+    volumes: Object.entries(volumes).map(([volume, source]) => ({ name: volume, ...source })),
   };
   return {
     ...DEPLOYMENT,
-    metadata: { name: CONTROLLER_NAME, namespace: options.namespace, labels },
+    metadata: { name, namespace, labels },
     spec: { replicas: 2, selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
   };
 }
 
-/** What runs the controller in a cluster. The CRDs that it serves are not among them: it makes those that are absent. */
-export function controllerManifests(options: ManifestOptions): KubeObject[] {
-  const { namespace } = options;
-  // Bundles grant paths such as /metrics too.
+/** A namespace, permissions, and two replicas. */
+export function programManifests(program: Program): KubeObject[] {
+  const { name, namespace, permissions = EVERYTHING } = program;
+  // Releases grant paths such as /metrics too.
   const withPaths = (role: KubeObject): KubeObject => ({
     ...role,
     rules: [...(role.rules as JsonObject[]), { nonResourceURLs: ["*"], verbs: ["*"] }],
   });
-  const access = rbacObjects(CONTROLLER_NAME, permissionsOf(controllerOperator([])), { namespace });
+  const access = rbacObjects(name, permissions, { namespace });
   return [
     { ...NAMESPACE, metadata: { name: namespace } },
     ...access.map((object) => (isKind(object, CLUSTER_ROLE) ? withPaths(object) : object)),
-    deploymentOf(options),
+    deploymentOf(program),
   ];
+}
+
+/** What runs the controller in a cluster. The CRDs that it serves are not among them: it makes those that are absent. */
+export function controllerManifests(options: ManifestOptions): KubeObject[] {
+  return programManifests({
+    ...options,
+    name: CONTROLLER_NAME,
+    subcommand: "controller",
+    port: { name: "health", number: HEALTH_PORT },
+    env: { HEALTH_PORT: String(HEALTH_PORT) },
+    permissions: permissionsOf(controllerOperator([])),
+  });
 }

@@ -3,7 +3,7 @@ import type { Cluster } from "../kube/cluster.js";
 import { NAMESPACE } from "../model/kinds.js";
 import type { Task } from "../operator/context.js";
 import type { Operator } from "../operator/operator.js";
-import { allow } from "../operator/permissions.js";
+import { allow, type Permissions } from "../operator/permissions.js";
 import type { PayloadOptions } from "../sources/payload/selection.js";
 
 export const CONTROLLER_NAME = "pawl-controller";
@@ -28,19 +28,21 @@ export interface Front {
   tasks: Task[];
 }
 
-/** An installer can grant only what it holds, and a bundle may ask for anything. */
+/** An installer can grant only what it holds, and a release may ask for anything. */
+export const EVERYTHING: Permissions = { cluster: [allow(["*"], "*", "*")] };
+
 export function controllerOperator(fronts: readonly Front[]): Operator {
   return {
     name: CONTROLLER_NAME,
-    permissions: { cluster: [allow(["*"], "*", "*")] },
+    permissions: EVERYTHING,
     tasks: fronts.flatMap(({ tasks }) => tasks),
     // An interrupted rollout records how far it came.
     stopGraceMs: 10_000,
   };
 }
 
-/** A controller on a workstation has no manifests that would make the namespace of its Lease. */
-export async function ensureLeaseHome(cluster: Cluster, name: string): Promise<void> {
+/** A server on a workstation has no manifests that would make its namespace. */
+export async function ensureNamespace(cluster: Cluster, name: string): Promise<void> {
   if (await cluster.get({ ...NAMESPACE, name }, { metadataOnly: true })) return;
   await cluster.create({ ...NAMESPACE, metadata: { name } }).catch((error: unknown) => {
     if (!hasStatus(error, 409)) throw error;

@@ -68,8 +68,18 @@ export function secretScrubber(objects: readonly KubeObject[]): (text: string) =
       ...containersOf(object).map((container) => stringAt(container, "image")),
     ])
     .join("\n");
-  const values = [...new Set(secrets.flatMap(valuesOf))]
-    .filter((value) => value.length >= SHORTEST_SCRUBBED && !publicText.includes(value))
+  return valueScrubber(secrets.flatMap(valuesOf).filter((value) => !publicText.includes(value)));
+}
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+}
+
+/** Hides every string that `secret` holds, at any depth. */
+export function valueScrubber(secret: unknown): (text: string) => string {
+  const values = [...new Set(stringsIn(secret))]
+    .filter((value) => value.length >= SHORTEST_SCRUBBED)
     .sort((a, b) => b.length - a.length);
   return (text) => values.reduce((scrubbed, value) => scrubbed.replaceAll(value, HIDDEN), text);
 }

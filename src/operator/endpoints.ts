@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf, PawlError } from "../model/errors.js";
 import type { Metrics } from "./metrics.js";
@@ -16,26 +16,39 @@ export interface Endpoints {
   close(): void;
 }
 
-/** Serves `/healthz`, `/readyz` and `/metrics`. `whyUnready` answers undefined when all is well. */
-export async function serveEndpoints(
-  { port, host }: Address,
+const TEXT = { "content-type": "text/plain; version=0.0.4; charset=utf-8" };
+
+/** Answers `/healthz`, `/readyz` and `/metrics`, and returns false for another path. */
+export function answerProbe(
+  request: IncomingMessage,
+  response: ServerResponse,
   metrics: Metrics,
   whyUnready: () => string | undefined,
-): Promise<Endpoints> {
-  const answer = (path: string | undefined): [status: number, body: string] => {
-    if (path === "/healthz") return [200, "ok\n"];
-    if (path !== "/readyz" && path !== "/metrics") return [404, "not found\n"];
+): boolean {
+  const path = request.url?.split("?")[0];
+  if (path !== "/healthz" && path !== "/readyz" && path !== "/metrics") return false;
+  const answer = (): [status: number, body: string] => {
     try {
       if (path === "/metrics") return [200, metrics.text()];
-      const why = whyUnready();
+      const why = path === "/readyz" ? whyUnready() : undefined;
       return why === undefined ? [200, "ok\n"] : [503, `${why}\n`];
     } catch (error) {
       return [500, `${messageOf(error)}\n`];
     }
   };
+  const [status, body] = answer();
+  response.writeHead(status, TEXT).end(body);
+  return true;
+}
+
+/** Serves the probes and nothing else. `whyUnready` answers undefined when all is well. */
+export async function serveEndpoints(
+  { port, host }: Address,
+  metrics: Metrics,
+  whyUnready: () => string | undefined,
+): Promise<Endpoints> {
   const server = createServer((request, response) => {
-    const [status, body] = answer(request.url?.split("?")[0]);
-    response.writeHead(status, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }).end(body);
+    if (!answerProbe(request, response, metrics, whyUnready)) response.writeHead(404, TEXT).end("not found\n");
   });
   await once(server.listen(port, host), "listening").catch((error: unknown) => {
     throw new PawlError(`cannot serve health and metrics on port ${port}: ${messageOf(error)}`, { cause: error });

@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { pause } from "../kube/abort.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { canonicalJson } from "../model/json-text.js";
-import type { KubeObject } from "../model/object.js";
+import type { KubeObject, OwnerReference } from "../model/object.js";
 import { type AbandonableLease, RenewingLease, startStopwatch } from "./held-lease.js";
 import { type Claim, claimed, durationMsOf, holderOf, isProvablyExpired, type LeaseName } from "./lease-record.js";
 import { LeaseStore } from "./lease-store.js";
@@ -14,6 +14,8 @@ export interface LeaseOptions extends LeaseName {
   /** No two contenders may share one. */
   identity: string;
   labels?: Record<string, string>;
+  /** With it, the garbage collector removes a Lease that its holder could not. */
+  owner?: OwnerReference;
   /** 12 unless given. */
   durationSeconds?: number;
   /** Between looks at a Lease that another holds. 500 unless given. */
@@ -60,8 +62,8 @@ async function untilFree(
 
 /** Takes the Lease, waiting while another holds it, and renews it until it is released or lost. */
 export async function acquireLease(cluster: Cluster, options: LeaseOptions): Promise<AbandonableLease> {
-  const { namespace, name, identity, labels, durationSeconds = DURATION_SECONDS, signal } = options;
-  const claim: Claim = { namespace, name, identity, labels, durationSeconds };
+  const { namespace, name, identity, labels, owner, durationSeconds = DURATION_SECONDS, signal } = options;
+  const claim: Claim = { namespace, name, identity, labels, owner, durationSeconds };
   const store = new LeaseStore(cluster, claim);
   for (;;) {
     const current = await untilFree(store, options);

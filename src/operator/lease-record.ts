@@ -1,6 +1,6 @@
 import { numberAt, objectAt, stringAt } from "../model/json.js";
 import { LEASE } from "../model/kinds.js";
-import type { KubeObject } from "../model/object.js";
+import type { KubeObject, OwnerReference } from "../model/object.js";
 
 export interface LeaseName {
   namespace: string;
@@ -11,6 +11,7 @@ export interface Claim extends LeaseName {
   identity: string;
   durationSeconds: number;
   labels?: Record<string, string>;
+  owner?: OwnerReference;
 }
 
 /** Both of the server's times are cut to the second, so their difference may overstate an age by almost this much. */
@@ -38,12 +39,18 @@ export function isProvablyExpired(lease: KubeObject, serverTime: number | undefi
 
 /** The Lease as client-go would write it to create, take over or renew. It keeps the version that guards the write. */
 export function claimed(current: KubeObject | undefined, claim: Claim, now: Date): KubeObject {
-  const { namespace, name, identity, labels } = claim;
+  const { namespace, name, identity, labels, owner } = claim;
   const renews = current !== undefined && holderOf(current) === identity;
   const transitions = numberAt(current, "spec", "leaseTransitions") ?? 0;
   return {
     ...LEASE,
-    metadata: { ...current?.metadata, namespace, name, labels: { ...current?.metadata.labels, ...labels } },
+    metadata: {
+      ...current?.metadata,
+      namespace,
+      name,
+      labels: { ...current?.metadata.labels, ...labels },
+      ...(owner && { ownerReferences: [owner] }),
+    },
     spec: {
       ...objectAt(current, "spec"),
       holderIdentity: identity,

@@ -1,4 +1,5 @@
 import type { ApiCatalog } from "../model/api-catalog.js";
+import type { JsonObject } from "../model/json.js";
 import type { KubeObject, Ref } from "../model/object.js";
 import type { Release, ReleaseId, SourceKind } from "../model/release.js";
 import type { PayloadOptions } from "./payload/selection.js";
@@ -7,6 +8,8 @@ import type { PayloadOptions } from "./payload/selection.js";
 export interface SourceOptions extends PayloadOptions {
   /** Helm's `-f`, in order. */
   valuesFiles?: readonly string[];
+  /** A chart's values that are already in memory. They count as a last `-f`. */
+  values?: JsonObject;
   /** Helm's `--set`, in order. */
   setValues?: readonly string[];
   /** Helm's `--set-string`, in order. */

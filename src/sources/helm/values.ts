@@ -1,3 +1,4 @@
+import { stringifyJson } from "../../model/json-text.js";
 import { isJsonObject, isList } from "../../model/json.js";
 import { HIDDEN } from "../../model/secrets.js";
 import { decodeText } from "../../model/text.js";
@@ -30,6 +31,7 @@ async function readValuesFile(location: string, options: SourceOptions): Promise
 export async function readValues(options: SourceOptions): Promise<Values> {
   const files: Values["files"] = [];
   for (const location of options.valuesFiles ?? []) files.push(await readValuesFile(location, options));
+  if (options.values) files.push({ text: stringifyJson(options.values), documents: [options.values] });
   return { files, set: options.setValues ?? [], setString: options.setStringValues ?? [] };
 }
 

@@ -1,0 +1,11 @@
+import { PawlError } from "../../model/errors.js";
+
+/** Something that stands in the way for now. It goes into the Ready condition, and the turn is tried again. */
+export class Setback extends PawlError {
+  readonly reason: string;
+
+  constructor(reason: string, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
