@@ -1,5 +1,5 @@
 import { describe, expect } from "vitest";
-import { CLUSTER_ROLE, NAMESPACE } from "../../src/model/kinds.js";
+import { CLUSTER_ROLE, LEASE, NAMESPACE } from "../../src/model/kinds.js";
 import { type KubeObject, refOf } from "../../src/model/object.js";
 import { type Bakery, eventually, MANY_RUNS, test } from "./bakery.js";
 import { KEEP, ownedBy, TAKES_CLAIMS, V1 } from "./ovens.js";
@@ -203,6 +203,19 @@ describe.concurrent("uninstall", () => {
     await expectAlive(bakery, oven);
     await bakery.succeeds("uninstall", "second");
     await expectNames(bakery, before);
+  });
+
+  test("removes the namespace of an install that was killed before its ledger existed", async ({ bakery }) => {
+    await bakery.killedAt(["apply", "app", bakery.source([bakery.settings("only")])], ({ path }) =>
+      path.includes("/leases"),
+    );
+    const home = { ...NAMESPACE, name: bakery.home };
+    await bakery.cluster.delete({ ...LEASE, namespace: bakery.home, name: "pawl.app" });
+    expect(await bakery.get(home)).toBeDefined();
+
+    await bakery.succeeds("uninstall", "app");
+
+    expect([await bakery.get(home), (await bakery.pawl("uninstall", "app")).status]).toEqual([undefined, 2]);
   });
 
   test("leaves an object that someone has replaced", async ({ bakery }) => {
