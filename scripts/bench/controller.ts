@@ -1,5 +1,4 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/controllers/olm/api.js";
 import { pause } from "../../src/kube/abort.js";
 import type { Cluster } from "../../src/kube/cluster.js";
@@ -8,7 +7,7 @@ import { type JsonObject, stringAt } from "../../src/model/json.js";
 import { CONFIG_MAP, NAMESPACE } from "../../src/model/kinds.js";
 import { startSandbox } from "../../src/sandbox/sandbox.js";
 import { withController } from "../controller-process.js";
-import { BARE_NODE, type Measurement, runWithPeak } from "./measure.js";
+import { BARE_NODE, type Measurement, requestsDuring, runWithPeak } from "./measure.js";
 
 const [NAMESPACES, PACKAGES] = [20, 10];
 const MOST_IDLE_MEGABYTES = 100;
@@ -80,14 +79,6 @@ async function untilSubscriptions(cluster: Cluster, count: number, state: string
     if (there.size >= count) return;
   }
   throw new Error(`only ${there.size} of ${count} Subscriptions reached ${state}`);
-}
-
-/** The requests of users during `work`, other than watches and those about the election's Lease. */
-async function requestsDuring(auditLog: string, work: () => Promise<unknown>): Promise<number> {
-  const start = readFileSync(auditLog).length;
-  await work();
-  const entries = readFileSync(auditLog).subarray(start).toString().split("\n").slice(0, -1);
-  return entries.filter((line) => !line.includes('"verb":"watch"') && !line.includes("/leases/pawl-controller")).length;
 }
 
 function megabytesOf(pid: number | undefined): number {

@@ -1,4 +1,5 @@
 // Runs one benchmark on the built command line. The exit status is 1 if it misses its target.
+import { brokerLoad } from "./broker.js";
 import { catalogAudit } from "./catalog-audit.js";
 import { checkMemory } from "./check-memory.js";
 import { checkOffline } from "./check-offline.js";
@@ -9,6 +10,7 @@ const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurem
   ["check-offline", checkOffline],
   ["check-memory", checkMemory],
   ["catalog-audit", catalogAudit],
+  ["broker", brokerLoad],
   ["controller", controllerLoad],
 ]);
 

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createReadStream, statSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
@@ -37,4 +38,12 @@ export async function runWithPeak(args: readonly string[]): Promise<Run & { mega
 
 export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
+}
+
+/** The requests of users during `work`, other than watches and those about the controller's election. */
+export async function requestsDuring(auditLog: string, work: () => Promise<unknown>): Promise<number> {
+  const start = statSync(auditLog).size;
+  await work();
+  const entries = (await text(createReadStream(auditLog, { start }))).split("\n").slice(0, -1);
+  return entries.filter((line) => !line.includes('"verb":"watch"') && !line.includes("/leases/pawl-controller")).length;
 }

@@ -119,7 +119,7 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
       options.onEvent?.(event);
       if (event.type === "progress") this.describe(progressLine(event));
       if (event.type === "finding" && event.severity === "error")
-        errors.push(`${nameOf(event.object)} ${event.message}.`);
+        errors.push(`${[nameOf(event.object), event.path].filter(Boolean).join(": ")} ${event.message}.`);
     };
     const source = this.#sourceOf(release, content);
     const finished = await apply(this.cluster, release, source, { ...this.#options(), ...options, onEvent });

@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -51,6 +51,20 @@ export class Site {
     const { status, stdout, stderr } = await this.tryKubectl(...args);
     if (status !== 0) throw new Error(`kubectl ${args.join(" ")}: ${stderr}`);
     return stdout;
+  }
+
+  /** Reaches a port of the cluster from loopback. */
+  async forward(namespace: string, target: string, port: number): Promise<{ url: string; stop: () => void }> {
+    const flags = ["--kubeconfig", this.kubeconfig, "--cache-dir", join(this.#folder, "cache"), "-n", namespace];
+    const child = spawn("kubectl", [...flags, "port-forward", "--address=127.0.0.1", target, `:${port}`]);
+    let output = "";
+    for (const stream of [child.stdout, child.stderr]) stream.on("data", (text: Buffer) => (output += text.toString()));
+    const address = await eventually(() => {
+      const found = /Forwarding from (\S+)/.exec(output)?.[1];
+      if (!found) throw new Error(`kubectl port-forward: ${output}`);
+      return found;
+    });
+    return { url: `http://${address}`, stop: () => void child.kill() };
   }
 
   /** Writes the documents of each file into a new folder, and returns its path. */

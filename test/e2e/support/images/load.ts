@@ -11,7 +11,7 @@ import { RootFolder } from "./root-folder.js";
 const run = promisify(execFile);
 
 /** Packs `rootfs` in the folder as `docker save` would. */
-async function writeArchive(image: string, folder: string): Promise<void> {
+async function writeArchive(image: string, folder: string, entrypoint: string): Promise<void> {
   await run("tar", ["-C", "rootfs", "--owner=0", "--group=0", "-cf", "layer.tar", "."], { cwd: folder });
   const hash = createHash("sha256");
   await pipeline(createReadStream(join(folder, "layer.tar")), hash);
@@ -19,7 +19,7 @@ async function writeArchive(image: string, folder: string): Promise<void> {
     os: "linux",
     architecture: process.arch === "x64" ? "amd64" : process.arch,
     rootfs: { type: "layers", diff_ids: [`sha256:${hash.digest("hex")}`] },
-    config: { Env: ["PATH=/usr/local/bin:/usr/bin:/bin"] },
+    config: { Env: ["PATH=/usr/local/bin:/usr/bin:/bin"], Entrypoint: entrypoint ? [entrypoint] : [] },
   };
   const manifest = [{ Config: "config.json", RepoTags: [image], Layers: ["layer.tar"] }];
   writeFileSync(join(folder, "config.json"), JSON.stringify(config));
@@ -32,15 +32,21 @@ async function loadImage(image: string, recipe: Recipe, command: string): Promis
   try {
     const root = new RootFolder(join(folder, "rootfs"));
     await recipe(root);
-    if (command.includes("ARCHIVE")) await writeArchive(image, folder);
-    const env = { ...process.env, IMAGE: image, ROOTFS: root.path, ARCHIVE: join(folder, "image.tar") };
+    if (command.includes("ARCHIVE")) await writeArchive(image, folder, root.entrypoint);
+    const env = {
+      ...process.env,
+      IMAGE: image,
+      ROOTFS: root.path,
+      ENTRYPOINT: root.entrypoint,
+      ARCHIVE: join(folder, "image.tar"),
+    };
     await run("sh", ["-c", command], { env });
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
-/** Builds every image and runs the shell command for each, with `IMAGE`, `ROOTFS` and, if it names it, `ARCHIVE`. */
+/** Builds every image and runs the shell command for each, with `IMAGE`, `ROOTFS`, `ENTRYPOINT` and, if it names it, `ARCHIVE`. */
 export async function loadImages(command: string): Promise<void> {
   // The containers do not run as the owner of their files.
   const mask = process.umask(0o022);

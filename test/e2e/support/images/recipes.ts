@@ -43,7 +43,7 @@ async function addScripts(root: RootFolder, version: string, entryPoints: Record
 
 const postgres: Recipe = (root) => {
   const version = postgresVersion();
-  addPostgres(root, "postgres", "initdb", "pg_isready");
+  addPostgres(root, "postgres", "initdb", "pg_isready", "psql");
   for (const name of ["plpgsql", "dict_snowball"]) root.addProgram(join(POSTGRES, version, "lib", `${name}.so`));
   root.copy(`/usr/share/postgresql/${version}`);
   root.copy("/usr/share/zoneinfo/UTC");
@@ -69,6 +69,12 @@ const nodeFeatures =
       variant: "test/e2e/support/variant/main.ts",
     });
 
+const signboard: Recipe = async (root) => {
+  await addScripts(root, "1", { action: "examples/playbooks/signboard/action.ts" });
+  root.entrypoint = "/usr/local/bin/action";
+  writeFileSync(root.place(root.entrypoint), '#!/bin/sh\nexec node /app/action.mjs "$@"\n', { mode: 0o755 });
+};
+
 /** As the Dockerfile lays it out. */
 const pawl: Recipe = (root) => {
   root.addProgram(process.execPath, "/usr/local/bin/node");
@@ -87,6 +93,7 @@ export const RECIPES: Record<string, Recipe> = {
   [BUSYBOX_IMAGE]: () => {},
   [PAWL_IMAGE]: pawl,
   "localhost/postgres:15": postgres,
+  "localhost/signboard-apb:1": signboard,
   "localhost/webapp:1.0.0": webapp("1.0.0"),
   "localhost/webapp:2.0.0": webapp("2.0.0"),
   "localhost/node-features:1.0.0": nodeFeatures("1.0.0"),

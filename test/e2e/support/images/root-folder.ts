@@ -23,6 +23,8 @@ function librariesOf(program: string): string[] {
 /** An image's files, gathered from this machine. It starts with busybox's commands and three users. */
 export class RootFolder {
   readonly path: string;
+  /** For an image that is given only arguments. */
+  entrypoint = "";
 
   constructor(path: string) {
     this.path = path;
