@@ -32,12 +32,25 @@ function licenceNotices(inputs) {
 }
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
-const [commandLine] = await Promise.all([
+const [commandLine, pages] = await Promise.all([
   build({
     ...common,
     entryPoints: { pawl: "src/cli/main.ts", ...workers },
     outdir: "dist/cli",
     banner: { js: requireShim },
+    metafile: true,
+  }),
+  // A page holds its script and style, which the command line reads from beside itself when it makes one.
+  build({
+    absWorkingDir: root,
+    entryPoints: ["report/main.tsx", "catalog/main.tsx", "dashboard/main.tsx", "style.css"].map((path) => ({
+      in: `src/web/${path}`,
+      out: path.split(/[/.]/)[0],
+    })),
+    outdir: "dist/cli/web",
+    bundle: true,
+    minify: true,
+    target: "es2022",
     metafile: true,
   }),
   build({
@@ -48,7 +61,7 @@ const [commandLine] = await Promise.all([
   }),
 ]);
 chmodSync(join(root, "dist/cli/pawl.js"), 0o755);
-const notices = licenceNotices(Object.keys(commandLine.metafile.inputs));
+const notices = licenceNotices(Object.keys({ ...commandLine.metafile.inputs, ...pages.metafile.inputs }));
 writeFileSync(join(root, "dist/cli/THIRD-PARTY-LICENCES.txt"), notices.join("\n\n"));
 execFileSync(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), "-p", "tsconfig.build.json"], {
   cwd: root,

@@ -27,15 +27,22 @@ export interface RouteRequest {
   isBlocked?: (hop: Hop) => Promise<boolean>;
 }
 
+const never = (): Promise<boolean> => Promise.resolve(false);
+
 export class NoRouteError extends PawlError {
   override readonly name = "NoRouteError";
 }
 
 /** For each bundle from which the target can be reached, the hops that lead on, the most preferred first. */
-function hopsTowards(pkg: CatalogPackage, channel: Channel, from: Installed, target: string): Map<string, Hop[]> {
+function hopsTowards(
+  pkg: CatalogPackage,
+  channel: Channel,
+  from: readonly Installed[],
+  target: string,
+): Map<string, Hop[]> {
   const rank = new Map([target, ...channel.chain.filter((name) => name !== target)].map((name, at) => [name, at]));
   const ranked = (hop: Hop): number => rank.get(hop.to.name) ?? 0;
-  const starts = new Map([[from.name, from]]);
+  const starts = new Map(from.map((start) => [start.name, start]));
   const into = new Map<string, Hop[]>();
   for (const start of starts.values()) {
     if (start.name === target || start.name === channel.head) continue;
@@ -89,16 +96,40 @@ function noRoute(pkg: CatalogPackage, channel: Channel, { from, targets: [target
   return new NoRouteError(`${start}${isOlder ? ", and that is an older version" : ""}${hint}`);
 }
 
+async function routeOver(
+  onward: ReadonlyMap<string, Hop[]>,
+  ends: [string, string],
+  isBlocked: (hop: Hop) => Promise<boolean>,
+): Promise<Route | undefined> {
+  const plain = await search(onward, ends, never);
+  const clear = plain && (await search(onward, ends, isBlocked));
+  return plain && { ...(clear ?? plain), blocked: !clear };
+}
+
+/** What `findRoute` gives from each of many starts to the head. Those with no route are left out. */
+export async function routesToHead(
+  pkg: CatalogPackage,
+  channel: Channel,
+  starts: readonly Installed[],
+  isBlocked: (hop: Hop) => Promise<boolean>,
+): Promise<Map<string, Hop[]>> {
+  const routes = new Map<string, Hop[]>();
+  if (channel.head === undefined) return routes;
+  const onward = hopsTowards(pkg, channel, starts, channel.head);
+  for (const { name } of starts) {
+    const route = await routeOver(onward, [name, channel.head], isBlocked);
+    if (route) routes.set(name, route.hops);
+  }
+  return routes;
+}
+
 /** The hops that OLM would take, bent round blocked ones where that is possible. Throws a `NoRouteError`. */
 export async function findRoute(pkg: CatalogPackage, channel: Channel, request: RouteRequest): Promise<Route> {
-  const never = (): Promise<boolean> => Promise.resolve(false);
   const { from, targets, isBlocked = never } = request;
   for (const target of targets) {
-    const onward = hopsTowards(pkg, channel, from, target.name);
-    const plain = await search(onward, [from.name, target.name], never);
-    if (!plain) continue;
-    const clear = await search(onward, [from.name, target.name], isBlocked);
-    return { ...(clear ?? plain), blocked: !clear };
+    const onward = hopsTowards(pkg, channel, [from], target.name);
+    const route = await routeOver(onward, [from.name, target.name], isBlocked);
+    if (route) return route;
   }
   throw noRoute(pkg, channel, request);
 }

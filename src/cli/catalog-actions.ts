@@ -1,8 +1,9 @@
-import type { Catalog, CatalogPackage } from "../catalog/catalog.js";
+import type { Catalog, CatalogPackage, Channel } from "../catalog/catalog.js";
 import { channelIn, packageIn } from "../catalog/lookup.js";
 import { openCatalog } from "../catalog/open.js";
 import { channelGraph, packageSummary } from "../catalog/summary.js";
 import type { EdgeOptions } from "../engine/catalog/edge-checker.js";
+import type { CatalogChart, ChannelChart } from "../model/catalog-report.js";
 import { InputError } from "../model/errors.js";
 import { graphDot, graphMermaid, graphText } from "../report/catalog-graph.js";
 import { auditText, packagesText, packageText, pathText, validationText } from "../report/catalog-text.js";
@@ -37,6 +38,35 @@ async function edgeOptionsOf(flags: CatalogFlags): Promise<EdgeOptions> {
   return { ...(await waiverOptionsOf(flags)), pullImages, kubeVersion, signal: interruptionSignal() };
 }
 
+const isPicture = ({ output }: OutputFlags): boolean => output === "svg" || output === "html";
+
+async function showPicture({ output }: OutputFlags, chart: CatalogChart): Promise<void> {
+  if (output === "svg") print((await import("../report/picture/catalog-svg.js")).catalogSvg(chart));
+  else print((await import("../report/html.js")).catalogHtml(chart));
+}
+
+async function chartsOf(chosen: [CatalogPackage, Channel[]][], flags: CatalogFlags): Promise<ChannelChart[]> {
+  const [{ chartChannel }, { EdgeChecker }, { validateKubeVersion }] = await Promise.all([
+    import("../engine/catalog/chart.js"),
+    import("../engine/catalog/edge-checker.js"),
+    import("../engine/check.js"),
+  ]);
+  validateKubeVersion(flags.kubeVersion);
+  const options = { ...(await edgeOptionsOf(flags)), pullImages: flags.pullImages ?? false };
+  const bar = await countBar("Checking packages");
+  const charts: ChannelChart[] = [];
+  try {
+    for (const [done, [pkg, channels]] of chosen.entries()) {
+      bar.show(done, chosen.length);
+      const checker = new EdgeChecker(options);
+      for (const channel of channels) charts.push(await chartChannel(pkg, channel, checker));
+    }
+  } finally {
+    bar.end();
+  }
+  return charts;
+}
+
 export async function list(flags: CatalogFlags, [location = "", only]: Args): Promise<void> {
   const catalog = await openAndWarn(location, { only, signal: interruptionSignal() });
   const packages = packagesIn(catalog, only).map(packageSummary);
@@ -56,11 +86,19 @@ export async function validate(flags: CatalogFlags, [location = "", only]: Args)
 
 export async function graph(flags: CatalogFlags, [location = "", only]: Args): Promise<void> {
   const catalog = await openAndWarn(location, { only, signal: interruptionSignal() });
-  const graphs = packagesIn(catalog, only).flatMap((pkg) => {
+  const chosen = packagesIn(catalog, only).map((pkg): [CatalogPackage, Channel[]] => {
     const channels = only && flags.channel ? [channelIn(pkg, flags.channel)] : [...pkg.channels.values()];
-    return channels.filter(({ name }) => name === (flags.channel ?? name)).map((channel) => channelGraph(pkg, channel));
+    return [pkg, channels.filter(({ name }) => name === (flags.channel ?? name))];
   });
-  if (flags.channel && graphs.length === 0) throw new InputError(`no package has a channel ${flags.channel}`);
+  if (flags.channel && chosen.every(([, channels]) => channels.length === 0))
+    throw new InputError(`no package has a channel ${flags.channel}`);
+  if (isPicture(flags))
+    return showPicture(flags, {
+      location,
+      channels: await chartsOf(chosen, flags),
+      problems: problemsOf(catalog, only),
+    });
+  const graphs = chosen.flatMap(([pkg, channels]) => channels.map((channel) => channelGraph(pkg, channel)));
   const draw = { dot: graphDot, mermaid: graphMermaid }[flags.output] ?? graphText;
   show(flags, { channels: graphs }, () => draw(graphs));
 }
@@ -78,8 +116,12 @@ export async function audit(flags: CatalogFlags, [location = "", only]: Args): P
   const { auditCatalog } = await import("../engine/catalog/audit.js");
   const bar = await countBar("Auditing packages");
   const options = { ...(await edgeOptionsOf(flags)), only, threads: flags.threads, onProgress: bar.show };
-  const report = await auditCatalog(location, options).catch(asInputError).finally(bar.end);
-  show(flags, report, (paint) => auditText(report, paint));
+  const report = await auditCatalog(location, { ...options, charts: isPicture(flags) })
+    .catch(asInputError)
+    .finally(bar.end);
+  if (isPicture(flags))
+    await showPicture(flags, { location, channels: report.channels ?? [], problems: report.problems });
+  else show(flags, report, (paint) => auditText(report, paint));
   // A gate must not pass on what it could not look at.
   const isBroken = report.problems.some(({ severity }) => severity === "error");
   if (report.counts.block + report.counts.unchecked > 0 || isBroken) process.exitCode = 1;

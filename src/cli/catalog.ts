@@ -29,7 +29,9 @@ export function registerCatalog(program: Command): void {
   };
   add("list", "List the packages, or the channels of one").argument("[package]", "the package");
   add("validate", "Say what is wrong with a catalog").argument("[package]", "only this package");
-  add("graph", "Show the upgrade graph", "dot", "mermaid")
+  addEdgeFlags(
+    add("graph", "Show the upgrade graph; svg and html check its edges too", "dot", "mermaid", "svg", "html"),
+  )
     .argument("[package]", "only this package")
     .option("--channel <name>", "only this channel");
   addEdgeFlags(add("path", "Find the upgrades from one version to another, round blocked edges"))
@@ -37,7 +39,7 @@ export function registerCatalog(program: Command): void {
     .argument("<from>", "the installed version, or its bundle's name")
     .argument("[to]", "a version, a range or a bundle's name (default: the channel's head)")
     .option("--channel <name>", "the channel (default: the package's default)");
-  addEdgeFlags(add("audit", "Run the offline check over every edge"))
+  addEdgeFlags(add("audit", "Run the offline check over every edge", "svg", "html"))
     .argument("[package]", "only this package")
     .option("--threads <count>", "how many threads work (default: one a core)", parseCount);
 }

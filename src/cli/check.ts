@@ -33,7 +33,13 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
     import("../sources/read-objects.js"),
   ]);
   const { release, namespace, kubeVersion } = flags;
-  const options = { ...(await ruleOptionsOf(flags)), release, namespace, kubeVersion };
+  const options = {
+    ...(await ruleOptionsOf(flags)),
+    release,
+    namespace,
+    kubeVersion,
+    details: flags.output === "html",
+  };
   const sourceOptions = sourceOptionsOf(flags);
   if (second === undefined) {
     if (flags.objects !== undefined)
@@ -48,7 +54,8 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
   return checkOffline(from, to, { ...options, objects });
 }
 
-async function printReport(report: CheckReport, format: string, source: string): Promise<void> {
+async function printReport(report: CheckReport, format: string, sources: string[]): Promise<void> {
+  if (format === "html") return print((await import("../report/html.js")).reportHtml(report, sources));
   if (format === "json") return printJson(report);
   if (format === "markdown") return print((await import("../report/check-markdown.js")).checkMarkdown(report));
   if (format !== "sarif") return print(checkText(report, painterFor(process.stdout)));
@@ -57,13 +64,14 @@ async function printReport(report: CheckReport, format: string, source: string):
     import("../checks/rules.js"),
     import("../checks/source-notes.js"),
   ]);
+  const source = sources.at(-1) ?? "";
   const rules = [...RULES, ...SOURCE_NOTES];
   printJson(checkSarif(report, { version: manifest.version, rules, source, root: process.cwd() }));
 }
 
 async function check(first: string, second: string | undefined, flags: Flags): Promise<void> {
   const result = await resultOf(first, second, flags);
-  await printReport(result, flags.output, second ?? first);
+  await printReport(result, flags.output, second === undefined ? [first] : [first, second]);
   if (result.verdict === "block" || (result.verdict === "warn" && flags.failOn === "warning")) process.exitCode = 1;
 }
 
@@ -85,7 +93,7 @@ export function registerCheck(program: Command): void {
         .choices(["warning", "error"])
         .default("error"),
     )
-    .addOption(outputOption("markdown", "sarif"));
+    .addOption(outputOption("markdown", "sarif", "html"));
   addRuleFlags(addSourceFlags(command)).action((first: string, second: string | undefined) =>
     check(first, second, command.optsWithGlobals<Flags>()),
   );

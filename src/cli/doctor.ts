@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { DoctorResult } from "../engine/doctor.js";
 import { InputError } from "../model/errors.js";
-import { checkText } from "../report/check-text.js";
+import { checkText, conclusionOf } from "../report/check-text.js";
 import { painterFor } from "../report/terminal-text.js";
 import { withCluster } from "./connection.js";
 import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration } from "./flags.js";
@@ -13,12 +13,6 @@ interface Flags extends ClusterFlags, OutputFlags {
   from?: string;
   patience?: number;
   failOn: "warning" | "error";
-}
-
-const CONCLUSIONS = { pass: "Nothing found stuck", warn: "Possibly stuck", block: "Stuck" };
-
-function conclusionOf({ verdict, notChecked }: DoctorResult): string {
-  return verdict === "pass" && notChecked.length > 0 ? "Inconclusive" : CONCLUSIONS[verdict];
 }
 
 async function resultOf(flags: Flags): Promise<DoctorResult> {

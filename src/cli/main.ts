@@ -15,6 +15,7 @@ import { registerSandbox } from "./sandbox.js";
 import { registerSaved } from "./saved.js";
 import { registerStatus } from "./status.js";
 import { say } from "./streams.js";
+import { registerUi } from "./ui.js";
 import { registerUninstall } from "./uninstall.js";
 import { registerWait } from "./wait.js";
 
@@ -54,6 +55,7 @@ const commands = [
   registerStatus,
   registerHistory,
   registerWait,
+  registerUi,
   registerRollback,
   registerUninstall,
   registerSaved,

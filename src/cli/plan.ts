@@ -18,12 +18,13 @@ interface Flags extends ClusterFlags, ChoiceFlags, SourceFlags, OutputFlags {
   kubeVersion?: string;
 }
 
-export async function printPlan(report: PlanReport, { output }: OutputFlags): Promise<void> {
+export async function printPlan(report: PlanReport, { output }: OutputFlags, sources: string[] = []): Promise<void> {
   const [{ planText }, { painterFor }] = await Promise.all([
     import("../report/plan-text.js"),
     import("../report/terminal-text.js"),
   ]);
   if (output === "json") printJson(report);
+  else if (output === "html") print((await import("../report/html.js")).reportHtml(report, sources));
   else print(planText(report, painterFor(process.stdout)));
   if (report.verdict === "block") process.exitCode = 1;
 }
@@ -38,7 +39,7 @@ async function reportOf(name: string, location: string, flags: Flags): Promise<P
     import("../engine/plan.js"),
     import("../sources/open.js"),
   ]);
-  const choices = await choicesOf(flags);
+  const choices = { ...(await choicesOf(flags)), details: flags.output === "html" };
   const source = await openSource(location, sourceOptionsOf(flags));
   if (offline)
     return planOffline({ name, namespace: flags.namespace ?? "default" }, source, { ...choices, kubeVersion });
@@ -59,9 +60,9 @@ export function registerPlan(program: Command): void {
     .option("--adopt", "take over what kubectl, Helm or OLM installed")
     .option("--offline", "plan a first install, with no cluster")
     .option("--kube-version <version>", "with --offline, the Kubernetes version to plan for")
-    .addOption(outputOption());
+    .addOption(outputOption("html"));
   addSourceFlags(addChoiceFlags(command)).action(async (name: string, source: string) => {
     const flags = command.optsWithGlobals<Flags>();
-    await printPlan(await reportOf(name, source, flags), flags);
+    await printPlan(await reportOf(name, source, flags), flags, [source]);
   });
 }

@@ -1,7 +1,9 @@
-import type { CheckOptions } from "../checks/rule.js";
+import { detailsOf } from "../checks/details.js";
+import type { CheckOptions, Upgrade } from "../checks/rule.js";
 import { runChecks } from "../checks/run-checks.js";
 import type { Waiver } from "../checks/waivers.js";
 import type { Cluster } from "../kube/cluster.js";
+import type { DetailOptions, Details } from "../model/details.js";
 import type { CheckResult } from "../model/finding.js";
 import type { Release } from "../model/release.js";
 import { type Observation, observe, type ObserveOptions } from "../observe/observe.js";
@@ -16,6 +18,15 @@ export interface AssessOptions extends ObserveOptions, RuleOptions, CheckOptions
 
 export interface Assessment extends Observation {
   result: CheckResult;
+}
+
+/** The part of a report that `details` asks for. */
+export async function detailsIfAsked(
+  { release, facts }: Pick<Upgrade, "release" | "facts">,
+  { findings }: CheckResult,
+  { details }: DetailOptions,
+): Promise<{ details?: Details }> {
+  return details ? { details: await detailsOf({ release, facts, options: { installs: false } }, findings) } : {};
 }
 
 /** Holds a placed release against the cluster, and runs every rule. Writes nothing. */

@@ -2,8 +2,8 @@ import { runChecks } from "../checks/run-checks.js";
 import { hasStatus } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { ledgerRef, validateReleaseId } from "../ledger/names.js";
+import type { DetailOptions } from "../model/details.js";
 import { InputError } from "../model/errors.js";
-import type { CheckResult } from "../model/finding.js";
 import { hookOf } from "../model/hooks.js";
 import type { CheckReport, Installation } from "../model/installation.js";
 import { jsonEqual } from "../model/json.js";
@@ -14,13 +14,13 @@ import { findInstallation, type Sighting } from "../observe/find-installation.js
 import { formerObjects } from "../observe/former-objects.js";
 import { offlineFacts } from "../observe/offline.js";
 import type { Source } from "../sources/source.js";
-import { assess, type RuleOptions } from "./assess.js";
+import { assess, detailsIfAsked, type RuleOptions } from "./assess.js";
 import { evidenceFor } from "./evidence.js";
 import { renderRelease } from "./render.js";
 
 const UNNAMED_RELEASE = "release";
 
-interface CommonOptions extends RuleOptions, CallOptions {
+interface CommonOptions extends RuleOptions, CallOptions, DetailOptions {
   /** The release's name. Against a cluster it is inferred unless given. */
   release?: string;
   namespace?: string;
@@ -48,7 +48,7 @@ export function validateKubeVersion(text: string | undefined): void {
 }
 
 /** What upgrading from one source to another would break. Needs no cluster. */
-export async function checkOffline(from: Source, to: Source, options: OfflineCheckOptions = {}): Promise<CheckResult> {
+export async function checkOffline(from: Source, to: Source, options: OfflineCheckOptions = {}): Promise<CheckReport> {
   const { kubeVersion, objects, signal } = options;
   validateKubeVersion(kubeVersion);
   const id = assumedId(options, "default");
@@ -58,7 +58,9 @@ export async function checkOffline(from: Source, to: Source, options: OfflineChe
   ]);
   const facts = offlineFacts(previous, release, { id, kubeVersion, objects });
   const evidence = await evidenceFor(release, facts, options);
-  return runChecks({ release, facts, evidence, options: { ...options, installs: false } }, options.waivers);
+  const upgrade = { release, facts, evidence, options: { ...options, installs: false } };
+  const result = await runChecks(upgrade, options.waivers);
+  return { ...result, ...(await detailsIfAsked(upgrade, result, options)) };
 }
 
 /** A name that the user gives is first looked for among pawl's own ledgers. */
@@ -101,7 +103,7 @@ export async function checkCluster(
   const runsHook = (hook: KubeObject): boolean =>
     hookOf(hook)?.runs.some(({ operation }) => operation === (isUpgrade ? "upgrade" : "install")) ?? false;
   const namesAbsentRelease = given.name !== undefined && !isUpgrade;
-  const { result } = await assess(cluster, placed, {
+  const { result, ...observed } = await assess(cluster, placed, {
     ...options,
     id,
     inventory,
@@ -113,5 +115,6 @@ export async function checkCluster(
     ...result,
     notChecked: [...doubts, ...notChecked, ...result.notChecked],
     ...(isCertain && { installation }),
+    ...(await detailsIfAsked(observed, result, options)),
   };
 }

@@ -2,6 +2,7 @@ import { runChecks } from "../checks/run-checks.js";
 import type { Cluster } from "../kube/cluster.js";
 import { Ledger } from "../ledger/ledger.js";
 import { validateReleaseId } from "../ledger/names.js";
+import type { DetailOptions } from "../model/details.js";
 import type { PlanReport } from "../model/plan-report.js";
 import type { ReleaseId } from "../model/release.js";
 import { offlineFacts } from "../observe/offline.js";
@@ -10,13 +11,13 @@ import { planRelease } from "../plan/plan-release.js";
 import { reportedSteps } from "../plan/reported-steps.js";
 import { stepsToSkip } from "../rollout/resume.js";
 import type { Source } from "../sources/source.js";
-import type { RuleOptions } from "./assess.js";
+import { detailsIfAsked, type RuleOptions } from "./assess.js";
 import { evidenceFor } from "./evidence.js";
 import type { PlanChoices } from "./prepare.js";
 import { prepareApply, validateChoices } from "./prepare-apply.js";
 import { renderRelease } from "./render.js";
 
-export type PlanOptions = PlanChoices;
+export type PlanOptions = PlanChoices & DetailOptions;
 
 /** What `apply` would find and do. Writes nothing. */
 export async function plan(
@@ -40,6 +41,7 @@ export async function plan(
     steps: reportedSteps(work.plan, done),
     changes: changesOf(remaining, release, facts),
     kept: work.plan.kept,
+    ...(await detailsIfAsked({ release, facts }, result, options)),
   };
 }
 
@@ -47,7 +49,7 @@ export async function plan(
 export async function planOffline(
   id: ReleaseId,
   source: Source,
-  options: RuleOptions & { kubeVersion?: string } = {},
+  options: RuleOptions & DetailOptions & { kubeVersion?: string } = {},
 ): Promise<PlanReport> {
   validateReleaseId(id);
   const { kubeVersion, signal } = options;
@@ -69,5 +71,6 @@ export async function planOffline(
     steps,
     changes: changesOf(planned, release, facts),
     kept: [],
+    ...(await detailsIfAsked({ release, facts }, result, options)),
   };
 }

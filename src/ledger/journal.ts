@@ -4,6 +4,7 @@ import { jsonEqual } from "../model/json.js";
 import type { Ledger } from "./ledger.js";
 import type { ReleaseLock } from "./lock.js";
 import { doneStepsOf, encodeSteps, type LedgerRecord, type RevisionRecord, summaryOf } from "./record.js";
+import { StepTimes } from "./step-times.js";
 
 /** How long a change may wait for others to share its write. */
 const STEP_DELAY_MS = 200;
@@ -41,6 +42,7 @@ export class Journal {
   readonly #lock: ReleaseLock;
   readonly #listener: JournalListener;
   readonly #done: Set<number>;
+  readonly #times: StepTimes;
   #revision: RevisionRecord;
   #timer: { handle: NodeJS.Timeout; dueAt: number } | undefined;
   #writing: Promise<void> = Promise.resolve();
@@ -54,10 +56,18 @@ export class Journal {
     this.#listener = listener;
     this.#revision = ledger.latest as RevisionRecord;
     this.#done = doneStepsOf(this.#revision);
+    const { total, times = [], startedAt } = this.#revision;
+    const start = Date.parse(startedAt);
+    this.#times = new StepTimes(total, times, () => Math.max(0, Date.now() - start));
   }
 
   isDone(step: number): boolean {
     return this.#done.has(step);
+  }
+
+  /** Gives the way to end the step's time. One that an earlier attempt has done keeps the time that it took then. */
+  time(step: number): () => void {
+    return this.#done.has(step) ? () => {} : this.#times.begin(step);
   }
 
   markDone(step: number): void {
@@ -123,10 +133,15 @@ export class Journal {
   async #write(changes: Partial<RevisionRecord>, head: Partial<LedgerRecord>): Promise<void> {
     const current = this.#ledger.record as LedgerRecord;
     const revision = { ...this.#revision, ...changes, doneSteps: encodeSteps(this.#done, this.#revision.total) };
-    const next = { ...current, ...head, revisions: [...current.revisions.slice(0, -1), revision] };
-    if (jsonEqual(next, current)) return;
+    const withTimes = (times: RevisionRecord["times"]): LedgerRecord => ({
+      ...current,
+      ...head,
+      revisions: [...current.revisions.slice(0, -1), { ...revision, times }],
+    });
+    // Times go along with other news, and never cost a write of their own.
+    if (jsonEqual(withTimes(this.#ledger.latest?.times), current)) return;
     this.#lock.assertHeld();
-    await this.#ledger.commit(next, { signal: this.#lock.lost });
+    await this.#ledger.commit(withTimes(this.#times.longest()), { signal: this.#lock.lost });
     this.#listener.onProgress(progressOf(revision));
   }
 }

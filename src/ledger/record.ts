@@ -5,6 +5,7 @@ import type { ObjectKey, Ref } from "../model/object.js";
 import type { BundleInfo, SourceKind } from "../model/release.js";
 import type { Plan } from "../model/step.js";
 import type { Blob } from "./blobs.js";
+import type { Span } from "./step-times.js";
 
 /** How the version before an upgrade fared. */
 export interface Baseline {
@@ -43,6 +44,8 @@ export interface RevisionRecord extends Pick<Finished, "notVerified" | "kept"> {
   total: number;
   /** A bit for each step, in base64. */
   doneSteps: string;
+  /** When the steps ran. A large plan has only some on record. */
+  times?: Span[];
   waitingOn: Wait[];
   /** The part of `notVerified` that a resume could not find again, since the steps that said so are done. */
   unproven?: Wait[];

@@ -99,4 +99,36 @@ export interface AuditReport {
   packages: number;
   /** The bundles' files: all that were read, and the distinct ones, which were parsed. */
   read: { files: number; bytes: number; parsedFiles: number };
+  /** Present if `charts` asked for them. */
+  channels?: ChannelChart[];
+}
+
+export type EdgeResult = Pick<CheckedEdge, "verdict" | "findings" | "notChecked">;
+
+/** Its ends are indexes of a channel's nodes, since open skipRanges make the square of their number. */
+export interface ChartEdge {
+  from: number;
+  to: number;
+  kind: EdgeKind;
+  /** An index of the channel's results. */
+  result: number;
+}
+
+/** A channel, with all that a picture of it needs. */
+export interface ChannelChart extends Omit<ChannelGraph, "edges"> {
+  isDefault: boolean;
+  edges: ChartEdge[];
+  /** Edges with equal results share one. */
+  results: EdgeResult[];
+  /** For each node, the nodes on the recommended way from it to the head. Empty if there is none. */
+  routes: number[][];
+  /** The oldest version that has such a way. */
+  oldest?: number;
+}
+
+export interface CatalogChart {
+  /** Where the catalog was read from. */
+  location: string;
+  channels: ChannelChart[];
+  problems: CatalogProblem[];
 }

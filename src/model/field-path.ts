@@ -11,6 +11,11 @@ export function formatPath(path: FieldPath): string {
     .join("");
 }
 
+/** The parts of a formatted path: `spec`, `ports`, `[*]`, `["a.b"]`. */
+export function segmentsOf(path: string): string[] {
+  return path.match(/\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\]|[^.[]+/g) ?? [];
+}
+
 /** A copy with `value` at `path`, sharing all that is off the path. Missing maps are made. */
 export function withValueAt<T>(root: T, path: FieldPath, value: unknown): T {
   const [segment, ...rest] = path;

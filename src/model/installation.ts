@@ -1,3 +1,4 @@
+import type { Details } from "./details.js";
 import type { CheckResult } from "./finding.js";
 import type { Installer } from "./installer.js";
 import type { ReleaseId } from "./release.js";
@@ -11,4 +12,5 @@ export interface Installation extends ReleaseId {
 export interface CheckReport extends CheckResult {
   /** What the source was held against. Absent offline. */
   installation?: Installation;
+  details?: Details;
 }

@@ -1,4 +1,5 @@
 import type { ObjectChange } from "./change.js";
+import type { Details } from "./details.js";
 import type { Wait } from "./events.js";
 import type { CheckResult } from "./finding.js";
 import type { Operation } from "./hooks.js";
@@ -22,4 +23,5 @@ export interface PlanReport extends CheckResult, ReleaseId {
   steps: ReportedStep[];
   changes: ObjectChange[];
   kept: Wait[];
+  details?: Details;
 }

@@ -29,6 +29,13 @@ export function verdictLine({ verdict, findings, notChecked }: CheckResult, labe
   return `${label}: ${tally(findings)}${gaps}.`;
 }
 
+const CONCLUSIONS = { pass: "Nothing found stuck", warn: "Possibly stuck", block: "Stuck" };
+
+/** A verdict in the words of `doctor`. */
+export function conclusionOf({ verdict, notChecked }: CheckResult): string {
+  return verdict === "pass" && notChecked.length > 0 ? "Inconclusive" : CONCLUSIONS[verdict];
+}
+
 /** What the source was held against. Empty offline. */
 export function installationLine({ installation }: CheckReport): string {
   if (!installation) return "";

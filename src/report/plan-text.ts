@@ -62,7 +62,7 @@ function stepsText(steps: readonly ReportedStep[], paint: Painter): string {
   return [paint("bold", "Steps"), ...lines].join("\n");
 }
 
-function summaryOf({ operation, name, version, resumes, steps, changes }: PlanReport): string {
+export function summaryOf({ operation, name, version, resumes, steps, changes }: PlanReport): string {
   const counts = Object.keys(MARKS).map(
     (kind) => [changes.filter(({ change }) => change === kind).length, `to ${kind}`] as const,
   );

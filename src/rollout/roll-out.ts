@@ -77,6 +77,7 @@ class Rollout {
   async #attempt(step: Step, index: number, onWritten: () => void): Promise<boolean> {
     const run = this.#run;
     const { perform, needsRecord } = actionOf(step);
+    const endTime = run.signal.aborted ? undefined : this.#journal.time(index);
     try {
       run.signal.throwIfAborted();
       if (step.noReturn) await this.#journal.passNoReturn(step.noReturn);
@@ -95,6 +96,8 @@ class Rollout {
           failed: true,
         });
       return false;
+    } finally {
+      endTime?.();
     }
   }
 

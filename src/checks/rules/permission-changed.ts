@@ -15,7 +15,7 @@ const DANGEROUS_VERBS = new Map([
 ]);
 
 /** Completes "which …". Undefined for an ordinary grant. */
-function dangerOf({ permission, namespace }: Grant, { before }: AccountChange): string | undefined {
+export function dangerOf({ permission, namespace }: Grant, { before }: AccountChange): string | undefined {
   if ("url" in permission) return undefined;
   const { verb, group, resource, name } = permission;
   if (resource === "secrets" && ["", "*"].includes(group) && namespace === undefined && name === undefined) {

@@ -4,8 +4,9 @@ import { Draft } from "../../catalog/draft.js";
 import { edgesOf } from "../../catalog/graph.js";
 import { addPackageFolders } from "../../catalog/readers/bundle-folders.js";
 import type { PackageFolders } from "../../catalog/readers/find-bundles.js";
-import type { AuditReport, CheckedEdge } from "../../model/catalog-report.js";
+import type { AuditReport, ChannelChart, CheckedEdge } from "../../model/catalog-report.js";
 import { groupBy } from "../../model/group-by.js";
+import { chartChannel } from "./chart.js";
 import { EdgeChecker, type EdgeOptions } from "./edge-checker.js";
 
 /** One package. Bundles on disk are indexed by the thread that checks them, so that none is parsed twice. */
@@ -13,6 +14,12 @@ export type Job = PackageFolders | CatalogPackage;
 
 export interface JobResult extends Pick<AuditReport, "edges" | "problems" | "read"> {
   name: string;
+  channels: ChannelChart[];
+}
+
+export interface JobOptions extends EdgeOptions {
+  /** Adds `channels` to the report: what a picture of each needs. */
+  charts?: boolean;
 }
 
 /** What every thread gets. */
@@ -20,10 +27,10 @@ export interface Workload {
   jobs: readonly Job[];
   /** In shared memory: how many jobs have been taken. */
   taken: Int32Array;
-  options: EdgeOptions;
+  options: JobOptions;
 }
 
-async function audit(job: Job, options: EdgeOptions): Promise<JobResult> {
+async function audit(job: Job, options: JobOptions): Promise<JobResult> {
   const checker = new EdgeChecker(options);
   const draft = new Draft();
   if ("folders" in job) await addPackageFolders(draft, job, { thorough: checker, signal: options.signal });
@@ -35,7 +42,11 @@ async function audit(job: Job, options: EdgeOptions): Promise<JobResult> {
     const [from, to] = [pkg?.bundles.get(edge.from), pkg?.bundles.get(edge.to)];
     if (pkg && from && to) edges.push(await checker.check(pkg, { from, to, kind: edge.kind }));
   }
-  return { name: job.name, edges, problems: [...problems], read: checker.read };
+  const channels: ChannelChart[] = [];
+  if (pkg && options.charts) {
+    for (const channel of pkg.channels.values()) channels.push(await chartChannel(pkg, channel, checker));
+  }
+  return { name: job.name, edges, channels, problems: [...problems], read: checker.read };
 }
 
 /** Takes jobs until none is left. No thread hands them out, since that one would be busy with its own. */

@@ -5,10 +5,9 @@ import { packageIn } from "../../catalog/lookup.js";
 import { type CatalogLocation, surveyCatalog } from "../../catalog/open.js";
 import type { AuditReport } from "../../model/catalog-report.js";
 import { validateKubeVersion } from "../check.js";
-import { type Job, type JobResult, work, type Workload } from "./audit-jobs.js";
-import type { EdgeOptions } from "./edge-checker.js";
+import { type Job, type JobOptions, type JobResult, work, type Workload } from "./audit-jobs.js";
 
-export interface AuditOptions extends EdgeOptions {
+export interface AuditOptions extends JobOptions {
   /** One package, in place of all. */
   only?: string;
   /** As many as there are cores, unless given. */
@@ -73,5 +72,6 @@ export async function auditCatalog(location: CatalogLocation, options: AuditOpti
     edges,
     problems: problems.filter((problem) => !only || (problem.package ?? only) === only),
     read: { files: sum("files"), bytes: sum("bytes"), parsedFiles: sum("parsedFiles") },
+    ...(options.charts && { channels: results.flatMap((result) => result.channels) }),
   };
 }

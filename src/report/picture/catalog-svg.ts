@@ -1,0 +1,112 @@
+import type { CatalogChart, ChannelChart, ChartEdge } from "../../model/catalog-report.js";
+import { groupBy } from "../../model/group-by.js";
+import { fullNameOf } from "../../model/object.js";
+import { counted, listed, shortened } from "../../model/wording.js";
+import { labelOf } from "../findings-text.js";
+import { shownLocation } from "../report-page.js";
+import { printableLine } from "../terminal-text.js";
+import { channelPicture, LEGEND } from "./channel-picture.js";
+import { markupOf, type Shape, shape } from "./shape.js";
+import { PICTURE_STYLE } from "./style.js";
+import { edgeName, graphTally, resultOf, VERDICTS } from "./verdicts.js";
+
+const MARGIN = 20;
+const LINE = 19;
+const COLUMNS = 130;
+const SHEET_WIDTH = 1000;
+const NARROWEST_CHANNEL = 310;
+const MOST_FINDINGS = 12;
+
+/** SVG does not wrap text. */
+function wrapped(text: string): string[] {
+  return (
+    shortened(printableLine(text), 5 * COLUMNS).match(
+      new RegExp(`\\S.{0,${COLUMNS}}(?=\\s|$)|\\S{1,${COLUMNS}}`, "gu"),
+    ) ?? []
+  );
+}
+
+function noteOf(chart: ChannelChart, edge: ChartEdge): string[] {
+  const { findings, notChecked } = resultOf(chart, edge);
+  const more = findings.length - MOST_FINDINGS;
+  return [
+    ...findings
+      .slice(0, MOST_FINDINGS)
+      .map(
+        (each) => `• ${labelOf(each)} [${each.rule}] ${fullNameOf(each.object)} ${each.path ?? ""}: ${each.message}`,
+      ),
+    ...(more > 0 ? [`and ${counted(more, "more finding")}, which -o html lists`] : []),
+    ...(findings.length === 0 ? ["No findings."] : []),
+    ...notChecked.map(({ what, why }) => `Not checked: ${what}: ${why}`),
+  ].flatMap(wrapped);
+}
+
+/** Stacks text and pictures from the top down. */
+class Sheet {
+  readonly shapes: Shape[] = [];
+  width = SHEET_WIDTH;
+  y = MARGIN;
+
+  lines(texts: readonly string[], className?: string): Shape[] {
+    return texts.map((text) => shape("text", { x: MARGIN, y: (this.y += LINE), class: className }, text));
+  }
+
+  write(texts: readonly string[], className?: string): void {
+    this.shapes.push(...this.lines(texts, className));
+  }
+
+  /** A package's channels side by side, and under them the findings that their edges link to. */
+  addPackage(charts: readonly ChannelChart[], prefix: string): void {
+    const notes = new Map<string, { id: string; names: Set<string>; word: string; lines: string[] }>();
+    const linked = (chart: ChannelChart, item: Shape): Shape => {
+      const edge = item.target?.startsWith("edge-") ? chart.edges[Number(item.target.slice(5))] : undefined;
+      if (!edge) return item;
+      const [lines, { word }] = [noteOf(chart, edge), VERDICTS[resultOf(chart, edge).verdict]];
+      const key = [word, ...lines].join("\n");
+      const note = notes.get(key) ?? { id: `${prefix}-${notes.size}`, names: new Set(), word, lines };
+      notes.set(key, note).get(key)?.names.add(edgeName(chart, edge));
+      return shape("a", { href: `#${note.id}` }, item);
+    };
+    let [x, bottom] = [MARGIN, this.y];
+    for (const chart of charts) {
+      const { width, height, shapes } = channelPicture(chart);
+      if (x > MARGIN && x + width > SHEET_WIDTH) [x, this.y] = [MARGIN, bottom];
+      const title = shortened(`Channel ${chart.channel}${chart.isDefault ? " (default)" : ""}`, 44);
+      const counts = graphTally([chart]);
+      const body = shape("g", { transform: "translate(0 50)" }, ...shapes.map((item) => linked(chart, item)));
+      const heading = [shape("text", { y: 26, "font-weight": 600 }, title), shape("text", { y: 45 }, counts)];
+      this.shapes.push(shape("g", { transform: `translate(${x} ${this.y})` }, ...heading, body));
+      x += Math.max(width, NARROWEST_CHANNEL, counts.length * 7) + MARGIN;
+      this.width = Math.max(this.width, x);
+      bottom = Math.max(bottom, this.y + height + 50);
+    }
+    this.y = bottom;
+    for (const { id, names, word, lines } of notes.values()) {
+      const heading = this.lines(wrapped(`${listed([...names], 4)}: ${word}`), "lead");
+      this.shapes.push(shape("g", { id, class: "note" }, ...heading, ...this.lines(lines)));
+      this.y += LINE / 2;
+    }
+  }
+}
+
+/** Every channel on one sheet. It holds no script: an edge is a link to its findings. */
+export function catalogSvg({ location, channels, problems }: CatalogChart): string {
+  const sheet = new Sheet();
+  const title = `Upgrades in ${shownLocation(location)}`;
+  sheet.write([shortened(title, 100)], "heading");
+  sheet.write([`${graphTally(channels)}.`, ...LEGEND]);
+  sheet.write(problems.flatMap(({ severity, message }) => wrapped(`Catalog ${severity}: ${message}`)));
+  for (const [index, [name, charts]] of [...groupBy(channels, (chart) => chart.package)].entries()) {
+    sheet.y += LINE;
+    sheet.write([name], "heading");
+    sheet.addPackage(charts, `p${index}`);
+  }
+  const size = { width: Math.ceil(sheet.width), height: Math.ceil(sheet.y + MARGIN) };
+  const root = { xmlns: "http://www.w3.org/2000/svg", ...size, viewBox: `0 0 ${size.width} ${size.height}` };
+  const head = [
+    shape("title", {}, title),
+    shape("style", {}, PICTURE_STYLE),
+    shape("rect", { class: "ground", ...size }),
+  ];
+  return markupOf({ ...shape("svg", root), children: [...head, ...sheet.shapes] });
+}

@@ -1,0 +1,48 @@
+import { nameOf } from "../../model/object.js";
+import { counted, listed, shortened } from "../../model/wording.js";
+import { arrowOf, boxOf, layOut, sizeOf } from "./layout.js";
+import type { Stage } from "./plan-stages.js";
+import { choice, type Picture, shape } from "./shape.js";
+
+/** Room beside the boxes for the words on the line of no return. */
+const GUTTER = 150;
+
+function linesOf({ steps }: Stage): string[] {
+  const [first] = steps;
+  const actions = listed([...new Set(steps.map(({ action }) => action))], 2);
+  const kinds = listed([...new Set(steps.flatMap(({ object }) => object?.kind ?? []))], 2);
+  const only = first.object ? nameOf(first.object) : "everything";
+  const done = steps.filter((step) => step.done).length;
+  return [
+    steps.length === 1 ? actions : `${actions}: ${counted(steps.length, "step")}`,
+    shortened(steps.length === 1 ? only : kinds, 44),
+    ...(done > 0 ? [`✓ ${done} done already`] : []),
+    ...(steps.some(({ noReturn }) => noReturn) ? ["! point of no return"] : []),
+  ];
+}
+
+/** A plan from the top down. A line across it stands over the first point of no return. */
+export function planPicture(stages: readonly Stage[]): Picture {
+  const texts = stages.map(linesOf);
+  const links = stages.flatMap(({ after }, to) => after.map((from) => ({ from, to })));
+  const { width, height, boxes, lines } = layOut(texts.map(sizeOf), links, "TB");
+  const nodes = boxes.map((box, index) => {
+    const { steps, isPastReturn } = stages[index] as Stage;
+    const text = texts[index] ?? [];
+    const isIdle = steps.every(({ action, done }) => done === true || action === "unchanged");
+    const label = `${text.join(", ")}${isPastReturn ? ", with no way back" : ""}`;
+    return choice(`${index}`, label, `box${isPastReturn ? " warn" : ""}${isIdle ? " faint" : ""}`, boxOf(box, text));
+  });
+  const shapes = [...lines.flatMap(({ points }) => arrowOf(points)), ...nodes];
+  const tops = boxes.filter((_, index) => stages[index]?.isPastReturn).map((box) => box.y - box.height / 2);
+  if (tops.length === 0) return { width, height, shapes };
+  const y = Math.min(...tops) - 14;
+  const line = shape("line", { x1: 0, x2: width + GUTTER, y1: y, y2: y });
+  const threshold = shape(
+    "g",
+    { class: "threshold" },
+    line,
+    shape("text", { x: width, y: y + 17 }, "Point of no return"),
+  );
+  return { width: width + GUTTER, height, shapes: [threshold, ...shapes] };
+}

@@ -1,0 +1,80 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { installationLine, verdictLine } from "../../report/check-text.js";
+import { summaryOf } from "../../report/plan-text.js";
+import { isPlan, type ReportPage, titleOf } from "../../report/report-page.js";
+import { Findings, Gaps, VERDICT_TONES } from "../parts/findings.js";
+import { Bar, Empty, matches, Search, Section } from "../parts/frame.js";
+import { Banner } from "../parts/marks.js";
+import { mount } from "../parts/mount.js";
+import { Diff } from "./diff.js";
+import { Permissions } from "./permissions.js";
+import { PlanGraph } from "./plan-graph.js";
+import { Schemas } from "./schemas.js";
+
+function sectionsOf(report: ReportPage["report"], query: string): [title: string, count: number, body: VNode][] {
+  const { findings, notChecked, details: { permissions = [], schemas = [] } = {} } = report;
+  const gaps = notChecked.filter(({ what, why }) => matches(query, what, why));
+  const ofPlan: ReturnType<typeof sectionsOf> = isPlan(report)
+    ? [
+        ["Steps", report.steps.length, <PlanGraph plan={report} query={query} />],
+        ["Diff", report.changes.length, <Diff plan={report} query={query} />],
+      ]
+    : [];
+  return [
+    ["Findings", findings.length, <Findings findings={findings} query={query} />],
+    ["Permissions", permissions.length, <Permissions changes={permissions} query={query} />],
+    ["Schemas", schemas.length, <Schemas schemas={schemas} query={query} />],
+    ...ofPlan,
+    [
+      "Not checked",
+      notChecked.length,
+      gaps.length > 0 ? (
+        <Gaps notChecked={gaps} />
+      ) : (
+        <Empty>{notChecked.length > 0 ? "Nothing matches." : "Every rule had the facts that it needs."}</Empty>
+      ),
+    ],
+  ];
+}
+
+const idOf = (title: string): string => title.toLowerCase().replace(" ", "-");
+
+function Report({ page }: { page: ReportPage }): VNode {
+  const [query, setQuery] = useState("");
+  const { report } = page;
+  const sections = sectionsOf(report, query);
+  const noReturn = isPlan(report) ? report.steps.find((step) => step.noReturn)?.noReturn : undefined;
+  return (
+    <>
+      <Bar>
+        <nav aria-label="Sections">
+          {sections.map(([title, count]) => (
+            <a href={`#${idOf(title)}`}>
+              {title} <span class="soft">{count}</span>
+            </a>
+          ))}
+        </nav>
+        <Search query={query} onQuery={setQuery} />
+      </Bar>
+      <main>
+        <Banner tone={VERDICT_TONES[report.verdict]} title={verdictLine(report)}>
+          <p>{titleOf(page)}</p>
+          <p>{isPlan(report) ? report.verdict !== "block" && summaryOf(report) : installationLine(report)}</p>
+          {noReturn && (
+            <p>
+              It has a <a href="#steps">point of no return</a>: from there on, {noReturn}.
+            </p>
+          )}
+        </Banner>
+        {sections.map(([title, , body]) => (
+          <Section id={idOf(title)} title={title}>
+            {body}
+          </Section>
+        ))}
+      </main>
+    </>
+  );
+}
+
+mount((page: ReportPage) => <Report page={page} />);
