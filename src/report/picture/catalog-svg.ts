@@ -1,11 +1,11 @@
-import type { CatalogChart, ChannelChart, ChartEdge } from "../../model/catalog-report.js";
+import type { CatalogChart, ChannelChart, EdgeResult } from "../../model/catalog-report.js";
 import { groupBy } from "../../model/group-by.js";
 import { fullNameOf } from "../../model/object.js";
 import { counted, listed, shortened } from "../../model/wording.js";
 import { labelOf } from "../findings-text.js";
 import { shownLocation } from "../report-page.js";
 import { printableLine } from "../terminal-text.js";
-import { channelPicture, LEGEND } from "./channel-picture.js";
+import { channelPicture, isCutOff, LEGEND } from "./channel-picture.js";
 import { markupOf, type Shape, shape } from "./shape.js";
 import { PICTURE_STYLE } from "./style.js";
 import { edgeName, graphTally, resultOf, VERDICTS } from "./verdicts.js";
@@ -17,27 +17,33 @@ const SHEET_WIDTH = 1000;
 const NARROWEST_CHANNEL = 310;
 const MOST_FINDINGS = 12;
 
-/** SVG does not wrap text. */
+const A_LINE = new RegExp(`\\S.{0,${COLUMNS}}(?=\\s|$)|\\S{1,${COLUMNS}}`, "gu");
+
+/** SVG does not wrap text, and it drops ordinary spaces at the start of a line. */
 function wrapped(text: string): string[] {
-  return (
-    shortened(printableLine(text), 5 * COLUMNS).match(
-      new RegExp(`\\S.{0,${COLUMNS}}(?=\\s|$)|\\S{1,${COLUMNS}}`, "gu"),
-    ) ?? []
-  );
+  const lines = shortened(printableLine(text), 5 * COLUMNS).match(A_LINE) ?? [];
+  return lines.map((line, index) => (index === 0 ? line : `\u2003${line}`));
 }
 
-function noteOf(chart: ChannelChart, edge: ChartEdge): string[] {
-  const { findings, notChecked } = resultOf(chart, edge);
+const gapsOf = ({ notChecked }: EdgeResult): string[] =>
+  notChecked.map(({ what, why }) => `• not checked: ${what}: ${why}`);
+
+/** What no check of these channels could judge. It is said once. */
+function commonGaps(charts: readonly ChannelChart[]): string[] {
+  const checked = charts.flatMap(({ results }) => results.filter(({ verdict }) => verdict !== "unchecked").map(gapsOf));
+  return (checked[0] ?? []).filter((gap) => checked.every((gaps) => gaps.includes(gap)));
+}
+
+function noteOf(result: EdgeResult, common: readonly string[]): string[] {
+  const { findings } = result;
   const more = findings.length - MOST_FINDINGS;
   return [
-    ...findings
-      .slice(0, MOST_FINDINGS)
-      .map(
-        (each) => `• ${labelOf(each)} [${each.rule}] ${fullNameOf(each.object)} ${each.path ?? ""}: ${each.message}`,
-      ),
-    ...(more > 0 ? [`and ${counted(more, "more finding")}, which -o html lists`] : []),
-    ...(findings.length === 0 ? ["No findings."] : []),
-    ...notChecked.map(({ what, why }) => `Not checked: ${what}: ${why}`),
+    ...findings.slice(0, MOST_FINDINGS).map((each) => {
+      const place = [fullNameOf(each.object), each.path].filter(Boolean).join(", ");
+      return `• ${labelOf(each)} [${each.rule}] ${place}: ${each.message}`;
+    }),
+    ...(more > 0 ? [`• and ${counted(more, "more finding")}, which -o html lists`] : []),
+    ...gapsOf(result).filter((gap) => !common.includes(gap)),
   ].flatMap(wrapped);
 }
 
@@ -58,10 +64,12 @@ class Sheet {
   /** A package's channels side by side, and under them the findings that their edges link to. */
   addPackage(charts: readonly ChannelChart[], prefix: string): void {
     const notes = new Map<string, { id: string; names: Set<string>; word: string; lines: string[] }>();
+    const common = commonGaps(charts);
     const linked = (chart: ChannelChart, item: Shape): Shape => {
       const edge = item.target?.startsWith("edge-") ? chart.edges[Number(item.target.slice(5))] : undefined;
       if (!edge) return item;
-      const [lines, { word }] = [noteOf(chart, edge), VERDICTS[resultOf(chart, edge).verdict]];
+      const result = resultOf(chart, edge);
+      const [lines, { word }] = [noteOf(result, common), VERDICTS[result.verdict]];
       const key = [word, ...lines].join("\n");
       const note = notes.get(key) ?? { id: `${prefix}-${notes.size}`, names: new Set(), word, lines };
       notes.set(key, note).get(key)?.names.add(edgeName(chart, edge));
@@ -72,7 +80,7 @@ class Sheet {
       const { width, height, shapes } = channelPicture(chart);
       if (x > MARGIN && x + width > SHEET_WIDTH) [x, this.y] = [MARGIN, bottom];
       const title = shortened(`Channel ${chart.channel}${chart.isDefault ? " (default)" : ""}`, 44);
-      const counts = graphTally([chart]);
+      const counts = `${graphTally([chart])}${isCutOff(chart, chart.oldest) ? "; no clear path" : ""}`;
       const body = shape("g", { transform: "translate(0 50)" }, ...shapes.map((item) => linked(chart, item)));
       const heading = [shape("text", { y: 26, "font-weight": 600 }, title), shape("text", { y: 45 }, counts)];
       this.shapes.push(shape("g", { transform: `translate(${x} ${this.y})` }, ...heading, body));
@@ -86,6 +94,8 @@ class Sheet {
       this.shapes.push(shape("g", { id, class: "note" }, ...heading, ...this.lines(lines)));
       this.y += LINE / 2;
     }
+    if (common.length > 0) this.write(["Every upgrade that was checked"], "lead");
+    this.write(common.flatMap(wrapped));
   }
 }
 

@@ -28,6 +28,11 @@ export function routeEdges(chart: ChannelChart, start: number | undefined): numb
   return hops;
 }
 
+/** Whether every way from a node to the head has a blocked edge, so that the one drawn has too. */
+export function isCutOff(chart: ChannelChart, start: number | undefined): boolean {
+  return routeEdges(chart, start).some((index) => resultOf(chart, chart.edges[index] as ChartEdge).verdict === "block");
+}
+
 /** All of them if they are few. Otherwise the wanted ones, and each version's way onward: `replaces`, or the shortest. */
 function edgesToDraw({ edges }: ChannelChart, wanted: readonly number[]): Set<number> {
   const all = edges.map((edge, index) => ({ ...edge, index, span: Math.abs(edge.from - edge.to) }));

@@ -1,4 +1,4 @@
-import { nameOf } from "../../model/object.js";
+import { groupBy } from "../../model/group-by.js";
 import { counted, listed, shortened } from "../../model/wording.js";
 import { arrowOf, boxOf, layOut, sizeOf } from "./layout.js";
 import type { Stage } from "./plan-stages.js";
@@ -7,18 +7,28 @@ import { choice, type Picture, shape } from "./shape.js";
 /** Room beside the boxes for the words on the line of no return. */
 const GUTTER = 150;
 
+const MOST_ACTIONS = 4;
+
+/** `update web`, `create 12 objects`. */
+function actionLine(steps: Stage["steps"]): string {
+  const [{ action, object }] = steps;
+  if (steps.length === 1) return `${action} ${object?.name ?? "everything"}`;
+  return `${action} ${counted(steps.length, "object")}`;
+}
+
 function linesOf({ steps }: Stage): string[] {
-  const [first] = steps;
-  const actions = listed([...new Set(steps.map(({ action }) => action))], 2);
   const kinds = listed([...new Set(steps.flatMap(({ object }) => object?.kind ?? []))], 2);
-  const only = first.object ? nameOf(first.object) : "everything";
+  const actions = [...groupBy(steps, ({ action }) => action).values()].map((group) =>
+    group[0].action === "unchanged" ? `${group.length} unchanged` : actionLine(group),
+  );
   const done = steps.filter((step) => step.done).length;
   return [
-    steps.length === 1 ? actions : `${actions}: ${counted(steps.length, "step")}`,
-    shortened(steps.length === 1 ? only : kinds, 44),
+    kinds || "The whole release",
+    ...actions.slice(0, MOST_ACTIONS),
+    ...(actions.length > MOST_ACTIONS ? [`and ${counted(actions.length - MOST_ACTIONS, "more action")}`] : []),
     ...(done > 0 ? [`✓ ${done} done already`] : []),
     ...(steps.some(({ noReturn }) => noReturn) ? ["! point of no return"] : []),
-  ];
+  ].map((line) => shortened(line, 52));
 }
 
 /** A plan from the top down. A line across it stands over the first point of no return. */

@@ -23,12 +23,12 @@ function depthsOf(steps: readonly ReportedStep[]): Map<string, number> {
   return depths;
 }
 
-/** Steps of one depth and action share a box. If that makes too many, several depths do. */
+/** Steps of one depth share a box, and those of no return another. If that makes too many, several depths share one. */
 function groupsOf(steps: readonly ReportedStep[]): Stage["steps"][] {
   const depths = depthsOf(steps);
   const depthOf = ({ id }: ReportedStep): number => depths.get(id) ?? 0;
   const work = steps.filter(({ action }) => action !== "checkpoint").sort((a, b) => depthOf(a) - depthOf(b));
-  const fine = groupBy(work, (step) => `${depthOf(step)} ${step.action} ${step.noReturn !== undefined}`);
+  const fine = groupBy(work, (step) => `${depthOf(step)} ${step.noReturn !== undefined}`);
   if (fine.size <= MOST_STAGES) return [...fine.values()];
   const span = Math.ceil(work.reduce((most, step) => Math.max(most, depthOf(step)), 0) / MOST_BANDS);
   // A band begins at the first point of no return, so that the line across the picture stays true.

@@ -35,12 +35,17 @@ export function countsOf(verdicts: readonly EdgeResult["verdict"][]): { tone: To
     .filter(({ count }) => count > 0);
 }
 
-/** An upgrade that several channels share counts once. */
+/** As an audit counts: once for an upgrade that channels share, and not at all for one from a version that is gone. */
 export function verdictsIn(charts: readonly ChannelChart[]): EdgeResult["verdict"][] {
-  const edges = charts.flatMap((chart) =>
-    chart.edges.map((edge) => [`${chart.package} ${edgeName(chart, edge)}`, resultOf(chart, edge).verdict] as const),
-  );
-  return [...new Map(edges).values()];
+  const verdicts = new Map<string, EdgeResult["verdict"]>();
+  for (const chart of charts) {
+    for (const edge of chart.edges) {
+      const [from, to] = [chart.nodes[edge.from], chart.nodes[edge.to]];
+      if (from?.version === undefined || to?.version === undefined) continue;
+      verdicts.set(`${chart.package} ${from.name} ${to.name}`, resultOf(chart, edge).verdict);
+    }
+  }
+  return [...verdicts.values()];
 }
 
 /** `5 upgrades: 1 blocked, 4 passed` */

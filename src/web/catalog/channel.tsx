@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ChannelChart } from "../../model/catalog-report.js";
 import { counted } from "../../model/wording.js";
-import { channelPicture, LEGEND, routeEdges } from "../../report/picture/channel-picture.js";
+import { channelPicture, isCutOff, LEGEND, routeEdges } from "../../report/picture/channel-picture.js";
 import { edgeName, resultOf, VERDICTS, versionAt } from "../../report/picture/verdicts.js";
 import { Drawing } from "../parts/drawing.js";
 import { Findings, Gaps } from "../parts/findings.js";
 import { Empty, matches, Section } from "../parts/frame.js";
-import { Paged } from "../parts/lists.js";
+import { Fold, Paged } from "../parts/lists.js";
 import { Badge } from "../parts/marks.js";
 
 const GRAVITY = Object.keys(VERDICTS);
@@ -57,10 +57,9 @@ function EdgeFindings({ chart, index }: { chart: ChannelChart; index: number }):
       </h3>
       {verdict !== "unchecked" && <Findings findings={findings} />}
       {notChecked.length > 0 && (
-        <>
-          <h3>Not checked</h3>
-          <Gaps notChecked={notChecked} />
-        </>
+        <Fold open={verdict === "unchecked"} summary={`${counted(notChecked.length, "thing")} not checked`}>
+          {() => <Gaps notChecked={notChecked} />}
+        </Fold>
       )}
     </>
   );
@@ -82,15 +81,15 @@ function Ways({
 }: Pick<ListProps, "chart" | "onChoose"> & { start?: number; query: string }): VNode {
   const route = routeEdges(chart, start);
   const from = versionAt(chart, start ?? -1);
-  const isBlocked = edgesWhere(chart, (edge) => resultOf(chart, edge).verdict === "block");
+  const hasNoWay = isCutOff(chart, start);
   const rules = chart.results.map(({ findings }) => findings.map(({ rule }) => rule).join(" "));
   const lists: [string, number[]][] = [
     [
       "Found",
       query === "" ? [] : edgesWhere(chart, (edge) => matches(query, edgeName(chart, edge), rules[edge.result])),
     ],
-    [`Recommended path from ${from}`, route],
-    ["Blocked in this channel", isBlocked],
+    [`${hasNoWay ? "The path that OLM takes" : "Recommended path"} from ${from}`, route],
+    ["Blocked in this channel", edgesWhere(chart, (edge) => resultOf(chart, edge).verdict === "block")],
     [`Upgrades from ${from}`, edgesWhere(chart, (edge) => edge.from === start)],
     [`Upgrades to ${from}`, edgesWhere(chart, (edge) => edge.to === start)],
   ];
@@ -107,7 +106,7 @@ function Ways({
           {node.name === chart.head ? `${from} is the head.` : `No upgrade leads from ${from} to the head.`}
         </Empty>
       )}
-      {route.some((index) => isBlocked.includes(index)) && (
+      {hasNoWay && (
         <p>
           <Badge tone="bad">no clear path</Badge> Every way from {from} to the head has a blocked upgrade.
         </p>
@@ -128,6 +127,9 @@ export function Channel({ chart, query }: { chart: ChannelChart; query: string }
     setEdge(kind === "edge" ? Number(index) : undefined);
     if (kind === "node") setStart(Number(index));
   };
+  // The panel may have been scrolled to the row that was chosen, and the findings stand at its top.
+  const panel = useRef<HTMLElement>(null);
+  useEffect(() => void panel.current?.scrollTo(0, 0), [edge, start]);
   const chosen = [`edge-${edge}`, `node-${start}`].find((target) =>
     picture.shapes.some((each) => each.target === target),
   );
@@ -145,7 +147,7 @@ export function Channel({ chart, query }: { chart: ChannelChart; query: string }
           chosen={chosen}
           onChoose={onChoose}
         />
-        <aside aria-label="Details">
+        <aside ref={panel} aria-label="Details">
           <p class="filters">
             <label>
               Path from{" "}

@@ -3,7 +3,7 @@ import { useMemo, useState } from "preact/hooks";
 import type { CatalogChart, ChannelChart } from "../../model/catalog-report.js";
 import { groupBy } from "../../model/group-by.js";
 import { counted } from "../../model/wording.js";
-import { countsOf, graphTally, verdictsIn } from "../../report/picture/verdicts.js";
+import { countsOf, graphTally, resultOf, type Tone, verdictsIn } from "../../report/picture/verdicts.js";
 import { SEVERITIES } from "../parts/findings.js";
 import { Bar, Empty, matches, Search, Section } from "../parts/frame.js";
 import { Table } from "../parts/lists.js";
@@ -36,12 +36,23 @@ function entriesOf(channels: ChannelChart[]): Entry[] {
     );
 }
 
+function summaryOf(channels: ChannelChart[]): { title: string; tone?: Tone; why?: string } {
+  const [unchecked] = channels.flatMap((chart) =>
+    chart.edges
+      .filter(({ from }) => chart.nodes[from]?.version)
+      .map((edge) => resultOf(chart, edge))
+      .filter(({ verdict }) => verdict === "unchecked"),
+  );
+  return {
+    title: graphTally(channels),
+    tone: countsOf(verdictsIn(channels))[0]?.tone,
+    why: unchecked?.notChecked[0]?.why,
+  };
+}
+
 function Catalog({ catalog: { location, channels, problems } }: { catalog: CatalogChart }): VNode {
   const entries = useMemo(() => entriesOf(channels), [channels]);
-  const whole = useMemo(
-    () => ({ title: graphTally(channels), tone: countsOf(verdictsIn(channels))[0]?.tone }),
-    [channels],
-  );
+  const whole = useMemo(() => summaryOf(channels), [channels]);
   const [query, setQuery] = useState("");
   const [chosen, setChosen] = useState<Entry>();
   const shown = entries.filter(({ text }) => matches(query, text));
@@ -72,6 +83,7 @@ function Catalog({ catalog: { location, channels, problems } }: { catalog: Catal
               </>
             )}
           </p>
+          {whole.why && <p>The first that is not checked: {whole.why}.</p>}
         </Banner>
         {entries.length > 1 && shown.length > 0 && (
           <Table

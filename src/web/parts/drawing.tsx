@@ -8,6 +8,8 @@ interface DrawingProps {
   onChoose: (target: string) => void;
 }
 
+/** A wide picture shrinks this far, and then scrolls. */
+const SMALLEST_SCALE = 0.75;
 const STEPS: Record<string, number> = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
 
 function elementOf(item: Shape | string, more = {}): VNode | string {
@@ -49,6 +51,7 @@ export function Drawing({ picture: { width, height, shapes }, label, chosen, onC
         aria-label={label}
         width={width}
         height={height}
+        style={{ minWidth: `${Math.round(width * SMALLEST_SCALE)}px` }}
         viewBox={`0 0 ${width} ${height}`}
         onKeyDown={(event) => {
           const step = STEPS[event.key];

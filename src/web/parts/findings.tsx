@@ -15,7 +15,7 @@ export const VERDICT_TONES: Record<Verdict, Tone> = { pass: "good", warn: "warn"
 export const SEVERITIES: Record<Severity, { tone: Tone; sign?: string; noun: string }> = {
   error: { tone: "bad", noun: "error" },
   warning: { tone: "warn", noun: "warning" },
-  info: { tone: "busy", sign: "i", noun: "note" },
+  info: { tone: "busy", sign: "•", noun: "note" },
 };
 
 export function findingMatches(query: string, finding: Finding): boolean {
