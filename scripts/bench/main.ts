@@ -4,12 +4,14 @@ import { checkMemory } from "./check-memory.js";
 import { checkOffline } from "./check-offline.js";
 import { controllerLoad } from "./controller.js";
 import type { Measurement } from "./measure.js";
+import { largePages } from "./pages.js";
 
 const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurement>>([
   ["check-offline", checkOffline],
   ["check-memory", checkMemory],
   ["catalog-audit", catalogAudit],
   ["controller", controllerLoad],
+  ["pages", largePages],
 ]);
 
 const [name = "", ...args] = process.argv.slice(2);

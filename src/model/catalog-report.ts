@@ -114,7 +114,7 @@ export interface ChartEdge {
   result: number;
 }
 
-/** A channel, with all that a picture of it needs. */
+/** A channel, with all that a picture of it needs. Its nodes run from the head down to the oldest version. */
 export interface ChannelChart extends Omit<ChannelGraph, "edges"> {
   isDefault: boolean;
   edges: ChartEdge[];

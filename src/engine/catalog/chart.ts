@@ -15,9 +15,19 @@ async function resultOf(pkg: CatalogPackage, edge: Edge, checker: EdgeChecker): 
   return { verdict, findings, notChecked };
 }
 
+/** Of a bundle that is gone, only the name tells the version. */
+function newestFirst(nodes: ChannelChart["nodes"], head: string | undefined): ChannelChart["nodes"] {
+  const versionOf = ({ name, version }: ChannelChart["nodes"][number]): string =>
+    version ?? /\d+\.\d+\.\d+.*/.exec(name)?.[0] ?? "0.0.0";
+  return nodes.toSorted(
+    (a, b) => Number(b.name === head) - Number(a.name === head) || compareVersions(versionOf(b), versionOf(a)),
+  );
+}
+
 /** A channel's graph, with each edge checked and the way that `catalog path` recommends from each version. */
 export async function chartChannel(pkg: CatalogPackage, channel: Channel, checker: EdgeChecker): Promise<ChannelChart> {
-  const graph = channelGraph(pkg, channel);
+  const { nodes, ...rest } = channelGraph(pkg, channel);
+  const graph = { ...rest, nodes: newestFirst(nodes, rest.head) };
   const places = new Map(graph.nodes.map(({ name }, index) => [name, index]));
   const placeOf = (name: string): number => places.get(name) ?? -1;
   const results: EdgeResult[] = [];

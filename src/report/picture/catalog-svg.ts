@@ -105,12 +105,15 @@ export function catalogSvg({ location, channels, problems }: CatalogChart): stri
   const title = `Upgrades in ${shownLocation(location)}`;
   sheet.write([shortened(title, 100)], "heading");
   sheet.write([`${graphTally(channels)}.`, ...LEGEND]);
-  sheet.write(problems.flatMap(({ severity, message }) => wrapped(`Catalog ${severity}: ${message}`)));
+  if (problems.length > 0)
+    sheet.write([`The catalog itself has ${counted(problems.length, "problem")}, listed at the end.`]);
   for (const [index, [name, charts]] of [...groupBy(channels, (chart) => chart.package)].entries()) {
     sheet.y += LINE;
     sheet.write([name], "heading");
     sheet.addPackage(charts, `p${index}`);
   }
+  if (problems.length > 0) sheet.write(["", "Problems of the catalog"], "heading");
+  sheet.write(problems.flatMap(({ severity, message }) => wrapped(`• ${severity}: ${message}`)));
   const size = { width: Math.ceil(sheet.width), height: Math.ceil(sheet.y + MARGIN) };
   const root = { xmlns: "http://www.w3.org/2000/svg", ...size, viewBox: `0 0 ${size.width} ${size.height}` };
   const head = [

@@ -1,13 +1,14 @@
 import type { ChannelChart, ChartEdge } from "../../model/catalog-report.js";
 import { groupBy } from "../../model/group-by.js";
 import { shortened } from "../../model/wording.js";
-import { arrowOf, boxOf, curveOf, layOut, type Layout, sizeOf } from "./layout.js";
+import { arrowOf, boxOf, curveOf, layOut, type Layout, type Link, sizeOf } from "./layout.js";
 import { choice, type Picture, type Shape, shape } from "./shape.js";
 import { countsOf, edgeName, resultOf, SIGNS, VERDICTS, versionAt } from "./verdicts.js";
 
 /** Beyond these, lines hide each other, and the layout's time grows with the ranks that they cross. */
-const MOST_SHORTCUTS = 30;
-const MOST_CROSSED = 400;
+const MOST_LANES = 9;
+const MOST_CROSSED = 600;
+const STRAIGHT = 8;
 const MARK = 20;
 
 export interface ChannelPicture extends Picture {
@@ -33,29 +34,50 @@ export function isCutOff(chart: ChannelChart, start: number | undefined): boolea
   return routeEdges(chart, start).some((index) => resultOf(chart, chart.edges[index] as ChartEdge).verdict === "block");
 }
 
-/** All of them if they are few. Otherwise the wanted ones, and each version's way onward: `replaces`, or the shortest. */
-function edgesToDraw({ edges }: ChannelChart, wanted: readonly number[]): Set<number> {
-  const all = edges.map((edge, index) => ({ ...edge, index, span: Math.abs(edge.from - edge.to) }));
-  const drawn = new Set(wanted);
-  for (const onward of groupBy(all, ({ from }) => from).values()) {
-    const replacing = onward.filter(({ kind }) => kind === "replaces");
-    const shortest = onward.reduce((best, each) => (each.span < best.span ? each : best));
-    for (const { index } of replacing.length > 0 ? replacing : [shortest]) drawn.add(index);
+/** Whether these edges can run beside the column of versions and still be told apart. */
+function fit({ nodes, edges }: ChannelChart, chosen: ReadonlySet<number>): boolean {
+  const lanes = nodes.map(() => 0);
+  let crossed = 0;
+  for (const { from, to } of edges.filter((_, index) => chosen.has(index))) {
+    for (let rank = Math.min(from, to) + 1; rank < Math.max(from, to); rank++) {
+      lanes[rank] = (lanes[rank] ?? 0) + 1;
+      if (++crossed > MOST_CROSSED || (lanes[rank] ?? 0) > MOST_LANES) return false;
+    }
   }
-  const rest = all.filter(({ index }) => !drawn.has(index));
-  const fits = rest.length <= MOST_SHORTCUTS && rest.reduce((sum, { span }) => sum + span, 0) <= MOST_CROSSED;
-  return fits ? new Set(edges.keys()) : drawn;
+  return true;
 }
 
-function linesOf(chart: ChannelChart, index: number, folded: readonly ChartEdge[]): string[] {
+/** All edges if they fit. Otherwise the wanted ones, `replaces`, and if those fit, each version's shortest way onward. */
+function edgesToDraw(chart: ChannelChart, wanted: readonly number[]): Set<number> {
+  const all = chart.edges.map((edge, index) => ({ ...edge, index, span: Math.abs(edge.from - edge.to) }));
+  const least = new Set([...wanted, ...all.filter(({ kind }) => kind === "replaces").map(({ index }) => index)]);
+  const shortest = [...groupBy(all, ({ from }) => from).values()]
+    .filter((onward) => !onward.some(({ kind }) => kind === "replaces"))
+    .map((onward) => onward.reduce((best, each) => (each.span < best.span ? each : best)).index);
+  return [new Set(all.keys()), new Set([...least, ...shortest])].find((chosen) => fit(chart, chosen)) ?? least;
+}
+
+/** `into` holds the edges to it that are not drawn. `onward` is its way on, if no line shows one. */
+function linesOf(chart: ChannelChart, index: number, into: readonly ChartEdge[], onward?: ChartEdge): string[] {
   const { name, version, deprecation } = chart.nodes[index] ?? {};
   const marks = [name === chart.head && "head", deprecation && "deprecated", !version && "not in the catalog"];
-  const counts = countsOf(folded.map((edge) => resultOf(chart, edge).verdict));
+  const counts = countsOf(into.map((edge) => resultOf(chart, edge).verdict));
+  const signOf = (edge: ChartEdge): string => SIGNS[VERDICTS[resultOf(chart, edge).verdict].tone];
   return [
     shortened(versionAt(chart, index), 44),
     marks.filter(Boolean).join(", "),
-    counts.length > 0 ? `also from ${counts.map(({ tone, count }) => `${count} ${SIGNS[tone]}`).join(", ")}` : "",
+    counts.length > 0 ? `skips: ${counts.map(({ word, count }) => `${count} ${word}`).join(", ")}` : "",
+    onward ? `${signOf(onward)} to ${shortened(versionAt(chart, onward.to), 44)}` : "",
   ].filter((line, place) => place === 0 || line !== "");
+}
+
+/** Links that are not drawn, and hold the versions in one column, in order. */
+function spineOf({ nodes }: ChannelChart, links: readonly Link[]): Link[] {
+  const joined = new Set(links.filter(({ from, to }) => from === to + 1).map(({ from }) => from));
+  return [...nodes.keys()]
+    .slice(1)
+    .filter((from) => !joined.has(from))
+    .map((from) => ({ from, to: from - 1, weight: STRAIGHT }));
 }
 
 function edgeShape(chart: ChannelChart, index: number, line: Layout["lines"][number], isRouted: boolean): Shape {
@@ -79,18 +101,32 @@ export function channelPicture(chart: ChannelChart, start = chart.oldest): Chann
     chart.edges.filter((_, index) => !drawn.has(index)),
     ({ to }) => to,
   );
-  const texts = chart.nodes.map((_, index) => linesOf(chart, index, folded.get(index) ?? []));
+
   const links = chart.edges.flatMap((edge, index) =>
-    drawn.has(index) ? [{ ...edge, index, weight: edge.kind === "replaces" ? 8 : 1 }] : [],
+    drawn.has(index) ? [{ ...edge, index, weight: edge.from === edge.to + 1 ? STRAIGHT : 1 }] : [],
   );
-  const { width, height, boxes, lines } = layOut(texts.map(sizeOf), links, "BT", MARK);
+  const leaving = new Set(links.map(({ from }) => from));
+  const onward = groupBy(
+    chart.edges.filter(({ from }) => !leaving.has(from)),
+    ({ from }) => from,
+  );
+  const texts = chart.nodes.map((_, index) => {
+    const ways = onward.get(index);
+    return linesOf(
+      chart,
+      index,
+      folded.get(index) ?? [],
+      ways?.find(({ to }) => to === chart.routes[index]?.[0]) ?? ways?.[0],
+    );
+  });
+  const { width, height, boxes, lines } = layOut(texts.map(sizeOf), [...links, ...spineOf(chart, links)], "BT", MARK);
   const stops = new Set(start === undefined ? [] : [start, ...(chart.routes[start] ?? [])]);
   const nodes = boxes.map((box, index) => {
     const text = texts[index] ?? [];
     const look = `box${chart.nodes[index]?.version ? "" : " faint"}${stops.has(index) ? " routed" : ""}`;
     return choice(`node-${index}`, `Version ${text.join(", ")}`, look, boxOf(box, text));
   });
-  const edges = lines.map((line, place) => {
+  const edges = lines.slice(0, links.length).map((line, place) => {
     const index = links[place]?.index ?? 0;
     return edgeShape(chart, index, line, route.includes(index));
   });

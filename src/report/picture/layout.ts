@@ -46,7 +46,7 @@ const ARROW = 8;
 /** Places boxes in ranks along their links. `markSize` is the room for a mark on each link. */
 export function layOut(boxes: readonly Size[], links: readonly Link[], rankdir: "TB" | "BT", markSize = 0): Layout {
   const graph = new graphlib.Graph({ multigraph: true });
-  const whole: GraphLabel = { rankdir, nodesep: 20, edgesep: 14, ranksep: 34, marginx: 16, marginy: 16 };
+  const whole: GraphLabel = { rankdir, nodesep: 20, edgesep: 8, ranksep: 34, marginx: 16, marginy: 16 };
   const nodes = boxes.map((box): NodeLabel => ({ ...box }));
   const edges = links.map(
     ({ weight = 1 }): EdgeLabel => ({ weight, width: markSize, height: markSize, labelpos: "c" }),
@@ -59,20 +59,29 @@ export function layOut(boxes: readonly Size[], links: readonly Link[], rankdir: 
     width: Math.ceil(whole.width ?? 0),
     height: Math.ceil(whole.height ?? 0),
     boxes: nodes.map(({ x = 0, y = 0, width, height }) => ({ x, y, width, height })),
-    lines: edges.map(({ points = [], x = 0, y = 0 }) => ({ points, middle: { x, y } })),
+    lines: edges.map(({ points = [], x = 0, y = 0 }) => ({ points, middle: onCurve(points, { x, y }) })),
   };
 }
 
 const at = ({ x, y }: Point): string => `${Math.round(x * 10) / 10} ${Math.round(y * 10) / 10}`;
 
+const midway = (a: Point, b: Point): Point => ({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
+
 /** A line through the points, with its corners rounded. */
 export function curveOf(points: readonly Point[]): string {
   const parts = points.map((point, index) => {
-    const next = points[index + 1];
-    if (index === 0 || !next) return `${index === 0 ? "M" : "L"}${at(point)}`;
-    return `Q${at(point)} ${at({ x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 })}`;
+    const [previous, next] = [points[index - 1], points[index + 1]];
+    if (!previous || !next) return `${previous ? "L" : "M"}${at(point)}`;
+    return `L${at(midway(previous, point))}Q${at(point)} ${at(midway(point, next))}`;
   });
   return parts.join("");
+}
+
+/** Where the curve passes one of its corners. */
+function onCurve(points: readonly Point[], corner: Point): Point {
+  const index = points.findIndex(({ x, y }) => x === corner.x && y === corner.y);
+  const [previous, next] = [points[index - 1], points[index + 1]];
+  return previous && next ? midway(corner, midway(corner, midway(previous, next))) : corner;
 }
 
 export function arrowOf(points: readonly Point[]): Shape[] {

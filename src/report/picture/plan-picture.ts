@@ -16,7 +16,7 @@ function actionLine(steps: Stage["steps"]): string {
   return `${action} ${counted(steps.length, "object")}`;
 }
 
-function linesOf({ steps }: Stage): string[] {
+function linesOf({ steps, starts }: Stage): string[] {
   const kinds = listed([...new Set(steps.flatMap(({ object }) => object?.kind ?? []))], 2);
   const actions = [...groupBy(steps, ({ action }) => action).values()].map((group) =>
     group[0].action === "unchanged" ? `${group.length} unchanged` : actionLine(group),
@@ -26,6 +26,7 @@ function linesOf({ steps }: Stage): string[] {
     kinds || "The whole release",
     ...actions.slice(0, MOST_ACTIONS),
     ...(actions.length > MOST_ACTIONS ? [`and ${counted(actions.length - MOST_ACTIONS, "more action")}`] : []),
+    ...(starts < steps.length ? [starts === 1 ? "one after another" : `in order, ${starts} side by side`] : []),
     ...(done > 0 ? [`✓ ${done} done already`] : []),
     ...(steps.some(({ noReturn }) => noReturn) ? ["! point of no return"] : []),
   ].map((line) => shortened(line, 52));

@@ -129,7 +129,9 @@ export function Channel({ chart, query }: { chart: ChannelChart; query: string }
   };
   // The panel may have been scrolled to the row that was chosen, and the findings stand at its top.
   const panel = useRef<HTMLElement>(null);
-  useEffect(() => void panel.current?.scrollTo(0, 0), [edge, start]);
+  useEffect(() => {
+    panel.current?.scrollTo(0, 0);
+  }, [edge, start]);
   const chosen = [`edge-${edge}`, `node-${start}`].find((target) =>
     picture.shapes.some((each) => each.target === target),
   );

@@ -15,7 +15,7 @@ function Waits({ title, waits = [] }: { title: string; waits?: Wait[] }): VNode 
   if (waits.length === 0) return null;
   const row = ({ object, reason, failed, log }: Wait): VNode => (
     <li>
-      {failed && <Badge tone="bad">failed</Badge>} <ObjectName object={object} /> <span class="prose">{reason}</span>
+      {failed && <Badge tone="bad">failed</Badge>} <ObjectName object={object} />: <span class="prose">{reason}</span>
       {log && <pre>{log}</pre>}
     </li>
   );

@@ -8,6 +8,9 @@ import { Table } from "../parts/lists.js";
 import { Badge } from "../parts/marks.js";
 import { durationText, useNow } from "./time.js";
 
+const INSTANT_MS = 100;
+const PAGE = 30;
+
 const labelOf = ({ action, object }: TimedStep): string => `${action} ${object ? nameOf(object) : "everything"}`;
 
 function lookOf({ done, endMs }: TimedStep, isRunning: boolean): [Tone, string] {
@@ -20,7 +23,7 @@ export function TimelineChart({ timeline, query }: { timeline: Timeline; query: 
   const { steps, state, startedAt, stride } = timeline;
   const isRunning = state === "running";
   const now = useNow(250, isRunning);
-  const [byLength, setByLength] = useState(false);
+  const [order, setByLength] = useState<boolean>();
   if (steps.length === 0)
     return <Empty>{isRunning ? "No step is on record yet." : "This revision has no times on record."}</Empty>;
   // The runner's clock may be ahead of this one.
@@ -32,7 +35,10 @@ export function TimelineChart({ timeline, query }: { timeline: Timeline; query: 
   const lengthOf = ({ startMs, endMs = wholeMs }: TimedStep): number => endMs - startMs;
   const share = (milliseconds: number): string => `${((100 * milliseconds) / wholeMs).toFixed(2)}%`;
   const longest = steps.reduce((most, step) => (lengthOf(step) > lengthOf(most) ? step : most));
-  const rows = steps.filter((step) => matches(query, labelOf(step)));
+  const eventful = steps.filter((step) => step.action !== "unchanged" || !step.done || lengthOf(step) >= INSTANT_MS);
+  const rows = eventful.filter((step) => matches(query, labelOf(step)));
+  // What held things up must not be on a later page.
+  const byLength = order ?? eventful.length > PAGE;
   const bar = (step: TimedStep): VNode => (
     <div class="track" title={`From ${durationText(step.startMs)} on`}>
       <div class={lookOf(step, isRunning)[0]} style={{ left: share(step.startMs), width: share(lengthOf(step)) }} />
@@ -54,13 +60,16 @@ export function TimelineChart({ timeline, query }: { timeline: Timeline; query: 
       <p class="filters">
         <span>
           The longest step is <strong>{labelOf(longest)}</strong>: {durationText(lengthOf(longest))} of{" "}
-          {durationText(wholeMs)}.{stride > 1 && ` Of every ${stride} neighbouring steps, only the longest is shown.`}
+          {durationText(wholeMs)}.
+          {eventful.length < steps.length && " Unchanged objects that took no time are left out."}
+          {stride > 1 && ` Of every ${stride} neighbouring steps, only the longest is shown.`}
         </span>
         <label>
           <input type="checkbox" checked={byLength} onChange={() => setByLength(!byLength)} /> Longest first
         </label>
       </p>
       <Table
+        size={PAGE}
         rows={byLength ? rows.sort((a, b) => lengthOf(b) - lengthOf(a)) : rows}
         columns={{
           Step: (step) => (

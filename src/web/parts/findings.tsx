@@ -23,6 +23,11 @@ export function findingMatches(query: string, finding: Finding): boolean {
   return matches(query, rule, fullNameOf(object), path, message, remedy, origin?.file);
 }
 
+/** A remedy indents its commands and YAML. */
+function withCode(text: string): (VNode | string)[] {
+  return text.split(/(?<=\n)/).map((line) => (line.startsWith("  ") ? <code>{line}</code> : line));
+}
+
 function FindingCard({ finding }: { finding: Finding }): VNode {
   const { severity, rule, object, path, message, origin } = finding;
   const { tone, sign } = SEVERITIES[severity];
@@ -43,7 +48,7 @@ function FindingCard({ finding }: { finding: Finding }): VNode {
             text && (
               <>
                 <dt>{term}</dt>
-                <dd class="prose">{term === "Remedy" ? text : <code>{text}</code>}</dd>
+                <dd class="prose">{term === "Remedy" ? withCode(text) : <code>{text}</code>}</dd>
               </>
             ),
         )}

@@ -36,8 +36,8 @@ export function PlanGraph({ plan: { steps, verdict }, query }: { plan: PlanRepor
   return (
     <>
       <p class="soft">
-        {verdict === "block" && <strong>None of these run while the plan is blocked. </strong>}
-        Each box starts when those above it are done. Choose one to list its steps.
+        {verdict === "block" && <strong>None of these run while the plan is blocked. </strong>}A step waits for steps in
+        the boxes that point to its own. Choose a box to list its steps.
         {joins > 0 && ` Left out: ${counted(joins, "checkpoint")} between stages.`}
       </p>
       <div class="split">
