@@ -6,6 +6,8 @@ import { messageOf } from "../model/errors.js";
 import { keyOf, type KubeObject, type TypeRef } from "../model/object.js";
 
 const RETRY_MS = 3000;
+/** A refusal seldom changes, and each one is a line in somebody's audit log. */
+const REFUSED_RETRY_MS = 60_000;
 
 export interface Scope {
   cluster: Cluster;
@@ -38,13 +40,15 @@ export class Feed<Row> {
   async follow(options: ListOptions = {}): Promise<void> {
     const { signal, onChange } = this.#scope;
     while (!signal.aborted) {
+      let delayMs = RETRY_MS;
       try {
         await this.#attempt(options);
       } catch (error) {
         this.#standing = { state: "failed", note: messageOf(error) };
+        if (hasStatus(error, 403)) delayMs = REFUSED_RETRY_MS;
       }
       onChange();
-      await pause(RETRY_MS, signal).catch(() => {});
+      await pause(delayMs, signal).catch(() => {});
     }
   }
 

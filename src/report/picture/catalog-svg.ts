@@ -1,4 +1,4 @@
-import type { CatalogChart, ChannelChart, EdgeResult } from "../../model/catalog-report.js";
+import type { CatalogChart, ChannelChart, ChartEdge, EdgeResult } from "../../model/catalog-report.js";
 import { groupBy } from "../../model/group-by.js";
 import { fullNameOf } from "../../model/object.js";
 import { counted, listed, shortened } from "../../model/wording.js";
@@ -65,19 +65,23 @@ class Sheet {
   addPackage(charts: readonly ChannelChart[], prefix: string): void {
     const notes = new Map<string, { id: string; names: Set<string>; word: string; lines: string[] }>();
     const common = commonGaps(charts);
-    const linked = (chart: ChannelChart, item: Shape): Shape => {
-      const edge = item.target?.startsWith("edge-") ? chart.edges[Number(item.target.slice(5))] : undefined;
-      if (!edge) return item;
+    const noted = (chart: ChannelChart, edge: ChartEdge): string => {
       const result = resultOf(chart, edge);
       const [lines, { word }] = [noteOf(result, common), VERDICTS[result.verdict]];
       const key = [word, ...lines].join("\n");
       const note = notes.get(key) ?? { id: `${prefix}-${notes.size}`, names: new Set(), word, lines };
       notes.set(key, note).get(key)?.names.add(edgeName(chart, edge));
-      return shape("a", { href: `#${note.id}` }, item);
+      return note.id;
+    };
+    const linked = (chart: ChannelChart, item: Shape): Shape => {
+      const edge = item.target?.startsWith("edge-") ? chart.edges[Number(item.target.slice(5))] : undefined;
+      return edge ? shape("a", { href: `#${noted(chart, edge)}` }, item) : item;
     };
     let [x, bottom] = [MARGIN, this.y];
     for (const chart of charts) {
       const { width, height, shapes } = channelPicture(chart);
+      // What is wrong with an edge is listed even if the edge is not drawn.
+      for (const edge of chart.edges) if (["block", "warn"].includes(resultOf(chart, edge).verdict)) noted(chart, edge);
       if (x > MARGIN && x + width > SHEET_WIDTH) [x, this.y] = [MARGIN, bottom];
       const title = shortened(`Channel ${chart.channel}${chart.isDefault ? " (default)" : ""}`, 44);
       const counts = `${graphTally([chart])}${isCutOff(chart, chart.oldest) ? "; no clear path" : ""}`;

@@ -83,10 +83,13 @@ function Ways({
   const from = versionAt(chart, start ?? -1);
   const hasNoWay = isCutOff(chart, start);
   const rules = chart.results.map(({ findings }) => findings.map(({ rule }) => rule).join(" "));
+  const place = `${chart.package} ${chart.channel}`;
   const lists: [string, number[]][] = [
     [
       "Found",
-      query === "" ? [] : edgesWhere(chart, (edge) => matches(query, edgeName(chart, edge), rules[edge.result])),
+      matches(query, place)
+        ? []
+        : edgesWhere(chart, (edge) => matches(query, place, edgeName(chart, edge), rules[edge.result])),
     ],
     [`${hasNoWay ? "The path that OLM takes" : "Recommended path"} from ${from}`, route],
     ["Blocked in this channel", edgesWhere(chart, (edge) => resultOf(chart, edge).verdict === "block")],
