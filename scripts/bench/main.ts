@@ -5,6 +5,7 @@ import { checkMemory } from "./check-memory.js";
 import { checkOffline } from "./check-offline.js";
 import { controllerLoad } from "./controller.js";
 import type { Measurement } from "./measure.js";
+import { largePages } from "./pages.js";
 
 const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurement>>([
   ["check-offline", checkOffline],
@@ -12,6 +13,7 @@ const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurem
   ["catalog-audit", catalogAudit],
   ["broker", brokerLoad],
   ["controller", controllerLoad],
+  ["pages", largePages],
 ]);
 
 const [name = "", ...args] = process.argv.slice(2);
