@@ -5,6 +5,7 @@ import { codeOf, PawlError } from "../model/errors.js";
 import { registerApply } from "./apply.js";
 import { registerCatalog } from "./catalog.js";
 import { registerCheck } from "./check.js";
+import { registerCompletion } from "./completion.js";
 import { registerController } from "./controller.js";
 import { registerDoctor } from "./doctor.js";
 import { addClusterFlags } from "./flags.js";
@@ -60,6 +61,7 @@ const commands = [
   registerCatalog,
   registerController,
   registerSandbox,
+  registerCompletion,
 ];
 for (const register of commands) register(program);
 

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
 /** `npm test` builds it first. `PAWL_TEST_CLI` names another build. */
-const CLI = process.env.PAWL_TEST_CLI ?? fileURLToPath(new URL("../../dist/cli/pawl.js", import.meta.url));
+export const CLI = process.env.PAWL_TEST_CLI ?? fileURLToPath(new URL("../../dist/cli/pawl.js", import.meta.url));
 
 export interface Ended {
   status: number | null;
