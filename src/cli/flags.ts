@@ -54,17 +54,29 @@ export function addClusterFlags(program: Command): Command {
   return program
     .option("--kubeconfig <path>", "the kubeconfig file (default: $KUBECONFIG, or ~/.kube/config)")
     .option("--context <name>", "the kubeconfig context")
-    .option("-n, --namespace <name>", "the release's namespace (default: the context's)")
+    .option("-n, --namespace <name>", "the namespace to work in (default: the context's)")
     .option("--as <user>", "act as this user")
     .option("--as-group <group>", "act as a member of this group (repeatable)", collect);
 }
 
+/** The flags that `add` adds stand under a heading of their own in the help. */
+function underHeading(heading: string, command: Command, add: () => void): Command {
+  const earlier = command.options.length;
+  add();
+  for (const option of command.options.slice(earlier)) option.helpGroup(heading);
+  return command;
+}
+
+const PAYLOADS = "For a release payload:";
+
 export function addProfileFlags(command: Command): Command {
-  return command
-    .option("--profile <name>", "a payload's profile (default: self-managed-high-availability)")
-    .option("--feature-set <name>", "a payload's feature set (default: Default)")
-    .option("--feature-gate <name>", "a payload's feature gate that is on (repeatable)", collect)
-    .option("--exclude <id>", "leave out a payload's manifests that are excluded for this identifier");
+  return underHeading(PAYLOADS, command, () =>
+    command
+      .option("--profile <name>", "a payload's profile (default: self-managed-high-availability)")
+      .option("--feature-set <name>", "a payload's feature set (default: Default)")
+      .option("--feature-gate <name>", "a payload's feature gate that is on (repeatable)", collect)
+      .option("--exclude <id>", "leave out a payload's manifests that are excluded for this identifier"),
+  );
 }
 
 const splitAll = (lists: string[] | undefined): string[] | undefined => lists?.flatMap((list) => list.split(","));
@@ -74,15 +86,21 @@ export function profileOptionsOf({ profile, featureSet, featureGate, exclude }: 
 }
 
 export function addSourceFlags(command: Command): Command {
-  command
-    .option("-f, --values <file>", "a Helm values file (repeatable)", collect)
-    .option("--set <key=value>", "a Helm value (repeatable)", collect)
-    .option("--set-string <key=value>", "a Helm value that stays text (repeatable)", collect)
-    .option("--watch-namespace <name>", "a namespace that a bundle's operator watches (repeatable)", collect)
-    .option("--release-version <version>", "the version to record, in place of the source's own");
-  return addProfileFlags(command)
-    .option("--capability <name>", "a payload's capability to enable, or None (repeatable; default: all)", collect)
-    .option("--release-image <image>", "the image that a payload's folder is published as");
+  command.option("--release-version <version>", "the version to record, in place of the source's own");
+  underHeading("For a Helm chart:", command, () =>
+    command
+      .option("-f, --values <file>", "a Helm values file (repeatable)", collect)
+      .option("--set <key=value>", "a Helm value (repeatable)", collect)
+      .option("--set-string <key=value>", "a Helm value that stays text (repeatable)", collect),
+  );
+  underHeading("For an OLM bundle:", command, () =>
+    command.option("--watch-namespace <name>", "a namespace that a bundle's operator watches (repeatable)", collect),
+  );
+  return underHeading(PAYLOADS, command, () =>
+    addProfileFlags(command)
+      .option("--capability <name>", "a payload's capability to enable, or None (repeatable; default: all)", collect)
+      .option("--release-image <image>", "the image that a payload's folder is published as"),
+  );
 }
 
 export function sourceOptionsOf(flags: SourceFlags): SourceOptions {

@@ -10,6 +10,7 @@ import { registerController } from "./controller.js";
 import { registerDoctor } from "./doctor.js";
 import { addClusterFlags } from "./flags.js";
 import { registerHistory } from "./history.js";
+import { OVERVIEW } from "./overview.js";
 import { registerPlan } from "./plan.js";
 import { registerRollback } from "./rollback.js";
 import { registerSandbox } from "./sandbox.js";
@@ -45,6 +46,7 @@ const program = new Command("pawl")
   .description(manifest.description)
   .version(manifest.version)
   .configureHelp({ showGlobalOptions: true })
+  .addHelpText("after", OVERVIEW)
   .exitOverride();
 addClusterFlags(program);
 const commands = [

@@ -22,9 +22,10 @@ export interface ChoiceFlags extends RuleFlags {
 }
 
 export function timeoutOption(byDefault = "10m"): Option {
-  return new Option("--timeout <duration>", `give up after this long; 0 never does (default: ${byDefault})`).argParser(
-    parseDuration,
-  );
+  return new Option(
+    "--timeout <duration>",
+    `give up after this long, such as 90s or 5m; 0 never does (default: ${byDefault})`,
+  ).argParser(parseDuration);
 }
 
 /** The flags of every command that changes a release. */
@@ -54,7 +55,7 @@ export function addRolloutFlags(command: Command): Command {
 export function addChoiceFlags(command: Command): Command {
   return addRuleFlags(command)
     .option("--repair", "mend what pawl can mend, as steps of the plan")
-    .option("--convert <file>", "with --repair, how custom resources map to their new version");
+    .option("--convert <file>", "with --repair, a file that says how custom resources map to their new version");
 }
 
 export async function choicesOf(flags: ChoiceFlags): Promise<PlanChoices> {

@@ -14,8 +14,12 @@ export interface RuleFlags extends EvidenceFlags, WaiverFlags {}
 export function addWaiverFlags(command: Command): Command {
   return command
     .option("--no-handover", "block an upgrade whose new pod must wait for the old one to stop")
-    .option("--allow <rule[:object]>", "waive a rule's findings, or one object's (repeatable)", collect)
-    .option("--config <file>", "a file of waivers");
+    .option(
+      "--allow <rule[:object]>",
+      "waive a rule's findings, or one object's, as in crd-removed:crd/NAME (repeatable)",
+      collect,
+    )
+    .option("--config <file>", "a YAML file that lists waivers, as --allow gives them");
 }
 
 /** The flags of every command that runs the rules on one release. */

@@ -65,8 +65,9 @@ export function registerSaved(program: Command): void {
   const saved = program
     .command("saved")
     .description("List, show, restore or delete the copies that pawl makes before it rewrites objects");
-  const add = (usage: string, description: string, serve: (request: Request) => Promise<void>): Command => {
-    const command = saved.command(usage).description(description);
+  const add = (verb: string, description: string, serve: (request: Request) => Promise<void>): Command => {
+    const command = saved.command(verb).description(description).argument("<name>", "the release's name");
+    if (serve !== list) command.argument("<copy>", 'a name from "pawl saved list"');
     return command.action(async () => {
       const [name = "", copy = ""] = command.args;
       const [flags, engine] = [command.optsWithGlobals<Flags>(), await import("../engine/saved.js")];
@@ -75,11 +76,11 @@ export function registerSaved(program: Command): void {
       );
     });
   };
-  add("list <name>", "List a release's copies, also after its uninstall", list).addOption(outputOption());
-  add("show <name> <copy>", "Print a copy's objects as JSON", show);
-  add("restore <name> <copy>", "Create those of a copy's objects that are missing", restore)
+  add("list", "List a release's copies, also after its uninstall", list).addOption(outputOption());
+  add("show", "Print a copy's objects as JSON", show);
+  add("restore", "Create those of a copy's objects that are missing", restore)
     .option("--overwrite", "also put the saved content into the objects that exist")
-    .option("--convert <file>", "how the objects map to the version that is stored now")
+    .option("--convert <file>", "a mapping file: how the objects map to the version that is stored now")
     .addOption(outputOption());
-  add("delete <name> <copy>", "Delete a copy", discard);
+  add("delete", "Delete a copy", discard);
 }
