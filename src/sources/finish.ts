@@ -5,6 +5,7 @@ import { stringAt } from "../model/json.js";
 import { CRD, isKind } from "../model/kinds.js";
 import { type KubeObject, nameOf, refOf } from "../model/object.js";
 import type { Manifest, Release } from "../model/release.js";
+import { clusterMadeRule } from "./cluster-made.js";
 import { skippedHookNote, withHookNames } from "./hooks.js";
 import { makerOf, statusRule, withoutServerFields } from "./server-fields.js";
 import type { RenderContext } from "./source.js";
@@ -25,18 +26,16 @@ export function noObjects(name: string): InputError {
   return new InputError(`${name} holds no Kubernetes objects to install`);
 }
 
-function derivedObjectNote({ object, origin }: Manifest, byUid: ReadonlyMap<string, KubeObject>): Finding | undefined {
-  const maker = makerOf(object, byUid);
-  return (
-    maker && {
-      rule: "object-skipped",
-      severity: "info",
-      object: refOf(object),
-      message: `is not installed: it was made by ${nameOf(maker)}, which will make its own`,
-      remedy: "Remove it from the source.",
-      origin,
-    }
-  );
+function derivedObjectNote({ object, origin }: Manifest, maker: string | undefined): Finding | undefined {
+  if (maker === undefined) return undefined;
+  return {
+    rule: "object-skipped",
+    severity: "info",
+    object: refOf(object),
+    message: `is not installed: it was made by ${maker}, which will make its own`,
+    remedy: "Remove it from the source.",
+    origin,
+  };
 }
 
 const CONVERTER_CA = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
@@ -53,11 +52,16 @@ export async function finishRelease({ name, digest, ...draft }: Draft, context: 
   const written = draft.manifests.map(({ object }) => object);
   const keepsStatus = await statusRule(written, context.cluster);
   const byUid = new Map(written.map((object) => [object.metadata.uid ?? "", object]));
+  const isClusterMade = clusterMadeRule(written);
+  const makerName = (object: KubeObject): string | undefined => {
+    const maker = makerOf(object, byUid);
+    return maker ? nameOf(maker) : isClusterMade(object) ? "the cluster" : undefined;
+  };
   const notes = [...(draft.notes ?? [])];
   const manifests: Manifest[] = [];
   for (const manifest of withHookNames(draft.manifests)) {
     const { object } = manifest;
-    const note = skippedHookNote(manifest) ?? derivedObjectNote(manifest, byUid);
+    const note = skippedHookNote(manifest) ?? derivedObjectNote(manifest, makerName(object));
     if (note) {
       notes.push(note);
       continue;

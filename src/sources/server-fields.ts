@@ -1,7 +1,7 @@
 import { crdShape } from "../model/crd.js";
 import { withoutValueAt } from "../model/field-path.js";
 import { booleanAt, type FieldPath, objectAt, objectsAt, stringAt, stringsAt, valueAt } from "../model/json.js";
-import { CLAIM, CLUSTER_ROLE, CRD, isBuiltIn, isKind, JOB, SERVICE, VOLUME } from "../model/kinds.js";
+import { CLAIM, CLUSTER_ROLE, CRD, isBuiltIn, isKind, JOB, SECRET, SERVICE, VOLUME } from "../model/kinds.js";
 import { groupKindOf, groupOf, type KubeObject, versionOf } from "../model/object.js";
 import { podTemplatePath } from "../model/workload.js";
 import type { RenderCluster } from "./source.js";
@@ -27,7 +27,7 @@ const CONTROLLER_ANNOTATIONS = [
 ];
 const JOB_UID_LABELS = ["controller-uid", "batch.kubernetes.io/controller-uid"];
 
-function isDumped({ metadata }: KubeObject): boolean {
+export function isDumped({ metadata }: KubeObject): boolean {
   return Boolean(metadata.uid || metadata.resourceVersion);
 }
 
@@ -50,6 +50,8 @@ function allottedPaths(object: KubeObject): FieldPath[] {
   if (isKind(object, CLAIM) && object.metadata.annotations?.["pv.kubernetes.io/bound-by-controller"]) {
     return [["spec", "volumeName"]];
   }
+  if (isKind(object, SECRET) && object.type === "kubernetes.io/service-account-token")
+    return ["token", "ca.crt", "namespace"].map((key) => ["data", key]);
   if (isKind(object, VOLUME))
     return [
       ["spec", "claimRef", "uid"],

@@ -29,7 +29,7 @@ const MODES = new Map<string, GraphMode>([
   ["semver", "semver"],
   ["semver-skippatch", "semver-skippatch"],
 ]);
-const BUNDLE_MARK = /^(?:(.*)\/)?(?:metadata\/annotations\.ya?ml|manifests\/[^/]+)$/;
+const BUNDLE_MARK = /^(?:(.*)\/)?(?:metadata\/annotations\.ya?ml|manifests\/[^/]+)$/i;
 const CSV_NAME = /clusterserviceversion|[._-]csv\./i;
 
 function modeIn(ci: Located | undefined): GraphMode | undefined {
@@ -100,11 +100,11 @@ function bundleFolderAt(path: string, files: readonly string[]): BundleFolder {
 /** The packages among the files of a tree. None, if it is not a folder of bundles. */
 export function findPackages(root: string, paths: readonly string[], draft: Draft): PackageFolders[] {
   const named = (pattern: RegExp): string[] => paths.filter((path) => pattern.test(posix.basename(path)));
-  const packageFiles = readByFolder(root, named(/(?:^|[._-])package\.ya?ml$/), draft, (documents) => {
+  const packageFiles = readByFolder(root, named(/(?:^|[._-])package\.ya?ml$/i), draft, (documents) => {
     const document = documents.find(isPackageFile);
     return document && packageFileIn(new Field(document));
   });
-  const modes = readByFolder(root, named(/^ci\.ya?ml$/), draft, ([first]) => modeIn(first));
+  const modes = readByFolder(root, named(/^ci\.ya?ml$/i), draft, ([first]) => modeIn(first));
   const found = [];
   const roots = bundleRoots(paths, packageFiles);
   const inside = filesByRoot(paths, new Set(roots));

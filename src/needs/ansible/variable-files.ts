@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { decodeLeniently } from "../../model/text.js";
 import { HOLES, SETTING, textOf } from "../partial-value.js";
 import { type Frame, glob, locate, searchPath } from "./frame.js";
 import { type Layer, layered, Settled } from "./variables.js";
@@ -8,7 +9,7 @@ const INVENTORY = ["group_vars/all", "host_vars/localhost"];
 /** What these files may set is unknown from here on. They are read by lines, since they may not parse. */
 function forgetVariablesOf({ reading: { files, budget } }: Frame, paths: readonly string[], layer: Layer): void {
   for (const path of paths) {
-    const text = budget.holding(new TextDecoder().decode(files.bytes(path)));
+    const text = budget.holding(decodeLeniently(files.bytes(path)));
     for (const [, name = ""] of text.matchAll(/^(?: *["']|)(\w+)["']? *:/gm)) layer.set(name, new Settled(SETTING));
   }
 }

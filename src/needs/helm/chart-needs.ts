@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { objectAt } from "../../model/json.js";
 import { CRD, SECRET } from "../../model/kinds.js";
+import { isManifestName } from "../../sources/input/files.js";
 import { type Doubt, oneLine, strongest } from "../doubt.js";
 import { IF_CHANGED, type Site, TO_NOTICE_CHANGES } from "../need-list.js";
 import { type Outline, outlinesOf } from "../outline.js";
@@ -126,7 +127,7 @@ export async function addChartNeeds(reading: Reading): Promise<void> {
   });
   addTemplateNeeds(reading, charts);
   for (const chart of charts) {
-    for (const path of readableFilesIn(reading, chart, "crds").filter((name) => /\.(?:ya?ml|json)$/.test(name))) {
+    for (const path of readableFilesIn(reading, chart, "crds").filter(isManifestName)) {
       list.add(siteOf(chart, path), { type: CRD }, ["create"], ON_INSTALL);
     }
   }

@@ -40,13 +40,13 @@ function bundleAnnotation(document: Located | undefined, key: string): Field | u
 }
 
 export function isDependencyFile({ file }: InputFile): boolean {
-  return /^(?:dependencies|properties)\.ya?ml$/.test(basename(file));
+  return /^(?:dependencies|properties)\.ya?ml$/i.test(basename(file));
 }
 
 /** From the files of `metadata/`; undefined if they do not mark a bundle. */
 export function metadataIn(files: readonly InputFile[]): BundleMetadata | undefined {
   const [annotations] = documentsIn(
-    files.filter(({ file }) => /^annotations\.ya?ml$/.test(basename(file))).slice(0, 1),
+    files.filter(({ file }) => /^annotations\.ya?ml$/i.test(basename(file))).slice(0, 1),
   );
   // A channel such as 4.6 may lack its quotes, which is no reason to refuse the bundle.
   const loose = (key: string): string | undefined => {

@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 import type { LogRef, LogText } from "../../model/cluster-view.js";
 import { InputError } from "../../model/errors.js";
-import { decodeText } from "../../model/text.js";
+import { decodeLeniently } from "../../model/text.js";
 import { type InputFile, readInputFile, statOf } from "../input/files.js";
 import { readStream } from "../input/stream.js";
 import { LIMITS } from "../limits.js";
@@ -11,17 +11,8 @@ import { countLineBreaks } from "../yaml/split.js";
 const ARCHIVE_SIGNS = [Buffer.from([0x1f, 0x8b]), Buffer.from("PK\u0003\u0004")];
 
 export function refuseArchive({ file, bytes }: InputFile): void {
-  if (ARCHIVE_SIGNS.some((sign) => sign.equals(bytes.subarray(0, sign.length))) || file.endsWith(".tar"))
+  if (ARCHIVE_SIGNS.some((sign) => sign.equals(bytes.subarray(0, sign.length))) || /\.tar$/i.test(file))
     throw new InputError(`${file} is compressed or an archive; unpack it first`);
-}
-
-/** A program may log any bytes, and a few bad ones must not hide the rest. */
-export function lenientText({ file, bytes }: InputFile): string {
-  try {
-    return decodeText(bytes, file);
-  } catch {
-    return new TextDecoder().decode(bytes);
-  }
 }
 
 /** A file, or standard input for `-`. */
@@ -40,7 +31,7 @@ export async function readLog(location: string, options: SourceOptions = {}): Pr
   if (location !== "-" && (await statOf(location)).isDirectory())
     throw new InputError(`${location} is a folder; --logs takes a file, and --from a folder`);
   const input = await readGiven(location, options);
-  const text = lenientText(input);
+  const text = decodeLeniently(input.bytes);
   if (text.trim() === "") throw new InputError(`${input.file} is empty, so there is no log to read`);
   return { text, file: input.file };
 }
@@ -48,17 +39,19 @@ export async function readLog(location: string, options: SourceOptions = {}): Pr
 /** A dumped log. Of one beyond the size limit only the end is read, and its lines then have no numbers. */
 export async function readLogFile(file: string): Promise<LogText> {
   const { size } = await statOf(file);
-  if (size <= LIMITS.bytes) return { text: lenientText(await readInputFile(file)), file };
+  if (size <= LIMITS.bytes) return { text: decodeLeniently((await readInputFile(file)).bytes), file };
   const handle = await open(file);
   try {
     const { buffer } = await handle.read(Buffer.alloc(LIMITS.bytes), 0, LIMITS.bytes, size - LIMITS.bytes);
-    return { text: buffer.toString() };
+    // The first two bytes tell the encoding. They replace the start of a line that is cut anyway.
+    await handle.read(buffer, 0, 2, 0);
+    return { text: decodeLeniently(buffer) };
   } finally {
     await handle.close();
   }
 }
 
-const GATHERED = /(?:^|\/)namespaces\/([^/]+)\/pods\/([^/]+)\/([^/]+)\/\3\/logs\/(current|previous)\.log$/;
+const GATHERED = /(?:^|\/)namespaces\/([^/]+)\/pods\/([^/]+)\/([^/]+)\/\3\/logs\/(current|previous)\.(?:log|LOG)$/;
 
 /** Whose log it is, by its place in a must-gather or `oc adm inspect` folder. */
 export function gatheredLogRef(path: string): LogRef | undefined {

@@ -44,7 +44,7 @@ function withSoundMetadata(object: KubeObject): KubeObject {
 
 /** `kubectl cluster-info dump -o yaml` prints one list after another, with no `---` between them. */
 function withSeparators(text: string): string {
-  return text.replace(/^(kind: \w+List\r?\nmetadata:.*\r?\n(?: .*\r?\n)*)(?=\s*apiVersion: )/gm, "$1---\n");
+  return text.replace(/^(kind: \w+List\r?\nmetadata:.*\r?\n(?: +\S.*\r?\n)*)(?=\s*apiVersion: )/gm, "$1---\n");
 }
 
 /** The objects in one file, and the kinds that it lists. Documents that are no objects are passed over. */

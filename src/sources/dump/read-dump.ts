@@ -3,10 +3,11 @@ import { basename, join, resolve } from "node:path";
 import type { Dump } from "../../model/cluster-view.js";
 import { InputError } from "../../model/errors.js";
 import type { NotChecked } from "../../model/finding.js";
+import { decodeLeniently } from "../../model/text.js";
 import { counted } from "../../model/wording.js";
 import { type InputFile, isManifestName, namesIn, readInputFile, statOf } from "../input/files.js";
 import type { SourceOptions } from "../source.js";
-import { gatheredLogRef, lenientText, readGiven, readLogFile, refuseArchive, splitSections } from "./logs.js";
+import { gatheredLogRef, readGiven, readLogFile, refuseArchive, splitSections } from "./logs.js";
 import { objectsIn } from "./objects.js";
 import { stampIn, whenTaken } from "./taken-at.js";
 
@@ -22,7 +23,7 @@ class Gathering {
   addText(input: InputFile, mayHoldObjects: boolean): void {
     refuseArchive(input);
     const { file } = input;
-    const { rest, logs } = splitSections(lenientText(input), file);
+    const { rest, logs } = splitSections(decodeLeniently(input.bytes), file);
     for (const { of, log } of logs) this.dump.logs.push({ of, file, read: async () => log });
     if (!mayHoldObjects) {
       if (logs.length === 0) this.dump.logs.push({ file, read: () => readLogFile(file) });
@@ -40,10 +41,10 @@ class Gathering {
       this.times.modified = Math.max(this.times.modified, (await statOf(file)).mtimeMs);
       this.addText(await readInputFile(file), true);
     } else if (name === "timestamp") {
-      this.times.stamped ||= stampIn(lenientText(await readInputFile(file)));
-    } else if (name.endsWith(".txt")) {
+      this.times.stamped ||= stampIn(decodeLeniently((await readInputFile(file)).bytes));
+    } else if (/\.txt$/i.test(name)) {
       this.addText(await readInputFile(file), false);
-    } else if (name.endsWith(".log")) {
+    } else if (/\.log$/i.test(name)) {
       this.dump.logs.push({ of, file, read: () => readLogFile(file) });
     }
   }
