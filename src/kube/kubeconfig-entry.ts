@@ -1,8 +1,8 @@
-import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { codeOf, InputError, messageOf, type Origin } from "../model/errors.js";
 import { isJsonObject, isList, type JsonObject } from "../model/json.js";
 import { decodeText } from "../model/text.js";
+import { readSettingsFile } from "./settings-file.js";
 
 const FILE_ERRORS = new Map([
   ["ENOENT", "no such file"],
@@ -73,7 +73,7 @@ export class KubeconfigEntry {
     const written = this.text(field);
     if (written === undefined) return undefined;
     const path = this.resolvePath(written);
-    const bytes = await readFile(path).catch((error: unknown) => {
+    const bytes = await readSettingsFile(path).catch((error: unknown) => {
       const pasted = written.length > 255 || written.includes("\n");
       throw this.error(
         pasted ? `${field} must be a file's path` : `cannot read ${field} ${path}: ${describeFileError(error)}`,

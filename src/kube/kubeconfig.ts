@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { FAILSAFE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
@@ -7,6 +6,7 @@ import { isJsonObject, isList, type JsonObject } from "../model/json.js";
 import { decodeText } from "../model/text.js";
 import { describeFileError, KubeconfigEntry, scalarText } from "./kubeconfig-entry.js";
 import type { Environment } from "./settings.js";
+import { readSettingsFile } from "./settings-file.js";
 
 const SECTIONS = ["cluster", "user", "context"] as const;
 type Section = (typeof SECTIONS)[number];
@@ -95,7 +95,7 @@ function entriesOf({ root, originOf }: ParsedFile, section: Section): Map<string
 async function read(file: string, required: boolean): Promise<ParsedFile | undefined> {
   let bytes: Buffer;
   try {
-    bytes = await readFile(file);
+    bytes = await readSettingsFile(file);
   } catch (error) {
     if (!required && ["ENOENT", "ENOTDIR"].includes(codeOf(error) ?? "")) return undefined;
     throw new InputError(`cannot read the kubeconfig ${file}: ${describeFileError(error)}`);

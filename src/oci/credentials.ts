@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
-import { readFile } from "node:fs/promises";
+import { createReadStream } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { codeOf } from "../model/errors.js";
 import { DOCKER_HUB, type ImageRef } from "../model/image.js";
 import { isJsonObject, objectAt, stringAt } from "../model/json.js";
@@ -9,7 +10,7 @@ import { decodeText } from "../model/text.js";
 import { jsonOf } from "./exchange.js";
 import { PULL_LIMITS } from "./limits.js";
 import type { Environment, PullOptions } from "./options.js";
-import { PullError } from "./pull-error.js";
+import { overLimit, PullError } from "./pull-error.js";
 
 export type Credentials = { username: string; password: string } | { identityToken: string };
 
@@ -30,8 +31,11 @@ function configFiles(env: Environment): string[] {
 async function readConfig(file: string): Promise<unknown> {
   let text: string;
   try {
-    text = decodeText(await readFile(file), file);
+    const bytes = await buffer(createReadStream(file, { end: PULL_LIMITS.documentBytes }));
+    if (bytes.length > PULL_LIMITS.documentBytes) throw overLimit(file, PULL_LIMITS.documentBytes);
+    text = decodeText(bytes, file);
   } catch (error) {
+    if (error instanceof PullError) throw error;
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw new PullError("denied", `cannot read the credentials in ${file}: ${codeOf(error) ?? "it is not text"}`);
   }

@@ -20,12 +20,21 @@ interface Folder {
   children: Map<string, Node>;
 }
 
-type Node = Folder | { type: "file"; content: Content } | { type: "symlink"; target: string } | { type: "special" };
+interface Symlink {
+  type: "symlink";
+  target: string;
+  /** The target's parts, once the link has been followed. */
+  reversed?: string[];
+}
+
+type Node = Folder | { type: "file"; content: Content } | Symlink | { type: "special" };
 
 const WHITEOUT = ".wh.";
 const OPAQUE = ".wh..wh..opq";
 /** As in Linux. */
 const MOST_LINKS = 40;
+/** Names looked up in one listing. A few links that lead to each other's folders multiply them without end. */
+const MOST_STEPS = 2 * PULL_LIMITS.entries;
 
 function newFolder(): Folder {
   return { type: "folder", children: new Map() };
@@ -46,6 +55,7 @@ function splitPath(path: string): [folder: string[], name: string] {
 export class FileTree {
   readonly #root = newFolder();
   #folders = 0;
+  #steps = 0;
 
   /** Layers are applied from the lowest up. */
   apply(layer: number, entries: readonly LayerEntry[]): void {
@@ -65,18 +75,22 @@ export class FileTree {
   filesUnder(path: string): Map<string, Content> {
     const files = new Map<string, Content>();
     const inside = new Set<Node>();
-    let visits = 0;
-    const visit = (parts: readonly string[]): void => {
-      if (++visits > PULL_LIMITS.entries)
+    const lastStep = this.#steps + MOST_STEPS;
+    let nameBytes = 0;
+    const visit = (name: string, trail: readonly Node[] | undefined, depth: number): void => {
+      const node = trail && (trail.at(-1) ?? this.#root);
+      if (node?.type === "file") nameBytes += name.length;
+      if (this.#steps > lastStep || nameBytes > PULL_LIMITS.nameBytes)
         throw new PullError("unsupported", `the links under ${path} lead to too many files`);
-      const node = this.#resolve(parts);
-      if (node?.type === "file") files.set(`/${parts.join("/")}`, node.content);
-      if (node?.type !== "folder" || inside.has(node) || parts.length > PULL_LIMITS.pathDepth) return;
+      if (node?.type === "file") files.set(name, node.content);
+      if (node?.type !== "folder" || inside.has(node) || depth > PULL_LIMITS.pathDepth) return;
       inside.add(node);
-      for (const name of [...node.children.keys()].sort()) visit([...parts, name]);
+      for (const child of [...node.children.keys()].sort())
+        visit(`${name}/${child}`, this.#follow([child], trail), depth + 1);
       inside.delete(node);
     };
-    visit(partsOf(path));
+    const parts = partsOf(path);
+    visit(parts.map((part) => `/${part}`).join(""), this.#follow(parts), parts.length);
     return files;
   }
 
@@ -103,10 +117,17 @@ export class FileTree {
   }
 
   #resolve(parts: readonly string[], createFolders = false): Node | undefined {
+    const trail = this.#follow(parts, [], createFolders);
+    return trail && (trail.at(-1) ?? this.#root);
+  }
+
+  /** The nodes from below the root down to what the path names, with no link among them. It starts where `from` ends. */
+  #follow(parts: readonly string[], from: readonly Node[] = [], createFolders = false): Node[] | undefined {
     const pending = parts.toReversed();
-    const trail: Node[] = [];
+    const trail = [...from];
     let links = 0;
     for (let part = pending.pop(); part !== undefined; part = pending.pop()) {
+      this.#steps++;
       const folder = trail.at(-1) ?? this.#root;
       if (folder.type !== "folder") return undefined;
       if (part === "..") {
@@ -119,10 +140,10 @@ export class FileTree {
       else if (++links > MOST_LINKS) return undefined;
       else {
         if (node.target.startsWith("/")) trail.length = 0;
-        pending.push(...partsOf(node.target).reverse());
+        pending.push(...(node.reversed ??= partsOf(node.target).reverse()));
       }
     }
-    return trail.at(-1) ?? this.#root;
+    return trail;
   }
 
   #addFolder(parent: Folder, name: string): Folder {
