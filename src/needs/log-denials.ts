@@ -41,13 +41,17 @@ const LISTED_RULE = /^\s*\{(?:APIGroups|NonResource)/;
 const IS_WORD = new RegExp(`^(?:/?${WORD}|/|)$`);
 /** A terminal, a mail or YAML may have broken a message over so many further lines. */
 const MOST_WRAPS = 5;
+/** The server lists one resource in each rule. One that multiplies out to more than this is not its work. */
+const MOST_IN_RULE = 1000;
 
 const QUOTE_OR_ESCAPE = /\\+(?:"|u0022|x22)?|&quot;|&#34;|&#x22;|[\u201c\u201d]/g;
 const COLOUR = /\p{Cc}\[[\d;]*[mK]/gu;
 
 /** The message may lie under any number of layers of JSON, each of which doubles the backslashes before a quote. */
 function unescaped(text: string): string {
-  const plain = text.replace(COLOUR, "").replace(QUOTE_OR_ESCAPE, (found) => (found.endsWith("\\") ? found : '"'));
+  // A copy from a web page or a chat has no-break spaces.
+  const spaced = text.replace(COLOUR, "").replaceAll("\u00a0", " ");
+  const plain = spaced.replace(QUOTE_OR_ESCAPE, (found) => (found.endsWith("\\") ? found : '"'));
   // An export to CSV doubles every quote.
   return /[Uu]ser ""\w/.test(plain) ? plain.replaceAll('""', '"') : plain;
 }
@@ -102,13 +106,17 @@ function escalationsIn(text: string): Sighting[] {
         [...(new RegExp(`[{ ]${key}:\\[([^\\]]*)\\]`).exec(rule)?.[1] ?? "").matchAll(/"([^"]*)"/g)]
           .map(([, item = ""]) => item)
           .filter((item) => key === "ResourceNames" || IS_WORD.test(item));
+      const [groups, resources] = [field("APIGroups"), field("Resources")];
+      const [urls, verbs] = [field("NonResourceURLs"), field("Verbs")];
+      if (verbs.length === 0 || (groups.length * resources.length + urls.length) * verbs.length > MOST_IN_RULE)
+        return [];
       const targets = [
-        ...field("APIGroups").flatMap((group) => field("Resources").map((resource) => ({ group, resource }))),
-        ...field("NonResourceURLs").map((url) => ({ url })),
+        ...groups.flatMap((group) => resources.map((resource) => ({ group, resource }))),
+        ...urls.map((url) => ({ url })),
       ];
       const [objectName] = field("ResourceNames");
       return targets.flatMap((target) =>
-        field("Verbs").map((verb) => ({ user, namespace, objectName, permission: { verb, ...target } })),
+        verbs.map((verb) => ({ user, namespace, objectName, permission: { verb, ...target } })),
       );
     });
   });
@@ -133,6 +141,8 @@ function sightingsIn(raw: string, writer: string | undefined): Sighting[] {
 
 /** The refusals that begin on one line, and the index of the line after them. */
 function refusalsAt(lines: readonly string[], start: number, writer: string | undefined): [Sighting[], number] {
+  // A rule begins no message, and looking on from each of a long list would take quadratic time.
+  if (LISTED_RULE.test(lines[start] ?? "")) return [sightingsIn(lines[start] ?? "", writer), start + 1];
   const endOfRules = (from: number): number => {
     let end = from;
     // A plain log has each rule that could not be granted on a line of its own.

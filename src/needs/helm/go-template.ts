@@ -13,7 +13,9 @@ interface Clause {
 
 export type TemplateNode = string | { action: string } | { clauses: [Clause, ...Clause[]] };
 
-const ACTION = /\{\{(-\s)?\s*(?:\/\*.*?\*\/\s*(-)?|((?:"(?:[^"\\\n]|\\.)*"|`[^`]*`|[^"`])*?)(\s-)?)\}\}/sy;
+/** The lookaheads leave one way to read a run of spaces or a comment, so that a failure takes linear time. */
+const ACTION =
+  /\{\{(-\s)?\s*(?!\s)(?:\/\*.*?\*\/\s*(-)?|(?!\/\*)((?:"(?:[^"\\\n]|\\.)*"|`[^`]*`|[^"`])*?)(\s-)?)\}\}/sy;
 const ASSIGNMENT = /^(\$\w*)(?:\s*,\s*(\$\w*))?\s*(:?=)(.*)$/s;
 
 function* tokensOf(text: string): Generator<string | { action: string }, void, void> {

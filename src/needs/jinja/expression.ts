@@ -36,16 +36,18 @@ function unquoted(token: string): string {
 }
 
 class Parser {
-  readonly #tokens: string[];
+  readonly #tokens: string[] = [];
   #position = 0;
   #depth = 0;
 
   constructor(source: string) {
-    this.#tokens = source.match(TOKEN) ?? [];
+    for (const [token] of source.matchAll(TOKEN)) {
+      // A quote alone opens a string that never ends, and each further one would be searched to the end too.
+      if (this.#tokens.push(token) > MOST_TOKENS || token === '"' || token === "'") this.#fail();
+    }
   }
 
   whole(): Expression {
-    if (this.#tokens.length > MOST_TOKENS) this.#fail();
     const expression = this.#expression();
     return this.#peek() === "" ? expression : this.#fail();
   }

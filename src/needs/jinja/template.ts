@@ -20,11 +20,13 @@ const CLOSERS: Readonly<Record<string, string>> = { "{{": "}}", "{%": "%}", "{#"
 /** Where a tag's closer stands. Strings and maps inside the tag may hold braces. */
 function endOfTag(text: string, start: number, closer: string): number {
   if (closer === "#}") return text.indexOf(closer, start);
-  const token = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[{}%]/gs;
+  const token = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[{}%"']/gs;
   token.lastIndex = start;
   let depth = 0;
   for (let match = token.exec(text); match; match = token.exec(text)) {
     if (depth === 0 && text.startsWith(closer, match.index)) return match.index;
+    // A quote alone opens a string that never ends.
+    if (match[0] === '"' || match[0] === "'") break;
     if (match[0] === "{") depth++;
     if (match[0] === "}") depth--;
   }
@@ -91,7 +93,7 @@ function renderBranch(body: readonly Node[], scope: Scope, doubt: Doubt | undefi
 
 function renderLoop({ source, body }: Clause, scope: Scope): Piece[] {
   const [, targets = "", over = "", filter] =
-    /^([\w\s,()]+?)\sin\s(.+?)(?:\sif\s(?!.*\selse\s)(.+))?$/s.exec(source) ?? [];
+    /^([\w\s,()]+?)\sin\s(.+?)(?:\sif\s(?!(?:(?!\sif\s).)*\selse\s)(.+))?$/s.exec(source) ?? [];
   const names = targets.match(/\w+/g) ?? [];
   const value = valueOf(over, scope);
   const items = isMap(value) ? Object.keys(value) : value;
@@ -114,7 +116,7 @@ function renderLoop({ source, body }: Clause, scope: Scope): Piece[] {
 /** The variables that a statement binds, or changes in place, in ways that are not modelled. */
 function namesChangedBy(word: string, source: string): string[] {
   const changed = source.match(
-    /\w+(?=(?:\.\w+|\[[^\]]*\])*\.(?:append|extend|insert|update|pop|remove|clear|setdefault)\()/g,
+    /(?<![.\w])\w+(?=(?:\.\w+|\[[^[\]]*\])*\.(?:append|extend|insert|update|pop|remove|clear|setdefault)\()/g,
   );
   const bound =
     word === "set" ? source.split("=")[0] : ["import", "from"].includes(word) ? source.split(/["']/).at(-1) : "";
