@@ -267,6 +267,10 @@ describe("a long run of one piece", () => {
     expect(jinja(`{% for a in b${run(" if ")} else c %}{% endfor %}end`)).toBe("end");
   });
 
+  test("of text in a payload's quotes is rendered", () => {
+    expect(payloadTemplate(`{{ "${"a".repeat(2 ** 24)}" }}`).length).toBe(2 ** 24);
+  });
+
   test("of quotes is no expression", () => expect(parseExpression(run('\\"'))).toBeUndefined());
 
   test("of blank lines in a dump is passed over", () => {

@@ -39,7 +39,7 @@ async function releaseAt(path: string) {
   const release = await render(path);
   return [
     release.manifests.map(({ object }) => object.kind),
-    release.requiredApis?.map(({ kind }) => kind),
+    release.notes.map(({ message }) => message),
     objectsIn(release)[0],
   ];
 }
@@ -55,7 +55,7 @@ async function headsAt(path: string) {
 /** `read` gets the folder and its first file. `shows` is a part of the result that only a whole reading has. */
 const KINDS: Record<string, { files: Files; read: (folder: string, file: string) => Promise<unknown>; shows: string }> =
   {
-    "a bundle": { files: BUNDLE, read: releaseAt, shows: "CustomResourceDefinition" },
+    "a bundle": { files: BUNDLE, read: releaseAt, shows: "depends on the package chimney" },
     "a file-based catalog": {
       files: { "kiln/index.yaml": yamlOf(documentsOf(line(["1.0.0", "1.1.0"]))) },
       read: headsAt,

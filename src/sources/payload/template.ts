@@ -8,7 +8,8 @@ export interface TemplateValues {
   images: ReadonlyMap<string, string>;
 }
 
-const LITERAL = /"(?:[^"\\\n]|\\.)*"|`[^`]*`/.source;
+/** With no choice at each character, since the pattern's stack would run out on a very long text. */
+const LITERAL = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|`[^`]*`/.source;
 const BODY = `/\\*[^]*?\\*/|${LITERAL}|\\.[\\w.]+|index\\s+\\.Images\\s+(?:${LITERAL})`;
 const ACTION = new RegExp(`\\{\\{(-\\s)?\\s*(${BODY})\\s*?(\\s-)?\\}\\}`, "y");
 const SUPPORTED = '.ReleaseImage, .ClusterProfile, .Images.NAME, index .Images "NAME" and quoted text';
