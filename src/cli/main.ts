@@ -6,10 +6,12 @@ import { registerApply } from "./apply.js";
 import { registerBroker } from "./broker.js";
 import { registerCatalog } from "./catalog.js";
 import { registerCheck } from "./check.js";
+import { registerCompletion } from "./completion.js";
 import { registerController } from "./controller.js";
 import { registerDoctor } from "./doctor.js";
 import { addClusterFlags } from "./flags.js";
 import { registerHistory } from "./history.js";
+import { OVERVIEW } from "./overview.js";
 import { registerPlan } from "./plan.js";
 import { registerRollback } from "./rollback.js";
 import { registerSandbox } from "./sandbox.js";
@@ -46,6 +48,7 @@ const program = new Command("pawl")
   .description(manifest.description)
   .version(manifest.version)
   .configureHelp({ showGlobalOptions: true })
+  .addHelpText("after", OVERVIEW)
   .exitOverride();
 addClusterFlags(program);
 const commands = [
@@ -64,6 +67,7 @@ const commands = [
   registerController,
   registerBroker,
   registerSandbox,
+  registerCompletion,
 ];
 for (const register of commands) register(program);
 
