@@ -132,7 +132,7 @@ function addSettings(command: Command): Command {
       "a caller's context.namespace that is honoured; * is a wildcard (repeatable)",
       parsePatterns,
     )
-    .option("--path-prefix <path>", "what stands before /v2, such as /osb", parsePrefix)
+    .option("--path-prefix <prefix>", "what stands before /v2, such as /osb", parsePrefix)
     .option("--timeout <duration>", "how long one rollout or removal may take (default: 10m)", parseDuration)
     .option(
       "--settle <duration>",
