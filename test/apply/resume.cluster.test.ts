@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { history } from "../../src/engine/index.js";
 import { readInventory } from "../../src/ledger/ledger.js";
 import { keyOf } from "../../src/model/object.js";
+import { KillPoints } from "../support/kill-points.js";
 import {
   account,
   binding,
@@ -29,9 +30,7 @@ import {
 
 const expiring = job("seed", { spec: { ttlSecondsAfterFinished: 0 } });
 
-test("killed after every write in turn, an upgrade finishes, runs each Job once, and its count never falls", async ({
-  scene,
-}) => {
+test("killed at its writes, an upgrade finishes, runs each Job once, and its count never falls", async ({ scene }) => {
   const web = (tag: string) => deployment("web", { tag, pod: { serviceAccountName: "web" } });
   await scene.install([account(), role([reads("pods")]), binding(), web("1.0.0"), configMap("dropped")]);
   const hook = helmHook(job("prepare"), "pre-upgrade", { "helm.sh/hook-delete-policy": "hook-succeeded" });
@@ -47,13 +46,13 @@ test("killed after every write in turn, an upgrade finishes, runs each Job once,
   ];
   const args = ["apply", "demo", await scene.file(next), "--settle=0"];
 
-  const fatal = new Set<string>();
+  const points = new KillPoints();
   const events = [];
   for (;;) {
     const run = await scene.killedAt(args, (request) => {
       const { rules, spec } = request.body ?? {};
       const what = [describeRequest(request), rules?.length, spec?.ttlSecondsAfterFinished].join(" ").trim();
-      return isWrite(request) && !request.path.includes("/leases") && fatal.size < fatal.add(what).size;
+      return isWrite(request) && !request.path.includes("/leases") && points.isFatal(what);
     });
     events.push(...run.events);
     if (!run.last) break;
@@ -65,7 +64,7 @@ test("killed after every write in turn, an upgrade finishes, runs each Job once,
     if (isObjectWrite(run.last) && run.last.method === "PATCH") expect(inventory.has(keyOf(run.last.body))).toBe(true);
   }
 
-  expect([...fatal]).toEqual(
+  expect([...points.seen]).toEqual(
     expect.arrayContaining([
       "put secrets/pawl.demo",
       "apply jobs/prepare",

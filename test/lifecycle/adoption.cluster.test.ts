@@ -107,14 +107,14 @@ describe.concurrent("--adopt", () => {
     expect(await run(bakery, "helm", "list")).toContain("ovens-1.0.0");
   });
 
-  test("of a Helm release, killed at every write, reaches the same end", MANY_RUNS, async ({ bakery }) => {
+  test("of a Helm release, killed at its writes, reaches the same end", MANY_RUNS, async ({ bakery }) => {
     await bakery.open();
     const chart = bakery.file("apiVersion: v2\nname: ovens\nversion: 1.0.0\n", "chart/Chart.yaml");
     bakery.source([bakery.settings("recipe", { sugar: "2" }), bakery.settings("dropped")], "chart/templates/all.yaml");
     await run(bakery, "helm", "install", "ovens", dirname(chart));
     const source = bakery.source([bakery.settings("recipe", { salt: "1" })]);
 
-    const { finished } = await bakery.killedAtEveryWrite(["apply", "app", source, "--adopt"]);
+    const { finished } = await bakery.killedAtWrites(["apply", "app", source, "--adopt"]);
 
     expect(finished?.outcome).toBe("succeeded");
     expect((await bakery.get(bakery.settings("recipe"))).data).toEqual({ salt: "1" });

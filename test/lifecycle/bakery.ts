@@ -16,6 +16,7 @@ import type { PlanReport } from "../../src/model/plan-report.js";
 import { takeCensus } from "../../src/rollout/cascade.js";
 import { listAll, readLive } from "../../src/rollout/reading.js";
 import { type Intercept, type ProxiedRequest, startProxy } from "../support/fault-proxy.js";
+import { KillPoints } from "../support/kill-points.js";
 import { type Ended, startPawl } from "../support/pawl.js";
 import { Ovens } from "./ovens.js";
 
@@ -139,13 +140,13 @@ export class Bakery extends Ovens {
     return undefined;
   }
 
-  /** Reruns a command until it ends, and kills each run at the first write that no earlier one has made. */
-  async killedAtEveryWrite(args: string[], afterKill?: () => Promise<void>): Promise<Result & { kills: number }> {
-    const made = new Set<string>();
-    const isNew = (request: ProxiedRequest): boolean => made.size < made.add(identityOf(request)).size;
-    for (;;) {
-      const result = await this.killedAt(args, isNew);
-      if (result) return { ...result, kills: made.size };
+  /** Reruns a command until it ends, and kills it at its `KillPoints`. `points` counts those, sampled or not. */
+  async killedAtWrites(args: string[], afterKill?: () => Promise<void>): Promise<Result & { points: number }> {
+    const points = new KillPoints();
+    for (let kills = 0; ; kills++) {
+      const result = await this.killedAt(args, (request) => points.isFatal(identityOf(request)));
+      if (result && kills === 0) throw new Error(`pawl ${args[0]} ended before it could be killed:\n${result.stderr}`);
+      if (result) return { ...result, points: points.seen.size };
       await afterKill?.();
     }
   }

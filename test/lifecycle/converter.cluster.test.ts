@@ -76,11 +76,11 @@ async function outcome(bakery: Bakery, name: string) {
 describe.concurrent("a dropped stored version, with a converter", () => {
   const rest = (bakery: Bakery) => [...bakery.permissions(), bakery.operator({ tag: "2.0.0" })];
 
-  test("is moved by the old converter, also if pawl is killed at every write", MANY_RUNS, async ({ bakery }) => {
+  test("is moved by the old converter, also if pawl is killed at its writes", MANY_RUNS, async ({ bakery }) => {
     const { uid } = (await install(bakery)).metadata;
     const source = bakery.source([bakery.crd([inVersion("v2", true)]), ...rest(bakery)]);
 
-    const { finished } = await bakery.killedAtEveryWrite(["apply", "app", source, "--repair"]);
+    const { finished } = await bakery.killedAtWrites(["apply", "app", source, "--repair"]);
 
     expect(finished?.outcome).toBe("succeeded");
     expect(await outcome(bakery, "v2")).toEqual({ uid, spec: { picture: "rye", heat: 200 }, stored: ["v2"] });

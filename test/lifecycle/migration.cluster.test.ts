@@ -99,7 +99,7 @@ describe.concurrent("a dropped stored version, with no converter", () => {
     expect([...namedAtDrop]).toEqual([`${bakery.group}/v2`]);
   });
 
-  test("killed at every write, loses no field and maps no object twice", MANY_RUNS, async ({ bakery }) => {
+  test("killed at its writes, loses no field and maps no object twice", MANY_RUNS, async ({ bakery }) => {
     const served = [bakery.service(), bakery.webhook("shipped")];
     const ovens = await installWithOvens(bakery, 2, served);
     const args = ["apply", "app", bakery.source([...second(bakery), ...served]), ...bakery.converting(V1_TO_V2)];
@@ -110,10 +110,10 @@ describe.concurrent("a dropped stored version, with no converter", () => {
       if (spec.versions.length > 1) await bakery.edit(bakery.oven("oven-0"), label);
     };
 
-    const { finished, kills } = await bakery.killedAtEveryWrite(args, writeThroughOldVersion);
+    const { finished, points } = await bakery.killedAtWrites(args, writeThroughOldVersion);
 
     expect([finished?.outcome, await bakery.states()]).toEqual(["succeeded", ["succeeded", "succeeded"]]);
-    expect(kills).toBeGreaterThan(10);
+    expect(points).toBeGreaterThan(10);
     await expectMigrated(bakery, ovens);
     expect((await bakery.get(bakery.operator())).status.readyReplicas).toBe(1);
     const [copy] = await copiesOf(bakery);

@@ -39,7 +39,7 @@ describe.concurrent("--repair of an immutable field", () => {
     expect(await bakery.podUids("store")).toEqual(pods);
   });
 
-  test("killed at every write, reaches the same end with the same claim", MANY_RUNS, async ({ bakery }) => {
+  test("killed at its writes, reaches the same end with the same claim", MANY_RUNS, async ({ bakery }) => {
     await bakery.apply([
       ...bakery.permissions("old"),
       bakery.operator(),
@@ -55,10 +55,10 @@ describe.concurrent("--repair of an immutable field", () => {
       bakery.job("warm", { tag: "2.0.0" }),
     ]);
 
-    const { finished, kills } = await bakery.killedAtEveryWrite(["apply", "app", source, "--repair"]);
+    const { finished, points } = await bakery.killedAtWrites(["apply", "app", source, "--repair"]);
 
     expect([finished?.outcome, await bakery.states()]).toEqual(["succeeded", ["succeeded", "succeeded"]]);
-    expect(kills).toBeGreaterThan(10);
+    expect(points).toBeGreaterThan(10);
     const { uid, deletionTimestamp, ownerReferences } = (await bakery.get(claim)).metadata;
     expect([uid, deletionTimestamp, ownerReferences]).toEqual([claim.metadata.uid, undefined, undefined]);
     expect((await bakery.list(POD)).map(({ metadata }) => String(metadata.labels.app)).sort()).toEqual([

@@ -23,14 +23,14 @@ async function stateOf(bakery: Bakery) {
 
 describe.concurrent("rollback", () => {
   test(
-    "killed at every write, goes back once, and keeps the newer CRD and its fields",
+    "killed at its writes, goes back once, and keeps the newer CRD and its fields",
     MANY_RUNS,
     async ({ bakery }) => {
       await bakery.apply(release(bakery, 1));
       await bakery.apply(release(bakery, 2));
       const oven = await bakery.create(bakery.oven("main", { steam: 1 }));
 
-      const { finished } = await bakery.killedAtEveryWrite(["rollback", "app"]);
+      const { finished } = await bakery.killedAtWrites(["rollback", "app"]);
 
       expect(finished?.outcome).toBe("succeeded");
       expect(await bakery.states()).toEqual(["succeeded", "succeeded", "succeeded"]);

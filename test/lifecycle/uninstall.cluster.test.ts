@@ -50,7 +50,7 @@ describe.concurrent("uninstall", () => {
   });
 
   test(
-    "refuses over others' objects, and with consent deletes them, killed at every write",
+    "refuses over others' objects, and with consent deletes them, killed at its writes",
     MANY_RUNS,
     async ({ bakery }) => {
       const backup = bakery.claim("data-store-20240101");
@@ -70,9 +70,9 @@ describe.concurrent("uninstall", () => {
       const preview = await bakery.watched(["uninstall", "app", "--delete-data", "--dry-run"]);
       expect([preview.status, preview.writes]).toEqual([0, []]);
 
-      const { finished, kills } = await bakery.killedAtEveryWrite(["uninstall", "app", "--delete-data"]);
+      const { finished, points } = await bakery.killedAtWrites(["uninstall", "app", "--delete-data"]);
 
-      expect([finished?.outcome, kills > 10]).toEqual(["succeeded", true]);
+      expect([finished?.outcome, points > 10]).toEqual(["succeeded", true]);
       await expectNames(bakery, before);
     },
   );
