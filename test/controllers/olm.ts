@@ -9,7 +9,7 @@ import type { Cluster } from "../../src/kube/cluster.js";
 import { connect } from "../../src/kube/connect.js";
 import { DEPLOYMENT, EVENT, NAMESPACE, POD } from "../../src/model/kinds.js";
 import type { TypeRef } from "../../src/model/object.js";
-import { startSandbox } from "../../src/sandbox/sandbox.js";
+import { type Sandbox, startSandbox } from "../../src/sandbox/sandbox.js";
 import { documentsOf, jsonOf, nameOf, objectsOf, type Spec } from "../catalog/fixtures.js";
 import { runPawl, startPawl } from "../support/pawl.js";
 import { TestRegistry } from "../support/registry.js";
@@ -42,15 +42,16 @@ export class Olm {
   readonly #cache = mkdtempSync(join(tmpdir(), "pawl-olm-"));
   readonly #controllers: ReturnType<typeof startPawl>[] = [];
 
-  private constructor(sandbox: Awaited<ReturnType<typeof startSandbox>>, cluster: Cluster, registry: TestRegistry) {
+  private constructor(sandbox: Pick<Sandbox, "kubeconfig" | "stop">, cluster: Cluster, registry: TestRegistry) {
     this.kubeconfig = sandbox.kubeconfig;
     this.#stopSandbox = () => sandbox.stop();
     this.cluster = cluster;
     this.registry = registry;
   }
 
-  static async start(): Promise<Olm> {
-    const sandbox = await startSandbox();
+  /** `kubeconfig` names a cluster that the caller has to itself, and stops itself. */
+  static async start(kubeconfig?: string): Promise<Olm> {
+    const sandbox = kubeconfig ? { kubeconfig, stop: async () => {} } : await startSandbox();
     const registry = await TestRegistry.start({ auth: "basic", login: { username: "potter", password: "glaze" } });
     return new Olm(sandbox, await connect({ kubeconfig: sandbox.kubeconfig, onWarning() {} }), registry);
   }

@@ -199,8 +199,12 @@ export class Bakery extends Ovens {
     return ["--as", this.home];
   }
 
-  async close(): Promise<void> {
+  removeFiles(): void {
     rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  async close(): Promise<void> {
+    this.removeFiles();
     for (const type of [VALIDATING_WEBHOOK, MUTATING_WEBHOOK, CRD, NAMESPACE]) {
       for await (const object of this.cluster.list(type, { metadataOnly: true }))
         if (object.metadata.name.includes(this.home)) await this.cluster.delete(refOf(object));

@@ -1,6 +1,13 @@
 import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { createServer, type IncomingHttpHeaders, type OutgoingHttpHeaders, type ServerResponse } from "node:http";
+import {
+  createServer,
+  type IncomingHttpHeaders,
+  type OutgoingHttpHeaders,
+  type RequestListener,
+  type ServerResponse,
+} from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -13,9 +20,10 @@ import { parseJson, stringifyJson } from "../../src/model/json-text.js";
 
 export interface ProxiedRequest {
   method: string;
+  /** What an intercept changes here is forwarded. */
   path: string;
   query: Record<string, string>;
-  /** What an intercept changes here is forwarded. */
+  /** So is what it changes here. */
   headers: IncomingHttpHeaders;
   /** Parsed when it is JSON. */
   body: any;
@@ -31,8 +39,22 @@ export type Fault =
   /** The server acts, and the connection is cut in place of its answer. */
   | "drop-answer"
   | { delayMs: number }
-  /** Answers in the server's place. Without a body, an error gets a Status. */
-  | { status: number; headers?: OutgoingHttpHeaders; body?: unknown };
+  /** Answers in the server's place, which with `lands` has acted first. Without a body, an error gets a Status. */
+  | { status: number; headers?: OutgoingHttpHeaders; body?: unknown; lands?: boolean };
+
+/** How the server ends a watch whose place in history it has forgotten. */
+export const EXPIRY_FRAME = `${JSON.stringify({
+  type: "ERROR",
+  object: { apiVersion: "v1", kind: "Status", code: 410, reason: "Expired", message: "too old resource version" },
+})}\n`;
+
+/** Pawl sends no credentials over plain http. The certificate is for `localhost`. */
+export interface Secured {
+  cert: string;
+  key: string;
+  /** The kubeconfig's user. It is for an intercept to judge what that sends. */
+  user: object;
+}
 
 /** May also hold a request back by not resolving. */
 export type Intercept = (request: ProxiedRequest) => Fault | void | Promise<Fault | void>;
@@ -45,8 +67,8 @@ export interface FaultProxy {
   /** May be replaced at any time. */
   intercept: Intercept | undefined;
   openWatches(): number;
-  /** `reset` cuts the connections, `end` closes the streams cleanly, and `silence` leaves them open but dead. */
-  cutWatches(how?: "reset" | "end" | "silence"): void;
+  /** `reset` cuts the connections, `end` closes the streams cleanly, `expire` with a 410, and `silence` leaves them dead. */
+  cutWatches(how?: "reset" | "end" | "expire" | "silence"): void;
   close(): Promise<void>;
 }
 
@@ -66,17 +88,21 @@ function answer(response: ServerResponse, { status, headers, body }: Extract<Fau
 }
 
 /** A loopback proxy in front of a real API server, which records requests and injects faults. */
-export async function startProxy(adminKubeconfig: string, intercept?: Intercept): Promise<FaultProxy> {
+export async function startProxy(
+  adminKubeconfig: string,
+  intercept?: Intercept,
+  secured?: Secured,
+): Promise<FaultProxy> {
   const closing = new AbortController();
   const settings = await resolveSettings({ kubeconfig: adminKubeconfig });
   const credentials = await settings.credentials(closing.signal);
   const upstream = new Transport(settings.endpoint, 10_000, closing.signal);
   const watches = new Map<ServerResponse, () => void>();
 
-  const server = createServer((incoming, response) => {
+  const listener: RequestListener = (incoming, response) => {
     const serve = async () => {
-      const { method = "GET", url: target = "/", headers } = incoming;
-      const url = new URL(target, proxy.url);
+      const { method = "GET", url: asked = "/", headers } = incoming;
+      const url = new URL(asked, proxy.url);
       const bytes = await buffer(incoming);
       const query = Object.fromEntries(url.searchParams);
       const request: ProxiedRequest = {
@@ -93,18 +119,24 @@ export async function startProxy(adminKubeconfig: string, intercept?: Intercept)
 
       const fault = await proxy.intercept?.(request);
       if (fault === "drop") return void response.destroy();
-      if (typeof fault === "object" && "status" in fault) {
+      if (typeof fault === "object" && "status" in fault && !fault.lands) {
         request.status = fault.status;
         return answer(response, fault);
       }
-      if (typeof fault === "object") await sleep(fault.delayMs, undefined, { ref: false });
+      if (typeof fault === "object" && "delayMs" in fault) await sleep(fault.delayMs, undefined, { ref: false });
 
+      const target = request.path === url.pathname ? asked : request.path + url.search;
+      if (secured) delete request.headers.authorization;
       const exchange = { method, target, headers: request.headers, body: bytes, silenceMs: 0, signal: closing.signal };
       const real = await upstream.open(exchange, credentials);
       request.status = real.statusCode;
       if (fault === "drop-answer") {
         real.destroy();
         return void response.destroy();
+      }
+      if (typeof fault === "object" && "status" in fault) {
+        real.destroy();
+        return answer(response, fault);
       }
       response.writeHead(real.statusCode ?? 500, real.rawHeaders);
       if (query.watch !== "true" || real.statusCode !== 200) return pipeline(real, response);
@@ -117,22 +149,25 @@ export async function startProxy(adminKubeconfig: string, intercept?: Intercept)
       real.destroy();
     };
     serve().catch(() => response.destroy());
-  });
+  };
+  const server = secured ? createTlsServer(secured, listener) : createServer(listener);
   server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   const folder = await mkdtemp(join(tmpdir(), "pawl-proxy-"));
   const proxy: FaultProxy = {
     kubeconfig: join(folder, "kubeconfig"),
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `${secured ? "https" : "http"}://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests: [],
     intercept,
     openWatches: () => watches.size,
     cutWatches(how = "reset") {
       for (const [response, detach] of watches) {
         detach();
-        if (how === "reset") response.socket?.resetAndDestroy();
+        // Only a bare TCP socket can send a reset.
+        if (how === "reset") response.socket?.[secured ? "destroy" : "resetAndDestroy"]();
         if (how === "end") response.end();
+        if (how === "expire") response.end(EXPIRY_FRAME);
       }
       watches.clear();
     },
@@ -143,12 +178,14 @@ export async function startProxy(adminKubeconfig: string, intercept?: Intercept)
       await rm(folder, { recursive: true, force: true });
     },
   };
+  const trust = secured && { "certificate-authority-data": btoa(secured.cert), "tls-server-name": "localhost" };
   const kubeconfig = {
     apiVersion: "v1",
     kind: "Config",
     "current-context": "proxy",
-    clusters: [{ name: "proxy", cluster: { server: proxy.url } }],
-    contexts: [{ name: "proxy", context: { cluster: "proxy", namespace: settings.namespace } }],
+    clusters: [{ name: "proxy", cluster: { server: proxy.url, ...trust } }],
+    users: [{ name: "proxy", user: secured?.user ?? {} }],
+    contexts: [{ name: "proxy", context: { cluster: "proxy", user: "proxy", namespace: settings.namespace } }],
   };
   await writeFile(proxy.kubeconfig, JSON.stringify(kubeconfig), { mode: 0o600 });
   return proxy;

@@ -1,0 +1,74 @@
+import { expect, inject, test } from "vitest";
+import { Limiter } from "../../src/kube/limiter.js";
+import { startSandbox } from "../../src/sandbox/sandbox.js";
+import { Bench, type Verdict } from "./bench.js";
+import { kill, type Ordeal, pause, restart, storm } from "./ordeals.js";
+import { Outage } from "./outage.js";
+import { askedSchedules, type Schedule } from "./schedules.js";
+import { tally } from "./tally.js";
+
+/** A run mostly waits, for pods, Leases and retries. */
+const LANES = Number(process.env.PAWL_FAULTS_LANES ?? 12);
+const RUNS_IN_AN_OUTAGE = 10;
+
+const ORDEALS: Record<string, (at: string) => Ordeal> = { kill, pause, storm: (seed) => storm(Number(seed)) };
+
+/** A CRD that comes or goes costs the whole cluster dearly, and less if they do so together. */
+const hasCrd = ({ scenario }: Schedule) => Number(["migration", "purge"].includes(scenario.name));
+
+async function inLanes(bench: Bench, schedules: Schedule[]): Promise<Verdict[]> {
+  const [lanes, { signal }] = [new Limiter(LANES), new AbortController()];
+  let done = 0;
+  const judge = async (schedule: Schedule) => {
+    const verdict = await bench.judge(schedule, ORDEALS[schedule.ordeal]!(schedule.at));
+    if (++done % 100 === 0) process.stderr.write(`${done} of ${schedules.length} schedules\n`);
+    return verdict;
+  };
+  const ordered = schedules.toSorted((a, b) => hasCrd(a) - hasCrd(b));
+  return Promise.all(ordered.map((schedule) => lanes.run(signal, () => judge(schedule))));
+}
+
+/** They have the cluster to themselves, and several share each restart. */
+async function inOutages(schedules: Schedule[]): Promise<Verdict[]> {
+  if (schedules.length === 0) return [];
+  const sandbox = await startSandbox();
+  const own = await Bench.open(sandbox.kubeconfig);
+  const verdicts: Verdict[] = [];
+  try {
+    await Promise.all(schedules.map(({ scenario }) => own.reference(scenario)));
+    for (let from = 0; from < schedules.length; from += RUNS_IN_AN_OUTAGE) {
+      const runs = schedules.slice(from, from + RUNS_IN_AN_OUTAGE);
+      const outage = new Outage(sandbox, own.cluster, runs);
+      const judge = (run: Schedule) => {
+        const arrive = () => outage.arrive(run);
+        return own.judge(run, restart(run.at, { arrive, over: outage.over })).finally(() => void arrive());
+      };
+      verdicts.push(...(await Promise.all(runs.map(judge))));
+    }
+    return verdicts;
+  } finally {
+    await own.close();
+    await sandbox.stop();
+  }
+}
+
+test("every schedule of faults ends where a run without faults does", async ({ onTestFinished }) => {
+  const [bench, startedAt] = [await Bench.open(inject("kubeconfig")), performance.now()];
+  onTestFinished(() => bench.close());
+  const schedules = await askedSchedules((scenario) => bench.reference(scenario));
+
+  const verdicts = [
+    ...(await inLanes(
+      bench,
+      schedules.filter(({ ordeal }) => ordeal !== "restart"),
+    )),
+    ...(await inOutages(schedules.filter(({ ordeal }) => ordeal === "restart"))),
+  ];
+
+  process.stderr.write(`\n${tally(verdicts, (performance.now() - startedAt) / 1000)}\n`);
+  expect(verdicts.flatMap(({ failure }) => failure ?? [])).toEqual([]);
+  expect(
+    verdicts.some(({ faults }) => faults.length > 0),
+    "whether any fault struck",
+  ).toBe(true);
+});

@@ -1,0 +1,72 @@
+import { expect } from "vitest";
+import * as api from "../../src/controllers/olm/api.js";
+import { olmFront } from "../../src/controllers/olm/front.js";
+import { controllerOperator } from "../../src/controllers/program.js";
+import { operate } from "../../src/operator/operator.js";
+import { line } from "../catalog/fixtures.js";
+import { Tenant } from "../controllers/olm.js";
+import type { Life, Scenario, Stage } from "./scenario.js";
+import { poll, serveUser } from "./server.js";
+
+const VERSIONS = line(["1.0.0", "2.0.0"]);
+const SETTINGS = { globalCatalogNamespaces: [], timeoutMs: 300_000, settleMs: 0, payload: {} };
+const EVERY_NAMESPACE = new RegExp(`^(/apis/${api.GROUP}/\\w+)/(\\w+)$`);
+
+const tenantOf = ({ olm, home }: Stage) => new Tenant(olm, home);
+
+async function hasOnly(tenant: Tenant, name: string): Promise<boolean> {
+  const csvs = await tenant.list(api.CSV);
+  if (csvs.length !== 1 || csvs[0].metadata.name !== name || csvs[0].status?.phase !== "Succeeded") return false;
+  const { status } = await tenant.get(api.SUBSCRIPTION, "kiln");
+  if (status?.installedCSV !== name || status.state !== "AtLatestKnown") return false;
+  return (await tenant.list(api.INSTALL_PLAN)).every((plan) => plan.status?.phase === "Complete");
+}
+
+function controlUntil(stage: Stage, csv: string, how: { kubeconfig: string; apart: boolean }): Life {
+  const { home: namespace } = stage;
+  return serveUser(
+    {
+      args: ["controller", "run", "--serve=olm", "--settle=0", "-n", namespace],
+      async serve(open, log, signal) {
+        const [cluster, front] = [await open(), olmFront(SETTINGS)];
+        await front.prepare(cluster);
+        await operate(controllerOperator([front]), { cluster, log, signal, namespace, watch: "all" });
+      },
+    },
+    how,
+    async (log, signal) => {
+      await poll(() => log().includes('"msg":"Leading"'), signal);
+      await poll(() => hasOnly(tenantOf(stage), csv), signal);
+    },
+  );
+}
+
+/** A controller starts, finds a newer version in the catalog, and upgrades to it. */
+export const SUBSCRIPTION: Scenario = {
+  name: "subscription",
+  kinds: () => [
+    api.SUBSCRIPTION,
+    api.CSV,
+    api.INSTALL_PLAN,
+    api.OPERATOR_CONDITION,
+    api.OPERATOR_GROUP,
+    api.CATALOG_SOURCE,
+  ],
+  // A controller serves the whole cluster. Each is shown only its own tenant's resources, so that many can run at once.
+  confine({ home }, request) {
+    request.path = request.path.replace(EVERY_NAMESPACE, `$1/namespaces/${home}/$2`);
+  },
+  async arrange(stage, kubeconfig) {
+    const tenant = await stage.olm.tenant(stage.home);
+    await tenant.offer(VERSIONS.slice(0, 1));
+    await tenant.subscribe();
+    const first = controlUntil(stage, "kiln.v1.0.0", { kubeconfig, apart: false });
+    await first.done.finally(first.stop);
+    await tenant.offer(VERSIONS);
+  },
+  start: (stage, kubeconfig, apart) => controlUntil(stage, "kiln.v2.0.0", { kubeconfig, apart }),
+  async verify(stage) {
+    expect(await hasOnly(tenantOf(stage), "kiln.v2.0.0")).toBe(true);
+    expect((await tenantOf(stage).pod()).spec.containers[0].image).toMatch(/:2\.0\.0$/);
+  },
+};
