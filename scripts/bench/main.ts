@@ -6,8 +6,10 @@ import { checkOffline } from "./check-offline.js";
 import { controllerLoad } from "./controller.js";
 import type { Measurement } from "./measure.js";
 import { largePages } from "./pages.js";
+import { peers } from "./peers/peers.js";
 
 const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurement>>([
+  ["peers", peers],
   ["check-offline", checkOffline],
   ["check-memory", checkMemory],
   ["catalog-audit", catalogAudit],
@@ -16,7 +18,7 @@ const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurem
   ["pages", largePages],
 ]);
 
-const [name = "", ...args] = process.argv.slice(2);
+const [name = "peers", ...args] = process.argv.slice(2);
 const benchmark = BENCHMARKS.get(name);
 if (benchmark) {
   const { summary, meetsTarget } = await benchmark(args);
