@@ -6,7 +6,7 @@ import { bindingName, instanceName } from "../../src/broker/state/records.js";
 import { pause } from "../../src/kube/abort.js";
 import * as kinds from "../../src/model/kinds.js";
 import { ASYNC, bindingPath, eventually, instancePath, type Market, offer, test } from "./market.js";
-import { CHART_SERVICE, EXAMPLES, PLAYBOOK, PLAYBOOK_SPEC, SERVICES, writeFolder } from "./services.js";
+import { CHART_SERVICE, EXAMPLES, object, PLAYBOOK, PLAYBOOK_SPEC, SERVICES, writeFolder } from "./services.js";
 
 const [SERVER, PASS] = [offer("server"), offer("pass")];
 const I = instancePath("i");
@@ -122,6 +122,42 @@ describe.concurrent("operations", () => {
     expect([(await market.remove(B, SERVER, "")).status, (await market.poll(B)).body.state]).toEqual([500, "failed"]);
     await market.deprovisioned("i", SERVER);
     await market.expectNothingLeft();
+  });
+
+  test("nor does an unbind Job that can no longer be filled in keep its instance", async ({ market }) => {
+    await market.open();
+    await market.provisioned("i", PASS);
+    await market.bind("i", "b", PASS);
+    await market.kill(0);
+    const unbind = object("v1", "ConfigMap", { data: { a: "for ${binding.parameters.label}" } }, "${binding.name}");
+    writeFolder({ "services/pass/unbind/late.yaml": unbind }, market.folder);
+    await market.start(0);
+
+    expect((await market.finish(B, market.remove(B, PASS))).description).toMatch(/label is needed/);
+    await market.deprovisioned("i", PASS);
+    await market.expectNothingLeft();
+  });
+
+  test("a binding and its instance can be deleted while their namespace terminates", async ({ market }) => {
+    await market.open();
+    await market.provisioned("i", SERVER);
+    await market.bind("i", "b", SERVER);
+    // It holds the namespace, as a ServiceBinding does that waits for the broker.
+    const holder = { namespace: market.tenant, name: "holder" };
+    await market.cluster.create({
+      ...kinds.SERVICE_ACCOUNT,
+      metadata: { ...holder, finalizers: ["test.example/hold"] },
+    });
+    await market.cluster.delete({ ...kinds.NAMESPACE, name: market.tenant });
+    await eventually(async () =>
+      expect((await market.contents()).filter(({ metadata }) => metadata.namespace === market.tenant)).toEqual([]),
+    );
+
+    expect(await market.finish(B, market.remove(B, SERVER))).toEqual({ state: "gone" });
+    await market.deprovisioned("i", SERVER);
+    await market.expectNothingLeft();
+    const body = { metadata: { finalizers: null } };
+    await market.cluster.patch({ ...kinds.SERVICE_ACCOUNT, ...holder }, { type: "merge", body });
   });
 
   test("an instance can be deleted after its service has been withdrawn", async ({ market }) => {

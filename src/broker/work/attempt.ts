@@ -1,13 +1,15 @@
 import { apply, type ApplyOptions } from "../../engine/apply.js";
 import { uninstall } from "../../engine/uninstall.js";
+import { ApiError } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { UnknownReleaseError } from "../../ledger/ledger.js";
-import { PawlError } from "../../model/errors.js";
+import { ClusterAccessError, PawlError } from "../../model/errors.js";
 import type { Finished, ReleaseEvent } from "../../model/events.js";
 import { digestOf } from "../../model/json-text.js";
 import { fullNameOf, nameOf } from "../../model/object.js";
 import type { Manifest, ReleaseId } from "../../model/release.js";
 import { shortened } from "../../model/wording.js";
+import { LeaseLostError } from "../../operator/lease-lock.js";
 import type { Log } from "../../operator/log.js";
 import { progressLine } from "../../report/progress-text.js";
 import { fixedSource } from "../../sources/plain.js";
@@ -37,6 +39,12 @@ export class SupersededError extends PawlError {
   constructor() {
     super("stopped by a later request");
   }
+}
+
+/** Whether the error says nothing about the operation, so that this replica or another should try again. */
+export function isPassing(error: unknown): boolean {
+  if (error instanceof ApiError) return error.status >= 500 || error.status === 409 || error.status === 429;
+  return error instanceof ClusterAccessError || error instanceof LeaseLostError || error instanceof SupersededError;
 }
 
 /** What a release is made of. */

@@ -1,8 +1,8 @@
 import { pause } from "../../kube/abort.js";
-import { TimeoutError } from "../../model/errors.js";
+import { messageOf, TimeoutError } from "../../model/errors.js";
 import { counted } from "../../model/wording.js";
 import type { Services } from "../services/service.js";
-import { listMarkers } from "../state/markers.js";
+import { isMarked, listMarkers } from "../state/markers.js";
 import {
   type BindingRecord,
   type BrokerRecord,
@@ -12,7 +12,7 @@ import {
   releasesOf,
 } from "../state/records.js";
 import { beginUnbind } from "../state/unbinding.js";
-import { type Attempt, OperationFailure } from "./attempt.js";
+import { type Attempt, isPassing, OperationFailure } from "./attempt.js";
 import type { Driver } from "./driver.js";
 import { playbookDriver } from "./playbook-driver.js";
 import { releaseDriver } from "./release-driver.js";
@@ -90,6 +90,12 @@ async function bind(attempt: Attempt<BindingRecord>, workshop: Workshop): Promis
   await attempt.finish((record) => ({ ...succeeded(record, "Bound."), response }));
 }
 
+/** Its release may also have gone from under its record, as when its namespace is deleted. */
+async function isInstanceStaying(attempt: Attempt<BindingRecord>): Promise<boolean> {
+  const instance = await instanceOf(attempt);
+  return !!instance && !isRunning(instance, "deprovision") && isMarked(attempt.cluster, instance.release);
+}
+
 /** A login that cannot be revoked keeps its binding, unless its whole instance is going. */
 async function unbind(attempt: Attempt<BindingRecord>, workshop: Workshop): Promise<void> {
   const instance = await instanceOf(attempt);
@@ -97,9 +103,8 @@ async function unbind(attempt: Attempt<BindingRecord>, workshop: Workshop): Prom
     if (!instance) throw new OperationFailure("Its instance has gone.");
     await driverFor(workshop, instance).unbind(attempt, instance);
   } catch (error) {
-    const now = await instanceOf(attempt);
-    if (!(error instanceof OperationFailure) || (now && !isRunning(now, "deprovision"))) throw error;
-    attempt.log.error("Removing a binding without its unbind action", { error: error.message });
+    if (attempt.signal.aborted || isPassing(error) || (await isInstanceStaying(attempt))) throw error;
+    attempt.log.error("Removing a binding without its unbind action", { error: messageOf(error) });
     for (const release of releasesOf(attempt.record))
       await attempt.uninstall(release, { discardHome: release.namespace === release.name });
   }

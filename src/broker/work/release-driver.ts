@@ -70,7 +70,10 @@ async function runJobs(
 /** An instance is a release. So are a binding's objects while it lasts, and its unbind Job while that runs. */
 export function releaseDriver(service: Service | undefined, recipe: Recipe | undefined): Driver {
   const renderingOf = (instance: InstanceRecord, binding?: BindingRecord): Rendering => {
-    if (!service || !recipe) throw new OperationFailure("The instance's service is no longer in the catalog.");
+    if (!service || !recipe)
+      throw new OperationFailure(
+        "The instance's service has left the catalog; put it back, or deprovision the instance.",
+      );
     return new Rendering(service, recipe, instance, binding);
   };
   return {

@@ -1,17 +1,16 @@
 import { linkSignals } from "../../kube/abort.js";
-import { ApiError } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
-import { ClusterAccessError, messageOf, PawlError } from "../../model/errors.js";
+import { messageOf, PawlError } from "../../model/errors.js";
 import { SECRET } from "../../model/kinds.js";
 import { FIELD_MANAGER } from "../../model/ownership.js";
 import { shortened } from "../../model/wording.js";
 import { fenced } from "../../operator/fence.js";
-import { acquireLease, type HeldLease, LeaseLostError, processIdentity } from "../../operator/lease-lock.js";
+import { acquireLease, type HeldLease, processIdentity } from "../../operator/lease-lock.js";
 import type { Log } from "../../operator/log.js";
 import type { Metrics } from "../../operator/metrics.js";
 import { type BrokerRecord, identityOf } from "../state/records.js";
 import { hasWork, Store, type Stored } from "../state/store.js";
-import { Attempt, LONGEST_DESCRIPTION, OperationFailure, SupersededError, type Timing } from "./attempt.js";
+import { Attempt, isPassing, LONGEST_DESCRIPTION, OperationFailure, type Timing } from "./attempt.js";
 import { carryOut, type Workshop } from "./operations.js";
 
 export interface TurnSetup extends Workshop {
@@ -41,12 +40,6 @@ async function tryLease(
   } finally {
     either.unlink();
   }
-}
-
-/** Whether the error says nothing about the operation, so that this replica or another should try again. */
-function isPassing(error: unknown): boolean {
-  if (error instanceof ApiError) return error.status >= 500 || error.status === 409 || error.status === 429;
-  return error instanceof ClusterAccessError || error instanceof LeaseLostError || error instanceof SupersededError;
 }
 
 function failed(record: BrokerRecord, error: unknown): BrokerRecord {
