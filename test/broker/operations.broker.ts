@@ -254,6 +254,26 @@ describe.concurrent("operations", () => {
     await market.expectNothingLeft();
   });
 
+  test("a playbook's action runs the image that its service names now", async ({ market }) => {
+    const named = (image: string) => ({ "service.yaml": { format: 1, apb: { image } }, "apb.yml": PLAYBOOK_SPEC });
+    await market.open({ services: named("localhost/tpyo:1") });
+    await market.provisioned("i", PLAYBOOK, { parameters: { secret: "s" } });
+    await market.kill(0);
+    writeFolder(named("localhost/mended:1"), join(market.folder, "services"));
+    await market.start(0);
+
+    const removed = market.deprovisioned("i", PLAYBOOK);
+    const stop = new AbortController();
+    const images = new Set<string>();
+    const watching = (async () => {
+      for await (const event of market.cluster.watch(kinds.POD, { signal: stop.signal }))
+        if (event.type === "changed") images.add((event.object as any).spec.containers[0].image);
+    })();
+    await removed.finally(() => stop.abort());
+    await watching;
+    expect([images.has("localhost/mended:1"), images.has("localhost/tpyo:1")]).toEqual([true, false]);
+  });
+
   test("its own manifests install, and uninstall", async ({ market }) => {
     await market.open({ replicas: 0 });
     const place = ["-n", market.home];

@@ -1,7 +1,7 @@
 import { pause } from "../../kube/abort.js";
 import { messageOf, TimeoutError } from "../../model/errors.js";
 import { counted } from "../../model/wording.js";
-import type { Services } from "../services/service.js";
+import { playbookOf, type Services } from "../services/service.js";
 import { isMarked, listMarkers } from "../state/markers.js";
 import {
   type BindingRecord,
@@ -27,7 +27,8 @@ export interface Workshop {
 
 function driverFor({ services }: Workshop, { serviceId, playbook }: InstanceRecord): Driver {
   const service = services.get(serviceId);
-  if (playbook) return playbookDriver(service, playbook);
+  // The service's present image, or one that was named wrongly could never run its deprovision.
+  if (playbook) return playbookDriver(service, playbookOf(service) ?? playbook);
   return releaseDriver(service, service?.making.kind === "release" ? service.making : undefined);
 }
 
