@@ -136,7 +136,8 @@ describe("a playbook bundle", () => {
     expect(dev!.create.check({ size: 0 })).toEqual({
       complaint: "parameters must have required property 'secret' and parameters.size must be > 0",
     });
-    expect(qualifiedName("My.Hub", `${"x".repeat(43)}/y`)).toBe(`my-hub-${"x".repeat(43)}`);
+    expect(qualifiedName("My.Hub", `${"x".repeat(43)}/y`)).toBe(`My-Hub-${"x".repeat(43)}`);
+    expect(qualifiedName("dh", "my_db:2")).toBe("dh-my_db-2");
   });
 
   test("is read from its image's label", async () => {

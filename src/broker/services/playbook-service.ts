@@ -29,8 +29,9 @@ function idOf(name: string): string {
   return createHash("md5").update(name).digest("hex");
 }
 
+/** Capitals and underscores stay, as they do there. */
 export function qualifiedName(registry: string, name: string): string {
-  const cleaned = `${registry}-${name}`.toLowerCase().replace(/[^a-z\d-]/g, "-");
+  const cleaned = `${registry}-${name}`.replace(/[/.:]/g, "-");
   return cleaned.slice(0, LONGEST_NAME).replace(/-$/, "");
 }
 
