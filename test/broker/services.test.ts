@@ -9,8 +9,10 @@ import { loadServices } from "../../src/broker/services/load.js";
 import { qualifiedName } from "../../src/broker/services/playbook-service.js";
 import { fill, type Setting } from "../../src/broker/services/template.js";
 import { randomName } from "../../src/broker/state/records.js";
+import { objectsFor } from "../../src/broker/work/action-pod.js";
 import { restrictionOf } from "../../src/controllers/service-catalog/restrictions.js";
 import { verdictOf } from "../../src/controllers/service-catalog/verdicts.js";
+import { secretScrubber } from "../../src/model/secrets.js";
 import { TestRegistry } from "../support/registry.js";
 import {
   definitionOf,
@@ -138,6 +140,19 @@ describe("a playbook bundle", () => {
     });
     expect(qualifiedName("My.Hub", `${"x".repeat(43)}/y`)).toBe(`My-Hub-${"x".repeat(43)}`);
     expect(qualifiedName("dh", "my_db:2")).toBe("dh-my_db-2");
+  });
+
+  test("gives the engine each password to hide in its pod's log", () => {
+    const release = { name: "apb-1", namespace: "apb-1" };
+    const variables = { key: "k3y-of-mine", _apb_provision_creds: { token: "t0ken-of-mine" } };
+    const playbook = { name: "apb", image: "apb:1", role: "edit", launchOnBind: true };
+    const objects = objectsFor(release, "bind", {
+      playbook,
+      instance: { release } as any,
+      variables,
+      secrets: variables,
+    });
+    expect(secretScrubber(objects)("ok: k3y-of-mine, t0ken-of-mine")).toBe("ok: (hidden), (hidden)");
   });
 
   test("is read from its image's label", async () => {

@@ -3,6 +3,7 @@ import { isJsonObject, type JsonObject, numberAt, objectsAt, stringAt, stringMap
 import { CLUSTER_ROLE, CONFIG_MAP, POD, ROLE_BINDING, SECRET, SERVICE_ACCOUNT } from "../../model/kinds.js";
 import { groupOf, type KubeObject } from "../../model/object.js";
 import type { ReleaseId } from "../../model/release.js";
+import { valueScrubber } from "../../model/secrets.js";
 import { Informer } from "../../operator/informer.js";
 import { type BrokerRecord, type InstanceRecord, type Playbook, type PodResult, randomName } from "../state/records.js";
 import type { Attempt } from "./attempt.js";
@@ -14,15 +15,21 @@ export interface PodOrder {
   playbook: Playbook;
   instance: InstanceRecord;
   variables: JsonObject;
-  /** Hides the passwords among the variables. */
-  scrub: (text: string) => string;
+  /** Holds the passwords among the variables, at any depth. */
+  secrets: unknown;
 }
 
 function podNameIn({ name }: ReleaseId): string {
   return `bundle-${name.slice(name.lastIndexOf("-") + 1)}`;
 }
 
-function objectsFor(release: ReleaseId, action: string, { playbook, instance, variables }: PodOrder): KubeObject[] {
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}
+
+export function objectsFor(release: ReleaseId, action: string, order: PodOrder): KubeObject[] {
+  const { playbook, instance, variables, secrets } = order;
   const name = podNameIn(release);
   const grant = (namespace: string): KubeObject => ({
     ...ROLE_BINDING,
@@ -44,11 +51,13 @@ function objectsFor(release: ReleaseId, action: string, { playbook, instance, va
     volumeMounts: [{ name: "state", mountPath: STATE_FOLDER, readOnly: true }],
   };
   const volumes = [{ name: "state", secret: { secretName: "state" } }];
+  // The engine hides a Secret's whole values in the pod's log, so each password is also a value of its own.
+  const hidden = Object.fromEntries(textsIn(secrets).map((text, index) => [`hidden-${index}`, text]));
   return [
     { ...SERVICE_ACCOUNT, metadata: { name } },
     grant(release.namespace),
     grant(instance.release.namespace),
-    { ...SECRET, metadata: { name: "variables" }, stringData: { json: JSON.stringify(variables) } },
+    { ...SECRET, metadata: { name: "variables" }, stringData: { json: JSON.stringify(variables), ...hidden } },
     { ...SECRET, metadata: { name: "state" }, stringData: instance.playbookState },
     {
       ...POD,
@@ -87,11 +96,12 @@ async function resultOf({ cluster }: Attempt, release: ReleaseId, trouble: strin
 
 async function runPod(attempt: Attempt, release: ReleaseId, order: PodOrder): Promise<PodResult> {
   const { action } = attempt.record.operation;
+  const scrub = valueScrubber(order.secrets);
   const selection = { ...POD, fieldSelector: `metadata.name=${podNameIn(release)}`, metadataOnly: true };
   const pods = new Informer(attempt.cluster, selection, { namespaces: [release.namespace] });
   pods.onChange(({ after }) => {
     const report = after?.metadata.annotations?.apb_last_operation;
-    if (report) attempt.describe(order.scrub(report));
+    if (report) attempt.describe(scrub(report));
   });
   const ended = new AbortController();
   const { signal, unlink } = linkSignals(attempt.signal, ended.signal);
@@ -103,7 +113,7 @@ async function runPod(attempt: Attempt, release: ReleaseId, order: PodOrder): Pr
     }));
     const { outcome, message } = await attempt.apply(release, { manifests, version: action }, { settleMs: 0 });
     const result = await resultOf(attempt, release, outcome === "succeeded" ? undefined : message);
-    return { ...result, message: result.message && order.scrub(result.message) };
+    return { ...result, message: result.message && scrub(result.message) };
   } finally {
     ended.abort();
     unlink();

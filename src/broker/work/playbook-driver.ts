@@ -1,5 +1,4 @@
 import { type JsonObject, objectAt } from "../../model/json.js";
-import { valueScrubber } from "../../model/secrets.js";
 import { planOf, type Service } from "../services/service.js";
 import { isMarked } from "../state/markers.js";
 import type { BindingRecord, InstanceRecord, Playbook, PodResult } from "../state/records.js";
@@ -31,8 +30,8 @@ export function playbookDriver(service: Service | undefined, playbook: Playbook)
     };
     const plan = service && planOf(service, planId);
     const secret = Object.keys(given).filter((name) => !plan || plan.create.isSecret(name) || plan.bind.isSecret(name));
-    const scrub = valueScrubber([secret.map((name) => given[name]), credentials]);
-    const result = await runAction(attempt, { playbook, instance, variables, scrub });
+    const secrets = [secret.map((name) => given[name]), credentials];
+    const result = await runAction(attempt, { playbook, instance, variables, secrets });
     if (result.outcome !== "failed") return result;
     if (!binding && result.state)
       await attempt.save((record) => ({ ...record, playbookState: { ...instance.playbookState, ...result.state } }));
