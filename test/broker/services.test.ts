@@ -122,6 +122,18 @@ describe("a folder of services", () => {
       complaint: expect.stringMatching(/n must be > 1, .*slow must match .*ahead must match/),
     });
   });
+
+  test.each<object>([
+    { properties: { key: { $ref: "#/definitions/secret" } } },
+    { properties: { key: { items: { $ref: "#/definitions/secret" } }, name: { $ref: "#/definitions/tree" } } },
+    { allOf: [{ oneOf: [{ properties: { key: { format: "password" } } }] }] },
+    { patternProperties: { "^k": { writeOnly: true } } },
+    { properties: { name: {} }, additionalProperties: { writeOnly: true } },
+  ])("a parameter is secret wherever the schema says so: %j", async (schema) => {
+    const definitions = { secret: { writeOnly: true }, tree: { items: { $ref: "#/definitions/tree" } } };
+    const { create } = (await load(withSchema({ ...schema, definitions }))).get("a")!.plans[0]!;
+    expect([create.isSecret("key"), create.isSecret("name")]).toEqual([true, false]);
+  });
 });
 
 describe("a playbook bundle", () => {

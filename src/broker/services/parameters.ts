@@ -5,9 +5,10 @@ import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { RE2JS } from "re2js";
 import { messageOf } from "../../model/errors.js";
-import { isJsonObject, type JsonObject, objectAt, stringAt, valueAt } from "../../model/json.js";
+import { isJsonObject, type JsonObject, stringAt, valueAt } from "../../model/json.js";
 import { listed, shortened } from "../../model/wording.js";
 import { errorAt, type Located } from "../../sources/manifests.js";
+import { marksSecret } from "./secret-parameters.js";
 
 export const DRAFT_4 = "http://json-schema.org/draft-04/schema#";
 const LARGEST_SCHEMA = 64_000;
@@ -57,12 +58,6 @@ function complaintOf({ instancePath, keyword, params, message }: ErrorObject): s
   return `${place} ${message}`;
 }
 
-function holdsSecret(schema: unknown): boolean {
-  if (typeof schema !== "object" || schema === null) return false;
-  const isMarked = valueAt(schema, "writeOnly") === true || valueAt(schema, "format") === "password";
-  return isMarked || Object.values(schema).some(holdsSecret);
-}
-
 /** One of a plan's JSON Schemas. */
 export class ParameterSchema {
   /** As the catalog shows it. */
@@ -92,7 +87,7 @@ export class ParameterSchema {
   }
 
   isSecret(name: string): boolean {
-    return holdsSecret(objectAt(this.schema, "properties", name));
+    return marksSecret(this.schema, name, patternOf);
   }
 
   /** The parameters with their defaults, or what is wrong with them. */
