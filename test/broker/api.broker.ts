@@ -86,6 +86,7 @@ describe.concurrent("the broker's API", () => {
       ["PUT", `${instancePath("new")}?accepts_incomplete=perhaps`, ORDER, 400, /true or false/],
       ["PUT", "/v2/service_instances/%E0%A4%A", ORDER, 400, /percent-encoded/],
       ["PUT", old!, { ...ORDER, plan_id: "note-large" }, 409, /other attributes/],
+      ["PUT", instancePath("old"), ORDER, 422, /accepts_incomplete/],
       ["PATCH", fresh!, NOTE, 404, /no such instance/],
       ["PATCH", old!, PASS, 400, /not that of the instance/],
       ["PATCH", old!, { ...NOTE, parameters: { text: 1 } }, 400, /text must be string/],

@@ -107,6 +107,8 @@ function newInstance(broker: Broker, call: Call, service: Service, order: Order)
 
 /** Undefined if the provision has failed, and may be tried again. */
 function answerToRepeat(call: Call, order: Order, instance: InstanceRecord): Answer | undefined {
+  // The specification asks this of a broker that only works asynchronously, whatever exists already.
+  if (!call.acceptsIncomplete) throw asyncRequired();
   const isGoing = instance.operation.action === "deprovision";
   if (isGoing) refuseUnlessUsable(instance);
   if (!jsonEqual(essenceOf(order), essenceOf({ ...instance, ...instance.attributes })))
