@@ -52,7 +52,9 @@ async function servicesVolume(folder: string, namespace: string): Promise<{ obje
 }
 
 async function authSecret(file: string, namespace: string): Promise<KubeObject> {
-  const [login] = await readLogins(file);
+  const [login, other] = await readLogins(file);
+  if (other)
+    throw new InputError(`${file} has several logins, and the Secret ${AUTH_SECRET} holds one; give a file with one`);
   return {
     ...SECRET,
     metadata: { name: AUTH_SECRET, namespace },

@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { isAuthorized, readLogins } from "../../src/broker/api/logins.js";
 import { isAllowed } from "../../src/broker/api/placement.js";
 import { attributesAfter } from "../../src/broker/api/update.js";
+import { brokerManifests } from "../../src/broker/manifests.js";
 import { loadServices } from "../../src/broker/services/load.js";
 import { qualifiedName } from "../../src/broker/services/playbook-service.js";
 import { fill, type Setting } from "../../src/broker/services/template.js";
@@ -78,6 +79,7 @@ describe("a folder of services", () => {
     [{ "README.md": "" }, /holds no service/],
     [{ "a/other.yaml": {} }, /a has neither a service.yaml nor an apb.yml/],
     [service({ format: 2 }), /service.yaml:1: this pawl reads format 1/],
+    [service({ format: "1" }), /service.yaml:1: format must be a number/],
     [service({ bindabel: true }), /service.yaml:\d+: "bindabel" has no meaning here/],
     [service({ description: null }), /:4: description is missing/],
     [service({ plans: [] }), /at least one/],
@@ -271,6 +273,9 @@ test("logins come from lines or from a mounted Secret, and an error quotes none"
     /bad:2: expected user:password, with neither of them empty$/,
   );
   await expect(readLogins(`${folder}/none`)).rejects.toThrow("is empty");
+  await expect(brokerManifests({ image: "i", namespace: "n", authFile: `${folder}/two`, args: [] })).rejects.toThrow(
+    "several logins",
+  );
 });
 
 test.each([

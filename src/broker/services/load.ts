@@ -12,6 +12,7 @@ const FORMAT = 1;
 function checkFormat(service: Fields): void {
   const { format } = service.value;
   if (format === FORMAT) return;
+  if (format === String(FORMAT)) throw service.error("format", "format must be a number; take its quotes away");
   const isNewer = typeof format === "number" && format > FORMAT;
   throw service.error(
     "format",
