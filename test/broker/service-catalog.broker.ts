@@ -187,6 +187,18 @@ describe.concurrent("the Service Catalog's API", () => {
     });
   });
 
+  test("unbinds under the plan that the instance has by then", async ({ team, market }) => {
+    await team.order("db");
+    await team.bind("app");
+    await team.shows(BINDING, "app", /^True/);
+    await team.order("db", undefined, { clusterServicePlanExternalName: "two" });
+    await team.shows(INSTANCE, "db", /^True InstanceUpdatedSuccessfully/);
+
+    await team.remove(BINDING, "app");
+    await team.gone(BINDING, "app");
+    expect(team.broker.heard.find(({ call }) => call === "DELETE")!.query.get("plan_id")).toBe(`${market.home}/two`);
+  });
+
   test("lays out and transforms credentials, and takes nobody's Secret or ID", async ({ team, market }) => {
     await team.order("db");
     await team.put(kinds.SECRET, "extra", { stringData: { region: "north" } });

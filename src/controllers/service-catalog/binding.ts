@@ -160,8 +160,20 @@ async function reconcile(binding: Resource, context: Context): Promise<Again | v
   if (!isWell) await deliver();
 }
 
+/** The plan may have changed since the bind, and a broker may refuse one that it no longer offers. */
+async function followPlan({ cluster }: Context, binding: Resource): Promise<void> {
+  const { atBroker } = binding.status ?? {};
+  if (!atBroker) return;
+  const ref = { ...INSTANCE, namespace: binding.metadata.namespace, name: instanceNameOf(binding) };
+  const instance: Resource | undefined = await cluster.get(ref);
+  const now = instance?.status?.atBroker;
+  if (now?.instanceID === atBroker.instanceID && now.planID !== atBroker.planID)
+    await writeStatus(cluster, binding, () => ({ atBroker: { ...atBroker, planID: now.planID } }));
+}
+
 async function cleanUp(binding: Resource, context: Context): Promise<Again | void> {
   await inherit(context, binding);
+  await followPlan(context, binding);
   const again = await (await turnFor(context, binding, binding.status?.atBroker)).conversation.remove();
   if (again) return again;
   const secret = await ownSecret(context, binding).catch((error: unknown) => {
