@@ -4,9 +4,8 @@ import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../../mode
 function targetOf(root: JsonObject, schema: unknown): unknown {
   const reference = stringAt(schema, "$ref");
   if (reference === undefined) return undefined;
-  const steps = reference.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
-  const step = (parent: unknown, key: string): unknown => valueAt(parent, key) ?? valueAt(parent, Number(key));
-  return (steps[0] === "#" && steps.slice(1).reduce(step, root)) || root;
+  const [start, ...steps] = reference.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+  return (start === "#" && valueAt(root, ...steps)) || root;
 }
 
 function reachable(starts: readonly unknown[], next: (schema: object) => unknown[]): unknown[] {
