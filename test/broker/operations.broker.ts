@@ -12,6 +12,8 @@ const [SERVER, PASS] = [offer("server"), offer("pass")];
 const I = instancePath("i");
 const B = bindingPath("i", "b");
 
+const imageOf = (pod: any): string => pod.spec.containers[0].image;
+
 function waitingOn(market: Market, path: string, pattern: RegExp) {
   return eventually(async () => expect((await market.poll(path)).body.description).toMatch(pattern));
 }
@@ -222,14 +224,18 @@ describe.concurrent("operations", () => {
   });
 
   test("a playbook's pod runs once for each action, with no password in its spec", async ({ market }) => {
-    const apb = { image: "localhost/none:1", launch_on_bind: true };
+    const apb = { image: "localhost/counted:1", launch_on_bind: true };
     await market.open({
       services: { ...SERVICES, "apb/apb.yml": PLAYBOOK_SPEC, "apb/service.yaml": { format: 1, apb } },
     });
     const [pods, stop] = [new Map<string, any>(), new AbortController()];
     const watching = (async () => {
       for await (const event of market.cluster.watch(kinds.POD, { signal: stop.signal }))
-        if (event.type === "changed" && event.object.metadata.name.startsWith("bundle-"))
+        if (
+          event.type === "changed" &&
+          event.object.metadata.name.startsWith("bundle-") &&
+          imageOf(event.object) === apb.image
+        )
           pods.set(event.object.metadata.uid!, event.object);
     })();
     expect((await market.provision("i", PLAYBOOK, { parameters: { secret: "{{ lookup() }}" } })).status).toBe(400);
@@ -267,7 +273,7 @@ describe.concurrent("operations", () => {
     const images = new Set<string>();
     const watching = (async () => {
       for await (const event of market.cluster.watch(kinds.POD, { signal: stop.signal }))
-        if (event.type === "changed") images.add((event.object as any).spec.containers[0].image);
+        if (event.type === "changed") images.add(imageOf(event.object));
     })();
     await removed.finally(() => stop.abort());
     await watching;
