@@ -102,6 +102,7 @@ describe.concurrent("the broker's API", () => {
       ["PUT", bindingPath("new", "b"), NOTE, 404, /no such instance/],
       ["DELETE", `${binding}&service_id=note`, undefined, 400, /plan_id is missing/],
       ["GET", `${instancePath("old")}/last_operation?operation=other`, undefined, 400, /no such operation/],
+      ["GET", `${instancePath("old")}/last_operation?operation=deprovision`, undefined, 400, /no such operation/],
       ["GET", `${instancePath("new")}/last_operation`, undefined, 404, /no such instance/],
       ["POST", "/v2/catalog", {}, 405, /takes GET/],
       ["GET", "/v1/catalog", undefined, 404, /no such path/],

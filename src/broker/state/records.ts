@@ -151,8 +151,8 @@ export function newOperation(action: Action, user?: string): Operation {
   return { id, action, state: "in progress", description: "Accepted.", startedAt: new Date().toISOString(), user };
 }
 
-export function isRemoval(actionOrId: string): boolean {
-  return /^(?:deprovision|unbind)(?:-|$)/.test(actionOrId);
+export function isRemoval(operationId: string): boolean {
+  return /^(?:deprovision|unbind)-[\da-f]{16}$/.test(operationId);
 }
 
 export function isRunning({ operation }: BrokerRecord, ...actions: Action[]): boolean {
