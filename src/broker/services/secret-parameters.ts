@@ -8,15 +8,15 @@ function targetOf(root: JsonObject, schema: unknown): unknown {
   return (start === "#" && valueAt(root, ...steps)) || root;
 }
 
-function reachable(starts: readonly unknown[], next: (schema: object) => unknown[]): unknown[] {
+function reachable(starts: readonly unknown[], next: (schema: JsonObject) => unknown[]): unknown[] {
   const found = new Set(starts);
   for (const schema of found)
-    if (typeof schema === "object" && schema !== null) for (const other of next(schema)) found.add(other);
+    if (typeof schema === "object" && schema !== null) for (const other of next(schema as JsonObject)) found.add(other);
   return [...found];
 }
 
 /** The schemas that describe the same value as this one does. */
-function companionsOf(schema: object): unknown[] {
+function companionsOf(schema: JsonObject): unknown[] {
   return [
     ...["allOf", "anyOf", "oneOf"].flatMap((key) => listAt(schema, key)),
     ...["then", "else"].map((key) => valueAt(schema, key)),
