@@ -31,6 +31,7 @@ const GZIP_MAGIC = [0x1f, 0x8b];
 function refuseForeignOptions(kind: SourceKind, name: string, options: SourceOptions): void {
   const flags = [
     { flag: "-f", owner: "helm", values: options.valuesFiles },
+    { flag: "values", owner: "helm", values: Object.keys(options.values ?? {}) },
     { flag: "--set", owner: "helm", values: options.setValues },
     { flag: "--set-string", owner: "helm", values: options.setStringValues },
     { flag: "--watch-namespace", owner: "bundle", values: options.watchNamespaces },

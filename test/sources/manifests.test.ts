@@ -164,6 +164,7 @@ describe("bad input", () => {
 
   it.each([
     [APP, { valuesFiles: ["v.yaml"] }, "-f is for a Helm chart"],
+    [APP, { values: { a: "b" } }, "values is for a Helm chart"],
     [APP, { watchNamespaces: ["a"] }, "--watch-namespace is for an OLM bundle"],
     [fixture("bundle"), { setValues: ["a=b"] }, "--set is for a Helm chart"],
     ["-", { valuesFiles: ["-"] }, "the source or a values file, not both"],
