@@ -1,6 +1,7 @@
 import { isOffline } from "../model/facts.js";
 import { isKind, NAMESPACE } from "../model/kinds.js";
 import { keyOf, type KubeObject, type Ref, type TypeRef } from "../model/object.js";
+import type { Manifest } from "../model/release.js";
 import { type LookupOptions, Unanswered } from "../model/surroundings.js";
 import { oncePerUpgrade } from "./once-per-upgrade.js";
 import type { Upgrade } from "./rule.js";
@@ -11,9 +12,13 @@ const manifestsByKey = oncePerUpgrade(
   ({ release }) => new Map(release.manifests.map((manifest) => [keyOf(manifest.object), manifest])),
 );
 
+export function manifestOf(ref: Ref | KubeObject, upgrade: Upgrade): Manifest | undefined {
+  return manifestsByKey(upgrade).get(keyOf(ref));
+}
+
 /** The object as the new version has it. */
 export function shipped(ref: Ref | KubeObject, upgrade: Upgrade): KubeObject | undefined {
-  return manifestsByKey(upgrade).get(keyOf(ref))?.object;
+  return manifestOf(ref, upgrade)?.object;
 }
 
 /** Whether the Namespace is known not to exist yet. Only those of the release's objects are known. */
@@ -52,7 +57,7 @@ export async function listKnown(
 export function namespaceLabels(name: string, upgrade: Upgrade): Record<string, string> {
   const ref = { ...NAMESPACE, name };
   const { facts } = upgrade;
-  const manifest = manifestsByKey(upgrade).get(keyOf(ref));
+  const manifest = manifestOf(ref, upgrade);
   const dryRun = manifest && facts.dryRuns.get(manifest);
   if (dryRun?.outcome === "accepted") return dryRun.result.metadata.labels ?? {};
   const isReplaced = manifest !== undefined && isOffline(facts) && facts.inventory.has(keyOf(ref));

@@ -23,7 +23,9 @@ const ARGO_PHASES = new Map<string, HookPhase>([
 ]);
 
 function words(object: KubeObject, annotation: string): string[] {
-  return (stringAt(object.metadata.annotations, annotation) ?? "")
+  const text = stringAt(object.metadata.annotations, annotation);
+  if (text === undefined) return [];
+  return text
     .split(",")
     .map((word) => word.trim().toLowerCase())
     .filter((word) => word !== "");
@@ -55,6 +57,7 @@ export function isDeclaredMigration(object: KubeObject): boolean {
 }
 
 export function hookOf(object: KubeObject): Hook | undefined {
+  if (!object.metadata.annotations) return undefined;
   // Argo CD ignores Helm's annotations on an object that has its own.
   const tool = ["argocd.argoproj.io", "helm.sh"].find((prefix) => words(object, `${prefix}/hook`).length > 0);
   if (tool === undefined) return isDeclaredMigration(object) ? MIGRATION : undefined;

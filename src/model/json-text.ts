@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { isJsonObject } from "./json.js";
+import { isJsonObject, isList } from "./json.js";
 
 // Kubernetes integers have 64 bits. Those that a double cannot hold travel as `bigint`, so that none is rounded.
 
@@ -21,14 +21,14 @@ export function parseJson(text: string): unknown {
   );
 }
 
-function stringifyWith(root: unknown, convert: (value: unknown) => unknown, indent?: number): string {
-  let marker: string | undefined;
+function stringifyBigInts(root: unknown, indent?: number): string {
+  const marker = randomUUID();
   const text = JSON.stringify(
     root,
-    (_key, value: unknown) => (typeof value === "bigint" ? `${(marker ??= randomUUID())}${value}` : convert(value)),
+    (_key, value: unknown) => (typeof value === "bigint" ? `${marker}${value}` : value),
     indent,
   );
-  return marker === undefined ? text : text.replace(new RegExp(`"${marker}(-?\\d+)"`, "g"), "$1");
+  return text.replace(new RegExp(`"${marker}(-?\\d+)"`, "g"), "$1");
 }
 
 export function stringifyJson(value: unknown, indent?: number): string {
@@ -36,15 +36,19 @@ export function stringifyJson(value: unknown, indent?: number): string {
     return JSON.stringify(value, undefined, indent);
   } catch {
     // A replacer is several times slower, so it is used only once a bigint has been met.
-    return stringifyWith(value, (same) => same, indent);
+    return stringifyBigInts(value, indent);
   }
 }
 
 /** The same text for equal values, whatever the order of their keys. */
-export function canonicalJson(root: unknown): string {
-  return stringifyWith(root, (value) =>
-    isJsonObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value,
-  );
+export function canonicalJson(value: unknown): string {
+  if (isList(value)) return `[${value.map((item) => canonicalJson(item ?? null)).join(",")}]`;
+  if (!isJsonObject(value)) return typeof value === "bigint" ? String(value) : JSON.stringify(value);
+  let text = "";
+  for (const key of Object.keys(value).sort()) {
+    if (value[key] !== undefined) text += `${text && ","}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
+  }
+  return `{${text}}`;
 }
 
 /** SHA-256 of the canonical JSON, in hexadecimal. */

@@ -88,8 +88,8 @@ export function refOf(subject: KubeObject | Ref): Ref {
 }
 
 export function keyOf(subject: KubeObject | Ref): ObjectKey {
-  const ref = refOf(subject);
-  return `${groupKindOf(ref)}/${ref.namespace ?? ""}/${ref.name}` as ObjectKey;
+  const { name, namespace } = isKubeObject(subject) ? subject.metadata : subject;
+  return `${groupKindOf(subject)}/${namespace || ""}/${name}` as ObjectKey;
 }
 
 /** `deployment/web`, as kubectl takes it. */

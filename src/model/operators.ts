@@ -1,8 +1,8 @@
 import type { CrdShape } from "./crd.js";
-import { listAt } from "./json.js";
+import { listAt, objectsAt } from "./json.js";
 import { DAEMON_SET, DEPLOYMENT, isKind, STATEFUL_SET } from "./kinds.js";
 import { keyOf, type KubeObject } from "./object.js";
-import { isBinding, roleAllows, roleRefOf, serviceAccountsBoundBy } from "./rbac.js";
+import { inGroupsOf, isBinding, roleAllows, roleRefOf, serviceAccountsBoundBy } from "./rbac.js";
 import { serviceAccountNameOf } from "./workload.js";
 
 function mayWrite(role: KubeObject, { group, plural }: CrdShape): boolean {
@@ -21,14 +21,17 @@ export function writersOf(crds: readonly CrdShape[], objects: readonly KubeObjec
     .filter(isBinding)
     .filter((binding) => {
       const role = byKey.get(keyOf(roleRefOf(binding)));
-      return !role || role.aggregationRule !== undefined || crds.some((crd) => mayWrite(role, crd));
+      return (
+        !role ||
+        role.aggregationRule !== undefined ||
+        inGroupsOf(objectsAt(role, "rules"), crds).some((crd) => mayWrite(role, crd))
+      );
     })
     .flatMap(serviceAccountsBoundBy);
   const workloads = objects.filter((object) => isKind(object, DEPLOYMENT, STATEFUL_SET, DAEMON_SET));
+  const names = new Set(accounts.map(({ namespace, name }) => `${namespace}/${name}`));
   const writers = workloads.filter((workload) =>
-    accounts.some(
-      ({ namespace, name }) => namespace === workload.metadata.namespace && name === serviceAccountNameOf(workload),
-    ),
+    names.has(`${workload.metadata.namespace}/${serviceAccountNameOf(workload)}`),
   );
   if (writers.length > 0) return writers;
   const stateless = workloads.filter((workload) => listAt(workload, "spec", "volumeClaimTemplates").length === 0);

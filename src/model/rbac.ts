@@ -1,4 +1,4 @@
-import { isJsonObject, isList, objectsAt, stringAt, stringsAt } from "./json.js";
+import { isJsonObject, isList, type JsonObject, objectsAt, stringAt, stringsAt } from "./json.js";
 import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, isKind, ROLE, ROLE_BINDING } from "./kinds.js";
 import type { KubeObject, Ref, TypeRef } from "./object.js";
 
@@ -64,6 +64,15 @@ export function ruleAllows(rule: unknown, wanted: Permission): boolean {
     return false;
   const names = stringsAt(rule, "resourceNames");
   return names.length === 0 || (name !== undefined && names.includes(name));
+}
+
+/** Those of `subjects` whose API group the rules name at all: a cheap sieve before `ruleAllows`. */
+export function inGroupsOf<T extends { group: string }>(
+  rules: readonly JsonObject[],
+  subjects: readonly T[],
+): readonly T[] {
+  const groups = new Set(rules.flatMap((rule) => stringsAt(rule, "apiGroups")));
+  return groups.has("*") ? subjects : subjects.filter(({ group }) => groups.has(group));
 }
 
 export function roleAllows(role: KubeObject, wanted: Permission): boolean {

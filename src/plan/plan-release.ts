@@ -211,8 +211,7 @@ class Planner {
     if (servers.some((server) => !keys.has(keyOf(server)))) return [];
     const changes = (object: KubeObject): boolean =>
       !facts.upToDate.has(keyOf(object)) || this.#pause.operators.length > 0;
-    return applied
-      .filter((caller) => changes(caller) || servers.some(changes))
+    return (servers.some(changes) ? applied : applied.filter(changes))
       .flatMap(backendsOf)
       .flatMap(({ backend }): Task[] => {
         const service = { ...SERVICE, namespace: backend.namespace, name: backend.name };

@@ -1,3 +1,4 @@
+import { groupBy } from "../../model/group-by.js";
 import { hookOf } from "../../model/hooks.js";
 import { stringifyJson } from "../../model/json-text.js";
 import { keyOf, type KubeObject, type Ref } from "../../model/object.js";
@@ -18,8 +19,13 @@ export interface AccountChange {
   lostRoles: Ref[];
 }
 
-function isSame(a: ServiceAccountRef, b: ServiceAccountRef): boolean {
-  return a.namespace === b.namespace && a.name === b.name;
+function idOf({ namespace, name }: ServiceAccountRef): string {
+  return `${namespace}/${name}`;
+}
+
+function without(accounts: readonly ServiceAccountRef[], others: readonly ServiceAccountRef[]): ServiceAccountRef[] {
+  const excluded = new Set(others.map(idOf));
+  return accounts.filter((account) => !excluded.has(idOf(account)));
 }
 
 function beyond(holdings: readonly Holding[], others: readonly Holding[]): (Grant & { role: Ref })[] {
@@ -43,23 +49,23 @@ function unknownBeyond(holdings: readonly Holding[], others: readonly Holding[])
     .map(({ role }) => role);
 }
 
-/** The account that did this one's work before the upgrade. Releases do rename them. */
-function formerAccountOf(
-  account: ServiceAccountRef,
+/** Finds the account that did another's work before the upgrade. Releases do rename them. */
+function formerAccounts(
   staying: readonly ServiceAccountRef[],
   upgrade: Upgrade,
-): ServiceAccountRef {
-  const former = serversOf(upgrade.release)
-    .filter(({ object }) => isSame(accountOf(object), account))
-    .flatMap(({ object }) => predecessorOf(object, upgrade) ?? [])
-    .map(accountOf);
-  if (former[0]) return former.find((each) => isSame(each, account)) ?? former[0];
+): (account: ServiceAccountRef) => ServiceAccountRef {
+  const servers = groupBy(serversOf(upgrade.release), ({ object }) => idOf(accountOf(object)));
   const old = accountsIn([...upgrade.facts.live.values()].filter(lasts));
-  const departed = old.filter((each) => !staying.some((other) => isSame(other, each)));
-  const arrived = staying.filter((each) => !old.some((other) => isSame(other, each)));
-  return arrived.length === 1 && arrived.includes(account) && departed.length === 1
-    ? (departed[0] ?? account)
-    : account;
+  const [departed, arrived] = [without(old, staying), without(staying, old)];
+  return (account) => {
+    const former = (servers.get(idOf(account)) ?? [])
+      .flatMap(({ object }) => predecessorOf(object, upgrade) ?? [])
+      .map(accountOf);
+    if (former[0]) return former.find((each) => idOf(each) === idOf(account)) ?? former[0];
+    return arrived.length === 1 && arrived.includes(account) && departed.length === 1
+      ? (departed[0] ?? account)
+      : account;
+  };
 }
 
 function lasts(object: KubeObject): boolean {
@@ -69,9 +75,10 @@ function lasts(object: KubeObject): boolean {
 /** What each of the release's ServiceAccounts gains and loses. Moving a rule to another role is no change. */
 export function accountChanges(upgrade: Upgrade, inForce: InForce): AccountChange[] {
   const accounts = accountsIn(upgrade.release.manifests.map(({ object }) => object).filter(lasts));
+  const formerAccountOf = formerAccounts(accounts, upgrade);
   return accounts
     .map((account) => {
-      const before = inForce.before.holdingsOf(formerAccountOf(account, accounts, upgrade));
+      const before = inForce.before.holdingsOf(formerAccountOf(account));
       const after = inForce.after.holdingsOf(account);
       return {
         account,

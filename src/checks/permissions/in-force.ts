@@ -7,7 +7,7 @@ import { type Surroundings, Unanswered } from "../../model/surroundings.js";
 import { isWorkload } from "../../model/workload.js";
 import type { Upgrade } from "../rule.js";
 import { accountOf, prunedBy, serversOf } from "../workloads.js";
-import { binds, Policy } from "./policy.js";
+import { bindsAnyOf, Policy } from "./policy.js";
 
 /** The roles and bindings that concern a release's ServiceAccounts, now and once the upgrade is done. */
 export interface InForce {
@@ -51,7 +51,7 @@ async function readCluster(cluster: Surroundings, own: readonly KubeObject[], mo
   ];
   const bindings = (await Promise.all(collections.map((collection) => cluster.list(collection))))
     .flatMap(take)
-    .filter((binding) => accounts.some((account) => binds(binding, account)));
+    .filter(bindsAnyOf(accounts));
 
   const ownKeys = new Set(own.map(keyOf));
   const wanted = [...bindings, ...own.filter(isBinding)].map(roleRefOf).filter((ref) => !ownKeys.has(keyOf(ref)));

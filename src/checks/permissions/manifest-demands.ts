@@ -2,7 +2,7 @@ import type { CrdShape } from "../../model/crd.js";
 import { jsonEqual, objectsAt, stringsAt } from "../../model/json.js";
 import { CRD } from "../../model/kinds.js";
 import { keyOf, type KubeObject } from "../../model/object.js";
-import type { Permission, ServiceAccountRef } from "../../model/rbac.js";
+import { inGroupsOf, type Permission, type ServiceAccountRef } from "../../model/rbac.js";
 import { type Manifest, originOf } from "../../model/release.js";
 import type { Upgrade } from "../rule.js";
 import { accountOf, mainContainersIn, predecessorOf, serversOf } from "../workloads.js";
@@ -56,20 +56,28 @@ function imagesOf(workload: KubeObject): string[] {
 export function* crdDemands(upgrade: Upgrade): Iterable<Demand> {
   const { release, facts } = upgrade;
   const [before, after] = [new Policy([...facts.live.values()]), Policy.of(release)];
-  const reads = (policy: Policy, account: ServiceAccountRef, crd: CrdShape): boolean =>
-    READ_VERBS.some((verb) => allowsForSomeName(policy.holdingsOf(account), readOf(crd, verb), ANYWHERE));
   const [crds, servers] = [crdsOf(release), serversOf(release)];
+  const readBy = (policy: Policy, account: ServiceAccountRef): CrdShape[] => {
+    const holdings = policy.holdingsOf(account);
+    return inGroupsOf(
+      holdings.flatMap(({ rules = [] }) => rules),
+      crds,
+    ).filter((crd) => READ_VERBS.some((verb) => allowsForSomeName(holdings, readOf(crd, verb), ANYWHERE)));
+  };
   const accounts = accountsIn(release.manifests.map(({ object }) => object));
-  const operator = servers.find(({ object }) => crds.some((crd) => reads(after, accountOf(object), crd)));
+  const stillRead = new Set(accounts.flatMap((account) => readBy(after, account)));
+  const unread = crds.filter((crd) => !stillRead.has(crd));
+  const operator = servers.find(({ object }) => readBy(after, accountOf(object)).length > 0);
+  const formers = servers.flatMap((server) => {
+    const old = predecessorOf(server.object, upgrade);
+    return old ? [{ server, old, reads: readBy(before, accountOf(old)) }] : [];
+  });
   // A workload that is granted nothing at all may not be one that uses the API.
   const readsNoneDespiteRoles = ({ object }: Manifest): boolean =>
     !operator && after.holdingsOf(accountOf(object)).length > 0;
 
-  for (const crd of crds.filter((each) => !accounts.some((account) => reads(after, account, each)))) {
-    const [former] = servers.flatMap((server) => {
-      const old = predecessorOf(server.object, upgrade);
-      return old && reads(before, accountOf(old), crd) ? [{ server, old }] : [];
-    });
+  for (const crd of unread) {
+    const former = formers.find(({ reads }) => reads.includes(crd));
     const isOwned = release.bundle?.ownedCrds.includes(crd.name) ?? false;
     const isNew = !facts.live.has(keyOf({ ...CRD, name: crd.name }));
     const server = former?.server ?? (isNew ? (operator ?? (isOwned ? servers[0] : undefined)) : undefined);

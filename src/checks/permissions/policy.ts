@@ -1,3 +1,4 @@
+import { groupBy } from "../../model/group-by.js";
 import { type JsonObject, objectsAt } from "../../model/json.js";
 import { CLUSTER_ROLE, isKind, ROLE_BINDING } from "../../model/kinds.js";
 import { selectorMatches } from "../../model/label-selector.js";
@@ -62,16 +63,22 @@ export interface Holding {
   rules?: JsonObject[];
 }
 
-export function binds(binding: KubeObject, account: ServiceAccountRef): boolean {
+/** The user and groups by which a binding can name the account. */
+function subjectsFor(account: ServiceAccountRef): string[] {
   const { user, groups } = identityOf(account);
-  return (
-    serviceAccountsBoundBy(binding).some(
-      ({ namespace, name }) => namespace === account.namespace && name === account.name,
-    ) ||
-    objectsAt(binding, "subjects").some(
-      ({ kind, name }) => (kind === "User" && name === user) || (kind === "Group" && groups.includes(String(name))),
-    )
-  );
+  return [`User ${user}`, ...groups.map((group) => `Group ${group}`)];
+}
+
+function subjectsIn(binding: KubeObject): string[] {
+  return [
+    ...serviceAccountsBoundBy(binding).map((account) => `User ${identityOf(account).user}`),
+    ...objectsAt(binding, "subjects").map(({ kind, name }) => `${String(kind)} ${String(name)}`),
+  ];
+}
+
+export function bindsAnyOf(accounts: readonly ServiceAccountRef[]): (binding: KubeObject) => boolean {
+  const subjects = new Set(accounts.flatMap(subjectsFor));
+  return (binding) => subjectsIn(binding).some((subject) => subjects.has(subject));
 }
 
 /** A set of roles and bindings, read as the API server's RBAC authorizer reads them. */
@@ -79,6 +86,8 @@ export class Policy {
   readonly bindings: KubeObject[];
   readonly #roles: Map<ObjectKey, KubeObject>;
   readonly #absent: ReadonlySet<ObjectKey>;
+  /** Where in `bindings` each subject is named. */
+  #mentions: Map<string, { position: number }[]> | undefined;
 
   /** Of two objects with one identity, the later counts. `absent` are roles that are known not to exist. */
   constructor(objects: readonly KubeObject[], absent: ReadonlySet<ObjectKey> = new Set()) {
@@ -94,8 +103,16 @@ export class Policy {
   }
 
   holdingsOf(account: ServiceAccountRef): Holding[] {
-    return this.bindings
-      .filter((binding) => binds(binding, account))
+    const mentions = (this.#mentions ??= groupBy(
+      this.bindings.flatMap((binding, position) => subjectsIn(binding).map((subject) => ({ subject, position }))),
+      ({ subject }) => subject,
+    ));
+    const positions = subjectsFor(account)
+      .flatMap((subject) => mentions.get(subject) ?? [])
+      .map(({ position }) => position);
+    return [...new Set(positions)]
+      .sort((a, b) => a - b)
+      .map((position) => this.bindings[position] as KubeObject)
       .map((binding) => ({
         role: roleRefOf(binding),
         namespace: isKind(binding, ROLE_BINDING) ? binding.metadata.namespace : undefined,

@@ -7,8 +7,14 @@ import type { Manifest, Release } from "../../model/release.js";
 import type { Upgrade } from "../rule.js";
 import { serversOf } from "../workloads.js";
 
-export function crdsOf({ manifests }: Pick<Release, "manifests">): CrdShape[] {
-  return manifests.flatMap(({ object }) => (isKind(object, CRD) ? [crdShape(object)] : []));
+/** They are asked for once for every object. */
+const shapesIn = new WeakMap<readonly Manifest[], readonly CrdShape[]>();
+
+export function crdsOf({ manifests }: Pick<Release, "manifests">): readonly CrdShape[] {
+  const shapes =
+    shapesIn.get(manifests) ?? manifests.flatMap(({ object }) => (isKind(object, CRD) ? [crdShape(object)] : []));
+  shapesIn.set(manifests, shapes);
+  return shapes;
 }
 
 /** The workloads that manage the release's CRDs. */

@@ -1,7 +1,8 @@
 import { groupBy } from "../../model/group-by.js";
 import { SERVICE_ACCOUNT } from "../../model/kinds.js";
-import { keyOf, nameOf, type Ref } from "../../model/object.js";
+import { nameOf, type Ref } from "../../model/object.js";
 import type { Grant } from "../../model/step.js";
+import { manifestOf } from "../neighbours.js";
 import { type AccountChange, accountChanges } from "../permissions/changes.js";
 import { permissionsInForce, touchesPermissions } from "../permissions/in-force.js";
 import { allows, CLUSTER_WIDE, READ_VERBS } from "../permissions/policy.js";
@@ -30,10 +31,10 @@ function rolesText(roles: readonly Ref[]): string[] {
   return roles.map((role) => `the rules of ${nameOf(role)}`);
 }
 
-function* findingsFor(change: AccountChange, { release }: Upgrade): Iterable<Found> {
+function* findingsFor(change: AccountChange, upgrade: Upgrade): Iterable<Found> {
   const object = { ...SERVICE_ACCOUNT, ...change.account };
   const originOf = (...refs: (Ref | undefined)[]): Found["origin"] =>
-    refs.flatMap((ref) => release.manifests.filter((each) => ref && keyOf(each.object) === keyOf(ref)))[0]?.origin;
+    refs.flatMap((ref) => (ref && manifestOf(ref, upgrade)) ?? [])[0]?.origin;
   const byDanger = groupBy(change.gained, (grant) => dangerOf(grant, change));
   for (const [danger, grants] of byDanger) {
     if (danger === undefined) continue;
