@@ -1,4 +1,4 @@
-import { surveyMetadata } from "../kube/survey.js";
+import { surveyObjects } from "../kube/survey.js";
 import { groupBy } from "../model/group-by.js";
 import { describeInstaller, installerOf, isSucceededBy, keepsList, type ListingInstaller } from "../model/installer.js";
 import type { Inventory } from "../model/inventory.js";
@@ -31,7 +31,7 @@ const OLM_CLUSTER_WIDE = [
 ];
 
 async function metadataOf({ cluster, signal }: Reader, refs: readonly Ref[]): Promise<KubeObject[]> {
-  const { found } = await surveyMetadata(cluster, refs, { apis: await cluster.discover({ signal }), signal });
+  const { found } = await surveyObjects(cluster, refs, { apis: await cluster.discover({ signal }), signal });
   return [...found.values()];
 }
 

@@ -1,4 +1,4 @@
-import { surveyMetadata } from "../kube/survey.js";
+import { surveyObjects } from "../kube/survey.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { RevisionRecord } from "../ledger/record.js";
 import { InputError } from "../model/errors.js";
@@ -23,7 +23,7 @@ export function validateChoices({ repair, convert }: PlanChoices): void {
 
 async function isPartlyThere({ cluster, signal }: Reader, { manifests }: Release): Promise<boolean> {
   const refs = manifests.map(({ object }) => refOf(object)).filter((ref) => !isKind(ref, NAMESPACE, SERVICE_ACCOUNT));
-  return (await surveyMetadata(cluster, refs, { apis: await cluster.discover({ signal }), signal })).found.size > 0;
+  return (await surveyObjects(cluster, refs, { apis: await cluster.discover({ signal }), signal })).found.size > 0;
 }
 
 function isInstalled(revisions: readonly RevisionRecord[]): boolean {

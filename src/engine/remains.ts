@@ -1,5 +1,5 @@
 import { ApiError, UnknownKindError } from "../kube/api-error.js";
-import { surveyMetadata } from "../kube/survey.js";
+import { surveyObjects } from "../kube/survey.js";
 import { backendsOf } from "../model/backends.js";
 import { crdShape } from "../model/crd.js";
 import { asksToBeKept } from "../model/hooks.js";
@@ -17,14 +17,14 @@ import {
   STATEFUL_SET,
   VALIDATING_WEBHOOK,
 } from "../model/kinds.js";
-import { keyOf, type KubeObject, refOf } from "../model/object.js";
+import { keyOf, type KubeObject, refOf, type TypeRef } from "../model/object.js";
 import { belongsTo, releaseOf, releaseSelector } from "../model/ownership.js";
 import type { ReleaseId } from "../model/release.js";
 import type { DataChoice, Remains } from "../model/remains.js";
 import { holdsData } from "../model/retention.js";
 import { listed } from "../model/wording.js";
 import { claimsOfSet, Ownership } from "../rollout/cascade.js";
-import { listAll, readLive, type Reader, resourcesOf, unlessForbidden } from "../rollout/reading.js";
+import { listAll, type Reader, resourcesOf, unlessForbidden } from "../rollout/reading.js";
 import { heirOf } from "../rollout/steps/sharing.js";
 
 function distinct(objects: readonly KubeObject[]): KubeObject[] {
@@ -57,14 +57,18 @@ async function unshippedOf(reader: Reader, crd: KubeObject, remains: Remains): P
 }
 
 /** Where the CRD stays for another release, only the objects that would go with their owners are at stake. */
-async function holdingsOf(reader: Reader, crd: KubeObject, remains: Remains): Promise<Remains["foreign"]> {
+async function holdingsOf(
+  reader: Reader,
+  crd: KubeObject,
+  remains: Remains,
+  own: ReadonlySet<string | undefined>,
+): Promise<Remains["foreign"]> {
   const { id, inventory, usedByOthers } = remains;
   const entry = inventory.get(keyOf(crd));
   const isOwn = mayDelete(crd, entry, id);
   if (!isOwn && !entry?.shared) return [];
   if (!isOwn || (await heirOf(reader, crd, id))) usedByOthers.add(keyOf(crd));
   const unshipped = await unshippedOf(reader, crd, remains);
-  const own = new Set(ownObjects(remains).map(({ metadata }) => metadata.uid));
   const isAtStake = ({ metadata: { ownerReferences: owners = [] } }: KubeObject): boolean =>
     !usedByOthers.has(keyOf(crd)) || (owners.length > 0 && owners.every(({ uid }) => own.has(uid)));
   for (const object of unshipped)
@@ -164,9 +168,11 @@ export async function surveyRemains(
   const options = {
     apis: await cluster.discover({ refresh: true, signal }),
     labelSelector: releaseSelector(id),
+    // Metadata does not show what a CRD serves, nor whether a role aggregates others, which decides when it goes.
+    readsWhole: (type: TypeRef): boolean => isKind(type, CRD, CLUSTER_ROLE),
     signal,
   };
-  const { found: live, unreadable } = await surveyMetadata(cluster, refs, options);
+  const { found: live, unreadable } = await surveyObjects(cluster, refs, options);
   const unknowns = refs.flatMap((object) => {
     const reason = unreadable.get(keyOf(object));
     return reason && !inventory.get(keyOf(object))?.shared ? [{ object, reason }] : [];
@@ -186,19 +192,9 @@ export async function surveyRemains(
     runTimeExtensions: [],
     notChecked: [],
   };
-  // Metadata does not show whether a role aggregates others, which decides when it goes.
-  const roles = [...live.values()].filter((object) => isKind(object, CLUSTER_ROLE));
-  for (const role of await Promise.all(roles.map((each) => readLive(reader, refOf(each)))))
-    if (role) live.set(keyOf(role), role);
-  const surveyCrd = async (metadata: KubeObject): Promise<Remains["foreign"]> => {
-    const crd = await readLive(reader, refOf(metadata));
-    if (crd) live.set(keyOf(crd), crd);
-    else live.delete(keyOf(metadata));
-    return crd ? holdingsOf(reader, crd, remains) : [];
-  };
-  remains.foreign = (
-    await Promise.all([...live.values()].filter((object) => isKind(object, CRD)).map(surveyCrd))
-  ).flat();
+  const crds = [...live.values()].filter((object) => isKind(object, CRD));
+  const own = new Set(ownObjects(remains).map(({ metadata }) => metadata.uid));
+  remains.foreign = (await Promise.all(crds.map((crd) => holdingsOf(reader, crd, remains, own)))).flat();
   await Promise.all([findRunTimeExtensions(reader, remains), traceCascades(reader, remains, data)]);
   return remains;
 }

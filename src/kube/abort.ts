@@ -38,6 +38,25 @@ export function linkSignals(...sources: (AbortSignal | undefined)[]): { signal: 
   return { signal: controller.signal, unlink: () => subscriptions.forEach((unsubscribe) => unsubscribe()) };
 }
 
+/** Links signals to one that is always the same. Calls that overlap share a link, since making one is slow. */
+export function sharedLinks(
+  constant: AbortSignal,
+): (source: AbortSignal | undefined) => ReturnType<typeof linkSignals> {
+  const links = new Map<AbortSignal, ReturnType<typeof linkSignals> & { users: number }>();
+  return (source) => {
+    if (!source) return { signal: constant, unlink: () => {} };
+    const link = links.get(source) ?? { ...linkSignals(source, constant), users: 0 };
+    links.set(source, link);
+    link.users++;
+    const unlink = (): void => {
+      if (--link.users > 0) return;
+      links.delete(source);
+      link.unlink();
+    };
+    return { signal: link.signal, unlink };
+  };
+}
+
 /** Stops waiting on an abort, and leaves the work running for whoever else shares it. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;

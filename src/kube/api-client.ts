@@ -2,7 +2,7 @@ import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import manifest from "../../package.json" with { type: "json" };
 import { ClusterAccessError, PawlError } from "../model/errors.js";
 import { stringAt } from "../model/json.js";
-import { linkSignals, pause } from "./abort.js";
+import { pause, sharedLinks } from "./abort.js";
 import { ApiError } from "./api-error.js";
 import type { ApiRequest, ApiResponse, ConnectOptions, Timing } from "./cluster.js";
 import { CredentialCache, type Credentials } from "./credentials.js";
@@ -65,6 +65,7 @@ export class ApiClient {
   readonly server: string;
   readonly timing: Timing;
   readonly #closing = new AbortController();
+  readonly #untilClosed = sharedLinks(this.#closing.signal);
   readonly #endpoint: Endpoint;
   readonly #transport: Transport;
   readonly #credentials: CredentialCache;
@@ -99,7 +100,7 @@ export class ApiClient {
 
   async request(call: Call): Promise<ApiResponse> {
     const queue = LEASE_PATH.test(call.path) ? this.#queues.leases : this.#queues.ordinary;
-    const { signal, unlink } = linkSignals(call.signal, this.closed);
+    const { signal, unlink } = this.#untilClosed(call.signal);
     try {
       return await queue.run(signal, async () => {
         const startedAt = performance.now();

@@ -72,7 +72,8 @@ export type Patch = { type: "merge" | "strategic"; body: JsonObject } | { type: 
 
 /** `listed` holds the whole collection. It comes first, and again whenever the watch had to start afresh. */
 export type WatchEvent =
-  { type: "listed"; objects: KubeObject[] } | { type: "changed" | "deleted"; object: KubeObject };
+  | { type: "listed"; objects: KubeObject[]; resourceVersion: string }
+  | { type: "changed" | "deleted"; object: KubeObject };
 
 /**
  * A connection to one API server. Objects pass through as plain JSON.

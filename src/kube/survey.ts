@@ -1,8 +1,9 @@
 import type { ApiCatalog } from "../model/api-catalog.js";
 import { groupBy } from "../model/group-by.js";
-import { groupKindOf, keyOf, type KubeObject, type ObjectKey, type Ref } from "../model/object.js";
+import { groupKindOf, keyOf, type KubeObject, type ObjectKey, type Ref, type TypeRef } from "../model/object.js";
 import { ApiError, hasStatus, UnknownKindError } from "./api-error.js";
-import type { CallOptions, Cluster, ReadOptions } from "./cluster.js";
+import type { CallOptions, Cluster, ListOptions, ReadOptions } from "./cluster.js";
+import { listJointly } from "./joint-list.js";
 
 export interface Survey {
   found: Map<ObjectKey, KubeObject>;
@@ -14,6 +15,8 @@ export interface SurveyOptions extends CallOptions {
   apis: ApiCatalog;
   /** A label that the objects are expected to carry. Those that lack it are still found. */
   labelSelector?: string;
+  /** Without it, only metadata is read. */
+  readsWhole?: (type: TypeRef) => boolean;
 }
 
 /** Up to this many objects are read one by one rather than by listing everyone's. */
@@ -39,42 +42,55 @@ export async function lookUp(cluster: Cluster, ref: Ref, survey: Survey, options
   }
 }
 
-async function surveyCollection(
-  cluster: Cluster,
-  refs: [Ref, ...Ref[]],
-  survey: Survey,
-  options: SurveyOptions,
-): Promise<void> {
-  const { signal } = options;
-  const missing = new Map(refs.map((ref) => [ref.name, ref]));
-  const list = async (labelSelector?: string): Promise<boolean> => {
-    const { apiVersion, kind, namespace } = refs[0];
+/** Lists the collections that hold `refs`, and gives back the refs of those that could not be listed. */
+async function listInto(survey: Survey, cluster: Cluster, refs: readonly Ref[], options: ListOptions): Promise<Ref[]> {
+  const unlisted = [...groupBy(refs, ({ namespace }) => namespace).values()].map(async (neighbours) => {
+    const wanted = new Map(neighbours.map((ref) => [ref.name, ref]));
+    const { apiVersion, kind, namespace } = neighbours[0];
     try {
-      for await (const object of cluster.list(
-        { apiVersion, kind, namespace },
-        { labelSelector, metadataOnly: true, signal },
-      )) {
-        const ref = missing.get(object.metadata.name);
+      for await (const object of listJointly(cluster, { apiVersion, kind, namespace }, options)) {
+        const ref = wanted.get(object.metadata.name);
         if (ref) survey.found.set(keyOf(ref), object);
-        missing.delete(object.metadata.name);
       }
-      return true;
+      return [];
     } catch (error) {
       // A caller may be allowed to read an object by its name and not to list its kind.
-      if (hasStatus(error, 403, 404, 405, 500, 503) || error instanceof UnknownKindError) return false;
+      if (hasStatus(error, 403, 404, 405, 500, 503) || error instanceof UnknownKindError) return neighbours;
       throw error;
     }
-  };
-  if (options.labelSelector !== undefined && missing.size > 1) await list(options.labelSelector);
-  if (missing.size > FEW && (await list())) return;
-  await Promise.all([...missing.values()].map((ref) => lookUp(cluster, ref, survey, { metadataOnly: true, signal })));
+  });
+  return (await Promise.all(unlisted)).flat();
 }
 
-/** The metadata of those of `refs` that exist, in about one request for each kind and namespace. */
-export async function surveyMetadata(cluster: Cluster, refs: readonly Ref[], options: SurveyOptions): Promise<Survey> {
-  const survey: Survey = { found: new Map(), unreadable: new Map() };
+async function surveyKind(
+  cluster: Cluster,
+  refs: readonly Ref[],
+  survey: Survey,
+  { labelSelector, metadataOnly, signal }: SurveyOptions & ReadOptions,
+): Promise<void> {
+  const isFound = (ref: Ref): boolean => survey.found.has(keyOf(ref));
+  if (labelSelector !== undefined && refs.length > 1)
+    await listInto(survey, cluster, refs, { labelSelector, metadataOnly, signal });
+  let open = refs.filter((ref) => !isFound(ref));
+  if (open.length > FEW) {
+    // Other people's objects are never listed whole.
+    const unlisted = new Set(await listInto(survey, cluster, open, { metadataOnly: true, signal }));
+    open = open.filter((ref) => unlisted.has(ref) || (!metadataOnly && isFound(ref)));
+  }
+  for (const ref of open) survey.found.delete(keyOf(ref));
+  await Promise.all(open.map((ref) => lookUp(cluster, ref, survey, { metadataOnly, signal })));
+}
+
+/** Those of `refs` that exist, in about one request for each kind. Only the kinds that `readsWhole` picks come whole. */
+export async function surveyObjects(
+  cluster: Cluster,
+  refs: readonly Ref[],
+  options: SurveyOptions,
+  survey: Survey = { found: new Map(), unreadable: new Map() },
+): Promise<Survey> {
+  const surveyType = (ofType: [Ref, ...Ref[]]): Promise<void> =>
+    surveyKind(cluster, ofType, survey, { ...options, metadataOnly: !options.readsWhole?.(ofType[0]) });
   const served = refs.flatMap((ref) => servedRef(ref, options.apis) ?? []);
-  const collections = groupBy(served, (ref) => `${groupKindOf(ref)}/${ref.namespace ?? ""}`);
-  await Promise.all([...collections.values()].map((group) => surveyCollection(cluster, group, survey, options)));
+  await Promise.all([...groupBy(served, groupKindOf).values()].map(surveyType));
   return survey;
 }

@@ -66,7 +66,7 @@ export async function* watchCollection(reader: CollectionReader, signal: AbortSi
       if (resourceVersion === undefined) {
         const snapshot = await reader.snapshot();
         resourceVersion = snapshot.resourceVersion;
-        yield { type: "listed", objects: snapshot.objects };
+        yield { type: "listed", ...snapshot };
       }
       const openedAt = performance.now();
       resourceVersion = yield* follow(reader, resourceVersion, signal);

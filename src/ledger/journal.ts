@@ -6,9 +6,8 @@ import type { ReleaseLock } from "./lock.js";
 import { doneStepsOf, encodeSteps, type LedgerRecord, type RevisionRecord, summaryOf } from "./record.js";
 import { StepTimes } from "./step-times.js";
 
-/** How long a change may wait for others to share its write. */
-const STEP_DELAY_MS = 200;
-const WAIT_DELAY_MS = 1000;
+/** How long a change may wait for others to share its write. A step waits the longer, the more of them there are. */
+const DELAY_MS = { shortest: 200, perStep: 1.5, longest: 1000 };
 /** The head is one Secret, so its lists are cut. */
 const MOST_LISTED = 200;
 
@@ -73,7 +72,8 @@ export class Journal {
   markDone(step: number): void {
     if (this.#done.has(step)) return;
     this.#done.add(step);
-    this.#schedule(STEP_DELAY_MS);
+    const { shortest, perStep, longest } = DELAY_MS;
+    this.#schedule(Math.max(shortest, Math.min(longest, this.#revision.total * perStep)));
   }
 
   /** `notes` is called when a write is due, so that a step is never on record without what it had to say. */
@@ -82,7 +82,7 @@ export class Journal {
   }
 
   notesChanged(): void {
-    this.#schedule(WAIT_DELAY_MS);
+    this.#schedule(DELAY_MS.longest);
   }
 
   async passNoReturn(what: string): Promise<void> {

@@ -1,6 +1,6 @@
 import type { HookPhase } from "./hooks.js";
 import type { Edit } from "./mapping.js";
-import type { OwnerReference, Ref } from "./object.js";
+import type { ObjectKey, OwnerReference, Ref } from "./object.js";
 import type { PayloadInfo } from "./payload.js";
 import type { Permission } from "./rbac.js";
 import type { Manifest } from "./release.js";
@@ -27,6 +27,11 @@ export interface Grant {
   namespace?: string;
 }
 
+/** A grant that shows, once the authorizer allows it, that a role and a binding are in force. */
+export interface Probe extends Grant {
+  through?: ObjectKey[];
+}
+
 /** A step that writes one of the plan's objects, which `index` picks. */
 interface OnPlanned {
   object: Ref;
@@ -47,7 +52,7 @@ export type Task =
   | ({ action: "run-hook"; phase: HookPhase } & OnPlanned)
   /** Gives a Job its time to live, which was held back until its result was on record. */
   | ({ action: "expire" } & OnPlanned)
-  | { action: "confirm-permissions"; object: Ref; grants: Grant[] }
+  | { action: "confirm-permissions"; object: Ref; grants: Probe[] }
   | { action: "await-answer"; object: Ref; backend: Backend }
   | AdoptionTask
   | RepairTask

@@ -1,6 +1,6 @@
 import { ApiError } from "../kube/api-error.js";
 import type { CallOptions, Cluster, Collection } from "../kube/cluster.js";
-import { surveyMetadata } from "../kube/survey.js";
+import { surveyObjects } from "../kube/survey.js";
 import { InputError } from "../model/errors.js";
 import type { NotChecked } from "../model/finding.js";
 import { groupBy } from "../model/group-by.js";
@@ -135,7 +135,7 @@ export async function findInstallation(cluster: Cluster, release: Release, optio
   const objects = release.manifests.map(({ object }) => object).filter((each) => !hookOf(each));
   const refs = objects.filter((object) => !isKind(object, NAMESPACE)).map(refOf);
   const apis = await cluster.discover({ signal });
-  const { found, unreadable } = await surveyMetadata(cluster, refs, { apis, signal });
+  const { found, unreadable } = await surveyObjects(cluster, refs, { apis, signal });
   const among = (live: Iterable<KubeObject>): Installation[] => candidatesAmong([...live], release.kind, options);
 
   // Workloads speak first: a CRD may be shared, or left over from another installer.

@@ -1,11 +1,12 @@
 import type { CallOptions, Cluster } from "../kube/cluster.js";
-import { lookUp, type Survey, servedRef, surveyMetadata } from "../kube/survey.js";
+import { lookUp, type Survey, servedRef, surveyObjects } from "../kube/survey.js";
 import type { ApiCatalog } from "../model/api-catalog.js";
 import type { Facts } from "../model/facts.js";
+import { groupBy } from "../model/group-by.js";
 import { hookOf } from "../model/hooks.js";
-import { digestOf } from "../model/json-text.js";
+import { digestOf, stringifyJson } from "../model/json-text.js";
 import { isKind, NAMESPACE } from "../model/kinds.js";
-import { keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../model/object.js";
+import { groupKindOf, keyOf, type KubeObject, type ObjectKey, type Ref, refOf, type TypeRef } from "../model/object.js";
 import { releaseSelector } from "../model/ownership.js";
 
 export function namespaceRef(name: string): Ref {
@@ -16,10 +17,26 @@ export function isAbsent(facts: Pick<Facts, "live" | "unreadable">, ref: Ref): b
   return !facts.live.has(keyOf(ref)) && !facts.unreadable.has(keyOf(ref));
 }
 
-function hasReceipt(facts: Facts, wanted: KubeObject, metadata: KubeObject): boolean {
-  const receipt = facts.inventory.get(keyOf(wanted))?.verified;
-  const isUntouched = receipt !== undefined && receipt.resourceVersion === metadata.metadata.resourceVersion;
-  return isUntouched && receipt.digest === digestOf(wanted);
+/** About what the server spends on a request besides its content, in bytes of content. */
+const COST_OF_REQUEST = 16_000;
+
+/** The objects whose manifest is the one that pawl last verified. */
+function withSameManifest(objects: readonly KubeObject[], { inventory }: Facts): Set<KubeObject> {
+  const isSame = (object: KubeObject): boolean => {
+    const receipt = inventory.get(keyOf(object))?.verified;
+    return receipt !== undefined && !hookOf(object) && receipt.digest === digestOf(object);
+  };
+  return new Set(objects.filter(isSame));
+}
+
+/** The kinds of which so many objects have to be read whole that it is cheaper to list them all so. */
+function kindsToReadWhole(objects: readonly KubeObject[], same: ReadonlySet<KubeObject>, facts: Facts): Set<string> {
+  const isWorthIt = (ofKind: KubeObject[]): boolean => {
+    const changed = ofKind.filter((object) => !same.has(object) && facts.inventory.has(keyOf(object)));
+    if (changed.length < 2 || ofKind.some(({ apiVersion }) => apiVersion !== changed[0]?.apiVersion)) return false;
+    return stringifyJson(ofKind.filter((object) => same.has(object))).length < changed.length * COST_OF_REQUEST;
+  };
+  return new Set([...groupBy(objects, groupKindOf)].filter(([, ofKind]) => isWorthIt(ofKind)).map(([kind]) => kind));
 }
 
 /**
@@ -41,23 +58,42 @@ export async function readLiveObjects(
     id.namespace,
     ...[...refs.values()].flatMap((ref) => (isKind(ref, NAMESPACE) ? ref.name : (ref.namespace ?? []))),
   ]);
-  await Promise.all([...namespaces].map((name) => lookUp(cluster, namespaceRef(name), survey, { signal })));
+  const ownNamespaces = [...inventory.values()].filter(({ ref }) => isKind(ref, NAMESPACE)).length;
+  const labelSelector = inventory.size > 0 ? releaseSelector(id) : undefined;
+  await surveyObjects(
+    cluster,
+    [...namespaces].map(namespaceRef),
+    {
+      apis,
+      labelSelector: ownNamespaces > 1 ? labelSelector : undefined,
+      readsWhole: () => true,
+      signal,
+    },
+    survey,
+  );
 
   const mayExist = [...refs.values()].filter(
     (ref) => !isKind(ref, NAMESPACE) && !(ref.namespace && isAbsent(facts, namespaceRef(ref.namespace))),
   );
-  const labelSelector = inventory.size > 0 ? releaseSelector(id) : undefined;
-  const { found, unreadable } = await surveyMetadata(cluster, mayExist, { apis, labelSelector, signal });
+  const same = withSameManifest(objects, facts);
+  const wholeKinds = kindsToReadWhole(objects, same, facts);
+  const readsWhole = (type: TypeRef): boolean => wholeKinds.has(groupKindOf(type));
+  const { found, unreadable } = await surveyObjects(cluster, mayExist, { apis, labelSelector, readsWhole, signal });
   for (const [key, why] of unreadable) facts.unreadable.set(key, why);
 
-  for (const object of objects) {
+  for (const object of same) {
     const key = keyOf(object);
     const current = found.get(key) ?? facts.live.get(key);
-    if (!current || hookOf(object) || !hasReceipt(facts, object, current)) continue;
+    if (!current || current.metadata.resourceVersion !== inventory.get(key)?.verified?.resourceVersion) continue;
     if (!facts.live.has(key)) facts.live.set(key, { ...object, metadata: current.metadata });
     facts.verified.add(key);
     facts.upToDate.add(key);
   }
-  const changed = mayExist.filter((ref) => found.has(keyOf(ref)) && !facts.verified.has(keyOf(ref)));
-  await Promise.all(changed.map((ref) => lookUp(cluster, servedRef(ref, apis) ?? ref, survey, { signal })));
+  const readWhole = async (ref: Ref): Promise<void> => {
+    const [listed, served] = [found.get(keyOf(ref)), servedRef(ref, apis) ?? ref];
+    if (!listed || facts.verified.has(keyOf(ref))) return;
+    if (readsWhole(ref) && listed.apiVersion === served.apiVersion) facts.live.set(keyOf(ref), listed);
+    else await lookUp(cluster, served, survey, { signal });
+  };
+  await Promise.all(mayExist.map(readWhole));
 }

@@ -1,5 +1,6 @@
 import { ApiError, UnknownKindError } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { listJointly } from "../kube/joint-list.js";
 import type { ApiCatalog } from "../model/api-catalog.js";
 import { booleanAt, type JsonObject, objectAt, objectsAt } from "../model/json.js";
 import type { KubeObject, TypeRef } from "../model/object.js";
@@ -62,7 +63,8 @@ export function liveSurroundings(cluster: Cluster, apis: ApiCatalog, { signal }:
       once(["list", collection, options], async () => {
         const target = served(collection);
         const objects: KubeObject[] = [];
-        if (target) for await (const object of cluster.list(target, { ...options, signal })) objects.push(object);
+        if (target)
+          for await (const object of listJointly(cluster, target, { ...options, signal })) objects.push(object);
         return objects;
       }),
     callerRules: (namespace = NO_NAMESPACE) =>

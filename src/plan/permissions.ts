@@ -10,9 +10,10 @@ import {
   permissionsOfRule,
   roleAllows,
   roleRefOf,
+  type ServiceAccountRef,
   serviceAccountsBoundBy,
 } from "../model/rbac.js";
-import type { Grant, Task } from "../model/step.js";
+import type { Probe, Task } from "../model/step.js";
 
 function subjectKey(subject: Record<string, unknown>, binding: KubeObject): string {
   const home = subject.kind === "ServiceAccount" ? subject.namespace || binding.metadata.namespace : "";
@@ -36,16 +37,24 @@ export function retainedGrants(
   return retained.length > 0 ? { field: "subjects", retained } : undefined;
 }
 
+function isBoundAlready(binding: KubeObject, account: ServiceAccountRef, facts: Facts): boolean {
+  const live = facts.live.get(keyOf(binding));
+  if (!live || keyOf(roleRefOf(live)) !== keyOf(roleRefOf(binding))) return false;
+  return serviceAccountsBoundBy(live).some(
+    ({ namespace, name }) => namespace === account.namespace && name === account.name,
+  );
+}
+
 /** A role takes effect as a whole, so its first and last new permissions stand for the rest. */
-function probesOf(binding: KubeObject, role: KubeObject, facts: Facts): Grant[] {
-  const before = facts.upToDate.has(keyOf(binding)) ? facts.live.get(keyOf(role)) : undefined;
+function probesOf(binding: KubeObject, role: KubeObject, account: ServiceAccountRef, facts: Facts): Probe[] {
+  const before = isBoundAlready(binding, account, facts) ? facts.live.get(keyOf(role)) : undefined;
   const namespace = isKind(binding, ROLE_BINDING) ? binding.metadata.namespace : undefined;
   const gained = permissionsOfRole(role).filter(
     (permission) => !(namespace && "url" in permission) && !(before && roleAllows(before, permission)),
   );
   return gained
     .filter((_, index) => index === 0 || index === gained.length - 1)
-    .map((permission) => ({ permission, namespace }));
+    .map((permission) => ({ permission, namespace, through: [keyOf(role), keyOf(binding)] }));
 }
 
 /**
@@ -64,7 +73,7 @@ export function confirmationTasks(
     const role = roles.get(keyOf(roleRefOf(binding)));
     if (!role || role.aggregationRule || ![role, binding].some((object) => changing.has(keyOf(object)))) return [];
     return serviceAccountsBoundBy(binding).flatMap((account) =>
-      probesOf(binding, role, facts).map((grant) => ({ account: { ...SERVICE_ACCOUNT, ...account }, grant })),
+      probesOf(binding, role, account, facts).map((grant) => ({ account: { ...SERVICE_ACCOUNT, ...account }, grant })),
     );
   });
   return [...groupBy(grants, ({ account }) => keyOf(account)).values()].map((group) => ({

@@ -1,7 +1,8 @@
 import type { Step, StepOf } from "../model/step.js";
 import type { Run } from "./run.js";
 import { converge, expire, runHook, widen } from "./steps/converge.js";
-import { awaitAnswer, confirmPermissions } from "./steps/gates.js";
+import { awaitAnswer } from "./steps/answer.js";
+import { confirmPermissions } from "./steps/permissions.js";
 import { reattach, remove, start, stop } from "./steps/repair.js";
 import { collect, deleteDependent, deleteOwn, detachKept, emptyCrd, unshare, verifyAbsence } from "./steps/teardown.js";
 import { verify } from "./steps/verify.js";

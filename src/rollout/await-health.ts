@@ -3,7 +3,7 @@ import { crdShape, resourcesServedBy } from "../model/crd.js";
 import { runsOnce } from "../model/jobs.js";
 import { objectAt } from "../model/json.js";
 import { CRD, DEPLOYMENT, isKind } from "../model/kinds.js";
-import { groupOf, type KubeObject, refOf, versionOf } from "../model/object.js";
+import { groupOf, keyOf, type KubeObject, refOf, versionOf } from "../model/object.js";
 import type { PlannedObject } from "../model/step.js";
 import { examine, needsRealProcess } from "./examination.js";
 import { Handover } from "./handover/handover.js";
@@ -41,7 +41,9 @@ export async function isDiscoverable(run: Run, crd: KubeObject): Promise<boolean
     const found = apis.versionsOf({ apiVersion: `${shape.group}/any`, kind: shape.kind });
     return found.length === expected.length && expected.every((resource) => apis.find(resource));
   };
-  return (await agrees(false)) || agrees(true);
+  if (await agrees(false)) return true;
+  await run.definitions.awaitOthers(keyOf(crd), run.signal);
+  return agrees(true);
 }
 
 class HealthWait {
@@ -63,7 +65,7 @@ class HealthWait {
   async judge(live: KubeObject, waitedMs: number): Promise<Pending | string | undefined> {
     const run = this.#run;
     if (needsRealProcess(live) && (await run.isSandbox())) return "the sandbox runs no process that could serve it";
-    const seeksCause = waitedMs >= SEEK_CAUSE_AFTER_MS;
+    const seeksCause = waitedMs >= run.waits.spread(SEEK_CAUSE_AFTER_MS);
     const { health, hingesOnPods } = await examine(run, live, { seeksCause, baseline: this.#baseline });
     if (waitedMs > 0 || health.state === "failed") await this.#log?.catchUp(live);
     if (health.state === "failed") {
@@ -84,7 +86,8 @@ class HealthWait {
   ): Promise<Pending | string | undefined> {
     const run = this.#run;
     if (health.state === "healthy") {
-      return isKind(live, CRD) && !(await isDiscoverable(run, live)) ? new Pending("not yet discoverable") : undefined;
+      const isUsable = !isKind(live, CRD) || (await isDiscoverable(run, live));
+      return isUsable ? undefined : new Pending("not yet discoverable", { orChangeOf: live });
     }
     if (!health.mayReport) return health.reason;
     this.#patienceMs ??= await patienceFor(run, live);
@@ -105,8 +108,8 @@ export async function awaitHealth(
   const ref = refOf(planned.object);
   const handover = isKind(latest, DEPLOYMENT) ? new Handover(run, planned) : undefined;
   const wait = new HealthWait(run, latest, isFresh, handover);
-  const waited = run.waits.until(ref, async (waitedMs) => {
-    const live = waitedMs === 0 ? latest : await readLive(run, ref);
+  const waited = run.waits.until(ref, async (waitedMs, heard) => {
+    const live = waitedMs === 0 ? latest : heard && heard !== "gone" ? heard : await readLive(run, ref);
     if (!live) throw new StepFailure("someone deleted it during the rollout", ref);
     const verdict = await wait.judge(live, waitedMs);
     if (verdict instanceof Pending) return verdict;

@@ -1,4 +1,5 @@
 import { ApiError, UnknownKindError } from "../kube/api-error.js";
+import { listJointly } from "../kube/joint-list.js";
 import { groupBy } from "../model/group-by.js";
 import { numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../model/json.js";
 import { CLAIM, isKind, STATEFUL_SET } from "../model/kinds.js";
@@ -31,7 +32,7 @@ export async function takeCensus(
       // Nobody asked for these kinds, so the server's warnings about them would only puzzle.
       const options = { metadataOnly: true, onWarning: (): void => {}, signal };
       try {
-        for await (const object of cluster.list({ apiVersion, kind, namespace }, options)) {
+        for await (const object of listJointly(cluster, { apiVersion, kind, namespace }, options)) {
           const { managedFields: _, annotations: __, ...metadata } = object.metadata;
           if (counts(object)) census.objects.push({ ...object, metadata });
         }

@@ -4,6 +4,7 @@ import type { DeleteOptions } from "../kube/cluster.js";
 import { objectsAt, stringAt } from "../model/json.js";
 import { isKind, NAMESPACE } from "../model/kinds.js";
 import { type KubeObject, nameOf, refOf } from "../model/object.js";
+import { belongsTo } from "../model/ownership.js";
 import { counted } from "../model/wording.js";
 import { isWorkload } from "../model/workload.js";
 import { podsOf } from "./examination.js";
@@ -35,7 +36,7 @@ export function namespaceTrouble(namespace: KubeObject): string {
 async function whyItStays(run: Run, live: KubeObject, waitedMs: number): Promise<string> {
   if (isKind(live, NAMESPACE) && !live.metadata.finalizers?.length) return namespaceTrouble(live);
   if (!live.metadata.finalizers?.includes("foregroundDeletion")) return describeDeletion(live);
-  const pods = waitedMs < SEEK_CAUSE_AFTER_MS ? [] : await podsOf(run, live);
+  const pods = waitedMs < run.waits.spread(SEEK_CAUSE_AFTER_MS) ? [] : await podsOf(run, live);
   await Promise.all(pods.map((pod) => removeNamedFinalizers(run, pod, waitedMs)));
   const held = pods.find((pod) => pod.metadata.finalizers?.some((finalizer) => finalizer !== "foregroundDeletion"));
   if (held) return `${nameOf(held)}: ${describeDeletion(held)}`;
@@ -45,8 +46,12 @@ async function whyItStays(run: Run, live: KubeObject, waitedMs: number): Promise
 /** Waits until this very object is gone. Gives the one that has taken its name, if any has. */
 export function awaitAbsence(run: Run, doomed: KubeObject): Promise<KubeObject | undefined> {
   const ref = refOf(doomed);
-  return run.waits.until(ref, async (waitedMs) => {
-    const live = await readLive(run, ref);
+  // It was read before its deletion was asked for, so a watch is bound to have news of it.
+  const expectsNews = !doomed.metadata.deletionTimestamp && belongsTo(doomed, run.id);
+  return run.waits.until(ref, async (waitedMs, heard) => {
+    if (waitedMs === 0 && expectsNews) return new Pending("it is being deleted", { untilChangeOf: doomed });
+    if (heard === "gone") return undefined;
+    const live = heard?.metadata.deletionTimestamp ? heard : await readLive(run, ref);
     if (!live || live.metadata.uid !== doomed.metadata.uid) return live;
     await removeNamedFinalizers(run, live, waitedMs);
     return new Pending(await whyItStays(run, live, waitedMs), { untilChangeOf: live });

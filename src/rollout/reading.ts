@@ -1,5 +1,6 @@
 import { hasStatus, UnknownKindError } from "../kube/api-error.js";
 import type { CallOptions, Cluster, Collection, ListOptions, ReadOptions } from "../kube/cluster.js";
+import { listJointly } from "../kube/joint-list.js";
 import { servedRef } from "../kube/survey.js";
 import { resourcesServedBy, type CrdShape } from "../model/crd.js";
 import type { KubeObject, Ref } from "../model/object.js";
@@ -32,7 +33,7 @@ export async function listAll(
 ): Promise<KubeObject[]> {
   const objects: KubeObject[] = [];
   try {
-    for await (const object of cluster.list({ apiVersion, kind, namespace }, { ...options, signal })) {
+    for await (const object of listJointly(cluster, { apiVersion, kind, namespace }, { ...options, signal })) {
       objects.push(object);
     }
   } catch (error) {

@@ -13,6 +13,7 @@ import type { ReleaseId } from "../model/release.js";
 import { SANDBOX_MARKER } from "../model/sandbox-marker.js";
 import type { PlannedObject } from "../model/step.js";
 import { readLive, unlessForbidden } from "./reading.js";
+import { Rendezvous } from "./rendezvous.js";
 import { type Seen, Sightings } from "./sightings.js";
 import { Waits } from "./waits.js";
 import { Watcher } from "./watcher.js";
@@ -64,6 +65,7 @@ export class StepFailure extends PawlError {
 /** Fewer than the client's slots, so that renewing the lock and writing the journal never queue behind a stage. */
 const WRITES_AT_ONCE = 12;
 const OVERTIME_MS = 90_000;
+const DEFINITIONS_GATHER_MS = 3000;
 
 /** One attempt at a revision: all that its steps share. */
 export class Run {
@@ -82,6 +84,8 @@ export class Run {
   readonly kept = new Map<ObjectKey, Wait>();
   /** When each kind's CRD was last written, by the monotonic clock. */
   readonly redefinedAt = new Map<string, number>();
+  /** CRDs that are written together wait for each other, and so share one reading of the discovery. */
+  readonly definitions = new Rendezvous(DEFINITIONS_GATHER_MS);
   readonly #setup: RunSetup;
   readonly #watcher: Watcher;
   readonly #writers = new Limiter(WRITES_AT_ONCE);
@@ -96,7 +100,11 @@ export class Run {
     this.signal = setup.signal;
     this.sightings = new Sightings(setup.id, setup.inventory, setup.seen);
     this.#setup = setup;
-    this.#watcher = new Watcher(setup.cluster, setup.id);
+    this.#watcher = new Watcher(
+      setup.cluster,
+      setup.id,
+      [...setup.inventory.values()].map(({ ref }) => ref),
+    );
     this.waits = new Waits(this.#watcher, setup.signal, setup.onWaitsChanged);
   }
 

@@ -22,6 +22,8 @@ export class Sightings {
   readonly #touched = new Set<ObjectKey>();
   /** The fields that pawl held when the object was last known to match its manifest. */
   readonly #heldFields = new Map<ObjectKey, unknown>();
+  /** The `resourceVersion` that this attempt's write gave each object. */
+  readonly writtenAt = new Map<ObjectKey, string | undefined>();
 
   constructor(id: ReleaseId, inventory: Inventory, seen: Seen) {
     this.inventory = inventory;
@@ -54,6 +56,7 @@ export class Sightings {
 
   written(planned: PlannedObject, live: KubeObject): void {
     this.inventory.set(keyOf(live), { ref: refOf(live), uid: live.metadata.uid, shared: planned.shared });
+    this.writtenAt.set(keyOf(live), live.metadata.resourceVersion);
   }
 
   matches(planned: PlannedObject, live: KubeObject): void {

@@ -1,8 +1,7 @@
 import { pause } from "../kube/abort.js";
 import type { Wait } from "../model/events.js";
-import { type KubeObject, type Ref, refOf } from "../model/object.js";
-import { releaseOf } from "../model/ownership.js";
-import type { Watcher } from "./watcher.js";
+import type { KubeObject, Ref } from "../model/object.js";
+import type { Watcher, Word } from "./watcher.js";
 
 /** A probe's answer that the wait goes on. */
 export class Pending {
@@ -11,8 +10,11 @@ export class Pending {
   readonly culprit: Ref | undefined;
   /** The awaited object, where the wait can end only with a change of it. */
   readonly untilChangeOf: KubeObject | undefined;
+  /** The awaited object, where the wait may also end while it stays as it is. */
+  readonly orChangeOf: KubeObject | undefined;
 
-  constructor(reason: string, { culprit, untilChangeOf }: { culprit?: Ref; untilChangeOf?: KubeObject } = {}) {
+  constructor(reason: string, { culprit, untilChangeOf, orChangeOf }: Partial<Omit<Pending, "reason">> = {}) {
+    this.orChangeOf = orChangeOf;
     this.reason = reason;
     this.culprit = culprit;
     this.untilChangeOf = untilChangeOf;
@@ -25,6 +27,8 @@ const WATCHED = { firstMs: 1000, longestMs: 4000 };
 /** Keeps all the probes together at about twenty a second. */
 const MS_PER_WAITER = 50;
 const SHORTEST_GAP_MS = 20;
+/** A watch may lag or die in silence, so after this long the server is asked directly. */
+const TRUST_IN_WATCH_MS = 10_000;
 
 /** What a rollout is waiting on, and the one way to wait. */
 export class Waits {
@@ -44,6 +48,11 @@ export class Waits {
     return [...this.#current.values()];
   }
 
+  /** Lengthens the time between one wait's requests where there are so many waits that it would crowd the server. */
+  spread(milliseconds: number): number {
+    return Math.max(milliseconds, this.#current.size * MS_PER_WAITER);
+  }
+
   /** Runs `work`, which may say at any time what it is waiting on. */
   async showing<T>(work: (show: (wait: Wait) => void) => Promise<T>): Promise<T> {
     const token = {};
@@ -57,25 +66,30 @@ export class Waits {
     }
   }
 
-  /** Probes until the answer is no longer pending. */
-  until<T>(subject: Ref, probe: (waitedMs: number) => Promise<T | Pending>): Promise<T> {
+  /** Probes until the answer is no longer pending. `heard` is a watch's word on the awaited object. */
+  until<T>(subject: Ref, probe: (waitedMs: number, heard?: Word) => Promise<T | Pending>): Promise<T> {
     return this.showing(async (show) => {
       const startedAt = performance.now();
+      let [heard, askedAt]: [Word | undefined, number] = [undefined, startedAt];
       for (let round = 0; ; round++) {
-        const answer = await probe(round === 0 ? 0 : performance.now() - startedAt);
+        const answer: T | Pending = await probe(round === 0 ? 0 : performance.now() - startedAt, heard);
         if (!(answer instanceof Pending)) return answer;
         show({ object: answer.culprit ?? subject, reason: answer.reason });
+        const awaited: KubeObject | undefined = answer.untilChangeOf ?? answer.orChangeOf;
         await this.#rest(answer.untilChangeOf, round);
+        const trustMs = this.spread(TRUST_IN_WATCH_MS);
+        heard = awaited && performance.now() - askedAt < trustMs ? this.#watcher.wordOn(awaited) : undefined;
+        if (!heard) askedAt = performance.now();
       }
     });
   }
 
   async #rest(awaited: KubeObject | undefined, round: number): Promise<void> {
-    const isWatched = awaited !== undefined && releaseOf(awaited) !== undefined && this.#watcher.covers(refOf(awaited));
+    const isWatched = awaited !== undefined && this.#watcher.covers(awaited);
     const { firstMs, longestMs } = isWatched ? WATCHED : POLLED;
-    const limitMs = Math.min(firstMs * 1.5 ** round, Math.max(longestMs, this.#current.size * MS_PER_WAITER));
+    const limitMs = Math.min(firstMs * 1.5 ** round, this.spread(longestMs));
     if (!isWatched) return pause(limitMs, this.#signal);
     await pause(SHORTEST_GAP_MS, this.#signal);
-    await this.#watcher.changed(refOf(awaited), awaited.metadata.resourceVersion, limitMs, this.#signal);
+    await this.#watcher.changed(awaited, limitMs, this.#signal);
   }
 }

@@ -54,11 +54,11 @@ async function measure({ directory, kubeconfig, auditLog = "" }: Sandbox, comman
     env,
     stdio: ["ignore", "ignore", "pipe"],
   });
-  const [stderr, [status]] = await Promise.all([text(child.stderr), once(child, "close")]).catch((error: unknown) => {
+  const [stderr] = await Promise.all([text(child.stderr), once(child, "close")]).catch((error: unknown) => {
     throw codeOf(error) === "ENOENT" ? new Error("this benchmark needs GNU time on PATH") : error;
   });
   const seconds = (performance.now() - start) / 1000;
-  if (status !== 0) throw new Error(`${command.join(" ")} ended with ${status}: ${stderr.slice(-500)}`);
+  if (child.exitCode !== 0) throw new Error(`${command.join(" ")} ended with ${child.exitCode}: ${stderr.slice(-500)}`);
   const [user = NaN, system = NaN, kilobytes = NaN] = (await readFile(usage, "utf8")).split(" ").map(Number);
   await sleep(REST_MS);
   const megabytes = (kilobytes * 1024) / 1e6;

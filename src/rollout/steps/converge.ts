@@ -2,6 +2,7 @@ import { healthOf } from "../../health/health-of.js";
 import { hasStatus } from "../../kube/api-error.js";
 import { isMigration, isRepeatable, migrationOccasion, runsOnce, withoutExpiry } from "../../model/jobs.js";
 import { listAt, objectAt } from "../../model/json.js";
+import { CRD, isKind } from "../../model/kinds.js";
 import { withoutFieldHeld } from "../../model/managed-fields.js";
 import { keyOf, type KubeObject, refOf, withMetadata } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";
@@ -37,11 +38,16 @@ async function writeAndAwait(
   live: KubeObject | undefined,
   onWritten?: () => void,
 ): Promise<void> {
-  const result = await writeObject(run, { ...planned, object: sent }, live);
-  onWritten?.();
-  if (planned.slot?.createOnly) return;
-  run.sightings.matches(planned, result);
-  await awaitHealth(run, planned, result, result.metadata.generation !== live?.metadata.generation);
+  const leave = isKind(sent, CRD) ? run.definitions.expect(keyOf(sent)) : undefined;
+  try {
+    const result = await writeObject(run, { ...planned, object: sent }, live);
+    onWritten?.();
+    if (planned.slot?.createOnly) return;
+    run.sightings.matches(planned, result);
+    await awaitHealth(run, planned, result, result.metadata.generation !== live?.metadata.generation);
+  } finally {
+    leave?.();
+  }
 }
 
 /** A StatefulSet that began with one replica would delete the other pods, so the count is there from the start. */

@@ -1,4 +1,5 @@
 import { ApiError, hasStatus, UnknownKindError } from "../../kube/api-error.js";
+import { listJointly } from "../../kube/joint-list.js";
 import { Copies, copyName } from "../../ledger/copies.js";
 import { CRD, DEPLOYMENT, isKind } from "../../model/kinds.js";
 import { groupOf, type KubeObject, nameOf, type Ref, refOf } from "../../model/object.js";
@@ -17,7 +18,7 @@ async function ownedResourcesOf(run: Run, crd: Ref, namespace: string | undefine
   const collection = { apiVersion: served.apiVersion, kind: served.kind, namespace };
   const owned: KubeObject[] = [];
   try {
-    for await (const resource of cluster.list(collection, { metadataOnly: true, signal })) {
+    for await (const resource of listJointly(cluster, collection, { metadataOnly: true, signal })) {
       const { managedFields: _, annotations: __, ...metadata } = resource.metadata;
       if (metadata.ownerReferences?.length && !metadata.deletionTimestamp) owned.push({ ...resource, metadata });
     }

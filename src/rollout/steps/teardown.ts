@@ -1,13 +1,13 @@
 import { describeDeletion } from "../../health/health-of.js";
-import { hasStatus } from "../../kube/api-error.js";
-import { surveyMetadata } from "../../kube/survey.js";
+import { ApiError, hasStatus, UnknownKindError } from "../../kube/api-error.js";
+import { surveyObjects } from "../../kube/survey.js";
 import { crdShape } from "../../model/crd.js";
 import { hookOf } from "../../model/hooks.js";
 import { mayDelete } from "../../model/inventory.js";
 import { isFailedMigration, isMigration } from "../../model/jobs.js";
 import { CRD, isBuiltIn, isKind, JOB, NAMESPACE } from "../../model/kinds.js";
 import { fullNameOf, keyOf, type KubeObject, nameOf, type Ref, refOf } from "../../model/object.js";
-import { belongsTo, releaseOf, releaseSelector } from "../../model/ownership.js";
+import { belongsTo, releaseOf } from "../../model/ownership.js";
 import { reasonToKeep } from "../../model/retention.js";
 import type { StepOf } from "../../model/step.js";
 import { counted, listed } from "../../model/wording.js";
@@ -21,8 +21,9 @@ import { awaitIdle } from "./repair.js";
 import { handOver, withdrawMark } from "./sharing.js";
 import { saveResource, spareResources } from "./sparing.js";
 
-async function reasonToKeepCrd(run: Run, ref: Ref): Promise<string | undefined> {
-  const crd = await readLive(run, ref);
+/** The deletion's precondition fails if the CRD is no longer as it was read, and then this is asked again. */
+async function reasonToKeepCrd(run: Run, seen: KubeObject): Promise<string | undefined> {
+  const crd = seen.spec ? seen : await readLive(run, refOf(seen));
   if (!crd || crd.metadata.deletionTimestamp) return undefined;
   const shape = crdShape(crd);
   // A CRD that was never established has stored nothing.
@@ -35,7 +36,7 @@ async function reasonToKeepCrd(run: Run, ref: Ref): Promise<string | undefined> 
 
 /** The plan judged the cluster as it was. This asks again, at the last moment, whether anything would be lost. */
 async function reasonToSpare(run: Run, live: KubeObject, withData: boolean): Promise<string | undefined> {
-  if (isKind(live, CRD)) return reasonToKeepCrd(run, refOf(live));
+  if (isKind(live, CRD)) return reasonToKeepCrd(run, live);
   if (isKind(live, NAMESPACE)) return reasonToKeepNamespace(run, live.metadata.name, run.id);
   if (isFailedMigration(live) && isPruned(run, refOf(live))) return reasonToKeep(live);
   const claims = withData ? [] : await spareClaims(run, live);
@@ -131,12 +132,25 @@ function isKeptLatecomer(run: Run, { metadata }: KubeObject, waitedMs: number): 
   return waitedMs > STRAY_AFTER_MS || (metadata.ownerReferences ?? []).every(isBuiltIn);
 }
 
+/** False leaves the question open: the CRD may have changed since the checks read it. */
+async function isPlainlyEmpty(run: Run, ref: Ref): Promise<boolean> {
+  const seen = run.sightings.recall(ref)?.live;
+  if (!seen?.spec) return false;
+  try {
+    for await (const _ of resourcesOf(run, crdShape(seen))) return false;
+    return true;
+  } catch (error) {
+    if (error instanceof ApiError || error instanceof UnknownKindError) return false;
+    throw error;
+  }
+}
+
 /** Ends when a CRD has no objects left, other than those that are kept and those of other releases. */
 export async function emptyCrd(
   run: Run,
   { action, object }: StepOf<"delete-resources" | "await-no-resources">,
 ): Promise<void> {
-  const crd = await readLive(run, object);
+  const crd = (await isPlainlyEmpty(run, object)) ? undefined : await readLive(run, object);
   if (!crd || !belongsTo(crd, run.id)) return;
   await run.waits.until(object, async (waitedMs) => {
     let [count, first]: [number, KubeObject | undefined] = [0, undefined];
@@ -162,20 +176,19 @@ export async function emptyCrd(
 
 /** The last step of an uninstall. An operator that was still running may have made an object again. */
 export async function verifyAbsence(run: Run): Promise<void> {
-  const { cluster, id, signal } = run;
+  const { cluster, signal } = run;
   const deleted = run.plan.steps.flatMap((step) =>
     step.action === "delete" && !run.kept.has(keyOf(step.object)) ? [step] : [],
   );
-  const options = {
-    apis: await cluster.discover({ refresh: true, signal }),
-    labelSelector: releaseSelector(id),
-    signal,
-  };
-  const { found, unreadable } = await surveyMetadata(
-    cluster,
-    deleted.map(({ object }) => object),
-    options,
+  const options = { apis: await cluster.discover({ refresh: true, signal }), signal };
+  const refs = deleted.map(({ object }) => object);
+  const namespaces = refs.filter((ref) => isKind(ref, NAMESPACE));
+  const { found, unreadable } = await surveyObjects(cluster, namespaces, options);
+  const gone = new Set(
+    namespaces.flatMap((ref) => (found.has(keyOf(ref)) || unreadable.has(keyOf(ref)) ? [] : ref.name)),
   );
+  const others = refs.filter((ref) => !isKind(ref, NAMESPACE) && !gone.has(ref.namespace ?? ""));
+  await surveyObjects(cluster, others, options, { found, unreadable });
   for (const step of deleted) {
     const key = keyOf(step.object);
     const [why, live] = [unreadable.get(key), found.get(key)];

@@ -1,13 +1,17 @@
-import { surveyMetadata } from "../../kube/survey.js";
+import { surveyObjects } from "../../kube/survey.js";
 import { hookOf } from "../../model/hooks.js";
+import type { InventoryEntry } from "../../model/inventory.js";
 import { expires, runsOnce } from "../../model/jobs.js";
-import { keyOf, refOf } from "../../model/object.js";
+import { keyOf, type ObjectKey, refOf } from "../../model/object.js";
 import { releaseSelector } from "../../model/ownership.js";
 import type { PlannedObject } from "../../model/step.js";
 import { awaitHealth } from "../await-health.js";
 import { readLive } from "../reading.js";
 import { type Run, StepFailure } from "../run.js";
 import { settle } from "../settling/settle.js";
+
+/** Up to this many are read one by one. */
+const FEW_CHANGED = 3;
 
 /** Whether the object has to be there for the release to work. A create-only one is its users' to change. */
 export function isLasting({ object, temporary, slot }: PlannedObject): boolean {
@@ -20,16 +24,24 @@ async function awaitAll(run: Run): Promise<boolean> {
   const { cluster, id, signal } = run;
   const refs = lasting.map(({ object }) => refOf(object));
   const options = { apis: await cluster.discover({ signal }), labelSelector: releaseSelector(id), signal };
-  const { found, unreadable } = await surveyMetadata(cluster, refs, options);
+  const { found, unreadable } = await surveyObjects(cluster, refs, options);
+  const receiptOf = (key: ObjectKey): InventoryEntry["verified"] => {
+    const receipt = run.sightings.inventory.get(key)?.verified;
+    return receipt?.resourceVersion === found.get(key)?.metadata.resourceVersion ? receipt : undefined;
+  };
+  const changed = refs.filter((ref) => found.has(keyOf(ref)) && !receiptOf(keyOf(ref)));
+  const wholes = await surveyObjects(cluster, changed.length > FEW_CHANGED ? changed : [], {
+    ...options,
+    readsWhole: () => true,
+  });
   const waited = await Promise.all(
     lasting.map(async (planned) => {
       const [key, ref] = [keyOf(planned.object), refOf(planned.object)];
       const why = unreadable.get(key);
       if (why) return run.noteHealth(ref, why);
-      const receipt = run.sightings.inventory.get(key)?.verified;
-      if (receipt && receipt.resourceVersion === found.get(key)?.metadata.resourceVersion)
-        return run.noteHealth(ref, receipt.unknown);
-      const live = await readLive(run, ref);
+      const receipt = receiptOf(key);
+      if (receipt) return run.noteHealth(ref, receipt.unknown);
+      const live = wholes.found.get(key) ?? (await readLive(run, ref));
       // Its result is on record, and no resume would run it again.
       if (!live && runsOnce(planned.object)) return false;
       if (!live) throw new StepFailure("someone deleted it during the rollout", ref);

@@ -1,28 +1,10 @@
-import { accountMay } from "../../kube/access-review.js";
 import { ApiError } from "../../kube/api-error.js";
 import { ClusterAccessError } from "../../model/errors.js";
-import { describePermission } from "../../model/rbac.js";
 import type { StepOf } from "../../model/step.js";
 import type { Run } from "../run.js";
 import { Pending } from "../waits.js";
 
 const ANSWER_WITHIN_MS = 5000;
-
-export async function confirmPermissions(run: Run, step: StepOf<"confirm-permissions">): Promise<void> {
-  for (const grant of step.grants) {
-    const allowed = await run.waits.until(step.object, async () => {
-      const answer = await accountMay(
-        run.cluster,
-        { namespace: step.object.namespace ?? "", name: step.object.name },
-        grant,
-        run,
-      );
-      return answer === false ? new Pending(`it may not yet ${describePermission(grant.permission)}`) : answer;
-    });
-    if (!allowed)
-      return run.cannotVerify(step.object, "you may not ask the server whether its permissions are in force");
-  }
-}
 
 const NO_ANSWER = /no endpoints available|error trying to reach service|no service port/;
 
