@@ -6,11 +6,13 @@ import { bindingName, instanceName } from "../../src/broker/state/records.js";
 import { pause } from "../../src/kube/abort.js";
 import * as kinds from "../../src/model/kinds.js";
 import { ASYNC, bindingPath, eventually, instancePath, type Market, offer, test } from "./market.js";
-import { CHART_SERVICE, EXAMPLES, PLAYBOOK, PLAYBOOK_SPEC, SERVICES, writeFolder } from "./services.js";
+import { CHART_SERVICE, EXAMPLES, object, PLAYBOOK, PLAYBOOK_SPEC, SERVICES, writeFolder } from "./services.js";
 
 const [SERVER, PASS] = [offer("server"), offer("pass")];
 const I = instancePath("i");
 const B = bindingPath("i", "b");
+
+const imageOf = (pod: any): string => pod.spec.containers[0].image;
 
 function waitingOn(market: Market, path: string, pattern: RegExp) {
   return eventually(async () => expect((await market.poll(path)).body.description).toMatch(pattern));
@@ -124,6 +126,42 @@ describe.concurrent("operations", () => {
     await market.expectNothingLeft();
   });
 
+  test("nor does an unbind Job that can no longer be filled in keep its instance", async ({ market }) => {
+    await market.open();
+    await market.provisioned("i", PASS);
+    await market.bind("i", "b", PASS);
+    await market.kill(0);
+    const unbind = object("v1", "ConfigMap", { data: { a: "for ${binding.parameters.label}" } }, "${binding.name}");
+    writeFolder({ "services/pass/unbind/late.yaml": unbind }, market.folder);
+    await market.start(0);
+
+    expect((await market.finish(B, market.remove(B, PASS))).description).toMatch(/label is needed/);
+    await market.deprovisioned("i", PASS);
+    await market.expectNothingLeft();
+  });
+
+  test("a binding and its instance can be deleted while their namespace terminates", async ({ market }) => {
+    await market.open();
+    await market.provisioned("i", SERVER);
+    await market.bind("i", "b", SERVER);
+    // It holds the namespace, as a ServiceBinding does that waits for the broker.
+    const holder = { namespace: market.tenant, name: "holder" };
+    await market.cluster.create({
+      ...kinds.SERVICE_ACCOUNT,
+      metadata: { ...holder, finalizers: ["test.example/hold"] },
+    });
+    await market.cluster.delete({ ...kinds.NAMESPACE, name: market.tenant });
+    await eventually(async () =>
+      expect((await market.contents()).filter(({ metadata }) => metadata.namespace === market.tenant)).toEqual([]),
+    );
+
+    expect(await market.finish(B, market.remove(B, SERVER))).toEqual({ state: "gone" });
+    await market.deprovisioned("i", SERVER);
+    await market.expectNothingLeft();
+    const body = { metadata: { finalizers: null } };
+    await market.cluster.patch({ ...kinds.SERVICE_ACCOUNT, ...holder }, { type: "merge", body });
+  });
+
   test("an instance can be deleted after its service has been withdrawn", async ({ market }) => {
     await market.open();
     await market.provisioned("i", PASS);
@@ -186,14 +224,18 @@ describe.concurrent("operations", () => {
   });
 
   test("a playbook's pod runs once for each action, with no password in its spec", async ({ market }) => {
-    const apb = { image: "localhost/none:1", launch_on_bind: true };
+    const apb = { image: "localhost/counted:1", launch_on_bind: true };
     await market.open({
       services: { ...SERVICES, "apb/apb.yml": PLAYBOOK_SPEC, "apb/service.yaml": { format: 1, apb } },
     });
     const [pods, stop] = [new Map<string, any>(), new AbortController()];
     const watching = (async () => {
       for await (const event of market.cluster.watch(kinds.POD, { signal: stop.signal }))
-        if (event.type === "changed" && event.object.metadata.name.startsWith("bundle-"))
+        if (
+          event.type === "changed" &&
+          event.object.metadata.name.startsWith("bundle-") &&
+          imageOf(event.object) === apb.image
+        )
           pods.set(event.object.metadata.uid!, event.object);
     })();
     expect((await market.provision("i", PLAYBOOK, { parameters: { secret: "{{ lookup() }}" } })).status).toBe(400);
@@ -216,6 +258,26 @@ describe.concurrent("operations", () => {
     expect(JSON.stringify([...pods.values()])).not.toContain("hunter2");
     for (const { metadata } of pods.values()) market.namespaces.add(metadata.namespace);
     await market.expectNothingLeft();
+  });
+
+  test("a playbook's action runs the image that its service names now", async ({ market }) => {
+    const named = (image: string) => ({ "service.yaml": { format: 1, apb: { image } }, "apb.yml": PLAYBOOK_SPEC });
+    await market.open({ services: named("localhost/tpyo:1") });
+    await market.provisioned("i", PLAYBOOK, { parameters: { secret: "s" } });
+    await market.kill(0);
+    writeFolder(named("localhost/mended:1"), join(market.folder, "services"));
+    await market.start(0);
+
+    const removed = market.deprovisioned("i", PLAYBOOK);
+    const stop = new AbortController();
+    const images = new Set<string>();
+    const watching = (async () => {
+      for await (const event of market.cluster.watch(kinds.POD, { signal: stop.signal }))
+        if (event.type === "changed") images.add(imageOf(event.object));
+    })();
+    await removed.finally(() => stop.abort());
+    await watching;
+    expect([images.has("localhost/mended:1"), images.has("localhost/tpyo:1")]).toEqual([true, false]);
   });
 
   test("its own manifests install, and uninstall", async ({ market }) => {

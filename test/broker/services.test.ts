@@ -5,12 +5,15 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { isAuthorized, readLogins } from "../../src/broker/api/logins.js";
 import { isAllowed } from "../../src/broker/api/placement.js";
 import { attributesAfter } from "../../src/broker/api/update.js";
+import { brokerManifests } from "../../src/broker/manifests.js";
 import { loadServices } from "../../src/broker/services/load.js";
 import { qualifiedName } from "../../src/broker/services/playbook-service.js";
 import { fill, type Setting } from "../../src/broker/services/template.js";
 import { randomName } from "../../src/broker/state/records.js";
+import { objectsFor } from "../../src/broker/work/action-pod.js";
 import { restrictionOf } from "../../src/controllers/service-catalog/restrictions.js";
 import { verdictOf } from "../../src/controllers/service-catalog/verdicts.js";
+import { secretScrubber } from "../../src/model/secrets.js";
 import { TestRegistry } from "../support/registry.js";
 import {
   definitionOf,
@@ -76,6 +79,7 @@ describe("a folder of services", () => {
     [{ "README.md": "" }, /holds no service/],
     [{ "a/other.yaml": {} }, /a has neither a service.yaml nor an apb.yml/],
     [service({ format: 2 }), /service.yaml:1: this pawl reads format 1/],
+    [service({ format: "1" }), /service.yaml:1: format must be a number/],
     [service({ bindabel: true }), /service.yaml:\d+: "bindabel" has no meaning here/],
     [service({ description: null }), /:4: description is missing/],
     [service({ plans: [] }), /at least one/],
@@ -120,6 +124,18 @@ describe("a folder of services", () => {
       complaint: expect.stringMatching(/n must be > 1, .*slow must match .*ahead must match/),
     });
   });
+
+  test.each<object>([
+    { properties: { key: { $ref: "#/definitions/secret" } } },
+    { properties: { key: { items: { $ref: "#/definitions/secret" } }, name: { $ref: "#/definitions/tree" } } },
+    { allOf: [{ oneOf: [{ properties: { key: { format: "password" } } }] }] },
+    { patternProperties: { "^k": { writeOnly: true } } },
+    { properties: { name: {} }, additionalProperties: { writeOnly: true } },
+  ])("a parameter is secret wherever the schema says so: %j", async (schema) => {
+    const definitions = { secret: { writeOnly: true }, tree: { items: { $ref: "#/definitions/tree" } } };
+    const { create } = (await load(withSchema({ ...schema, definitions }))).get("a")!.plans[0]!;
+    expect([create.isSecret("key"), create.isSecret("name")]).toEqual([true, false]);
+  });
 });
 
 describe("a playbook bundle", () => {
@@ -136,7 +152,21 @@ describe("a playbook bundle", () => {
     expect(dev!.create.check({ size: 0 })).toEqual({
       complaint: "parameters must have required property 'secret' and parameters.size must be > 0",
     });
-    expect(qualifiedName("My.Hub", `${"x".repeat(43)}/y`)).toBe(`my-hub-${"x".repeat(43)}`);
+    expect(qualifiedName("My.Hub", `${"x".repeat(43)}/y`)).toBe(`My-Hub-${"x".repeat(43)}`);
+    expect(qualifiedName("dh", "my_db:2")).toBe("dh-my_db-2");
+  });
+
+  test("gives the engine each password to hide in its pod's log", () => {
+    const release = { name: "apb-1", namespace: "apb-1" };
+    const variables = { key: "k3y-of-mine", _apb_provision_creds: { token: "t0ken-of-mine" } };
+    const playbook = { name: "apb", image: "apb:1", role: "edit", launchOnBind: true };
+    const objects = objectsFor(release, "bind", {
+      playbook,
+      instance: { release } as any,
+      variables,
+      secrets: variables,
+    });
+    expect(secretScrubber(objects)("ok: k3y-of-mine, t0ken-of-mine")).toBe("ok: (hidden), (hidden)");
   });
 
   test("is read from its image's label", async () => {
@@ -243,6 +273,9 @@ test("logins come from lines or from a mounted Secret, and an error quotes none"
     /bad:2: expected user:password, with neither of them empty$/,
   );
   await expect(readLogins(`${folder}/none`)).rejects.toThrow("is empty");
+  await expect(brokerManifests({ image: "i", namespace: "n", authFile: `${folder}/two`, args: [] })).rejects.toThrow(
+    "several logins",
+  );
 });
 
 test.each([
