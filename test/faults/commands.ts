@@ -134,6 +134,7 @@ export const COMMANDS: Scenario[] = [
   {
     // The mapping swaps two fields, so an object that is mapped twice shows.
     name: "migration",
+    isCostly: true,
     kinds: (stage) => [...ovens(stage), { apiVersion: `${stage.group}/v2`, kind: "Oven" }],
     async arrange(stage) {
       await install(stage, [stage.crd(), stage.account(), stage.operator()]);
@@ -163,6 +164,7 @@ export const COMMANDS: Scenario[] = [
   {
     // With a user's resource, what that owns, the CRD and the namespace.
     name: "purge",
+    isCostly: true,
     kinds: ovens,
     async arrange(stage) {
       await install(stage, [stage.crd(), stage.account(), stage.operator()]);

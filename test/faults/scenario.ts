@@ -47,6 +47,8 @@ export interface Scenario {
   name: string;
   /** The kinds that it touches, besides the usual. */
   kinds?(stage: Stage): TypeRef[];
+  /** The soak gives it fewer storms, and kills it at only a sample of its reads. */
+  isCostly?: boolean;
   usesAnnex?: boolean;
   /** Brings the stage to where the faults begin. `kubeconfig` is confined, and has none. */
   arrange(stage: Stage, kubeconfig: string): Promise<void>;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, inject, test } from "vitest";
 import { Limiter } from "../../src/kube/limiter.js";
 import { startSandbox } from "../../src/sandbox/sandbox.js";
@@ -8,7 +9,8 @@ import { askedSchedules, type Schedule } from "./schedules.js";
 import { tally } from "./tally.js";
 
 /** A run mostly waits, for pods, Leases and retries. */
-const LANES = Number(process.env.PAWL_FAULTS_LANES ?? 12);
+const LANES = 16;
+const [PROBE_MS, MOST_LAG_MS] = [200, 60];
 const RUNS_IN_AN_OUTAGE = 10;
 
 const ORDEALS: Record<string, (at: string) => Ordeal> = { kill, pause, storm: (seed) => storm(Number(seed)) };
@@ -16,12 +18,23 @@ const ORDEALS: Record<string, (at: string) => Ordeal> = { kill, pause, storm: (s
 /** A CRD that comes or goes costs the whole cluster dearly, and less if they do so together. */
 const hasCrd = ({ scenario }: Schedule) => Number(["migration", "purge"].includes(scenario.name));
 
+/** Runs that starve each other lose their Leases, which is a fault that no schedule asked for. */
+async function untilThereIsRoom(): Promise<void> {
+  for (;;) {
+    const startedAt = performance.now();
+    for (let step = 0; step < 10; step++) await sleep(PROBE_MS / 10);
+    if (performance.now() - startedAt < PROBE_MS + MOST_LAG_MS) return;
+  }
+}
+
 async function inLanes(bench: Bench, schedules: Schedule[]): Promise<Verdict[]> {
-  const [lanes, { signal }] = [new Limiter(LANES), new AbortController()];
+  const [lanes, gate, { signal }] = [new Limiter(LANES), new Limiter(1), new AbortController()];
   let done = 0;
   const judge = async (schedule: Schedule) => {
+    await gate.run(signal, untilThereIsRoom);
     const verdict = await bench.judge(schedule, ORDEALS[schedule.ordeal]!(schedule.at));
-    if (++done % 100 === 0) process.stderr.write(`${done} of ${schedules.length} schedules\n`);
+    if (++done % 100 === 0)
+      process.stderr.write(`${done} of ${schedules.length} schedules after ${Math.round(process.uptime())} s\n`);
     return verdict;
   };
   const ordered = schedules.toSorted((a, b) => hasCrd(a) - hasCrd(b));

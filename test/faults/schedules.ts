@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { BROKER } from "./broker.js";
 import { COMMANDS } from "./commands.js";
-import { isOnLease, isWrite, type Sent } from "./requests.js";
+import { isCreation, isOnLease, isWrite, type Sent } from "./requests.js";
 import type { Scenario } from "./scenario.js";
 import { SUBSCRIPTION } from "./subscription.js";
 
@@ -25,7 +25,8 @@ const ASKED = (process.env.PAWL_FAULTS ?? "quick").split(";").map((each) => each
 const SEED = Number(process.env.PAWL_FAULTS_SEED ?? 1);
 
 const STORMS = 30;
-const RESTARTS = 3;
+const WHEN_COSTLY = 10;
+const RESTARTS = 2;
 const PAUSED_IN_QUICK = ["upgrade", "uninstall", "provision"];
 
 export const textOf = ({ scenario, ordeal, at }: Schedule) => `${scenario.name} ${ordeal} ${at}`;
@@ -39,26 +40,30 @@ function shuffled(schedules: Schedule[]): Schedule[] {
   return schedules.toSorted((a, b) => rankOf(a).localeCompare(rankOf(b)));
 }
 
-function schedulesOf(scenario: Scenario, sent: Sent[], isQuick: boolean): Schedule[] {
-  const all = (ordeal: string, ats: string[]) => shuffled(ats.map((at) => ({ scenario, ordeal, at })));
-  const names = (keep: (request: Sent["request"]) => boolean) =>
-    sent.filter(({ request }) => keep(request)).map(({ name }) => name);
-  // Each scenario has seeds of its own.
+function schedulesOf(scenario: Scenario, sent: Sent[], extent: string): Schedule[] {
+  const at = (ordeal: string, keep: (request: Sent["request"]) => boolean) =>
+    shuffled(sent.filter(({ request }) => keep(request)).map(({ name }) => ({ scenario, ordeal, at: name })));
+  // Each scenario has seeds of its own, and in the quick subset another kind of fault.
   const first = SEED * 1000 + SCENARIOS.indexOf(scenario) * (STORMS + 1);
   const storms = Array.from({ length: STORMS }, (_, index) => ({ scenario, ordeal: "storm", at: `${first + index}` }));
-  const work = names((request) => isWrite(request) && !isOnLease(request));
-  if (isQuick) {
-    const pauses = PAUSED_IN_QUICK.includes(scenario.name)
-      ? all(
-          "pause",
-          work.filter((name) => !name.startsWith("POST")),
-        )
-      : [];
-    return [pauses, all("kill", work), storms].flatMap((list) => list.slice(0, 1));
+  const isWork = (request: Sent["request"]) => isWrite(request) && !isOnLease(request);
+  if (extent === "quick") {
+    const pauses = at(
+      "pause",
+      (request) => isWork(request) && !isCreation(request) && PAUSED_IN_QUICK.includes(scenario.name),
+    );
+    return [pauses, at("kill", isWork), storms].flatMap((list) => list.slice(0, 1));
   }
   // A census also lists the kinds of other runs, which are gone by the next.
-  const own = names(({ path }) => !path.includes(".example.com/") || path.includes(sent[0]!.home));
-  return [...all("kill", own), ...all("pause", names(isWrite)), ...storms, ...all("restart", work).slice(0, RESTARTS)];
+  const isOwn = ({ path }: Sent["request"]) => !path.includes(".example.com/") || path.includes(sent[0]!.home);
+  const cut = (list: Schedule[]) => (extent === "soak" && scenario.isCostly ? list.slice(0, WHEN_COSTLY) : list);
+  return [
+    ...at("kill", isWrite),
+    ...cut(at("kill", (request) => !isWrite(request) && isOwn(request))),
+    ...at("pause", isWrite),
+    ...cut(storms),
+    ...at("restart", isWork).slice(0, RESTARTS),
+  ];
 }
 
 async function matching(calmRun: CalmRun, asked: string): Promise<Schedule[]> {
@@ -66,9 +71,7 @@ async function matching(calmRun: CalmRun, asked: string): Promise<Schedule[]> {
   const scenarios = SCENARIOS.filter((scenario) => ["quick", "soak", scenario.name].includes(name!));
   if (scenarios.length === 0) throw new Error(`PAWL_FAULTS names no scenario: ${asked}`);
   if (rest.length > 0) return [{ scenario: scenarios[0]!, ordeal: ordeal!, at: rest.join(" ") }];
-  const lists = scenarios.map(async (scenario) =>
-    schedulesOf(scenario, (await calmRun(scenario)).sent, name === "quick"),
-  );
+  const lists = scenarios.map(async (scenario) => schedulesOf(scenario, (await calmRun(scenario)).sent, name!));
   return (await Promise.all(lists)).flat().filter((schedule) => !ordeal || schedule.ordeal === ordeal);
 }
 

@@ -15,7 +15,7 @@ export async function poll<T>(ask: () => T | Promise<T>, signal: AbortSignal): P
   for (;;) {
     const answer = await ask();
     if (answer) return answer;
-    await pause(200, signal);
+    await pause(300, signal);
   }
 }
 

@@ -22,11 +22,13 @@ const ETCD_TIMEOUT = refusal(500, "", "etcdserver: request timed out");
 const FAULTS = {
   "dropped connection": () => "drop",
   "lost answer": ({ request }) => (isWrite(request) ? "drop-answer" : undefined),
-  // Admission also gives this to a creation, when its update of a quota's usage loses a race.
-  "409": ({ request }) =>
-    isWrite(request)
-      ? refusal(409, "Conflict", "Operation cannot be fulfilled: the object has been modified")
-      : undefined,
+  // A creation gets one when admission's update of a quota's usage loses a race.
+  "409": ({ request }) => {
+    const isCreate = request.method === "POST" || request.path.endsWith(`/namespaces/${request.body?.metadata?.name}`);
+    if (!isWrite(request) || (isCreate && !/\/namespaces\/[^/]+\//.test(request.path))) return undefined;
+    const subject = isCreate ? 'resourcequotas "quota"' : "the object";
+    return refusal(409, "Conflict", `Operation cannot be fulfilled on ${subject}: the object has been modified`);
+  },
   "429": ({ random }) => ({
     ...refusal(429, "TooManyRequests", "Too many requests, please try again later."),
     headers: { "retry-after": random.pick(["0", "1"]) },

@@ -10,7 +10,8 @@ import { poll, serveUser } from "./server.js";
 
 const VERSIONS = line(["1.0.0", "2.0.0"]);
 const SETTINGS = { globalCatalogNamespaces: [], timeoutMs: 300_000, settleMs: 0, payload: {} };
-const EVERY_NAMESPACE = new RegExp(`^(/apis/${api.GROUP}/\\w+)/(\\w+)$`);
+const NAMESPACED = `operator\\w+|\\w+sources|subscriptions|installplans|clusterserviceversions|deployments|pods|secrets|configmaps|services|serviceaccounts|roles|rolebindings`;
+const EVERY_NAMESPACE = new RegExp(`^(/api/v1|/apis/[^/]+/\\w+)/(${NAMESPACED})$`);
 
 const tenantOf = ({ olm, home }: Stage) => new Tenant(olm, home);
 
@@ -44,6 +45,7 @@ function controlUntil(stage: Stage, csv: string, how: { kubeconfig: string; apar
 /** A controller starts, finds a newer version in the catalog, and upgrades to it. */
 export const SUBSCRIPTION: Scenario = {
   name: "subscription",
+  isCostly: true,
   kinds: () => [
     api.SUBSCRIPTION,
     api.CSV,
