@@ -54,10 +54,10 @@ function misdirection(response: IncomingMessage, body: unknown): string | undefi
   return statusCode === 400 && typeof body === "string" && body.includes("HTTPS") ? "it wants https" : undefined;
 }
 
-function mayRetry(call: Call, error: ApiError | NetworkError): boolean {
+function mayRetry(call: Call, error: ApiError | NetworkError, failures = 1): boolean {
   if (call.retry === false) return false;
   if (error instanceof NetworkError) return !error.sent || isRepeatable(call);
-  return !call.finalStatuses?.includes(error.status) && isWorthRetrying(error, isRepeatable(call));
+  return !call.finalStatuses?.includes(error.status) && isWorthRetrying(error, isRepeatable(call), failures);
 }
 
 /** Requests to one API server: signed, limited in number, and retried. It knows nothing of kinds. */
@@ -168,7 +168,7 @@ export class ApiClient {
       const giveUpAt =
         this.#lastAnswerAt === undefined ? startedAt + FIRST_CONTACT.retryMs : firstFailureAt + this.timing.retryMs;
       const waitMs = outcome.waitMs + backOffMs(failures);
-      if (!mayRetry(call, error) || performance.now() + waitMs > giveUpAt)
+      if (!mayRetry(call, error, failures) || performance.now() + waitMs > giveUpAt)
         throw this.#explain(error, call, credentials);
       await pause(waitMs, exchange.signal);
     }

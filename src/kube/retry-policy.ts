@@ -6,7 +6,7 @@ import { JSON_PATCH } from "./wire.js";
 const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 2000;
 
-/** The server answers 500 to many a faulty object too, so only the faults known to pass are retried. */
+/** The server answers 500 to many a faulty object too, so only the faults known to pass are retried for long. */
 const PASSING_FAULT = new RegExp(
   [
     "etcdserver: (request timed out|leader changed|no leader|not leader|too many requests|server stopped)",
@@ -23,6 +23,9 @@ const PASSING_FAULT = new RegExp(
 const NOT_THE_SERVERS_FAULT =
   /failed (calling|to call) webhook|conversion webhook|admission webhook|failed to (create|convert) /;
 
+/** Any other 500 may be of either sort, and gets this many attempts, which take less than a second. */
+const ATTEMPTS_IN_DOUBT = 4;
+
 const REVIEW_PATH = /^\/apis\/(authorization|authentication)\.k8s\.io\//;
 
 /** Whether doing it twice does no more than doing it once. The second time may be refused with a 409. */
@@ -32,12 +35,13 @@ export function isRepeatable({ method, path, query, body, contentType }: ApiRequ
   return contentType !== JSON_PATCH;
 }
 
-/** Whether a later attempt may fare better, and is safe. */
-export function isWorthRetrying(error: ApiError, repeatable: boolean): boolean {
+/** Whether a later attempt may fare better, and is safe. `failures` counts this one. */
+export function isWorthRetrying(error: ApiError, repeatable: boolean, failures: number): boolean {
   // The server turns these away before it acts.
   if (error.status === 429) return true;
   if (!repeatable || NOT_THE_SERVERS_FAULT.test(error.message)) return false;
-  if (error.status === 500) return error.reason === "ServerTimeout" || PASSING_FAULT.test(error.message);
+  if (error.status === 500)
+    return failures < ATTEMPTS_IN_DOUBT || error.reason === "ServerTimeout" || PASSING_FAULT.test(error.message);
   return [502, 503, 504].includes(error.status);
 }
 

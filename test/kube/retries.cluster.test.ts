@@ -26,6 +26,7 @@ test.for<[string, Fault]>([
   ["a 503", { status: 503 }],
   ["a gateway's page", { status: 502, headers: { "content-type": "text/html" }, body: "<html>" }],
   ["an election in etcd", { status: 500, body: { kind: "Status", message: "etcdserver: leader changed" } }],
+  ["a 500 that does not say why", { status: 500 }],
   ["half an answer", { status: 200, headers: { "content-type": "application/json" }, body: '{"kind":' }],
 ])("an apply outlasts %s", async ([, fault]) => {
   const { cluster, proxy } = await meeting([fault, fault]);
@@ -68,6 +69,12 @@ test.for([
   expect(error).toBeInstanceOf(ApiError);
   expect(error).toMatchObject({ status: 500, message: expect.stringMatching(message) });
   expect(proxy.requests).toHaveLength(1);
+});
+
+test("a 500 that does not say why, and stays, is given up after four attempts", async () => {
+  const { cluster, proxy } = await openProxied(() => ({ status: 500 }));
+  expect(await failureOf(cluster.version())).toMatchObject({ status: 500 });
+  expect(proxy.requests).toHaveLength(4);
 });
 
 test("a write that is unsafe to repeat is sent again after a 429, but not after a lost answer", async () => {

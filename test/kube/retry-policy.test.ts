@@ -11,8 +11,8 @@ test.for<[number, string, boolean]>([
   [504, "request did not complete", true],
   [409, "the object has been modified", false],
   [422, "invalid", false],
-])("%i %s is retried: %s", ([status, message, isRetried]) => {
-  expect(isWorthRetrying(new ApiError(status, { message }), true)).toBe(isRetried);
+])("%i %s is retried for long: %s", ([status, message, isRetried]) => {
+  expect(isWorthRetrying(new ApiError(status, { message }), true, 10)).toBe(isRetried);
 });
 
 test("the back-off doubles up to 2 s, with up to half taken off", () => {
