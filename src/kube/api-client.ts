@@ -8,7 +8,7 @@ import type { ApiRequest, ApiResponse, ConnectOptions, Timing } from "./cluster.
 import { CredentialCache, type Credentials } from "./credentials.js";
 import { Limiter } from "./limiter.js";
 import { NetworkError } from "./network-error.js";
-import { backOffMs, isRepeatable, isWorthRetrying, retryAfterMs } from "./retry-policy.js";
+import { backOffMs, isRepeatable, isWorthRetrying, lostQuotaRace, retryAfterMs } from "./retry-policy.js";
 import { addressOf, type Endpoint, isLoopback, type Settings } from "./settings.js";
 import { type Exchange, Transport } from "./transport.js";
 import { encodeBody, impersonationHeaders, readBody, targetOf, warningsOf } from "./wire.js";
@@ -57,6 +57,7 @@ function misdirection(response: IncomingMessage, body: unknown): string | undefi
 function mayRetry(call: Call, error: ApiError | NetworkError, failures = 1): boolean {
   if (call.retry === false) return false;
   if (error instanceof NetworkError) return !error.sent || isRepeatable(call);
+  if (lostQuotaRace(call, error)) return true;
   return !call.finalStatuses?.includes(error.status) && isWorthRetrying(error, isRepeatable(call), failures);
 }
 

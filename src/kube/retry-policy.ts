@@ -26,6 +26,9 @@ const NOT_THE_SERVERS_FAULT =
 /** Any other 500 may be of either sort, and gets this many attempts, which take less than a second. */
 const ATTEMPTS_IN_DOUBT = 4;
 
+/** Admission lost a race to update a quota's usage. Callers would take it to mean that their object exists. */
+const QUOTA_RACE = "Operation cannot be fulfilled on resourcequotas";
+
 const REVIEW_PATH = /^\/apis\/(authorization|authentication)\.k8s\.io\//;
 
 /** Whether doing it twice does no more than doing it once. The second time may be refused with a 409. */
@@ -43,6 +46,11 @@ export function isWorthRetrying(error: ApiError, repeatable: boolean, failures: 
   if (error.status === 500)
     return failures < ATTEMPTS_IN_DOUBT || error.reason === "ServerTimeout" || PASSING_FAULT.test(error.message);
   return [502, 503, 504].includes(error.status);
+}
+
+/** On a write of a quota itself, the same words are an ordinary conflict. */
+export function lostQuotaRace({ method }: ApiRequest, error: ApiError): boolean {
+  return method === "POST" && error.status === 409 && error.message.startsWith(QUOTA_RACE);
 }
 
 /** Doubles with each failure. The jitter keeps calls that failed together from returning together. */

@@ -77,6 +77,15 @@ test("a 500 that does not say why, and stays, is given up after four attempts", 
   expect(proxy.requests).toHaveLength(4);
 });
 
+test("a creation that loses a race for a quota is sent again, and one whose name is taken is not", async () => {
+  const message = 'Operation cannot be fulfilled on resourcequotas "all": the object has been modified';
+  const { cluster, proxy } = await meeting([{ status: 409, body: { kind: "Status", reason: "Conflict", message } }]);
+  const object = configMap(unique("map"));
+  await cluster.create(object);
+  expect(await failureOf(cluster.create(object))).toMatchObject({ reason: "AlreadyExists" });
+  expect(proxy.requests.map(({ status }) => status)).toEqual([409, 201, 409]);
+});
+
 test("a write that is unsafe to repeat is sent again after a 429, but not after a lost answer", async () => {
   const { cluster, proxy } = await meeting([{ status: 429 }, "drop-answer"]);
   const error = await failureOf(cluster.create({ ...CONFIG_MAP, metadata: { generateName: "x-", namespace } } as any));
