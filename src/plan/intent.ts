@@ -52,12 +52,13 @@ export function intendedInventory(plan: Plan, remaining: readonly Step[], facts:
       inventory.set(keyOf(entry.ref), { ...entry, verified: undefined, kept: fate === "keep" || undefined });
   }
   const written = keysOf(plan.steps, "create", "update", "unchanged", "widen", "run-hook");
+  const due = keysOf(remaining, "create", "update", "unchanged");
   const [replaced, adopted] = [keysOf(remaining, "remove", "run-hook"), keysOf(remaining, "adopt")];
   for (const { object, shared } of plan.objects) {
     const key = keyOf(object);
     if (!written.has(key) || (facts.unreadable.has(key) && inventory.has(key))) continue;
     const live = facts.live.get(key);
-    const mayBeReplaced = replaced.has(key) || (runsOnce(object) && !facts.verified.has(key));
+    const mayBeReplaced = replaced.has(key) || (runsOnce(object) && due.has(key) && !facts.verified.has(key));
     const isOwn = live !== undefined && (belongsTo(live, facts.id) || adopted.has(key));
     const uid = live?.metadata.deletionTimestamp || (isOwn && mayBeReplaced) ? undefined : live?.metadata.uid;
     const { verified, ran } = inventory.get(key) ?? {};

@@ -154,3 +154,20 @@ test("a hook that is made a second time is in the ledger, even if the run stops 
   scene.proxy.intercept = undefined;
   expect((await scene.install([configMap()])).writes).toContain("delete configmaps/note");
 });
+
+test("a resume records the UID of a hook that the killed run had made", async ({ scene }) => {
+  const release = [
+    helmHook(job("prepare"), "pre-install"),
+    configMap(),
+    inWave(deployment("web", { script: { "start-delay": "2s" } }), 1),
+  ];
+  let hasRun = false;
+  await scene.killedAt(["apply", "demo", await scene.file(release)], (request) => {
+    hasRun ||= isObjectWrite(request) && request.path.includes("configmaps");
+    return hasRun && request.method === "PUT" && request.path.includes("/secrets/");
+  });
+  await scene.remove(scene.lease);
+  await scene.install(release);
+  const hook = await scene.live(job("prepare"));
+  expect((await readInventory(scene.admin, scene.id)).get(keyOf(hook))?.uid).toBe(hook.metadata.uid);
+});
