@@ -109,3 +109,9 @@ export function withMetadata(object: KubeObject, metadata: Partial<ObjectMeta>):
 
 /** No object has this `resourceVersion`, so an apply that carries it creates, or else gets a 409. */
 export const MUST_NOT_EXIST = "1";
+
+/** For an apply over exactly what was seen. A version alone would not keep it from creating what was deleted since. */
+export function guardedBy(object: KubeObject, seen: KubeObject | undefined): KubeObject {
+  const { uid, resourceVersion = MUST_NOT_EXIST } = seen?.metadata ?? {};
+  return withMetadata(object, { ...(uid && { uid }), resourceVersion });
+}

@@ -4,7 +4,7 @@ import { isExpectation } from "../model/cluster-operator.js";
 import { crdShape } from "../model/crd.js";
 import { CRD, isKind } from "../model/kinds.js";
 import { strandedStrategy, withFieldsHeld } from "../model/managed-fields.js";
-import { groupKindOf, keyOf, type KubeObject, MUST_NOT_EXIST, refOf, withMetadata } from "../model/object.js";
+import { groupKindOf, guardedBy, keyOf, type KubeObject, refOf } from "../model/object.js";
 import { belongsTo, releaseOf } from "../model/ownership.js";
 import { requestFor } from "../model/sharing.js";
 import type { PlannedObject } from "../model/step.js";
@@ -64,7 +64,7 @@ async function send(run: Run, planned: PlannedObject, seen: KubeObject | undefin
   }
   if (!live) run.sightings.creating(planned);
   const { body, manager: fieldManager } = requestFor(planned, run.id);
-  const guarded = withMetadata(body, { resourceVersion: live?.metadata.resourceVersion ?? MUST_NOT_EXIST });
+  const guarded = guardedBy(body, live);
   const overrule = run.plan.overruled.includes(keyOf(body));
   const { cluster, signal } = run;
   const result = await run.write(() => negotiatedApply(cluster, guarded, { overrule, fieldManager, signal }));

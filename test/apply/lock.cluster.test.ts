@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { apply, history, openSource } from "../../src/engine/index.js";
+import type { ProxiedRequest } from "../support/fault-proxy.js";
 import { configMap, deployment, inWave } from "./objects.js";
 import {
   describeRequest,
@@ -121,4 +122,21 @@ test("a run that loses the cluster halfway resumes once it is back", async ({ sc
   scene.proxy.intercept = undefined;
   await scene.remove(scene.lease);
   expect((await scene.install(release)).message).toBe("Installed demo 1.0.0 (revision 1).");
+});
+
+test("an update that arrives after its object was deleted is refused, and does not bring it back", async ({
+  scene,
+}) => {
+  await scene.install([configMap()]);
+  const stop = new AbortController();
+  let late: ProxiedRequest | undefined;
+  scene.proxy.intercept = async (request) => {
+    if (!isObjectWrite(request)) return;
+    late = request;
+    await scene.remove(configMap());
+    stop.abort(new Error("stopped"));
+  };
+  await scene.apply([configMap("settings", { level: "2" })], { signal: stop.signal });
+  await eventually(() => expect(late?.status).toBeDefined());
+  expect([late?.status, await scene.live(configMap())]).toEqual([409, undefined]);
 });
