@@ -121,7 +121,11 @@ export class Run {
   }
 
   /** Merges the patch that `patchFor` makes of the current object, if it makes one. Undefined if the object is absent. */
-  async amend(ref: Ref, patchFor: (live: KubeObject) => JsonObject | undefined): Promise<KubeObject | undefined> {
+  async amend(
+    ref: Ref,
+    patchFor: (live: KubeObject) => JsonObject | undefined,
+    subresource?: string,
+  ): Promise<KubeObject | undefined> {
     for (;;) {
       const live = await readLive(this, ref);
       const patch = live && patchFor(live);
@@ -131,7 +135,7 @@ export class Run {
       this.sightings.touch(ref);
       try {
         return await this.write(() =>
-          this.cluster.patch(refOf(live), { type: "merge", body }, { signal: this.signal }),
+          this.cluster.patch(refOf(live), { type: "merge", body }, { subresource, signal: this.signal }),
         );
       } catch (error) {
         if (!hasStatus(error, 404, 409)) throw error;

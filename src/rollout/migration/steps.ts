@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { hasStatus } from "../../kube/api-error.js";
 import { Copies, copyName } from "../../ledger/copies.js";
 import { crdShape, type CrdShape, resourcesServedBy } from "../../model/crd.js";
-import { type JsonObject, objectsAt } from "../../model/json.js";
+import { type JsonObject, jsonEqual, objectsAt, valueAt } from "../../model/json.js";
 import { isKind } from "../../model/kinds.js";
 import {
   apiVersionOf,
@@ -136,9 +136,12 @@ export async function rewriteResources(run: Run, step: StepOf<"rewrite-resources
 }
 
 export async function trimStoredVersions(run: Run, { object, storage }: StepOf<"trim-stored-versions">): Promise<void> {
-  const patch = { type: "merge" as const, body: { status: { storedVersions: [storage] } } };
-  run.sightings.touch(object);
-  await run.write(() => run.cluster.patch(object, patch, { subresource: "status", signal: run.signal }));
+  const trimmed = { status: { storedVersions: [storage] } };
+  await run.amend(
+    object,
+    (crd) => (jsonEqual(valueAt(crd, "status", "storedVersions"), [storage]) ? undefined : trimmed),
+    "status",
+  );
 }
 
 /** Undefined if the migration has left no trace on the object. */
