@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { hasStatus } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { SECRET } from "../model/kinds.js";
-import { type Ref, refOf } from "../model/object.js";
+import { type KubeObject, type Ref, refOf, withMetadata } from "../model/object.js";
 import type { ReleaseId } from "../model/release.js";
 import { contentOfSecret, DamagedLedgerError, pack, secretHolding, unpack } from "./encoding.js";
 import { ledgerLabels, ledgerRef, ledgerSelector } from "./names.js";
@@ -12,6 +12,7 @@ export type Blob = string[];
 
 /** A Secret holds at most 1 MiB. */
 const CHUNK_BYTES = 700_000;
+const RETAKEN_ANNOTATION = "pawl.dev/retaken-from";
 
 function digestOfChunk(bytes: Buffer): string {
   return createHash("sha256").update(bytes).digest("hex").slice(0, 32);
@@ -39,10 +40,7 @@ export class BlobStore {
       const digest = digestOfChunk(chunk);
       if (stored.includes(digest)) return digest;
       const secret = secretHolding(chunk, this.#refOf(digest), ledgerLabels(this.#id, this.#part));
-      await this.#cluster.create(secret, { signal }).catch(async (error: unknown) => {
-        if (!hasStatus(error, 409)) throw error;
-        await this.#cluster.replace(secret, { signal });
-      });
+      await this.#store(secret, signal);
       return digest;
     };
     return Promise.all(chunks.map(writeChunk));
@@ -68,7 +66,27 @@ export class BlobStore {
       const { name, uid, resourceVersion } = chunk.metadata;
       if (needed.has(name)) continue;
       assertHeld();
-      await this.#cluster.delete(refOf(chunk), { preconditions: { uid, resourceVersion }, signal });
+      try {
+        await this.#cluster.delete(refOf(chunk), { preconditions: { uid, resourceVersion }, signal });
+      } catch (error) {
+        if (!hasStatus(error, 409)) throw error;
+        return this.sweep(inUse, assertHeld, { signal });
+      }
+    }
+  }
+
+  /** A chunk that is there already gets a new version, so that an earlier holder's late sweep cannot delete it. */
+  async #store(secret: KubeObject, signal: AbortSignal | undefined): Promise<void> {
+    for (let present: KubeObject | undefined; ; ) {
+      try {
+        if (!present) return void (await this.#cluster.create(secret, { signal }));
+        const { resourceVersion = "" } = present.metadata;
+        const annotations = { [RETAKEN_ANNOTATION]: resourceVersion };
+        return void (await this.#cluster.replace(withMetadata(secret, { resourceVersion, annotations }), { signal }));
+      } catch (error) {
+        if (!hasStatus(error, 409) && !(present && hasStatus(error, 404))) throw error;
+        present = await this.#cluster.get(refOf(secret), { metadataOnly: true, signal });
+      }
     }
   }
 

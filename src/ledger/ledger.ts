@@ -125,9 +125,18 @@ export class Ledger {
   }
 
   async deleteHead({ signal }: CallOptions = {}): Promise<void> {
-    if (!this.#head) return;
-    const { uid, resourceVersion } = this.#head.metadata;
-    await this.#cluster.delete(ledgerRef(this.id), { preconditions: { uid, resourceVersion }, signal });
+    for (let head = this.#head; head; ) {
+      const { uid, resourceVersion } = head.metadata;
+      try {
+        await this.#cluster.delete(ledgerRef(this.id), { preconditions: { uid, resourceVersion }, signal });
+        break;
+      } catch (error) {
+        if (!hasStatus(error, 409)) throw error;
+        // An edit of the metadata alone is no reason to stop.
+        head = await this.#cluster.get(ledgerRef(this.id), { signal });
+        if (head && !jsonEqual(head.data, this.#head?.data)) throw error;
+      }
+    }
     [this.#head, this.#record] = [undefined, undefined];
   }
 }

@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
-import { apply, history, openSource, rollback, status, statuses, waitFor } from "../../src/engine/index.js";
+import { apply, history, openSource, rollback, status, statuses, uninstall, waitFor } from "../../src/engine/index.js";
+import { BlobStore } from "../../src/ledger/blobs.js";
 import { Ledger } from "../../src/ledger/ledger.js";
 import { SECRET } from "../../src/model/kinds.js";
 import { type KubeObject, refOf } from "../../src/model/object.js";
@@ -111,4 +112,27 @@ test("a ledger of format 1 still opens, resumes and rolls back", async ({ emptyS
   } finally {
     await admin.delete(refOf(namespace(id.namespace)));
   }
+});
+
+test("a chunk that is stored anew survives a sweep that was decided before", async ({ scene }) => {
+  const blobs = new BlobStore(scene.admin, scene.id, "chunk");
+  const blob = await blobs.write("again");
+  const { uid, resourceVersion } = (await partsOf(scene, "chunk"))[0]!.metadata;
+  await blobs.write("again");
+  const late = scene.admin.delete(refOf((await partsOf(scene, "chunk"))[0]!), {
+    preconditions: { uid, resourceVersion },
+  });
+  await expect(late).rejects.toMatchObject({ status: 409 });
+  expect(await blobs.read(blob)).toBe("again");
+});
+
+test("an uninstall erases a ledger whose Secrets someone labels just before each goes", async ({ scene }) => {
+  await scene.install([configMap()]);
+  scene.proxy.intercept = async ({ method, path }) => {
+    if (method !== "DELETE" || !path.includes("/secrets/")) return;
+    const secret = { ...SECRET, metadata: { name: path.split("/").at(-1) } };
+    await scene.edit(secret, { metadata: { labels: { backup: "done" } } }, "backup");
+  };
+  expect((await uninstall(scene.cluster, scene.id)).outcome).toBe("succeeded");
+  expect([...(await partsOf(scene, "head")), ...(await partsOf(scene, "chunk"))]).toEqual([]);
 });
