@@ -5,13 +5,15 @@ import type { Cluster } from "../kube/cluster.js";
 import { type Ending, Journal, progressOf } from "../ledger/journal.js";
 import { Ledger } from "../ledger/ledger.js";
 import { lockRelease, type ReleaseLock } from "../ledger/lock.js";
-import { describeRelease } from "../ledger/names.js";
+import { describeRelease, ledgerRef } from "../ledger/names.js";
 import type { RevisionRecord } from "../ledger/record.js";
 import { ClusterAccessError, messageOf, PawlError, TimeoutError } from "../model/errors.js";
 import type { Finished, Progress } from "../model/events.js";
 import type { Finding } from "../model/finding.js";
 import { jsonEqual } from "../model/json.js";
+import { LEASE } from "../model/kinds.js";
 import type { ReleaseId } from "../model/release.js";
+import { readLive, unlessForbidden } from "../rollout/reading.js";
 import { rollOut, type RunResult } from "../rollout/roll-out.js";
 import { baselineFor, beginRevision, ensureHome } from "./begin.js";
 import { withDeadline } from "./deadline.js";
@@ -70,13 +72,23 @@ class Execution {
     // Reading the ledger's chunks may refresh it, so the comparison is with what the preparation began from.
     const basis = this.#ledger.record;
     const preparation = await prepare(this.#ledger, this.#signal);
-    if (preparation.result.verdict === "block" || preparation.needless) return preparation;
+    if (preparation.result.verdict === "block") return preparation;
+    if (preparation.needless && !(await this.#hasLeftovers())) return preparation;
     // A ledger proves that its namespace exists, and the caller may have no right to write that.
     if (!this.#ledger.record)
       await ensureHome({ cluster: this.#cluster, signal: this.#signal }, this.#ledger.id, preparation.work);
     if (this.#lock) return preparation;
-    await this.#takeLock();
+    await this.#takeLock().catch((error: unknown) => {
+      if (!preparation.needless || !hasStatus(error, 403)) throw error;
+    });
     return jsonEqual(basis, this.#ledger.record) ? preparation : prepare(this.#ledger, this.#signal);
+  }
+
+  /** The Lease goes last, so one that is still there may mean that a run died after its success, before its sweep. */
+  async #hasLeftovers(): Promise<boolean> {
+    const reader = { cluster: this.#cluster, signal: this.#signal };
+    const lease = { ...ledgerRef(this.#ledger.id), ...LEASE };
+    return !this.#lock && (await readLive(reader, lease).catch(unlessForbidden)) !== undefined;
   }
 
   async #awaitOtherWriter(): Promise<void> {
@@ -105,6 +117,7 @@ class Execution {
       return { finished: { outcome: "refused", message: refusalMessage(result.findings) } };
     const { latest, record } = this.#ledger;
     if (needless && latest) {
+      if (this.#lock) await this.#sweep();
       this.#show(progressOf(latest));
       return {
         finished: { outcome: "succeeded", message: needless, notVerified: latest.notVerified, kept: work.plan.kept },

@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { history } from "../../src/engine/index.js";
-import { readInventory } from "../../src/ledger/ledger.js";
+import { readInventory, recordIn } from "../../src/ledger/ledger.js";
+import { latestOf } from "../../src/ledger/record.js";
 import { keyOf } from "../../src/model/object.js";
 import { KillPoints } from "../support/kill-points.js";
 import {
@@ -170,4 +171,21 @@ test("a resume records the UID of a hook that the killed run had made", async ({
   await scene.install(release);
   const hook = await scene.live(job("prepare"));
   expect((await readInventory(scene.admin, scene.id)).get(keyOf(hook))?.uid).toBe(hook.metadata.uid);
+});
+
+test("a rerun removes the Lease and the chunks that a run left when it was killed after its success", async ({
+  scene,
+}) => {
+  const args = ["apply", "demo", await scene.file([configMap()])];
+  await scene.killedAt(
+    args,
+    ({ method, body }) => method === "PUT" && body.kind === "Secret" && latestOf(recordIn(body)).state === "succeeded",
+  );
+  await scene.edit(scene.lease, { spec: { leaseDurationSeconds: 1 } }, "time");
+  const { message, requests } = await scene.install([configMap()]);
+  expect(message).toContain("nothing was changed");
+  expect(requests.filter(({ method }) => method === "DELETE").map(describeRequest)).toEqual([
+    expect.stringContaining("secrets/pawl.demo.chunk."),
+    "delete leases/pawl.demo",
+  ]);
 });
