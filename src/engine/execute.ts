@@ -4,9 +4,10 @@ import { hasStatus } from "../kube/api-error.js";
 import type { Cluster } from "../kube/cluster.js";
 import { type Ending, Journal, progressOf } from "../ledger/journal.js";
 import { Ledger } from "../ledger/ledger.js";
-import { lockRelease, type ReleaseLock } from "../ledger/lock.js";
+import { LeaseLostError, lockRelease, type ReleaseLock } from "../ledger/lock.js";
 import { describeRelease, ledgerRef } from "../ledger/names.js";
 import type { RevisionRecord } from "../ledger/record.js";
+import { tidyAfterLoss } from "../ledger/tidy.js";
 import { ClusterAccessError, messageOf, PawlError, TimeoutError } from "../model/errors.js";
 import type { Finished, Progress } from "../model/events.js";
 import type { Finding } from "../model/finding.js";
@@ -48,6 +49,7 @@ class Execution {
   }
 
   async run(prepare: Prepare): Promise<Outcome> {
+    let failure: unknown;
     try {
       const preparation = await this.#prepareAndLock(prepare);
       const { findings, notChecked } = preparation.result;
@@ -55,6 +57,7 @@ class Execution {
       const outcome = await this.#carryOut(preparation);
       return { ...outcome, finished: { ...outcome.finished, notChecked } };
     } catch (error) {
+      failure = error;
       if (!this.#lock && hasStatus(error, 403))
         return { finished: { outcome: "refused", message: `Refused, with nothing changed: ${messageOf(error)}.` } };
       if (!(error instanceof TimeoutError)) throw error;
@@ -62,8 +65,15 @@ class Execution {
         this.#holder && !this.#lock ? `while ${this.#holder} held the release's lock` : "before the first step";
       return { finished: { outcome: "refused", message: `Refused, with nothing changed: ${error.message} ${what}.` } };
     } finally {
-      await this.#lock?.release({ remove: true });
+      await this.#letGo(failure);
     }
+  }
+
+  /** The Lease that was lost may also be that of a controller or a broker, around this one. */
+  async #letGo(failure: unknown): Promise<void> {
+    await this.#lock?.release({ remove: true });
+    const causes: unknown[] = [failure, this.#signal.reason, this.#lock?.lost.reason];
+    if (causes.some((cause) => cause instanceof LeaseLostError)) await tidyAfterLoss(this.#cluster, this.#ledger.id);
   }
 
   /** Work that is refused or needless takes no lock. What another writer did meanwhile is checked anew. */

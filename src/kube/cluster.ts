@@ -88,6 +88,8 @@ export interface Cluster {
   readonly namespace: string;
   /** What another program, such as helm, needs to reach it as the same user. */
   readonly access: Pick<ConnectOptions, "kubeconfig" | "context" | "as" | "asGroups">;
+  /** If this connection ends with a Lease: the one beneath it, for giving up a lock and for work under a new one. */
+  readonly unfenced?: Cluster;
 
   request(request: ApiRequest): Promise<ApiResponse>;
   /** Such as `1.34.3`. */

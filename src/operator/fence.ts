@@ -61,6 +61,7 @@ export function fenced(inner: Cluster, fence: Fence, fieldManager: string): Fenc
     server: inner.server,
     namespace: inner.namespace,
     access: inner.access,
+    unfenced: inner.unfenced ?? inner,
     request: (request) => (request.method === "GET" ? read : write)(request, (bound) => inner.request(bound)),
     version: (options) => read(options, (bound) => inner.version(bound)),
     discover: (options) => read(options, (bound) => inner.discover(bound)),

@@ -20,11 +20,13 @@ const VACATE_MS = 3000;
 /** Reads and writes of one Lease. */
 export class LeaseStore {
   readonly #cluster: Cluster;
+  readonly #name: LeaseName;
   readonly #collectionPath: string;
   readonly #path: string;
 
   constructor(cluster: Cluster, { namespace, name }: LeaseName) {
     this.#cluster = cluster;
+    this.#name = { namespace, name };
     this.#collectionPath = collectionPath(ROUTE, namespace);
     this.#path = objectPath(ROUTE, namespace, name);
   }
@@ -59,6 +61,8 @@ export class LeaseStore {
 
   /** Frees the Lease if `identity` holds it. It gives up quietly, since the Lease then expires by itself. */
   async vacate(identity: string, { known, remove }: { known?: KubeObject; remove?: boolean } = {}): Promise<void> {
+    const { unfenced } = this.#cluster;
+    if (unfenced) return new LeaseStore(unfenced, this.#name).vacate(identity, { known, remove });
     const signal = AbortSignal.timeout(VACATE_MS);
     try {
       let lease = known ?? (await this.read({ signal })).lease;

@@ -1,5 +1,7 @@
 import { expect } from "vitest";
 import { apply, history, openSource } from "../../src/engine/index.js";
+import { SECRET } from "../../src/model/kinds.js";
+import { listAll } from "../../src/rollout/reading.js";
 import type { ProxiedRequest } from "../support/fault-proxy.js";
 import { configMap, deployment, inWave } from "./objects.js";
 import {
@@ -139,4 +141,24 @@ test("an update that arrives after its object was deleted is refused, and does n
   await scene.apply([configMap("settings", { level: "2" })], { signal: stop.signal });
   await eventually(() => expect(late?.status).toBeDefined());
   expect([late?.status, await scene.live(configMap())]).toEqual([409, undefined]);
+});
+
+test("a holder that has lost its Lease removes a chunk of its own that landed after the successor's sweep", async ({
+  scene,
+}) => {
+  const theirs = await openSource(await scene.file([configMap("theirs")]));
+  const chunks = () => listAll({ cluster: scene.admin }, { ...SECRET, namespace: scene.home });
+  let overtaking: Promise<unknown[]> | undefined;
+  const overtake = async () => {
+    await scene.remove(scene.lease);
+    await apply(scene.admin, scene.id, theirs, { settleMs: 0 });
+    const isNoticed = ({ path, status }: ProxiedRequest) => path.includes("/leases/") && status === 404;
+    await eventually(() => expect(scene.proxy.requests.filter(isNoticed).length).toBeGreaterThan(1));
+    return chunks();
+  };
+  scene.proxy.intercept = async ({ method, path }) => {
+    if (method === "POST" && path.endsWith("/secrets")) await (overtaking ??= overtake());
+  };
+  await expect(scene.apply([configMap("mine")])).rejects.toMatchObject({ exitStatus: 1 });
+  expect([await chunks(), await scene.live(scene.lease)]).toEqual([await overtaking, undefined]);
 });
