@@ -10,6 +10,7 @@ import { listenerFor } from "./api/listener.js";
 import { readLogins } from "./api/logins.js";
 import { listen, readKeyPair, type TlsFiles } from "./server.js";
 import { loadServices } from "./services/load.js";
+import { removeIdleLeases } from "./state/idle-leases.js";
 import { Store } from "./state/store.js";
 import { sweep } from "./sweep.js";
 import type { Timing } from "./work/attempt.js";
@@ -61,6 +62,7 @@ function keepSweeping(options: BrokerOptions, store: Store, metrics: Metrics): P
       log[isMended ? "info" : "error"]("Orphan", orphan);
     }
     left.set(orphans.filter(({ isMended }) => !isMended).length);
+    await removeIdleLeases(store, signal);
   });
 }
 
