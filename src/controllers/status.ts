@@ -1,9 +1,10 @@
 import type { Cluster } from "../kube/cluster.js";
+import { PawlError } from "../model/errors.js";
 import { type JsonObject, jsonEqual, objectAt, objectsAt } from "../model/json.js";
-import { type KubeObject, refOf } from "../model/object.js";
+import { type KubeObject, nameOf, withMetadata } from "../model/object.js";
 import { timestampOf } from "../model/timestamp.js";
 import { type Condition, type NewCondition, withCondition } from "../operator/conditions.js";
-import { updateStatus } from "../operator/update.js";
+import { update, updateStatus } from "../operator/update.js";
 
 export function timestamp(): string {
   return timestampOf(Date.now());
@@ -39,11 +40,14 @@ export async function annotate(
   object: KubeObject,
   wanted: Record<string, string | undefined>,
 ): Promise<void> {
-  const changes = Object.entries(wanted).filter(([key, value]) => object.metadata.annotations?.[key] !== value);
-  if (changes.length === 0) return;
-  const annotations = Object.fromEntries(changes.map(([key, value]) => [key, value ?? null]));
-  const { uid } = object.metadata;
-  object.metadata = (
-    await cluster.patch(refOf(object), { type: "merge", body: { metadata: { uid, annotations } } })
-  ).metadata;
+  if (Object.entries(wanted).every(([key, value]) => object.metadata.annotations?.[key] === value)) return;
+  const written = await update(cluster, object, (current) => {
+    const entries = Object.entries({ ...current.metadata.annotations, ...wanted });
+    const annotations = Object.fromEntries(
+      entries.filter((entry): entry is [string, string] => entry[1] !== undefined),
+    );
+    return withMetadata(current, { annotations });
+  });
+  if (!written) throw new PawlError(`${nameOf(object)} has been deleted`);
+  object.metadata = written.metadata;
 }

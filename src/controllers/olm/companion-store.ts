@@ -2,11 +2,12 @@ import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import type { Cluster } from "../../kube/cluster.js";
 import { InputError } from "../../model/errors.js";
-import { numberAt, stringAt } from "../../model/json.js";
+import { jsonEqual, numberAt, stringAt } from "../../model/json.js";
 import { digestOf, parseJson, stringifyJson } from "../../model/json-text.js";
 import { SECRET } from "../../model/kinds.js";
 import type { KubeObject, Ref } from "../../model/object.js";
 import { ownedBy } from "../../operator/owners.js";
+import { applyUnless } from "../guarded-apply.js";
 import { namespaceOf, PREFIX } from "./api.js";
 import type { Companions } from "./operator-source.js";
 
@@ -32,7 +33,8 @@ export async function saveCompanions(cluster: Cluster, csv: KubeObject, companio
     const content = bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES).toString("base64");
     const metadata = { name: partRef(csv, index).name, labels: { [COMPANION_LABEL]: "true" } };
     const data = { content, parts: btoa(String(count)) };
-    await cluster.apply(ownedBy(csv, { ...SECRET, metadata, type: `${PREFIX}bundle`, data }), { force: true });
+    const part = ownedBy(csv, { ...SECRET, metadata, type: `${PREFIX}bundle`, data });
+    await applyUnless(cluster, part, (present) => jsonEqual(present.data, data));
   }
 }
 

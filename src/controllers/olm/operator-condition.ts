@@ -1,10 +1,11 @@
 import { hasStatus } from "../../kube/api-error.js";
-import { type JsonObject, jsonEqual, objectsAt, stringAt, stringsAt } from "../../model/json.js";
+import { type JsonObject, jsonEqual, listAt, objectsAt, stringAt, stringsAt } from "../../model/json.js";
 import { isKind, ROLE, ROLE_BINDING } from "../../model/kinds.js";
-import { type KubeObject, refOf } from "../../model/object.js";
+import type { KubeObject } from "../../model/object.js";
 import type { Context, Task } from "../../operator/context.js";
 import { ownedBy } from "../../operator/owners.js";
 import { controller } from "../../operator/reconcile-loop.js";
+import { applyUnless } from "../guarded-apply.js";
 import { writeStatus } from "../status.js";
 import { CSV, GROUP, namespaceOf, OPERATOR_CONDITION, RESYNC_MS } from "./api.js";
 import { CONDITIONS } from "./views.js";
@@ -21,11 +22,11 @@ export async function ensureCondition(csv: KubeObject, context: Context): Promis
   );
   const spec = { deployments: deployments.map(({ name }) => name), serviceAccounts: [...new Set(accounts)] };
   const present = await peekCondition(csv, context);
-  const covers = spec.serviceAccounts.every((name) => stringsAt(present, "spec", "serviceAccounts").includes(name));
-  if (present && covers) return;
-  await context.cluster.apply(ownedBy(csv, { ...OPERATOR_CONDITION, metadata: { name: csv.metadata.name }, spec }), {
-    force: true,
-  });
+  const covers = (condition: KubeObject): boolean =>
+    spec.serviceAccounts.every((name) => stringsAt(condition, "spec", "serviceAccounts").includes(name));
+  if (present && covers(present)) return;
+  const wanted = ownedBy(csv, { ...OPERATOR_CONDITION, metadata: { name: csv.metadata.name }, spec });
+  await applyUnless(context.cluster, wanted, covers);
 }
 
 /** Why the operator of this CSV asks not to be upgraded now. An administrator's override wins. */
@@ -65,11 +66,17 @@ async function grantAccess(condition: KubeObject, { cluster }: Context): Promise
     { ...ROLE, metadata: { name }, rules },
     { ...ROLE_BINDING, metadata: { name }, roleRef, subjects },
   ]) {
-    const present = await cluster.get({ ...refOf(object), namespace }, { metadataOnly: true });
-    if (present && !present.metadata.ownerReferences?.some((owner) => owner.uid === condition.metadata.uid)) return;
-    await cluster.apply(ownedBy(condition, object), { force: true }).catch((error: unknown) => {
+    let isForeign = false;
+    const leaves = (present: KubeObject): boolean => {
+      isForeign = !present.metadata.ownerReferences?.some((owner) => owner.uid === condition.metadata.uid);
+      return (
+        isForeign || ["rules", "subjects"].every((field) => jsonEqual(listAt(present, field), listAt(object, field)))
+      );
+    };
+    await applyUnless(cluster, ownedBy(condition, object), leaves).catch((error: unknown) => {
       if (!hasStatus(error, 403) || !error.message.includes("being terminated")) throw error;
     });
+    if (isForeign) return;
   }
 }
 
