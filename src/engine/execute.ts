@@ -149,7 +149,8 @@ class Execution {
         this.#options,
       );
     lock.assertHeld();
-    const revision = await beginRevision(ledger, work, this.#signal);
+    const held = linkSignals(this.#signal, lock.lost);
+    const revision = await beginRevision(ledger, work, held.signal).finally(held.unlink);
     this.#show(progressOf(revision));
     const unrecorded = new AbortController();
     const { signal, unlink } = linkSignals(this.#signal, lock.lost, unrecorded.signal);
