@@ -79,8 +79,8 @@ export function registerCheck(program: Command): void {
   const command = program
     .command("check")
     .description("Say what an upgrade would break: from one source to another, or from the cluster to a source")
-    .usage("[options] FROM TO\n       pawl check [options] SOURCE")
-    .argument("<source>", "the new version, held against the cluster; or the old version, if another follows")
+    .usage("[options] <source> <to>\n       pawl check [options] <source>")
+    .argument("<source>", "alone, the new version, held against the cluster; before <to>, the old version")
     .argument("[to]", "the new version, held against the old one with no cluster")
     .option("--release <name>", "the release's name (default: inferred from the cluster)")
     .option("--objects <path>", "offline, the objects that exist, such as the output of kubectl get -o yaml")

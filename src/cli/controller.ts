@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ControllerSettings, Front } from "../controllers/program.js";
 import {
   addProfileFlags,
@@ -131,7 +131,7 @@ export function registerController(program: Command): void {
       .command("manifests")
       .description("Print what runs the controller in a cluster")
       .requiredOption("--image <image>", "an image that was built from pawl's Dockerfile")
-      .option("--serve <apis>", serving, parseFronts, ["olm"]),
+      .addOption(new Option("--serve <apis>", serving).argParser(parseFronts).default(["olm"], "olm")),
   );
   printing.action(() => printManifests(printing.optsWithGlobals<Flags & { image: string }>()));
 }

@@ -56,7 +56,7 @@ function operandsAt({ command, operands }: Position): Suggestions {
   const inner = operands === 0 ? command.createHelp().visibleCommands(command) : [];
   if (inner.length > 0) return inner.map((each) => ({ word: each.name(), description: each.description() }));
   const [argument, first] = [command.registeredArguments[operands], command.registeredArguments[0]];
-  // In `check FROM TO`, the second is of the first one's kind.
+  // In `check <source> <to>`, the second is of the first one's kind.
   const isSecondSource = argument?.name() === "to" && first?.name() === "source";
   return valuesOf((isSecondSource ? first : argument)?.name() ?? "", argument?.argChoices);
 }

@@ -1,0 +1,52 @@
+import { Command } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { registerApply } from "./apply.js";
+import { registerBroker } from "./broker.js";
+import { registerCatalog } from "./catalog.js";
+import { registerCheck } from "./check.js";
+import { registerCompletion } from "./completion.js";
+import { registerController } from "./controller.js";
+import { registerDoctor } from "./doctor.js";
+import { addClusterFlags } from "./flags.js";
+import { registerHistory } from "./history.js";
+import { OVERVIEW } from "./overview.js";
+import { registerPlan } from "./plan.js";
+import { registerRollback } from "./rollback.js";
+import { registerSandbox } from "./sandbox.js";
+import { registerSaved } from "./saved.js";
+import { registerStatus } from "./status.js";
+import { registerUi } from "./ui.js";
+import { registerUninstall } from "./uninstall.js";
+import { registerWait } from "./wait.js";
+
+const COMMANDS = [
+  registerCheck,
+  registerDoctor,
+  registerPlan,
+  registerApply,
+  registerStatus,
+  registerHistory,
+  registerWait,
+  registerUi,
+  registerRollback,
+  registerUninstall,
+  registerSaved,
+  registerCatalog,
+  registerController,
+  registerBroker,
+  registerSandbox,
+  registerCompletion,
+];
+
+/** The tree of commands, from which the help, the completion and docs/commands.md are made too. */
+export function createProgram(): Command {
+  const program = new Command("pawl")
+    .description(manifest.description)
+    .version(manifest.version)
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText("after", OVERVIEW)
+    .exitOverride();
+  addClusterFlags(program);
+  for (const register of COMMANDS) register(program);
+  return program;
+}
