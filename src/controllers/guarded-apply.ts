@@ -15,7 +15,8 @@ export async function applyUnless(
     const present = await cluster.get(refOf(object));
     if (present && leaves(present)) return;
     try {
-      return void (await cluster.apply(guardedBy(object, present), { force: true }));
+      await cluster.apply(guardedBy(object, present), { force: true });
+      return;
     } catch (error) {
       if (!hasStatus(error, 409)) throw error;
     }

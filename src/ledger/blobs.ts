@@ -79,10 +79,13 @@ export class BlobStore {
   async #store(secret: KubeObject, signal: AbortSignal | undefined): Promise<void> {
     for (let present: KubeObject | undefined; ; ) {
       try {
-        if (!present) return void (await this.#cluster.create(secret, { signal }));
-        const { resourceVersion = "" } = present.metadata;
-        const annotations = { [RETAKEN_ANNOTATION]: resourceVersion };
-        return void (await this.#cluster.replace(withMetadata(secret, { resourceVersion, annotations }), { signal }));
+        const { resourceVersion = "" } = present?.metadata ?? {};
+        const retaken = withMetadata(secret, {
+          resourceVersion,
+          annotations: { [RETAKEN_ANNOTATION]: resourceVersion },
+        });
+        await (present ? this.#cluster.replace(retaken, { signal }) : this.#cluster.create(secret, { signal }));
+        return;
       } catch (error) {
         if (!hasStatus(error, 409) && !(present && hasStatus(error, 404))) throw error;
         present = await this.#cluster.get(refOf(secret), { metadataOnly: true, signal });

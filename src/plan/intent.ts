@@ -4,7 +4,7 @@ import type { Facts } from "../model/facts.js";
 import type { Inventory } from "../model/inventory.js";
 import { expires, isMigration, migrationOccasion, runsOnce } from "../model/jobs.js";
 import { digestOf } from "../model/json-text.js";
-import { keyOf, refOf } from "../model/object.js";
+import { keyOf, type ObjectKey, refOf } from "../model/object.js";
 import { belongsTo } from "../model/ownership.js";
 import type { Plan, Step } from "../model/step.js";
 
@@ -53,12 +53,13 @@ export function intendedInventory(plan: Plan, remaining: readonly Step[], facts:
   }
   const written = keysOf(plan.steps, "create", "update", "unchanged", "widen", "run-hook");
   const due = keysOf(remaining, "create", "update", "unchanged");
+  const mayRunAgain = (key: ObjectKey): boolean => due.has(key) && !facts.verified.has(key);
   const [replaced, adopted] = [keysOf(remaining, "remove", "run-hook"), keysOf(remaining, "adopt")];
   for (const { object, shared } of plan.objects) {
     const key = keyOf(object);
     if (!written.has(key) || (facts.unreadable.has(key) && inventory.has(key))) continue;
     const live = facts.live.get(key);
-    const mayBeReplaced = replaced.has(key) || (runsOnce(object) && due.has(key) && !facts.verified.has(key));
+    const mayBeReplaced = replaced.has(key) || (runsOnce(object) && mayRunAgain(key));
     const isOwn = live !== undefined && (belongsTo(live, facts.id) || adopted.has(key));
     const uid = live?.metadata.deletionTimestamp || (isOwn && mayBeReplaced) ? undefined : live?.metadata.uid;
     const { verified, ran } = inventory.get(key) ?? {};

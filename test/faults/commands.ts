@@ -11,7 +11,7 @@ import { inline, type Life, type Scenario, type Stage } from "./scenario.js";
 /** One request, as the command line and as the library take it. */
 interface Command {
   args: string[];
-  call(cluster: pawl.Cluster, id: pawl.ReleaseId, options: pawl.ApplyOptions): Promise<pawl.Finished>;
+  call: (cluster: pawl.Cluster, id: pawl.ReleaseId, options: pawl.ApplyOptions) => Promise<pawl.Finished>;
 }
 
 const idOf = ({ home }: Stage) => ({ name: "app", namespace: home });
@@ -54,7 +54,7 @@ function run(commandFor: (stage: Stage) => Command): Scenario["start"] {
     const [shown, lines] = [[] as pawl.Progress[], [] as string[]];
     const log = () => lines.join("\n");
     const onEvent = (event: pawl.ReleaseEvent) =>
-      void (event.type === "progress" ? shown.push(event) : lines.push(event.message));
+      event.type === "progress" ? shown.push(event) : lines.push(event.message);
     if (!apart) {
       const { ended, stop } = inline(kubeconfig, async (open, signal) =>
         expectSuccess(await call(await open(), idOf(stage), { settleMs: 0, signal, onEvent })),

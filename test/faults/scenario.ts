@@ -36,11 +36,11 @@ export interface Life {
   child?: ChildProcess;
   /** The counts that it has shown. */
   shown: Progress[];
-  log(): string;
+  log: () => string;
   /** A server's user stops asking it. */
   abandon?(): void;
   /** As SIGTERM does. Resolves once it has ended. */
-  stop(): Promise<unknown>;
+  stop: () => Promise<unknown>;
 }
 
 export interface Scenario {
@@ -64,7 +64,7 @@ export interface Scenario {
 export function inline(
   kubeconfig: string,
   work: (open: () => Promise<Cluster>, signal: AbortSignal) => Promise<void>,
-): { ended: Promise<void>; stop(): Promise<void> } {
+): { ended: Promise<void>; stop: () => Promise<void> } {
   const [stopping, connections] = [new AbortController(), [] as Cluster[]];
   const open = async () => connections[connections.push(await connect({ kubeconfig })) - 1]!;
   const ended = work(open, stopping.signal).finally(() => connections.forEach((cluster) => cluster.close()));

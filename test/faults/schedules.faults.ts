@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, inject, test } from "vitest";
 import { Limiter } from "../../src/kube/limiter.js";
 import { startSandbox } from "../../src/sandbox/sandbox.js";
-import { Bench, type Verdict } from "./bench.js";
+import { Rig, type Verdict } from "./rig.js";
 import { kill, type Ordeal, pause, restart, storm } from "./ordeals.js";
 import { Outage } from "./outage.js";
-import { askedSchedules, type Schedule } from "./schedules.js";
+import { askedSchedules, FEWEST, type Schedule } from "./schedules.js";
 import { tally } from "./tally.js";
 
 /** A run mostly waits, for pods, Leases and retries. */
@@ -27,12 +27,12 @@ async function untilThereIsRoom(): Promise<void> {
   }
 }
 
-async function inLanes(bench: Bench, schedules: Schedule[]): Promise<Verdict[]> {
+async function inLanes(rig: Rig, schedules: Schedule[]): Promise<Verdict[]> {
   const [lanes, gate, { signal }] = [new Limiter(LANES), new Limiter(1), new AbortController()];
   let done = 0;
   const judge = async (schedule: Schedule) => {
     await gate.run(signal, untilThereIsRoom);
-    const verdict = await bench.judge(schedule, ORDEALS[schedule.ordeal]!(schedule.at));
+    const verdict = await rig.judge(schedule, ORDEALS[schedule.ordeal]!(schedule.at));
     if (++done % 100 === 0)
       process.stderr.write(`${done} of ${schedules.length} schedules after ${Math.round(process.uptime())} s\n`);
     return verdict;
@@ -45,7 +45,7 @@ async function inLanes(bench: Bench, schedules: Schedule[]): Promise<Verdict[]> 
 async function inOutages(schedules: Schedule[]): Promise<Verdict[]> {
   if (schedules.length === 0) return [];
   const sandbox = await startSandbox();
-  const own = await Bench.open(sandbox.kubeconfig);
+  const own = await Rig.open(sandbox.kubeconfig);
   const verdicts: Verdict[] = [];
   try {
     await Promise.all(schedules.map(({ scenario }) => own.reference(scenario)));
@@ -66,13 +66,13 @@ async function inOutages(schedules: Schedule[]): Promise<Verdict[]> {
 }
 
 test("every schedule of faults ends where a run without faults does", async ({ onTestFinished }) => {
-  const [bench, startedAt] = [await Bench.open(inject("kubeconfig")), performance.now()];
-  onTestFinished(() => bench.close());
-  const schedules = await askedSchedules((scenario) => bench.reference(scenario));
+  const [rig, startedAt] = [await Rig.open(inject("kubeconfig")), performance.now()];
+  onTestFinished(() => rig.close());
+  const schedules = await askedSchedules((scenario) => rig.reference(scenario));
 
   const verdicts = [
     ...(await inLanes(
-      bench,
+      rig,
       schedules.filter(({ ordeal }) => ordeal !== "restart"),
     )),
     ...(await inOutages(schedules.filter(({ ordeal }) => ordeal === "restart"))),
@@ -80,8 +80,5 @@ test("every schedule of faults ends where a run without faults does", async ({ o
 
   process.stderr.write(`\n${tally(verdicts, (performance.now() - startedAt) / 1000)}\n`);
   expect(verdicts.flatMap(({ failure }) => failure ?? [])).toEqual([]);
-  expect(
-    verdicts.some(({ faults }) => faults.length > 0),
-    "whether any fault struck",
-  ).toBe(true);
+  expect(verdicts.filter(({ faults }) => faults.length > 0).length).toBeGreaterThanOrEqual(FEWEST);
 });

@@ -24,7 +24,10 @@ const ASKED = (process.env.PAWL_FAULTS ?? "quick").split(";").map((each) => each
 /** Another gives other storms, and another quick sample. */
 const SEED = Number(process.env.PAWL_FAULTS_SEED ?? 1);
 
-const STORMS = 30;
+/** In how many schedules a fault must strike, if the run is to prove anything. */
+export const FEWEST = ASKED.includes("soak") ? 1000 : 1;
+
+const STORMS = 40;
 const WHEN_COSTLY = 10;
 const RESTARTS = 2;
 const PAUSED_IN_QUICK = ["upgrade", "uninstall", "provision"];

@@ -7,7 +7,7 @@ import { inline, type Life } from "./scenario.js";
 /** A pawl that keeps running, as the command line and as the library start it. */
 export interface Server {
   args: string[];
-  serve(open: () => Promise<Cluster>, log: Log, signal: AbortSignal): Promise<void>;
+  serve: (open: () => Promise<Cluster>, log: Log, signal: AbortSignal) => Promise<void>;
 }
 
 /** Asks until there is an answer. */

@@ -1,5 +1,5 @@
 import { groupBy } from "../../src/model/group-by.js";
-import type { Verdict } from "./bench.js";
+import type { Verdict } from "./rig.js";
 
 const ORDEALS = ["kill", "pause", "storm", "restart"];
 

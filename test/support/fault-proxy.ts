@@ -80,7 +80,14 @@ function parseBody(bytes: Buffer): unknown {
   }
 }
 
-function answer(response: ServerResponse, { status, headers, body }: Extract<Fault, { status: number }>): void {
+type Answer = Extract<Fault, { status: number }>;
+
+function partsOf(fault: Fault | void): [answer?: Answer, delayMs?: number] {
+  if (typeof fault !== "object") return [];
+  return "status" in fault ? [fault] : [undefined, fault.delayMs];
+}
+
+function answer(response: ServerResponse, { status, headers, body }: Answer): void {
   const content = body ?? { apiVersion: "v1", kind: "Status", code: status, message: `injected ${status}` };
   const isRaw = typeof content === "string" || Buffer.isBuffer(content);
   response.writeHead(status, { "content-type": isRaw ? "text/plain" : "application/json", ...headers });
@@ -119,24 +126,21 @@ export async function startProxy(
 
       const fault = await proxy.intercept?.(request);
       if (fault === "drop") return void response.destroy();
-      if (typeof fault === "object" && "status" in fault && !fault.lands) {
-        request.status = fault.status;
-        return answer(response, fault);
+      const [injected, delayMs] = partsOf(fault);
+      if (injected && !injected.lands) {
+        request.status = injected.status;
+        return answer(response, injected);
       }
-      if (typeof fault === "object" && "delayMs" in fault) await sleep(fault.delayMs, undefined, { ref: false });
+      if (delayMs) await sleep(delayMs, undefined, { ref: false });
 
       const target = request.path === url.pathname ? asked : request.path + url.search;
       if (secured) delete request.headers.authorization;
       const exchange = { method, target, headers: request.headers, body: bytes, silenceMs: 0, signal: closing.signal };
       const real = await upstream.open(exchange, credentials);
       request.status = real.statusCode;
-      if (fault === "drop-answer") {
+      if (fault === "drop-answer" || injected) {
         real.destroy();
-        return void response.destroy();
-      }
-      if (typeof fault === "object" && "status" in fault) {
-        real.destroy();
-        return answer(response, fault);
+        return injected ? answer(response, injected) : void response.destroy();
       }
       response.writeHead(real.statusCode ?? 500, real.rawHeaders);
       if (query.watch !== "true" || real.statusCode !== 200) return pipeline(real, response);

@@ -44,7 +44,7 @@ function explain(error: any): string {
 }
 
 /** Runs scenarios on one cluster, and judges each against its run without faults. */
-export class Bench {
+export class Rig {
   readonly #olm: Olm;
   readonly #references = new Map<Scenario, Promise<Reference>>();
   readonly #cache = mkdtempSync(join(tmpdir(), "pawl-faults-"));
@@ -54,11 +54,11 @@ export class Bench {
     vi.stubEnv("PAWL_CACHE_DIR", this.#cache);
   }
 
-  static async open(kubeconfig: string): Promise<Bench> {
+  static async open(kubeconfig: string): Promise<Rig> {
     const olm = await Olm.start(kubeconfig);
     await ensureCrds(olm.cluster);
     await olm.served();
-    return new Bench(olm);
+    return new Rig(olm);
   }
 
   get cluster() {
