@@ -15,7 +15,7 @@ const LEDGER = [secrets("get list create update delete"), leases("get create upd
 /** As docs/permissions.md gives them. */
 const ROLES = {
   onlooker: [secrets("get"), leases("get")],
-  lister: [secrets("list"), leases("get")],
+  lister: [secrets("get list"), leases("get")],
   planner: [secrets("get"), ...objects("get create patch")],
   installer: [...LEDGER, ...objects("get create patch")],
   remover: [...LEDGER, ...objects("get delete"), rule("", "persistentvolumeclaims", "list")],
