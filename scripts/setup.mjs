@@ -13,8 +13,10 @@ function run(command, ...args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-if (modified("node_modules/.package-lock.json") < modified("package-lock.json")) {
-  run("npm", "ci", "--include=dev", "--ignore-scripts");
+// npm runs `prepare` after an install of its own, except for `npm install -g .`, which installs nothing here.
+const installedAt = modified("node_modules/.package-lock.json");
+if (process.env.npm_lifecycle_event === "prepare" ? installedAt === 0 : installedAt < modified("package-lock.json")) {
+  run("npm", "ci", "--global=false", "--include=dev", "--ignore-scripts");
 }
 
 const sources = readdirSync(join(root, "src"), { recursive: true }).map((path) => join("src", path));
