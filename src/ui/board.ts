@@ -55,17 +55,19 @@ export class Board {
   async run(isWatched: () => boolean): Promise<void> {
     const others = [this.#subscriptions, this.#versions, this.#instances, this.#bindings];
     const following = [this.#releases.follow(LEDGER_HEADS), ...others.map((feed) => feed.follow())];
-    const { signal, onChange } = this.#scope;
+    const { cluster, signal, onChange } = this.#scope;
     for (let beat = 0; !signal.aborted; await pause(PULSE_MS, signal).catch(() => {})) {
+      // Also while nobody looks, or a page would open by denying a kind that came meanwhile. A failure is tried again.
+      if (beat++ % 4 === 0) cluster.discover({ refresh: true, signal }).catch(() => {});
       if (!isWatched()) continue;
-      await this.#pulse(beat++ % 4 === 0);
+      await this.#pulse();
       onChange();
     }
     await Promise.all(following);
   }
 
-  /** Looks for what no watch reports: a server that has gone silent, a runner that has died, a kind that is new. */
-  async #pulse(rediscovers: boolean): Promise<void> {
+  /** Looks for what no watch reports: a server that has gone silent, and a runner that has died. */
+  async #pulse(): Promise<void> {
     const { cluster, signal } = this.#scope;
     try {
       await cluster.request({ method: "GET", path: "/version", retry: false, timeoutMs: 2 * PULSE_MS, signal });
@@ -76,12 +78,11 @@ export class Board {
     }
     const running = this.#releases.listing.rows.filter(({ status }) => status?.state === "running");
     // Whatever fails here is tried again at the next beat.
-    await Promise.allSettled([
-      cluster.discover({ refresh: rediscovers, signal }),
-      ...running.map(async (row) => {
+    await Promise.allSettled(
+      running.map(async (row) => {
         if (await isAbandoned(cluster, row, { signal })) this.#abandoned.add(row);
         else this.#abandoned.delete(row);
       }),
-    ]);
+    );
   }
 }

@@ -105,6 +105,11 @@ test("shows a failed Job's log as text, without the Secret in it", async ({ scen
   expect(ui.heard).toContain("login (hidden)");
 });
 
+test("learns of new kinds while no page is open", async ({ scene, ui: _ }) => {
+  const discoveries = () => scene.proxy.requests.filter(({ path }) => path === "/apis").length;
+  await eventually(() => expect(discoveries()).toBeGreaterThan(2));
+});
+
 test("lists kinds that are served only later, and never writes", async ({ scene, ui, open }) => {
   const page = await open(ui.url);
   await shown(page.locator("main")).toContain("does not serve ClusterVersions, Subscriptions and ServiceInstances");
