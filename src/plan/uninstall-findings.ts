@@ -48,6 +48,14 @@ function bystanderFinding(object: KubeObject): Finding {
   };
 }
 
+/** The plan has a step to delete such a CRD, which hands it over or spares it. A dry run must not hide that. */
+function sharingFindings({ live, usedByOthers }: Remains, kept: ReadonlySet<ObjectKey>): Finding[] {
+  const message = "stays for as long as another release uses it";
+  return [...usedByOthers]
+    .flatMap((key) => (kept.has(key) ? [] : (live.get(key) ?? [])))
+    .map((crd) => ({ rule: RULE, severity: "info", object: refOf(crd), message, remedy: "" }));
+}
+
 function losesConverter(crd: KubeObject, { live }: Remains, kept: ReadonlySet<ObjectKey>): boolean {
   return backendsOf(crd).some(({ backend: { namespace, name } }) => {
     const service = keyOf({ ...SERVICE, namespace, name });
@@ -97,5 +105,11 @@ export function uninstallFindings(
   );
   if (data === undefined && all.length > 0) return [...unknown, ...findings];
   const bystanders = remains.bystanders.slice(0, MOST_SHOWN).map(bystanderFinding);
-  return [...unknown, ...findings, ...bystanders, ...converterFindings(remains, kept)];
+  return [
+    ...unknown,
+    ...findings,
+    ...bystanders,
+    ...converterFindings(remains, kept),
+    ...sharingFindings(remains, kept),
+  ];
 }

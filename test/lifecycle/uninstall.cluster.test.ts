@@ -197,8 +197,9 @@ describe.concurrent("uninstall", () => {
     await bakery.succeeds("apply", "second", bakery.source([bakery.crd(), bakery.oven("theirs")]));
     const oven = await bakery.get(bakery.oven("theirs"));
 
-    const { kept } = await bakery.succeeds("uninstall", "app", "--delete-data");
+    const { kept, findings } = await bakery.succeeds("uninstall", "app", "--delete-data");
 
+    expect(findings).toMatchObject([{ severity: "info", message: "stays for as long as another release uses it" }]);
     expect(kept).toEqual([`customresourcedefinition/${bakery.crdName}`]);
     await expectAlive(bakery, oven);
     await bakery.succeeds("uninstall", "second");
