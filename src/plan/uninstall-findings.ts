@@ -108,8 +108,8 @@ export function uninstallFindings(
   return [
     ...unknown,
     ...findings,
+    ...sharingFindings(remains, kept),
     ...bystanders,
     ...converterFindings(remains, kept),
-    ...sharingFindings(remains, kept),
   ];
 }

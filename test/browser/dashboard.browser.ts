@@ -105,9 +105,10 @@ test("shows a failed Job's log as text, without the Secret in it", async ({ scen
   expect(ui.heard).toContain("login (hidden)");
 });
 
-test("learns of new kinds while no page is open", async ({ scene, ui: _ }) => {
+test("learns of new kinds while no page is open", async ({ scene, ui }) => {
   const discoveries = () => scene.proxy.requests.filter(({ path }) => path === "/apis").length;
   await eventually(() => expect(discoveries()).toBeGreaterThan(2));
+  expect(ui.heard).toBe("");
 });
 
 test("lists kinds that are served only later, and never writes", async ({ scene, ui, open }) => {

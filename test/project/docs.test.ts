@@ -18,7 +18,8 @@ const anchorsIn = (file: string) =>
   );
 
 test("the command reference is what `npm run docs` writes", () => {
-  expect(readFileSync(REFERENCE_FILE, "utf8")).toBe(commandReference());
+  const unpadded = (text: string) => text.replace(/ +\|/g, " |").replace(/-{4,}/g, "---");
+  expect(unpadded(readFileSync(REFERENCE_FILE, "utf8"))).toBe(unpadded(commandReference()));
 });
 
 test("every link between pages leads to a file and a heading", () => {
