@@ -3,6 +3,7 @@ import { InputError } from "../../model/errors.js";
 import type { FieldPath } from "../../model/json.js";
 import { LIMITS } from "../limits.js";
 import { type AliasBudget, expand, needsExpanding, newAliasBudget } from "./expand.js";
+import { readUsualYaml } from "./fast-reader.js";
 import { lineFinder, LOAD_OPTIONS } from "./lines.js";
 import { type Chunk, countLineBreaks, leadingJson, splitAtObjects, splitAtSeparators } from "./split.js";
 
@@ -72,6 +73,8 @@ function documentOf(value: unknown, text: string, line: number): YamlDocument {
 }
 
 function readYaml(chunk: Chunk, file: string, budget: AliasBudget): YamlDocument {
+  const usual = readUsualYaml(chunk.text);
+  if (usual) return documentOf(usual, chunk.text, chunk.line);
   const { value, text } = parseChunk(chunk, file);
   const document = documentOf(value, text, chunk.line);
   if (!needsExpanding(text)) return document;

@@ -30,7 +30,7 @@ export function splitAtSeparators(whole: string): Chunk[] {
   for (const [position, start] of starts.entries()) {
     const part = text.slice(start, starts[position + 1]);
     chunks.push(trimmed({ text: part, line }));
-    line += countLineBreaks(part);
+    if (position < starts.length - 1) line += countLineBreaks(part);
   }
   return chunks.filter((chunk) => chunk.text !== "");
 }
