@@ -20,10 +20,10 @@ const USUAL = {
 };
 
 const SCRAPS = [
-  ...Array.from("\n\n\t\r :-#'\"\\|>+2[]{},&*!?%@`~.\u0085\u00a0\u010a\ud800\ufeff"),
-  ...["\n ", "\n  ", "\n    ", "\n\n", "  ", ": ", ":\n", "- ", "\n- ", "\n  - ", " #", "? ", "''", "|\n", "\\\n"],
-  ...["\n---", "\n...", "\n... ", "<<", "__proto__", ".nan", "null", "x"],
-];
+  "\n\n\t\r :-#'\"\\|>+2[]{},&*!?%@`~.\u0085\u00a0\u010a\ud800\ufeff".split(""),
+  ["\n ", "\n  ", "\n    ", "\n\n", "  ", ": ", ":\n", "- ", "\n- ", "\n  - ", " #", "? ", "''", "|\n", "\\\n"],
+  ["\n---", "\n...", "\n... ", "<<", "__proto__", ".nan", "null", "x"],
+].flat();
 
 /** Whether the fast reader took the text. The full parser must then take it too, and keys must keep their order. */
 function agrees(text: string): boolean {
@@ -84,7 +84,7 @@ describe("the fast YAML reader", FUZZ_TIMEOUT, () => {
   test("agrees with it on damaged text", () => expectAgreement(damaged(Object.values(USUAL), SCRAPS), 10_000, 0.1));
 
   test("agrees with it on any string of scraps", () => {
-    const scraps = fc.array(fc.constantFrom(...SCRAPS, ..."abcdefgh"), { maxLength: 10 });
+    const scraps = fc.array(fc.constantFrom(...SCRAPS, ..."abcdefgh".split("")), { maxLength: 10 });
     const texts = fc.tuple(fc.constantFrom("a: ", "a:\n- ", "a:\n  b: |\n   c", 'a: "', "a: ["), scraps);
     expectAgreement(
       texts.map(([start, rest]) => start + rest.join("") + (start.endsWith('"') ? '"' : "")),

@@ -8,6 +8,12 @@ const HASH = 35;
 const DASH = 45;
 const COLON = 58;
 
+/** Letters in place of characters beyond printable ASCII, none of which is syntax. */
+function standIn(characters: string): string {
+  if (/[\p{Control}\p{Surrogate}\ufeff\ufffe\uffff]/u.test(characters)) throw UNUSUAL;
+  return "x".repeat(characters.length);
+}
+
 /** A place in a document. */
 export class Cursor {
   readonly text: string;
@@ -23,7 +29,7 @@ export class Cursor {
 
   constructor(text: string) {
     this.text = text.endsWith("\n") ? text : `${text}\n`;
-    this.#codes = Buffer.from(this.text.replace(/[\u0100-\uffff]/g, "x"), "latin1");
+    this.#codes = Buffer.from(this.text.replace(/[^\t\n -~]+/g, standIn), "latin1");
   }
 
   /** Whether a dash opens a list's item here. */

@@ -2,8 +2,6 @@ import type { JsonObject } from "../../model/json.js";
 import { Cursor, UNUSUAL } from "./cursor.js";
 import { quotedEnd, quotedText, readBlockText, readPlain, resolved } from "./fast-scalars.js";
 
-// oxlint-disable-next-line no-control-regex -- they are what it looks for
-const UNUSUAL_CHARACTER = /[\0-\x08\v-\x1f\x7f-\x9f\ufeff\ufffe\uffff]/;
 /** Far below the limit on nesting, which the full parser enforces. */
 const DEEPEST = 64;
 /** Bounds the memory for the cursor's copy of the text. */
@@ -106,9 +104,8 @@ function readNode(cursor: Cursor, outer: number, depth: number): unknown {
  */
 export function readUsualYaml(text: string): JsonObject | undefined {
   if (!/^[\w"']/.test(text) || text.length > LONGEST) return undefined;
-  if (UNUSUAL_CHARACTER.test(text) || !text.isWellFormed()) return undefined;
-  const cursor = new Cursor(text);
   try {
+    const cursor = new Cursor(text);
     return readMap(cursor, colonOfKey(cursor), 0);
   } catch (error) {
     if (error === UNUSUAL) return undefined;
