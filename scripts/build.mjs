@@ -1,24 +1,24 @@
 // Builds dist/: the command line with its dependencies inlined (it starts faster), the library, and its types.
 import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { build as buildInGroups } from "rolldown";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const common = {
-  absWorkingDir: root,
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-};
 // The code that starts a thread looks for its file beside itself.
 const workers = { "audit-worker": "src/engine/catalog/audit-worker.ts" };
-// Inlined CommonJS packages call require().
-const requireShim =
-  'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);';
+
+/**
+ * Node spends half a millisecond on each file that it loads, and one file for each set of lazy imports makes a hundred
+ * for a command. So what most commands need is kept in three, each with all that it imports and the earlier ones lack.
+ */
+const groups = [
+  { name: "start", test: /src[\\/]cli[\\/]program\.ts$/ },
+  { name: "checks", test: /src[\\/](?:engine[\\/]check|sources[\\/]open)\.ts$/ },
+  { name: "rollout", test: /src[\\/](?:engine[\\/](?:apply|uninstall)|kube[\\/]connect)\.ts$/ },
+];
 
 function licenceNotices(inputs) {
   const folders = new Set(inputs.map((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0]).filter(Boolean));
@@ -33,12 +33,14 @@ function licenceNotices(inputs) {
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
 const [commandLine, pages] = await Promise.all([
-  build({
-    ...common,
-    entryPoints: { pawl: "src/cli/main.ts", ...workers },
-    outdir: "dist/cli",
-    banner: { js: requireShim },
-    metafile: true,
+  buildInGroups({
+    cwd: root,
+    input: { pawl: "src/cli/main.ts", ...workers },
+    platform: "node",
+    transform: { target: "node20" },
+    preserveEntrySignatures: false,
+    checks: { ineffectiveDynamicImport: false },
+    output: { dir: join(root, "dist/cli"), codeSplitting: { groups }, comments: { jsdoc: false } },
   }),
   // A page holds its script and style, which the command line reads from beside itself when it makes one.
   build({
@@ -54,14 +56,20 @@ const [commandLine, pages] = await Promise.all([
     metafile: true,
   }),
   build({
-    ...common,
+    absWorkingDir: root,
     entryPoints: { engine: "src/engine/index.ts", operator: "src/operator/index.ts", ...workers },
     outdir: "dist/lib",
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node20",
     packages: "external",
   }),
 ]);
 chmodSync(join(root, "dist/cli/pawl.js"), 0o755);
-const notices = licenceNotices(Object.keys({ ...commandLine.metafile.inputs, ...pages.metafile.inputs }));
+const inlined = commandLine.output.flatMap(({ moduleIds }) => moduleIds.map((id) => relative(root, id)));
+const notices = licenceNotices([...inlined, ...Object.keys(pages.metafile.inputs)]);
 writeFileSync(join(root, "dist/cli/THIRD-PARTY-LICENCES.txt"), notices.join("\n\n"));
 execFileSync(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), "-p", "tsconfig.build.json"], {
   cwd: root,
