@@ -69,7 +69,11 @@ export function jsonEqual(left: unknown, right: unknown): boolean {
     return isList(right) && left.length === right.length && left.every((item, i) => jsonEqual(item, right[i]));
   }
   if (!isJsonObject(left) || !isJsonObject(right)) return false;
-  const covers = (a: JsonObject, b: JsonObject): boolean =>
-    Object.keys(a).every((key) => a[key] === undefined || valueAt(b, key) !== undefined);
-  return covers(right, left) && Object.keys(left).every((key) => jsonEqual(left[key], valueAt(right, key)));
+  let unmatched = 0;
+  for (const key in right) if (right[key] !== undefined) unmatched++;
+  for (const key in left) {
+    if (!jsonEqual(left[key], Object.hasOwn(right, key) ? right[key] : undefined)) return false;
+    if (left[key] !== undefined) unmatched--;
+  }
+  return unmatched === 0;
 }

@@ -1,5 +1,5 @@
 import { formatPath } from "../model/field-path.js";
-import { isJsonObject, type JsonObject, objectAt, stringsAt, valueAt } from "../model/json.js";
+import { isJsonObject, jsonEqual, type JsonObject, objectAt, stringsAt, valueAt } from "../model/json.js";
 import { type KeywordChange, keywordChanges } from "./keyword-changes.js";
 
 export interface SchemaChange extends KeywordChange {
@@ -55,9 +55,12 @@ class Comparison {
   #fields(before: JsonObject, after: JsonObject, path: string): void {
     if (before.properties === undefined && after.properties === undefined) return;
     const isResource = path === "" || after["x-kubernetes-embedded-resource"] === true;
-    for (const name of Object.keys({ ...objectAt(before, "properties"), ...objectAt(after, "properties") })) {
-      const was = objectAt(before, "properties", name);
-      const is = objectAt(after, "properties", name);
+    const [old, next] = [objectAt(before, "properties") ?? {}, objectAt(after, "properties") ?? {}];
+    for (const name of new Set(Object.keys(old).concat(Object.keys(next)))) {
+      const was = objectAt(old, name);
+      const is = objectAt(next, name);
+      // Most fields do not change, and an unequal pair is mostly told at once.
+      if (jsonEqual(was, is)) continue;
       const at = fieldPath(path, name);
       if (isResource && RESOURCE_FIELDS.has(name)) this.#resourceField(name, was, is, at);
       else if (was && is) this.schemas(was, is, at);

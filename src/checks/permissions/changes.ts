@@ -1,5 +1,6 @@
 import { groupBy } from "../../model/group-by.js";
 import { hookOf } from "../../model/hooks.js";
+import { jsonEqual } from "../../model/json.js";
 import { stringifyJson } from "../../model/json-text.js";
 import { keyOf, type KubeObject, type Ref } from "../../model/object.js";
 import type { ServiceAccountRef } from "../../model/rbac.js";
@@ -29,6 +30,7 @@ function without(accounts: readonly ServiceAccountRef[], others: readonly Servic
 }
 
 function beyond(holdings: readonly Holding[], others: readonly Holding[]): (Grant & { role: Ref })[] {
+  if (jsonEqual(holdings, others)) return [];
   // Most rules do not change, and holding one against all others costs the square of a role's size.
   const changed = holdings.map((holding) => {
     const peers = others.filter(({ namespace }) => namespace === holding.namespace);

@@ -19,19 +19,27 @@ function schemaFlaws(schema: JsonObject, path: (string | number)[], flaws: Flaw[
   else if (!schema.type && !mayBeUntyped) flag("every field of a schema needs a type");
   if (schema.type === "array" && !schema.items) flag("an array needs items");
   if (schema.uniqueItems === true) flag("uniqueItems may not be true; use x-kubernetes-list-type: set", "uniqueItems");
-  for (const [index, { rule }] of objectsAt(schema, VALIDATIONS).entries()) {
-    if (typeof rule === "string" && hasUnpairedDelimiter(rule))
-      flag("the rule is not valid CEL: a bracket or a quote is unpaired", VALIDATIONS, index, "rule");
+  if (schema[VALIDATIONS]) {
+    objectsAt(schema, VALIDATIONS).forEach(({ rule }, index) => {
+      if (typeof rule === "string" && hasUnpairedDelimiter(rule))
+        flag("the rule is not valid CEL: a bracket or a quote is unpaired", VALIDATIONS, index, "rule");
+    });
   }
-  const descend = (child: unknown, ...steps: string[]): void => {
-    if (!isJsonObject(child)) return;
-    path.push(...steps);
-    schemaFlaws(child, path, flaws);
-    path.length -= steps.length;
-  };
-  for (const [name, child] of Object.entries(objectAt(schema, "properties") ?? {})) descend(child, "properties", name);
-  descend(schema.items, "items");
-  descend(schema.additionalProperties, "additionalProperties");
+  if (isJsonObject(schema.properties)) {
+    path.push("properties");
+    for (const name in schema.properties) childFlaws(schema.properties, name, path, flaws);
+    path.pop();
+  }
+  childFlaws(schema, "items", path, flaws);
+  childFlaws(schema, "additionalProperties", path, flaws);
+}
+
+function childFlaws(parent: JsonObject, key: string, path: (string | number)[], flaws: Flaw[]): void {
+  const child = parent[key];
+  if (!isJsonObject(child)) return;
+  path.push(key);
+  schemaFlaws(child, path, flaws);
+  path.pop();
 }
 
 function flawsOf(crd: KubeObject, live: KubeObject | undefined): Flaw[] {

@@ -11,8 +11,8 @@ export class Field {
   readonly #document: Located;
   readonly #path: FieldPath;
 
-  constructor(document: Located, path: FieldPath = []) {
-    this.value = valueAt(document.value, ...path) ?? undefined;
+  constructor(document: Located, path: FieldPath = [], value = valueAt(document.value, ...path)) {
+    this.value = value ?? undefined;
     this.#document = document;
     this.#path = path;
   }
@@ -31,10 +31,10 @@ export class Field {
   }
 
   at(...keys: readonly string[]): Field {
-    return keys.reduce<Field>((parent, key) => {
-      parent.map();
-      return new Field(this.#document, [...parent.#path, key]);
-    }, this);
+    return keys.reduce<Field>(
+      (parent, key) => new Field(this.#document, [...parent.#path, key], valueAt(parent.map(), key) ?? null),
+      this,
+    );
   }
 
   map(): JsonObject {
@@ -45,7 +45,7 @@ export class Field {
   items(): Field[] {
     if (this.value === undefined) return [];
     if (!isList(this.value)) throw this.#wrongType("a list");
-    return this.value.map((_, index) => new Field(this.#document, [...this.#path, index]));
+    return this.value.map((item, index) => new Field(this.#document, [...this.#path, index], item));
   }
 
   text(): string {
@@ -58,6 +58,8 @@ export class Field {
   }
 
   texts(): string[] {
+    const { value } = this;
+    if (isList(value) && value.every((item) => typeof item === "string")) return [...value];
     return this.items().map((item) => item.text());
   }
 
