@@ -1,10 +1,10 @@
 import { availableParallelism } from "node:os";
-import { Worker } from "node:worker_threads";
 import { assemble } from "../../catalog/assemble.js";
 import { packageIn } from "../../catalog/lookup.js";
 import { type CatalogLocation, surveyCatalog } from "../../catalog/open.js";
 import type { AuditReport } from "../../model/catalog-report.js";
 import { validateKubeVersion } from "../check.js";
+import { Helpers } from "./audit-helpers.js";
 import { type Job, type JobOptions, type JobResult, work, type Workload } from "./audit-jobs.js";
 
 export interface AuditOptions extends JobOptions {
@@ -17,15 +17,12 @@ export interface AuditOptions extends JobOptions {
 }
 
 const sizeOf = (job: Job): number => ("folders" in job ? job.folders.length : job.bundles.size);
-/** Parsed manifests live as long as their package is checked, and in a small nursery they are copied over and over. */
-const resourceLimits = { maxYoungGenerationSizeMb: 192 };
-const startWorker = (): Worker => new Worker(new URL("./audit-worker.js", import.meta.url), { resourceLimits });
 
 /** The calling thread works too, since it has its code loaded already. */
-async function runJobs(jobs: readonly Job[], options: AuditOptions): Promise<JobResult[]> {
-  const { signal, onProgress, threads = availableParallelism(), ...shared } = options;
+async function runJobs(jobs: readonly Job[], helpers: Helpers, options: AuditOptions): Promise<JobResult[]> {
+  const { signal, onProgress, threads = 1, ...shared } = options;
   const workload: Workload = { jobs, taken: new Int32Array(new SharedArrayBuffer(4)), options: shared };
-  const workers = Array.from({ length: Math.min(threads, jobs.length) - 1 }, startWorker);
+  helpers.growTo(Math.min(threads, jobs.length) - 1);
   const results: JobResult[] = [];
   let abort = (): void => {};
   onProgress?.(0, jobs.length);
@@ -37,7 +34,7 @@ async function runJobs(jobs: readonly Job[], options: AuditOptions): Promise<Job
         if (results.length === jobs.length) resolve();
       };
       signal?.addEventListener("abort", (abort = () => reject(signal.reason)));
-      for (const worker of workers) worker.on("message", onResult).on("error", reject).postMessage(workload);
+      helpers.hand(workload, onResult).catch(reject);
       work({ ...workload, options: { ...shared, signal } }, onResult).catch(reject);
       if (jobs.length === 0) resolve();
     });
@@ -45,21 +42,18 @@ async function runJobs(jobs: readonly Job[], options: AuditOptions): Promise<Job
   } finally {
     Atomics.store(workload.taken, 0, jobs.length);
     signal?.removeEventListener("abort", abort);
-    await Promise.all(workers.map((worker) => worker.terminate()));
   }
 }
 
-/** Runs the offline check over every edge between two bundles of a catalog. */
-export async function auditCatalog(location: CatalogLocation, options: AuditOptions = {}): Promise<AuditReport> {
-  validateKubeVersion(options.kubeVersion);
+async function audit(location: CatalogLocation, helpers: Helpers, options: AuditOptions): Promise<AuditReport> {
   const { only } = options;
   const { name, draft, pending } = await surveyCatalog(location, options);
   const catalog = assemble(name, draft);
   const indexed = only && pending.length === 0 ? [packageIn(catalog, only)] : catalog.packages.values();
   // The largest go first, so that the threads end together.
   const jobs = [...pending, ...indexed].sort((a, b) => sizeOf(b) - sizeOf(a));
-  const results = (await runJobs(jobs, { ...options, pullImages: options.pullImages ?? false })).sort((a, b) =>
-    a.name < b.name ? -1 : 1,
+  const results = (await runJobs(jobs, helpers, { ...options, pullImages: options.pullImages ?? false })).sort(
+    (a, b) => (a.name < b.name ? -1 : 1),
   );
   const edges = results.flatMap((result) => result.edges);
   const counts = { pass: 0, warn: 0, block: 0, unchecked: 0 };
@@ -74,4 +68,18 @@ export async function auditCatalog(location: CatalogLocation, options: AuditOpti
     read: { files: sum("files"), bytes: sum("bytes"), parsedFiles: sum("parsedFiles") },
     ...(options.charts && { channels: results.flatMap((result) => result.channels) }),
   };
+}
+
+/** Runs the offline check over every edge between two bundles of a catalog. */
+export async function auditCatalog(location: CatalogLocation, options: AuditOptions = {}): Promise<AuditReport> {
+  validateKubeVersion(options.kubeVersion);
+  const { only, threads = availableParallelism() } = options;
+  const helpers = new Helpers();
+  // One loads its code while the catalog is surveyed, which tells how many more are of use.
+  if (threads > 1 && !only) helpers.growTo(1);
+  try {
+    return await audit(location, helpers, { ...options, threads });
+  } finally {
+    await helpers.stop();
+  }
 }

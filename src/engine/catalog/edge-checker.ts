@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { CatalogBundle, CatalogPackage } from "../../catalog/catalog.js";
 import { type ContentOptions, loadBundle, type LoadedBundle, loadedFrom } from "../../catalog/content.js";
 import type { Hop } from "../../catalog/route.js";
@@ -33,7 +32,8 @@ function standInTargets({ csv }: LoadedBundle): string[] | undefined {
 export class EdgeChecker {
   readonly read: AuditReport["read"] = { files: 0, bytes: 0, parsedFiles: 0 };
   readonly #options: EdgeOptions;
-  readonly #parsed = new Map<string, Located[]>();
+  /** By the file's size, since comparing bytes costs far less than hashing them. */
+  readonly #parsed = new Map<number, { bytes: Uint8Array; documents: Located[] }[]>();
   readonly #found = new Map<string, FoundBundle>();
   readonly #bundles = new Map<string, Promise<LoadedBundle>>();
   readonly #sources = new Map<string, Source>();
@@ -46,13 +46,9 @@ export class EdgeChecker {
   /** A field's line would take a second parse, so findings give the line of its document. */
   readonly parse = (files: readonly InputFile[]): Located[] =>
     files.flatMap((input) => {
-      const key = createHash("sha256").update(input.bytes).digest("base64");
       this.read.files++;
       this.read.bytes += input.bytes.length;
-      const documents = this.#parsed.get(key) ?? documentsIn([input]);
-      if (!this.#parsed.has(key)) this.read.parsedFiles++;
-      this.#parsed.set(key, documents);
-      return documents.map(({ value, line }) => ({ value, line, file: input.file, lineOf: () => line }));
+      return this.#documentsIn(input).map(({ value, line }) => ({ value, line, file: input.file, lineOf: () => line }));
     });
 
   /** For a bundle that was read while its package was indexed. Of two with one name, the first counts. */
@@ -65,6 +61,17 @@ export class EdgeChecker {
     const edge = this.#edges.get(key) ?? this.#check(pkg, hop);
     this.#edges.set(key, edge);
     return edge;
+  }
+
+  #documentsIn(input: InputFile): Located[] {
+    const { bytes } = input;
+    const alike = this.#parsed.get(bytes.length) ?? [];
+    const known = alike.find((file) => Buffer.compare(file.bytes, bytes) === 0);
+    if (known) return known.documents;
+    const documents = documentsIn([input]);
+    this.#parsed.set(bytes.length, [...alike, { bytes, documents }]);
+    this.read.parsedFiles++;
+    return documents;
   }
 
   async #check(pkg: CatalogPackage, { from, to, kind }: Hop): Promise<CheckedEdge> {
