@@ -7,6 +7,7 @@ import type { ReleaseId } from "../model/release.js";
 import { withCluster } from "./connection.js";
 import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration } from "./flags.js";
 import { addRuleFlags, type RuleFlags, ruleOptionsOf } from "./rule-flags.js";
+import { tuneForShortRun } from "./short-run.js";
 
 export interface OperationFlags extends ClusterFlags, OutputFlags {
   timeout?: number;
@@ -76,8 +77,11 @@ export async function runOperation(
   const { timeout: timeoutMs, settle: settleMs, rerunFailed, removeFinalizer: removeFinalizers } = flags;
   const { outcome } = await withCluster(
     flags,
-    ({ cluster, namespace, signal }) =>
-      operate(cluster, { name, namespace }, { ...printer, timeoutMs, settleMs, rerunFailed, removeFinalizers, signal }),
+    ({ cluster, namespace, signal }) => {
+      tuneForShortRun();
+      const options = { ...printer, timeoutMs, settleMs, rerunFailed, removeFinalizers, signal };
+      return operate(cluster, { name, namespace }, options);
+    },
     printer.onNotice,
   );
   if (outcome !== "succeeded") process.exitCode = 1;
