@@ -7,9 +7,7 @@ import { fileURLToPath } from "node:url";
 export const PAWL = fileURLToPath(new URL("../../dist/cli/pawl.js", import.meta.url));
 export const BARE_NODE = ["-e", ""];
 
-/** Loaded before the program, it gives the kernel's own high-water mark and count of CPU time. */
-const REPORT_PEAK =
-  'data:text/javascript,import { isMainThread } from "node:worker_threads"; if (isMainThread) process.on("exit", () => { const used = process.resourceUsage(); console.error("peak-kilobytes", used.maxRSS, "cpu-microseconds", used.userCPUTime + used.systemCPUTime) })';
+const REPORT_PEAK = new URL("report-peak.mjs", import.meta.url).href;
 
 export interface Run {
   milliseconds: number;
