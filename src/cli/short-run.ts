@@ -6,6 +6,8 @@ import { setFlagsFromString } from "node:v8";
  */
 export function tuneForShortRun(): void {
   setFlagsFromString("--no-turbo-inlining");
+  // A collection of young objects is too short to be worth sharing among threads.
+  setFlagsFromString("--no-parallel-scavenge");
   // Later versions have no such flag, and would say so.
   if (process.versions.v8.startsWith("11.")) setFlagsFromString("--interrupt-budget=500000");
 }

@@ -152,7 +152,7 @@ export function allows(holdings: readonly Holding[], permission: Permission, sco
 export function withoutNames(holdings: readonly Holding[]): Holding[] {
   return holdings.map((holding) => ({
     ...holding,
-    rules: holding.rules?.map((rule) => ({ ...rule, resourceNames: [] })),
+    rules: holding.rules?.map((rule) => (rule.resourceNames ? { ...rule, resourceNames: [] } : rule)),
   }));
 }
 
