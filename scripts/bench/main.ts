@@ -18,6 +18,9 @@ const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurem
   ["pages", largePages],
 ]);
 
+// With it, every start of Node first parses the certificates, which can take twice as long as the start itself.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 const [name = "peers", ...args] = process.argv.slice(2);
 const benchmark = BENCHMARKS.get(name);
 if (benchmark) {
