@@ -3,7 +3,7 @@ import { dump, load } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { stringifyJson } from "../../src/model/json-text.js";
 import { readUsualYaml } from "../../src/sources/yaml/fast-reader.js";
-import { LOAD_OPTIONS } from "../../src/sources/yaml/lines.js";
+import { indexLines, indexUsualLines, LOAD_OPTIONS } from "../../src/sources/yaml/lines.js";
 import { damaged, FUZZ_TIMEOUT, runs } from "./damage.js";
 
 const USUAL = {
@@ -25,13 +25,21 @@ const SCRAPS = [
   ["\n---", "\n...", "\n... ", "<<", "__proto__", ".nan", "null", "x"],
 ].flat();
 
-/** Whether the fast reader took the text. The full parser must then take it too, and keys must keep their order. */
+/** The lines of each collection's entries, from the top down. */
+function linesOf({ root, linesIn }): unknown[] {
+  if (typeof root !== "object" || root === null) return [];
+  const inner = Object.values(root).flatMap((value) => linesOf({ root: value, linesIn }));
+  return [Object.fromEntries(linesIn.get(root) ?? []), ...inner];
+}
+
+/** Whether the fast reader took the text. The full parser must then take it too, with keys in the same order and lines. */
 function agrees(text: string): boolean {
   const fast = readUsualYaml(text);
   if (fast === undefined) return false;
   const full = load(text, LOAD_OPTIONS);
   expect(fast).toStrictEqual(full);
   expect(stringifyJson(fast)).toBe(stringifyJson(full));
+  expect(linesOf(indexUsualLines(text))).toEqual(linesOf(indexLines(text)));
   return true;
 }
 

@@ -14,9 +14,13 @@ function standIn(characters: string): string {
   return "x".repeat(characters.length);
 }
 
+/** Told where each key of a map, and each item of a list, starts. */
+export type OnEntry = (collection: object, key: string | number, at: number) => void;
+
 /** A place in a document. */
 export class Cursor {
   readonly text: string;
+  readonly onEntry: OnEntry | undefined;
   at = 0;
   /** Where the line of `at` starts. */
   lineStart = 0;
@@ -27,7 +31,8 @@ export class Cursor {
   /** A byte for each place in the text, since loops over bytes are several times faster. */
   readonly #codes: Uint8Array;
 
-  constructor(text: string) {
+  constructor(text: string, onEntry?: OnEntry) {
+    this.onEntry = onEntry;
     this.text = text.endsWith("\n") ? text : `${text}\n`;
     this.#codes = Buffer.from(this.text.replace(/[^\t\n -~]+/g, standIn), "latin1");
   }

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../model/json.js";
-import { Cursor, UNUSUAL } from "./cursor.js";
+import { Cursor, type OnEntry, UNUSUAL } from "./cursor.js";
 import { quotedEnd, quotedText, readBlockText, readPlain, resolved } from "./fast-scalars.js";
 
 /** Far below the limit on nesting, which the full parser enforces. */
@@ -30,6 +30,7 @@ function readInlineList(cursor: Cursor): unknown[] {
   let end = cursor.at;
   do {
     end = cursor.at = WORD.lastIndex = cursor.afterSpaces(end + 1);
+    if (text[end] !== "]") cursor.onEntry?.(list, list.length, end);
     if (isQuote(text[end])) list.push(quotedText(cursor, (end = quotedEnd(cursor))));
     else if (WORD.test(text)) list.push(resolved(cursor.textUpTo((end = WORD.lastIndex))));
     end = cursor.afterSpaces(end);
@@ -71,6 +72,7 @@ function readMap(cursor: Cursor, firstColon: number, depth: number): JsonObject 
   for (let colon = firstColon; colon !== -1; colon = colonOfKey(cursor)) {
     const key = keyBefore(cursor, colon);
     if (key === "__proto__") break;
+    cursor.onEntry?.(map, key, cursor.at);
     if (!cursor.moveOn(colon + 1)) map[key] = readLeaf(cursor, column);
     else if (cursor.indent > column) map[key] = readNode(cursor, column, depth);
     else map[key] = cursor.indent === column && cursor.isAtItem() ? readList(cursor, depth) : null;
@@ -85,6 +87,7 @@ function readList(cursor: Cursor, depth: number): unknown[] {
   const column = cursor.at - cursor.lineStart;
   do {
     if (cursor.moveOn(cursor.at + 1) && cursor.indent <= column) throw UNUSUAL;
+    cursor.onEntry?.(list, list.length, cursor.at);
     list.push(readNode(cursor, column, depth));
   } while (cursor.indent === column && cursor.isAtItem());
   if (cursor.indent > column) throw UNUSUAL;
@@ -102,10 +105,10 @@ function readNode(cursor: Cursor, outer: number, depth: number): unknown {
  * Reads a map in the block style that generators write, several times faster than the full parser and to the same value.
  * Anything else gives undefined, errors included: only the full parser refuses a text.
  */
-export function readUsualYaml(text: string): JsonObject | undefined {
+export function readUsualYaml(text: string, onEntry?: OnEntry): JsonObject | undefined {
   if (!/^[\w"']/.test(text) || text.length > LONGEST) return undefined;
   try {
-    const cursor = new Cursor(text);
+    const cursor = new Cursor(text, onEntry);
     return readMap(cursor, colonOfKey(cursor), 0);
   } catch (error) {
     if (error === UNUSUAL) return undefined;

@@ -1,6 +1,7 @@
 import { type EventType, load, type LoadOptions, type State } from "js-yaml";
 import { type FieldPath, isList, valueAt } from "../../model/json.js";
 import { LIMITS } from "../limits.js";
+import { readUsualYaml } from "./fast-reader.js";
 import { KUBECTL_SCHEMA } from "./schema.js";
 
 /** `json` lets the last of two equal keys win, as in kubectl. */
@@ -19,6 +20,11 @@ interface Node {
 
 type Lines = Map<string | number, number>;
 
+export interface LineIndex {
+  root: unknown;
+  linesIn: Map<unknown, Lines>;
+}
+
 function linesOfItems(items: readonly unknown[], children: readonly Node[]): Lines {
   const lines: Lines = new Map();
   let next = 0;
@@ -36,7 +42,7 @@ function linesOfKeys(children: readonly Node[]): Lines {
   return new Map(children.filter((child) => child.isKey).map((child) => [String(child.value), child.line]));
 }
 
-function indexLines(text: string): { root: unknown; linesIn: Map<unknown, Lines> } {
+export function indexLines(text: string): LineIndex {
   const linesIn = new Map<unknown, Lines>();
   const open: Node[] = [];
   const colon = /[ \t]*:/y;
@@ -62,14 +68,26 @@ function indexLines(text: string): { root: unknown; linesIn: Map<unknown, Lines>
   }
 }
 
+/** The same, for a text that the fast reader takes. */
+export function indexUsualLines(text: string): LineIndex | undefined {
+  const linesIn = new Map<unknown, Lines>();
+  let line = 0;
+  let lineEnd = text.indexOf("\n");
+  const root = readUsualYaml(text, (collection, key, at) => {
+    for (; lineEnd !== -1 && lineEnd < at; line++) lineEnd = text.indexOf("\n", lineEnd + 1);
+    linesIn.set(collection, (linesIn.get(collection) ?? new Map<string | number, number>()).set(key, line));
+  });
+  return root && { root, linesIn };
+}
+
 /**
  * Finds fields in the text of one document, as lines counted from 0; undefined if not even the path's first key is there.
  * The text is parsed again on the first call, since most runs never ask.
  */
 export function lineFinder(text: string): (path: FieldPath) => number | undefined {
-  let index: ReturnType<typeof indexLines> | undefined;
+  let index: LineIndex | undefined;
   return (path) => {
-    index ??= indexLines(text);
+    index ??= indexUsualLines(text) ?? indexLines(text);
     let value = index.root;
     let line: number | undefined;
     for (const segment of path) {
