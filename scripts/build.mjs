@@ -40,7 +40,14 @@ const [commandLine, pages] = await Promise.all([
     transform: { target: "node20" },
     preserveEntrySignatures: false,
     checks: { ineffectiveDynamicImport: false },
-    output: { dir: join(root, "dist/cli"), codeSplitting: { groups }, comments: { jsdoc: false } },
+    // Node loads CommonJS faster.
+    output: {
+      dir: join(root, "dist/cli"),
+      format: "cjs",
+      strict: true,
+      codeSplitting: { groups },
+      comments: { jsdoc: false },
+    },
   }),
   // A page holds its script and style, which the command line reads from beside itself when it makes one.
   build({
@@ -67,6 +74,7 @@ const [commandLine, pages] = await Promise.all([
     packages: "external",
   }),
 ]);
+writeFileSync(join(root, "dist/cli/package.json"), '{ "type": "commonjs" }\n');
 chmodSync(join(root, "dist/cli/pawl.js"), 0o755);
 const inlined = commandLine.output.flatMap(({ moduleIds }) => moduleIds.map((id) => relative(root, id)));
 const notices = licenceNotices([...inlined, ...Object.keys(pages.metafile.inputs)]);

@@ -26,8 +26,12 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-try {
-  await createProgram().parseAsync();
-} catch (error) {
-  process.exitCode = exitStatusOf(error);
-}
+const fail = (error: unknown): void => void (process.exitCode = exitStatusOf(error));
+// Node ends with 0 when nothing is left to wait for, even if the command has not finished.
+const failUnfinished = (): void => fail(new Error("the command stopped before its end"));
+
+process.once("beforeExit", failUnfinished);
+createProgram()
+  .parseAsync()
+  .finally(() => process.off("beforeExit", failUnfinished))
+  .catch(fail);
