@@ -1,7 +1,7 @@
 import { relative, sep } from "node:path";
 import { programManifests } from "../controllers/manifests.js";
 import { InputError } from "../model/errors.js";
-import { digestOf } from "../model/json-text.js";
+import { digestOf } from "../model/digest.js";
 import type { JsonObject } from "../model/json.js";
 import { CONFIG_MAP, SECRET, SERVICE } from "../model/kinds.js";
 import type { KubeObject } from "../model/object.js";

@@ -7,7 +7,6 @@ import type { ReleaseId } from "../model/release.js";
 import { withCluster } from "./connection.js";
 import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration } from "./flags.js";
 import { addRuleFlags, type RuleFlags, ruleOptionsOf } from "./rule-flags.js";
-import { tuneForShortRun } from "./short-run.js";
 
 export interface OperationFlags extends ClusterFlags, OutputFlags {
   timeout?: number;
@@ -73,6 +72,7 @@ export async function runOperation(
   flags: OperationFlags,
   operate: (cluster: Cluster, id: ReleaseId, options: OperationOptions) => Promise<Finished>,
 ): Promise<void> {
+  const { tuneForShortRun } = await import("./short-run.js");
   const printer = await (await import("./event-printer.js")).eventPrinter(flags.output);
   const { timeout: timeoutMs, settle: settleMs, rerunFailed, removeFinalizer: removeFinalizers } = flags;
   const { outcome } = await withCluster(

@@ -1,6 +1,6 @@
 import { hasStatus } from "../kube/api-error.js";
 import { messageOf } from "../model/errors.js";
-import { digestOf } from "../model/json-text.js";
+import { digestOf } from "../model/digest.js";
 import { EVENT } from "../model/kinds.js";
 import { type KubeObject, refOf } from "../model/object.js";
 import { shortened } from "../model/wording.js";

@@ -5,7 +5,7 @@ import type { Facts } from "../model/facts.js";
 import type { CheckResult } from "../model/finding.js";
 import type { Operation } from "../model/hooks.js";
 import type { Inventory } from "../model/inventory.js";
-import { digestOf } from "../model/json-text.js";
+import { digestOf } from "../model/digest.js";
 import type { Mapping } from "../model/mapping.js";
 import { keyOf, type KubeObject, type ObjectKey } from "../model/object.js";
 import type { Release } from "../model/release.js";

@@ -1,7 +1,7 @@
 import { withoutValueAt } from "./field-path.js";
 import { hookOf, type HookPhase, MIGRATION_ANNOTATION } from "./hooks.js";
 import { objectsAt, valueAt } from "./json.js";
-import { digestOf } from "./json-text.js";
+import { digestOf } from "./digest.js";
 import { isKind, JOB, POD } from "./kinds.js";
 import type { KubeObject } from "./object.js";
 

@@ -1,4 +1,3 @@
-import { createHash, randomUUID } from "node:crypto";
 import { isJsonObject, isList } from "./json.js";
 
 // Kubernetes integers have 64 bits. Those that a double cannot hold travel as `bigint`, so that none is rounded.
@@ -14,7 +13,7 @@ function needsBigInt(token: string): boolean {
 
 export function parseJson(text: string): unknown {
   if (!MAY_HOLD_LONG_INTEGER.test(text)) return JSON.parse(text);
-  const marker = randomUUID();
+  const marker = crypto.randomUUID();
   const marked = text.replace(STRING_OR_NUMBER, (token) => (needsBigInt(token) ? `"${marker}${token}"` : token));
   return JSON.parse(marked, (_key, value: unknown) =>
     typeof value === "string" && value.startsWith(marker) ? BigInt(value.slice(marker.length)) : value,
@@ -22,7 +21,7 @@ export function parseJson(text: string): unknown {
 }
 
 function stringifyBigInts(root: unknown, indent?: number): string {
-  const marker = randomUUID();
+  const marker = crypto.randomUUID();
   const text = JSON.stringify(
     root,
     (_key, value: unknown) => (typeof value === "bigint" ? `${marker}${value}` : value),
@@ -49,9 +48,4 @@ export function canonicalJson(value: unknown): string {
     if (value[key] !== undefined) text += `${text && ","}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
   }
   return `{${text}}`;
-}
-
-/** SHA-256 of the canonical JSON, in hexadecimal. */
-export function digestOf(value: unknown): string {
-  return createHash("sha256").update(canonicalJson(value)).digest("hex");
 }

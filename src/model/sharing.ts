@@ -1,4 +1,4 @@
-import { digestOf } from "./json-text.js";
+import { digestOf } from "./digest.js";
 import { CRD, isKind } from "./kinds.js";
 import type { KubeObject, Ref } from "./object.js";
 import { FIELD_MANAGER, withReleaseLabels } from "./ownership.js";

@@ -3,7 +3,7 @@ import type { Wait } from "../model/events.js";
 import type { Facts } from "../model/facts.js";
 import type { Inventory } from "../model/inventory.js";
 import { expires, isMigration, migrationOccasion, runsOnce } from "../model/jobs.js";
-import { digestOf } from "../model/json-text.js";
+import { digestOf } from "../model/digest.js";
 import { keyOf, type ObjectKey, refOf } from "../model/object.js";
 import { belongsTo } from "../model/ownership.js";
 import type { Plan, Step } from "../model/step.js";

@@ -1,7 +1,7 @@
 import { crdShape } from "../model/crd.js";
 import { hookOf } from "../model/hooks.js";
 import { expires, isMigration } from "../model/jobs.js";
-import { digestOf } from "../model/json-text.js";
+import { digestOf } from "../model/digest.js";
 import { CRD, isKind } from "../model/kinds.js";
 import { keyOf, type KubeObject, nameOf, refOf } from "../model/object.js";
 import { isBinding } from "../model/rbac.js";

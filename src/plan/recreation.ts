@@ -1,5 +1,5 @@
 import { jsonEqual, numberAt, objectsAt, stringAt, stringMapAt, valueAt } from "../model/json.js";
-import { digestOf } from "../model/json-text.js";
+import { digestOf } from "../model/digest.js";
 import { CLAIM, isKind, STATEFUL_SET } from "../model/kinds.js";
 import { selectorMatches } from "../model/label-selector.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";

@@ -2,7 +2,7 @@ import { appliedFieldsOf } from "../model/content.js";
 import type { Facts } from "../model/facts.js";
 import type { Inventory } from "../model/inventory.js";
 import { jsonEqual } from "../model/json.js";
-import { digestOf } from "../model/json-text.js";
+import { digestOf } from "../model/digest.js";
 import { keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../model/object.js";
 import type { ReleaseId } from "../model/release.js";
 import { requestFor } from "../model/sharing.js";

@@ -16,7 +16,7 @@ export interface Draft extends Omit<Release, "version" | "notes"> {
   /** What messages call the source. */
   name: string;
   /** Stands in for a version that is neither stated nor implied. */
-  digest: string;
+  digest: () => string;
   /** As the user or the source states it. */
   version: string | undefined;
   notes?: Finding[];
@@ -71,6 +71,6 @@ export async function finishRelease({ name, digest, ...draft }: Draft, context: 
   }
   // Applying an empty release would prune everything that the last one installed.
   if (manifests.length === 0) throw noObjects(name);
-  const version = draft.version || impliedVersion(manifests.map(({ object }) => object)) || digest.slice(0, 12);
+  const version = draft.version || impliedVersion(manifests.map(({ object }) => object)) || digest().slice(0, 12);
   return { ...draft, version, manifests, notes };
 }

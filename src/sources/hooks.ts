@@ -1,6 +1,6 @@
 import type { Finding } from "../model/finding.js";
 import { hookOf } from "../model/hooks.js";
-import { digestOf } from "../model/json-text.js";
+import { digestOf } from "../model/digest.js";
 import { groupKindOf, type KubeObject, refOf } from "../model/object.js";
 import type { Manifest } from "../model/release.js";
 

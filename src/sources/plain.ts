@@ -1,4 +1,4 @@
-import { digestOf } from "../model/json-text.js";
+import { lazyDigestOf } from "../model/digest.js";
 import type { Manifest } from "../model/release.js";
 import { finishRelease, noObjects } from "./finish.js";
 import type { Source, SourceOptions } from "./source.js";
@@ -11,10 +11,12 @@ export function fixedSource(
   { releaseVersion }: SourceOptions,
 ): Source {
   if (manifests.length === 0) throw noObjects(name);
-  const digest = digestOf({ kind, objects: manifests.map(({ object }) => object), releaseVersion });
+  const digest = lazyDigestOf({ kind, objects: manifests.map(({ object }) => object), releaseVersion });
   return {
     kind,
-    digest,
+    get digest() {
+      return digest();
+    },
     render: (context) => finishRelease({ kind, name, digest, version: releaseVersion, manifests }, context),
   };
 }

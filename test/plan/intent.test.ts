@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { migrationOccasion } from "../../src/model/jobs.js";
-import { digestOf } from "../../src/model/json-text.js";
+import { digestOf } from "../../src/model/digest.js";
 import { keyOf, withMetadata } from "../../src/model/object.js";
 import { intendedInventory, keptBy, withFinishedJobs } from "../../src/plan/intent.js";
 import { claim, configMap, helmHook, job } from "../apply/objects.js";

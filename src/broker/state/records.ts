@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import type { JsonObject } from "../../model/json.js";
 import type { ReleaseId } from "../../model/release.js";
 

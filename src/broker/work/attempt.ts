@@ -5,7 +5,7 @@ import type { Cluster } from "../../kube/cluster.js";
 import { UnknownReleaseError } from "../../ledger/ledger.js";
 import { ClusterAccessError, PawlError } from "../../model/errors.js";
 import type { Finished, ReleaseEvent } from "../../model/events.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { fullNameOf, nameOf } from "../../model/object.js";
 import type { Manifest, ReleaseId } from "../../model/release.js";
 import { shortened } from "../../model/wording.js";

@@ -3,7 +3,7 @@ import { linkSignals } from "../../kube/abort.js";
 import { CLUSTER_VERSION_NAME, conditionIn, type HistoryEntry } from "../../model/cluster-version.js";
 import { InputError, InterruptedError } from "../../model/errors.js";
 import { pinned } from "../../model/image.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { CLUSTER_OPERATOR, CLUSTER_VERSION } from "../../model/kinds.js";
 import type { KubeObject } from "../../model/object.js";
 import { listed } from "../../model/wording.js";

@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import { PawlError } from "../../model/errors.js";
 import { type JsonObject, objectAt, objectsAt, stringAt, stringsAt } from "../../model/json.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { POD } from "../../model/kinds.js";
 import { type KubeObject, refOf } from "../../model/object.js";
 import { SANDBOX_MARKER } from "../../model/sandbox-marker.js";

@@ -2,7 +2,7 @@ import type { Catalog } from "../../catalog/index.js";
 import { durationOf } from "../../model/duration.js";
 import { messageOf, PawlError } from "../../model/errors.js";
 import { type JsonObject, stringAt } from "../../model/json.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { CONFIG_MAP } from "../../model/kinds.js";
 import type { KubeObject } from "../../model/object.js";
 import { counted } from "../../model/wording.js";

@@ -2,7 +2,7 @@ import { plan as planRelease } from "../../engine/plan.js";
 import { hasStatus } from "../../kube/api-error.js";
 import { InputError, messageOf } from "../../model/errors.js";
 import { booleanAt, jsonEqual, objectAt, stringAt } from "../../model/json.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { CRD } from "../../model/kinds.js";
 import { type KubeObject, refOf } from "../../model/object.js";
 import type { PlanReport } from "../../model/plan-report.js";

@@ -1,5 +1,5 @@
 import { stringAt } from "../../model/json.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import type { KubeObject } from "../../model/object.js";
 import type { ReleaseId } from "../../model/release.js";
 import type { Context } from "../../operator/context.js";

@@ -1,7 +1,7 @@
 import { withValueAt } from "../../model/field-path.js";
 import { installerOf } from "../../model/installer.js";
 import { type JsonObject, objectAt, objectsAt } from "../../model/json.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { CRD, DEPLOYMENT, isKind, SERVICE_ACCOUNT } from "../../model/kinds.js";
 import { type KubeObject, nameOf, refOf, withMetadata } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";

@@ -1,6 +1,7 @@
 import { InputError } from "../../model/errors.js";
 import { stringAt } from "../../model/json.js";
-import { canonicalJson, digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
+import { canonicalJson } from "../../model/json-text.js";
 import { type KubeObject, refOf } from "../../model/object.js";
 import type { Context } from "../../operator/context.js";
 import type { Again } from "../../operator/controller.js";

@@ -1,7 +1,7 @@
 import { type Dependency, describeRequirement, type Offer } from "../../catalog/index.js";
 import { hasStatus } from "../../kube/api-error.js";
 import { type JsonObject, jsonEqual, numberAt, stringAt } from "../../model/json.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { type KubeObject, refOf } from "../../model/object.js";
 import { conditionOf, type NewCondition } from "../../operator/conditions.js";
 import type { Context, Task } from "../../operator/context.js";

@@ -1,7 +1,7 @@
 import { renderRelease } from "../../engine/render.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { objectAt, objectsAt, stringsAt } from "../../model/json.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import * as kinds from "../../model/kinds.js";
 import { type KubeObject, refOf, type TypeRef, withMetadata } from "../../model/object.js";
 import { installerOf } from "../../model/installer.js";

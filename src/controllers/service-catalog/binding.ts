@@ -1,4 +1,4 @@
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { booleanAt, type JsonObject, objectAt, stringAt, valueAt } from "../../model/json.js";
 import { SECRET } from "../../model/kinds.js";
 import { conditionOf } from "../../operator/conditions.js";

@@ -1,4 +1,5 @@
-import { digestOf, parseJson, stringifyJson } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
+import { parseJson, stringifyJson } from "../../model/json-text.js";
 import { booleanAt, isList, type JsonObject, objectsAt, stringAt, stringsAt, valueAt } from "../../model/json.js";
 import type { KubeObject, TypeRef } from "../../model/object.js";
 import { ownedBy } from "../../operator/owners.js";

@@ -1,4 +1,4 @@
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { booleanAt, type JsonObject, numberAt, objectAt, stringAt } from "../../model/json.js";
 import { listed } from "../../model/wording.js";
 import { conditionOf } from "../../operator/conditions.js";

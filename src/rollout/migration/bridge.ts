@@ -1,6 +1,6 @@
 import type { CrdShape } from "../../model/crd.js";
 import { booleanAt, type JsonObject, jsonEqual, objectAt, objectsAt, stringAt, stringsAt } from "../../model/json.js";
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import type { KubeObject } from "../../model/object.js";
 
 const KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields";

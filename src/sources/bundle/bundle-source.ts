@@ -1,4 +1,4 @@
-import { digestOf } from "../../model/json-text.js";
+import { lazyDigestOf } from "../../model/digest.js";
 import { finishRelease } from "../finish.js";
 import type { InputFile } from "../input/files.js";
 import type { Located } from "../manifests.js";
@@ -32,9 +32,7 @@ export function bundleSource(name: string, found: FoundBundle, options: SourceOp
   );
   const bundle = { ...info, ...(packageName ? { packageName } : {}), requiredApis };
   const objects = shipped.map(({ object }) => object);
-  // It costs about as much as parsing, and an offline check never asks for it.
-  let known: string | undefined;
-  const digest = (): string => (known ??= digestOf({ kind: "bundle", csv: csv.value, objects, requested, version }));
+  const digest = lazyDigestOf({ kind: "bundle", csv: csv.value, objects, requested, version });
   return {
     kind: "bundle",
     get digest() {
@@ -43,10 +41,7 @@ export function bundleSource(name: string, found: FoundBundle, options: SourceOp
     async render(context) {
       const { manifests, notes: renderNotes } = await renderBundle(contents, requested, context);
       const notes = [...infoNotes, ...dependencies.flatMap((each) => each.notes), ...renderNotes];
-      return finishRelease(
-        { kind: "bundle", name, digest: version ? "" : digest(), version, manifests, notes, bundle },
-        context,
-      );
+      return finishRelease({ kind: "bundle", name, digest, version, manifests, notes, bundle }, context);
     },
   };
 }

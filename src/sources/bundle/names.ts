@@ -1,4 +1,4 @@
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import type { ReleaseId } from "../../model/release.js";
 
 const LONGEST_NAME = 253;

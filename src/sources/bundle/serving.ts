@@ -1,4 +1,4 @@
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { stringMapAt } from "../../model/json.js";
 import { SECRET, SERVICE } from "../../model/kinds.js";
 import { OWN_CERTIFICATE_ANNOTATION } from "../../model/ownership.js";

@@ -1,4 +1,4 @@
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { valueAt } from "../../model/json.js";
 import { finishRelease } from "../finish.js";
 import type { InputFile } from "../input/files.js";
@@ -27,7 +27,7 @@ export async function helmSource(input: string | InputFile, options: SourceOptio
     digest,
     async render(context) {
       const manifests = manifestsIn(chart, await renderTemplates(chart, values, context, options));
-      return finishRelease({ kind: "helm", name: chart.name, digest, version, manifests }, context);
+      return finishRelease({ kind: "helm", name: chart.name, digest: () => digest, version, manifests }, context);
     },
   };
 }

@@ -9,7 +9,8 @@ import { InputError } from "../../model/errors.js";
 import { withoutValueAt } from "../../model/field-path.js";
 import type { Finding } from "../../model/finding.js";
 import { hookOf } from "../../model/hooks.js";
-import { digestOf, stringifyJson } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
+import { stringifyJson } from "../../model/json-text.js";
 import { CLUSTER_OPERATOR, isKind } from "../../model/kinds.js";
 import { keyOf, nameOf, refOf, withMetadata } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";
@@ -96,7 +97,10 @@ export function payloadSource(
     async render(context) {
       const manifests = [...(await missingDefinition(applied, context)), ...applied];
       const notes = image === undefined ? standInNotes(applied, context) : [];
-      return finishRelease({ kind: "payload", name, digest, version, manifests, notes, payload: info }, context);
+      return finishRelease(
+        { kind: "payload", name, digest: () => digest, version, manifests, notes, payload: info },
+        context,
+      );
     },
   };
 }

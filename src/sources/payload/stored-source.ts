@@ -1,4 +1,4 @@
-import { digestOf } from "../../model/json-text.js";
+import { digestOf } from "../../model/digest.js";
 import { refOf } from "../../model/object.js";
 import type { Manifest, Release } from "../../model/release.js";
 import type { Source } from "../source.js";
