@@ -1,9 +1,12 @@
+import { pause } from "../kube/abort.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { ReleaseId } from "../model/release.js";
 import { Ledger } from "./ledger.js";
 import { lockRelease } from "./lock.js";
 
 const LIMIT_MS = 5000;
+/** The loss has cut off the requests that were on their way, so no answer will tell when they land. */
+const LANDING_MS = 1000;
 
 /**
  * For a process that has lost its lock. No precondition can stop a creation that was on its way, so a chunk or the
@@ -12,6 +15,7 @@ const LIMIT_MS = 5000;
  */
 export async function tidyAfterLoss(connection: Cluster, id: ReleaseId): Promise<void> {
   const cluster = connection.unfenced ?? connection;
+  await pause(LANDING_MS);
   const giveUp = new AbortController();
   const { signal } = giveUp;
   const timer = setTimeout(() => giveUp.abort(), LIMIT_MS);

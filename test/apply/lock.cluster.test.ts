@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { apply, history, openSource } from "../../src/engine/index.js";
+import { pause } from "../../src/kube/abort.js";
 import { SECRET } from "../../src/model/kinds.js";
 import { listAll } from "../../src/rollout/reading.js";
 import type { ProxiedRequest } from "../support/fault-proxy.js";
@@ -154,11 +155,15 @@ test("a holder that has lost its Lease removes a chunk of its own that landed af
     await apply(scene.admin, scene.id, theirs, { settleMs: 0 });
     const isNoticed = ({ path, status }: ProxiedRequest) => path.includes("/leases/") && status === 404;
     await eventually(() => expect(scene.proxy.requests.filter(isNoticed).length).toBeGreaterThan(1));
+    // The creation that the holder has given up is still on its way.
+    await pause(300);
     return chunks();
   };
   scene.proxy.intercept = async ({ method, path }) => {
     if (method === "POST" && path.endsWith("/secrets")) await (overtaking ??= overtake());
   };
   await expect(scene.apply([configMap("mine")])).rejects.toMatchObject({ exitStatus: 1 });
-  expect([await chunks(), await scene.live(scene.lease)]).toEqual([await overtaking, undefined]);
+  const theirChunks = await overtaking;
+  await eventually(() => expect(scene.proxy.requests.filter(isWrite).filter(({ status }) => !status)).toEqual([]));
+  expect([await chunks(), await scene.live(scene.lease)]).toEqual([theirChunks, undefined]);
 });
