@@ -11,6 +11,6 @@ RUN npm run build
 FROM node:20-slim
 # The command line has its dependencies inlined.
 COPY --from=build /source/dist/cli /opt/pawl
-RUN echo '{"type":"module"}' > /opt/pawl/package.json && ln -s /opt/pawl/pawl.js /usr/local/bin/pawl
+RUN ln -s /opt/pawl/pawl.js /usr/local/bin/pawl
 USER 65532
 ENTRYPOINT ["pawl"]

@@ -79,7 +79,6 @@ const signboard: Recipe = async (root) => {
 const pawl: Recipe = (root) => {
   root.addProgram(process.execPath, "/usr/local/bin/node");
   root.copy(join(REPOSITORY, "dist/cli"), "/opt/pawl");
-  writeFileSync(root.place("/opt/pawl/package.json"), '{"type":"module"}');
   root.link("/opt/pawl/pawl.js", "/usr/local/bin/pawl");
   root.link("/bin/busybox", "/usr/bin/env");
 };
