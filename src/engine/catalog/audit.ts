@@ -16,11 +16,13 @@ export interface AuditOptions extends JobOptions {
   onProgress?: (done: number, total: number) => void;
 }
 
+type Settings = AuditOptions & { threads: number };
+
 const sizeOf = (job: Job): number => ("folders" in job ? job.folders.length : job.bundles.size);
 
 /** The calling thread works too, since it has its code loaded already. */
-async function runJobs(jobs: readonly Job[], helpers: Helpers, options: AuditOptions): Promise<JobResult[]> {
-  const { signal, onProgress, threads = 1, ...shared } = options;
+async function runJobs(jobs: readonly Job[], helpers: Helpers, options: Settings): Promise<JobResult[]> {
+  const { signal, onProgress, threads, ...shared } = options;
   const workload: Workload = { jobs, taken: new Int32Array(new SharedArrayBuffer(4)), options: shared };
   helpers.growTo(Math.min(threads, jobs.length) - 1);
   const results: JobResult[] = [];
@@ -45,7 +47,7 @@ async function runJobs(jobs: readonly Job[], helpers: Helpers, options: AuditOpt
   }
 }
 
-async function audit(location: CatalogLocation, helpers: Helpers, options: AuditOptions): Promise<AuditReport> {
+async function audit(location: CatalogLocation, helpers: Helpers, options: Settings): Promise<AuditReport> {
   const { only } = options;
   const { name, draft, pending } = await surveyCatalog(location, options);
   const catalog = assemble(name, draft);

@@ -3,6 +3,7 @@ import { type FieldPath, isList, valueAt } from "../../model/json.js";
 import { LIMITS } from "../limits.js";
 import { readUsualYaml } from "./fast-reader.js";
 import { KUBECTL_SCHEMA } from "./schema.js";
+import { countLineBreaks } from "./split.js";
 
 /** `json` lets the last of two equal keys win, as in kubectl. */
 export const LOAD_OPTIONS: LoadOptions & { maxDepth: number } = {
@@ -71,10 +72,10 @@ export function indexLines(text: string): LineIndex {
 /** The same, for a text that the fast reader takes. */
 export function indexUsualLines(text: string): LineIndex | undefined {
   const linesIn = new Map<unknown, Lines>();
-  let line = 0;
-  let lineEnd = text.indexOf("\n");
+  let [line, countedTo] = [0, 0];
   const root = readUsualYaml(text, (collection, key, at) => {
-    for (; lineEnd !== -1 && lineEnd < at; line++) lineEnd = text.indexOf("\n", lineEnd + 1);
+    line += countLineBreaks(text.slice(countedTo, at));
+    countedTo = at;
     linesIn.set(collection, (linesIn.get(collection) ?? new Map<string | number, number>()).set(key, line));
   });
   return root && { root, linesIn };
