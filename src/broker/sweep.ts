@@ -45,6 +45,7 @@ async function strayBinding(store: Store, stored: Stored<BindingRecord>): Promis
     async mend() {
       const outcome = await beginUnbind(store, stored);
       if (outcome === "changed") throw new PawlError("it changed meanwhile");
+      if (outcome === "absent") return "It has gone meanwhile.";
       return outcome === "removed" ? "Removed its record." : "Began its unbind, which a running broker finishes.";
     },
   };

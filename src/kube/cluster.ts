@@ -109,8 +109,11 @@ export interface Cluster {
   create(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
   replace(object: KubeObject, options?: WriteOptions): Promise<KubeObject>;
   patch(ref: Ref, patch: Patch, options?: WriteOptions): Promise<KubeObject>;
-  /** `gone` includes an object that was already absent; `pending` means that finalizers or a grace period hold it. */
-  delete(ref: Ref, options?: DeleteOptions): Promise<"gone" | "pending">;
+  /**
+   * `pending` means that finalizers or a grace period hold the object. `absent` means that it had gone already: through
+   * another caller, or through this one in a try whose answer was lost.
+   */
+  delete(ref: Ref, options?: DeleteOptions): Promise<"gone" | "pending" | "absent">;
 
   /** Ends idle connections and open watches, so that the process can exit. */
   close(): void;

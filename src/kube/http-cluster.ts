@@ -142,7 +142,7 @@ export class HttpCluster implements Cluster {
     return this.#objectIn(await this.#call(ref, call, options.subresource));
   }
 
-  async delete(ref: Ref, options: DeleteOptions = {}): Promise<"gone" | "pending"> {
+  async delete(ref: Ref, options: DeleteOptions = {}): Promise<"gone" | "pending" | "absent"> {
     const { preconditions, propagation: propagationPolicy = "Background", gracePeriodSeconds, signal } = options;
     // With a body, the server reads no option from the query.
     const dryRun = options.dryRun ? ["All"] : undefined;
@@ -151,7 +151,7 @@ export class HttpCluster implements Cluster {
       const response = await this.#call(ref, { method: "DELETE", body, query: { dryRun: dryRun?.[0] }, signal });
       return lingers(this.#objectIn(response)) ? "pending" : "gone";
     } catch (error) {
-      if (hasStatus(error, 404)) return "gone";
+      if (hasStatus(error, 404)) return "absent";
       throw error;
     }
   }

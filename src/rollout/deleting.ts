@@ -68,7 +68,7 @@ export async function requestDeletion(
   if (deletionTimestamp) return "pending";
   const options = { preconditions: { uid, resourceVersion }, propagation, signal: run.signal };
   try {
-    return await run.write(() => run.cluster.delete(refOf(live), options));
+    return (await run.write(() => run.cluster.delete(refOf(live), options))) === "pending" ? "pending" : "gone";
   } catch (error) {
     if (hasStatus(error, 409)) return "changed";
     throw error;

@@ -60,8 +60,8 @@ export class Market {
     return this;
   }
 
-  async start(index: number): Promise<void> {
-    this.replicas[index] = await startReplica(this.kubeconfig, this.#flags);
+  async start(index: number, kubeconfig = this.kubeconfig): Promise<void> {
+    this.replicas[index] = await startReplica(kubeconfig, this.#flags);
   }
 
   async kill(index: number, signal: NodeJS.Signals = "SIGKILL") {

@@ -68,7 +68,7 @@ describe("writes", () => {
     expect(await admin.get(refOf(kept))).toEqual(kept);
   });
 
-  test("delete honours preconditions, and tells gone from pending", async () => {
+  test("delete honours preconditions, and tells gone from pending and from absent", async () => {
     const { admin } = place;
     const ref = refOf(await admin.create(configMap("held")));
     const hold = (value: string[]) =>
@@ -77,7 +77,7 @@ describe("writes", () => {
     await hold(["pawl.test/hold"]);
     expect(await admin.delete(ref)).toBe("pending");
     await hold([]);
-    expect(await admin.delete(ref)).toBe("gone");
+    expect(await admin.delete(ref)).toBe("absent");
 
     // A Service answers its delete with the object.
     const service = await admin.create({ ...SERVICE, metadata: { name: "s", namespace }, spec: { clusterIP: "None" } });

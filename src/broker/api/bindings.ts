@@ -209,6 +209,7 @@ export async function unbind(broker: Broker, call: Call): Promise<Answer> {
     checkService(stored.record, serviceId);
     const outcome = await beginUnbind(store, stored, call.user);
     if (outcome === "changed") continue;
+    if (outcome === "absent") return GONE;
     if (outcome === "removed") return stored.record.stage === "claimed" ? GONE : { status: 200, body: {} };
     worker.take(outcome);
     if (mayPoll(call)) return accepted(outcome);

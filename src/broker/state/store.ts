@@ -29,6 +29,9 @@ export interface Stored<R extends BrokerRecord = BrokerRecord> {
   secret: KubeObject;
 }
 
+/** Since the record was read, another write may have `changed` it, or another removal left it `absent`. */
+export type Removal = "removed" | "absent" | "changed";
+
 export class UnreadableRecordError extends PawlError {
   override readonly name = "UnreadableRecordError";
 }
@@ -120,14 +123,13 @@ export class Store {
     }
   }
 
-  /** False if the record has changed since it was read. */
-  async remove({ secret }: Stored): Promise<boolean> {
+  async remove({ secret }: Stored): Promise<Removal> {
     const { uid, resourceVersion } = secret.metadata;
     try {
-      await this.cluster.delete(refOf(secret), { preconditions: { uid, resourceVersion } });
-      return true;
+      const outcome = await this.cluster.delete(refOf(secret), { preconditions: { uid, resourceVersion } });
+      return outcome === "absent" ? "absent" : "removed";
     } catch (error) {
-      if (hasStatus(error, 409)) return false;
+      if (hasStatus(error, 409)) return "changed";
       throw error;
     }
   }

@@ -178,7 +178,7 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
     for (let basis: Stored<R> | undefined = this.#stored; ; basis = await this.store.read<R>(recordName(this.record))) {
       if (basis?.record.operation.id !== id) throw new SupersededError();
       const changed = change(basis.record);
-      if (!changed && (await this.store.remove(basis))) return;
+      if (!changed && (await this.store.remove(basis)) !== "changed") return;
       const written = changed && (await this.store.write(changed, basis));
       if (written) return void (this.#stored = written);
     }

@@ -54,7 +54,7 @@ async function removeBindings(attempt: Attempt<InstanceRecord>, { take }: Worksh
   for (;;) {
     const bindings = await store.bindingsOf(attempt.record.instanceId);
     const outcomes = await Promise.all(bindings.map((binding) => beginUnbind(store, binding)));
-    const left = bindings.filter((_, index) => outcomes[index] !== "removed");
+    const left = bindings.filter((_, index) => outcomes[index] !== "removed" && outcomes[index] !== "absent");
     const [first] = left;
     if (!first) return;
     for (const [index, outcome] of outcomes.entries())
