@@ -14,6 +14,7 @@ import { certificateFor } from "../../src/sources/bundle/certificates.js";
 import { message, serve } from "../catalog/grpc.js";
 import { line, needsApi, needsPackage } from "../catalog/fixtures.js";
 import { folderOf } from "../sources/fixtures.js";
+import { type FaultProxy, type ProxiedRequest, startProxy } from "../support/fault-proxy.js";
 import { runPawl } from "../support/pawl.js";
 import { crashing, eventually, manifestsOf, Olm, podOf, Tenant, type Version } from "./olm.js";
 
@@ -21,12 +22,14 @@ import { crashing, eventually, manifestsOf, Olm, podOf, Tenant, type Version } f
 vi.setConfig({ maxConcurrency: 12 });
 
 let olm: Olm;
+let recorder: FaultProxy;
 beforeAll(async () => {
   olm = await Olm.start();
-  olm.run();
+  recorder = await startProxy(olm.kubeconfig);
+  olm.run(recorder.kubeconfig);
   await olm.served();
 });
-afterAll(() => olm.stop());
+afterAll(() => Promise.all([olm.stop(), recorder.close()]));
 
 const granting =
   (field: string, ...resources: string[]) =>
@@ -96,6 +99,18 @@ describe.concurrent("a Subscription", () => {
     await tenant.edit(INSTALL_PLAN, plan.metadata.name, { spec: { approved: true } });
 
     await tenant.shows({ "kiln.v1.0.0": "Succeeded", "wheel.v1.0.0": "Succeeded" });
+  });
+
+  test("that turns Automatic approves the plan that was waiting", async () => {
+    const tenant = await olm.tenant("turning");
+    await tenant.offer([{ version: "1.0.0" }]);
+    await tenant.subscribe({ installPlanApproval: "Manual" });
+    const { name } = (await tenant.plan("kiln.v1.0.0", "RequiresApproval")).metadata;
+
+    await tenant.subscribe({ installPlanApproval: "Automatic" });
+
+    await tenant.shows({ "kiln.v1.0.0": "Succeeded" });
+    expect((await tenant.get(INSTALL_PLAN, name)).spec).toMatchObject({ approval: "Automatic", approved: true });
   });
 
   test("whose upgrade is blocked keeps the old version, until an annotation allows the repair", async () => {
@@ -467,4 +482,17 @@ test("a catalog is read at a gRPC address, and an SQLite image in a pod", async 
   const context: any = { cluster: { get }, informer: () => ({ list: async () => [pod] }) };
   const options = { dockerConfigs: await pullSecretsOf(source, context), env: { PAWL_CACHE_DIR: folderOf({}) } };
   expect([...(await readCatalog(source, undefined, options, context)).catalog.packages.keys()]).toEqual(["kiln"]);
+});
+
+// A leader that was paused may send its last write after another has taken over.
+test("each update and delete of the tests above named the object as it had been read", () => {
+  const changes = recorder.requests.filter(
+    ({ method, query, status }) => ["PUT", "PATCH", "DELETE"].includes(method) && !query.dryRun && status === 200,
+  );
+  const isConditional = ({ body }: ProxiedRequest) =>
+    Array.isArray(body)
+      ? body.some(({ path }) => path === "/metadata/resourceVersion")
+      : (body?.preconditions?.uid ?? body?.metadata?.resourceVersion);
+  expect(changes.length).toBeGreaterThan(0);
+  expect(changes.filter((each) => !isConditional(each)).map(({ method, path }) => `${method} ${path}`)).toEqual([]);
 });

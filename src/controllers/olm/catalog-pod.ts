@@ -73,7 +73,8 @@ export async function serverOf(
   const wanted = ownedBy(source, { ...POD, metadata: { name, labels: { [LABEL]: "true" } }, spec });
   const pod = (await cluster.get(refOf(wanted))) ?? (await cluster.create(wanted));
   // An evicted pod never runs again.
-  if (stringAt(pod, "status", "phase") === "Failed") await cluster.delete(refOf(pod));
+  if (stringAt(pod, "status", "phase") === "Failed")
+    await cluster.delete(refOf(pod), { preconditions: { uid: pod.metadata.uid } });
   const host = stringAt(pod, "status", "podIP");
   const isReady = host !== undefined && conditionOf(pod, "Ready")?.status === "True";
   if (isReady && (await cluster.get(SANDBOX_MARKER)))

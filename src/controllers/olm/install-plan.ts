@@ -11,6 +11,7 @@ import type { Context, Task } from "../../operator/context.js";
 import type { Again } from "../../operator/controller.js";
 import { controllerOf } from "../../operator/owners.js";
 import { controller } from "../../operator/reconcile-loop.js";
+import { update } from "../../operator/update.js";
 import { choicesIn } from "../choices.js";
 import { recordEvent } from "../events.js";
 import { annotate } from "../status.js";
@@ -156,9 +157,12 @@ class PlanTurn {
     const [plan, context] = [this.#plan, this.#context];
     if (stringAt(plan, "spec", "approval") !== "Manual") return;
     if (isApproved(plan) && (noteOn(plan, "reviewed") ?? digest) !== digest) {
-      plan.spec = (
-        await context.cluster.patch(refOf(plan), { type: "merge", body: { spec: { approved: false } } })
-      ).spec;
+      const withdrawn = (current: KubeObject): KubeObject => ({
+        ...current,
+        spec: { ...objectAt(current, "spec"), approved: false },
+      });
+      await update(context.cluster, plan, withdrawn);
+      plan.spec = withdrawn(plan).spec;
       const message = `The catalog's ${csvNameIn(plan)} has changed since it was shown for approval. Approve it again.`;
       await recordEvent(context, plan, { type: "Warning", reason: "ApprovalWithdrawn", message });
     }

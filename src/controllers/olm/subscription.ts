@@ -1,6 +1,6 @@
 import { type Dependency, describeRequirement, type Offer } from "../../catalog/index.js";
 import { hasStatus } from "../../kube/api-error.js";
-import { type JsonObject, jsonEqual, numberAt, stringAt } from "../../model/json.js";
+import { type JsonObject, jsonEqual, numberAt, objectAt, stringAt } from "../../model/json.js";
 import { digestOf } from "../../model/digest.js";
 import { type KubeObject, refOf } from "../../model/object.js";
 import { conditionOf, type NewCondition } from "../../operator/conditions.js";
@@ -9,6 +9,7 @@ import type { Again } from "../../operator/controller.js";
 import { cacheKey } from "../../operator/informer.js";
 import { controllerOf, ownedBy } from "../../operator/owners.js";
 import { controller } from "../../operator/reconcile-loop.js";
+import { update } from "../../operator/update.js";
 import { recordEvent } from "../events.js";
 import { conditionsFor, writeStatus } from "../status.js";
 import { INSTALL_PLAN, inSameNamespace, namespaceOf, noteOn, NOTES, RESYNC_MS, SUBSCRIPTION } from "./api.js";
@@ -224,12 +225,12 @@ class SubscriptionTurn {
     const wanted = ownedBy(this.#subscription, { ...INSTALL_PLAN, metadata: { name, annotations }, spec });
     const plan = this.#plans.find(({ metadata }) => metadata.name === name) ?? (await this.#createOnce(wanted));
     const awaitsCsv = !this.#lineage.csvs.some(({ metadata }) => metadata.name === bundle.name);
-    if (awaitsCsv && stringAt(plan, "spec", "approval") !== approval) {
-      await this.#context.cluster.patch(refOf(plan), {
-        type: "merge",
-        body: { spec: { approval, approved: spec.approved } },
-      });
-    }
+    // The cached plan may be behind, and an approval that was given since must stand.
+    const inThisMode = (current: KubeObject): KubeObject =>
+      stringAt(current, "spec", "approval") === approval
+        ? current
+        : { ...current, spec: { ...objectAt(current, "spec"), approval, approved: spec.approved } };
+    if (awaitsCsv && inThisMode(plan) !== plan) await update(this.#context.cluster, plan, inThisMode);
     return { ...standingOf(plan), plan };
   }
 

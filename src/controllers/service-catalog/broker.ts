@@ -49,6 +49,10 @@ async function instancesAt({ cluster }: Context, broker: KubeObject): Promise<Re
 }
 
 /** What the broker no longer offers stays, marked, for as long as an instance uses it. */
+async function deleteOffer({ cluster }: Context, offer: KubeObject): Promise<void> {
+  await cluster.delete(refOf(offer), { preconditions: { uid: offer.metadata.uid } });
+}
+
 async function syncOffers(context: Context, broker: KubeObject, wanted: readonly KubeObject[]): Promise<void> {
   const { cluster } = context;
   const present = new Map((await listOffers(context)).map((offer) => [keyOf(offer), offer]));
@@ -73,7 +77,7 @@ async function syncOffers(context: Context, broker: KubeObject, wanted: readonly
   const instances = withdrawn.length > 0 ? await instancesAt(context, broker) : [];
   const inUse = new Set(instances.flatMap(({ status }) => [status?.atBroker?.serviceID, status?.atBroker?.planID]));
   for (const offer of withdrawn)
-    await (inUse.has(specText(offer, "externalID")) ? mark(offer, true) : cluster.delete(refOf(offer)));
+    await (inUse.has(specText(offer, "externalID")) ? mark(offer, true) : deleteOffer(context, offer));
 }
 
 async function reconcile(broker: KubeObject, context: Context): Promise<Again | void> {
@@ -109,7 +113,7 @@ async function cleanUp(broker: KubeObject, context: Context): Promise<Again | vo
     await showSetback(broker, new Setback("DeletionBlockedByExistingInstances", message), context);
     return { againInMs: RECOUNT_MS };
   }
-  for (const offer of await listOffers(context)) if (isOf(broker, offer)) await context.cluster.delete(refOf(offer));
+  for (const offer of await listOffers(context)) if (isOf(broker, offer)) await deleteOffer(context, offer);
 }
 
 export function brokerController(): Task {
