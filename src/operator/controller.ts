@@ -38,6 +38,8 @@ export interface ControllerSpec<T extends KubeObject> {
   };
   /** Hears why `reconcile` or `cleanUp` rejected, to show it on the resource. See `markNotReady`. */
   onFailure?(resource: T, error: unknown, context: Context): Promise<void>;
+  /** Whether a rejection only means that something is not there yet. It is retried, but not logged or counted as an error. */
+  isWaiting?(error: unknown): boolean;
   /** Names it in logs and metrics. The kind in lower case, unless given. */
   name?: string;
   /** Resources that are reconciled at once. 4 unless given. */

@@ -10,7 +10,7 @@ import { WorkQueue } from "./work-queue.js";
 
 const RESYNC_MS = 600_000;
 
-type Turn = { result: "success" | "gone" | "terminal" | "error" } | ({ result: "again" } & Again);
+type Turn = { result: "success" | "gone" | "waiting" | "terminal" | "error" } | ({ result: "again" } & Again);
 
 async function finalize<T extends KubeObject>(
   { finalizer }: ControllerSpec<T>,
@@ -47,19 +47,22 @@ async function takeTurn<T extends KubeObject>(spec: ControllerSpec<T>, key: stri
     return resource ? await converge(spec, resource, context) : { result: "gone" };
   } catch (error) {
     if (signal.aborted) return { result: "error" };
-    log.error("Reconciler error", { error: messageOf(error) });
+    const isWaiting = spec.isWaiting?.(error);
+    if (isWaiting) log.info("Waiting", { reason: messageOf(error) });
+    else log.error("Reconciler error", { error: messageOf(error) });
     try {
       if (resource) await spec.onFailure?.(resource, error, context);
     } catch (failure) {
       if (!signal.aborted) log.error("Could not report the error", { error: messageOf(failure) });
       return { result: "error" };
     }
+    if (isWaiting) return { result: "waiting" };
     return { result: error instanceof TerminalError ? "terminal" : "error" };
   }
 }
 
 function schedule(queue: WorkQueue, key: string, turn: Turn, resyncMs: number): void {
-  if (turn.result === "error") return void queue.retry(key);
+  if (turn.result === "error" || turn.result === "waiting") return void queue.retry(key);
   queue.forget(key);
   if (turn.result !== "gone") queue.addAfter(key, turn.result === "again" ? turn.againInMs : resyncMs);
 }

@@ -321,12 +321,15 @@ marketTest(
       parametersFrom: [{ secretKeyRef: { name: "private", key: "json" } }],
     };
     for (const name of ["a", "b"]) await team.put(BINDING, name, { spec: { instanceRef: { name: "db" } } });
+    await team.shows(BINDING, "a", /^False ReferencesNonexistentInstance/);
     await team.put(INSTANCE, "db", {
       spec: { ...spec, clusterServicePlanExternalName: "small", parameters: { delay: "4s" } },
     });
     await team.shows(INSTANCE, "db", /^False Provisioning/);
     controller.child.kill("SIGTERM");
-    await controller.ended;
+    const log = (await controller.ended).stderr.split("\n").filter((line) => line.includes(market.tenant));
+    expect(log).toContainEqual(expect.stringMatching(/"level":"info".*"msg":"Waiting".*ServiceInstance db/));
+    expect(log).not.toContainEqual(expect.stringMatching(/"level":"error".*ServiceInstance db/));
     startController();
 
     for (const name of ["a", "b"]) await team.shows(BINDING, name, /^True InjectedBindResult/);

@@ -63,6 +63,23 @@ test("a failure is logged, counted, shown on the resource and retried", async ()
   expect(conditionOf(await read(goose), "Ready")?.status).toBe("True");
 });
 
+test("waiting is shown on the resource and retried, but is no error in the log or the metrics", async () => {
+  const { selection, hatch } = flock();
+  const goose = await hatch();
+  const { logged, metrics } = await run({
+    resource: selection,
+    rateLimit: { firstMs: 5, longestMs: 50 },
+    onFailure: markNotReady,
+    isWaiting: (error: any) => error.message === "not spring yet",
+    reconcile: () => Promise.reject(new Error("not spring yet")),
+  });
+  await eventually(() => expect(logged("Waiting").length).toBeGreaterThan(2));
+  expect(logged("Waiting")[0]).toMatchObject({ level: "info", name: goose.metadata.name, reason: "not spring yet" });
+  expect(conditionOf(await read(goose), "Ready")).toMatchObject({ status: "False", message: "not spring yet" });
+  expect(logged("Reconciler error")).toEqual([]);
+  expect(metrics.text().match(/(?<=_total\{controller="goose",result=")\w+/g)).toEqual(["waiting"]);
+});
+
 test("neither a terminal failure nor its own report brings another turn, but a change does", async () => {
   const { selection, hatch } = flock();
   const [stuck] = [await hatch({ bad: true }), await hatch()];

@@ -20,7 +20,7 @@ import {
   scrubberFor,
   showSetback,
 } from "./requests.js";
-import { Setback } from "./setback.js";
+import { isWaiting, Setback } from "./setback.js";
 
 function instanceNameOf(binding: Resource): string {
   return stringAt(binding, "spec", "instanceRef", "name") ?? "";
@@ -196,6 +196,7 @@ export function bindingController(): Task {
     reconcile,
     finalizer: { name: FINALIZER, cleanUp },
     onFailure: showSetback,
+    isWaiting,
     // A turn may wait a minute for a slow broker.
     concurrency: 32,
   });

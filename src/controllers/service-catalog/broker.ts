@@ -48,11 +48,11 @@ async function instancesAt({ cluster }: Context, broker: KubeObject): Promise<Re
   return instances;
 }
 
-/** What the broker no longer offers stays, marked, for as long as an instance uses it. */
 async function deleteOffer({ cluster }: Context, offer: KubeObject): Promise<void> {
   await cluster.delete(refOf(offer), { preconditions: { uid: offer.metadata.uid } });
 }
 
+/** What the broker no longer offers stays, marked, for as long as an instance uses it. */
 async function syncOffers(context: Context, broker: KubeObject, wanted: readonly KubeObject[]): Promise<void> {
   const { cluster } = context;
   const present = new Map((await listOffers(context)).map((offer) => [keyOf(offer), offer]));

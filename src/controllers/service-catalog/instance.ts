@@ -18,7 +18,7 @@ import {
   scrubberFor,
   showSetback,
 } from "./requests.js";
-import { Setback } from "./setback.js";
+import { isWaiting, Setback } from "./setback.js";
 
 /** In case the watch that would tell of a binding's end is broken. */
 const RECOUNT_MS = 30_000;
@@ -162,6 +162,7 @@ export function instanceController(): Task {
     reconcile,
     finalizer: { name: FINALIZER, cleanUp },
     onFailure: showSetback,
+    isWaiting,
     // A turn may wait a minute for a slow broker.
     concurrency: 32,
   });

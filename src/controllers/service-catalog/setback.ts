@@ -9,3 +9,11 @@ export class Setback extends PawlError {
     this.reason = reason;
   }
 }
+
+/** A broker, an instance and its bindings are often applied together, and then each waits for the one before. */
+export function isWaiting(error: unknown): boolean {
+  return (
+    error instanceof Setback &&
+    (error.reason.startsWith("ReferencesNonexistent") || error.reason === "ErrorInstanceNotReady")
+  );
+}
