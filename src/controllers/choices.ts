@@ -29,3 +29,12 @@ export function choicesIn(choices: Record<string, string>): PlanChoices {
   const convert = mapping === undefined ? undefined : parseMapping(mapping, `annotation ${PREFIX}convert`);
   return { waivers, convert, repair: isSet(choices, "repair"), adopt: isSet(choices, "adopt") };
 }
+
+/** The engine's advice names flags, and the user of a controller has annotations for them. */
+export function inAnnotationTerms(text: string, holder: "Subscription" | "ClusterVersion"): string {
+  const where = `among the ${holder}'s annotations`;
+  return text
+    .replace(/([Pp])ass --/g, "$1ut --")
+    .replace(/--(repair|adopt)\b/g, `${PREFIX}$1: "true" ${where}`)
+    .replace(/--(allow|convert)\b/g, `${PREFIX}$1 ${where}`);
+}

@@ -384,7 +384,10 @@ test("a release that is rolled back by hand is brought forward again, level by l
 
 test("an object that has lost its labels stops the mending, and the status says how to go on", async () => {
   await platform.kubectl("label", "configmap", "last", "-n", "os-dns", "pawl.dev/release-");
-  await platform.shows("Failing", /^True .*configmap\/last in os-dns: owned-elsewhere: .*--adopt/);
+  await platform.shows(
+    "Failing",
+    /^True .*configmap\/last in os-dns: owned-elsewhere: .*pawl.dev\/adopt: "true" among the ClusterVersion/,
+  );
   await edit("last");
   await platform.kubectl("annotate", "clusterversion", "version", "pawl.dev/adopt=true");
   await eventually(async () => expect(await valueOf("last")).toBe("1.3.1"));

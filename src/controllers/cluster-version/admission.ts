@@ -10,6 +10,7 @@ import { listed } from "../../model/wording.js";
 import type { Context } from "../../operator/context.js";
 import type { Payload } from "../../sources/payload/payload.js";
 import { isDeletion, isUnmanaged } from "../../sources/payload/selection.js";
+import { inAnnotationTerms } from "../choices.js";
 import { isLiveRival, type Rival } from "../rivals.js";
 import type { Platform } from "./platform.js";
 import { type Blocker, unmetPreconditions } from "./preconditions.js";
@@ -88,7 +89,7 @@ function rivalsIn({ manifests }: Payload, { unmanaged }: VersionSpec): string[] 
 }
 
 function describeFinding({ rule, object, message, remedy }: Finding): string {
-  return `${rule} in ${fullNameOf(object)}: ${message}. ${remedy.replace(/\.$/, "")}`;
+  return `${rule} in ${fullNameOf(object)}: ${message}. ${inAnnotationTerms(remedy, "ClusterVersion").replace(/\.$/, "")}`;
 }
 
 function riskNamedByGraph(status: VersionStatus, image: string): string[] {

@@ -8,6 +8,7 @@ import type { KubeObject } from "../../model/object.js";
 import { delayAfter } from "../../operator/back-off.js";
 import type { Context } from "../../operator/context.js";
 import type { Source } from "../../sources/source.js";
+import { inAnnotationTerms } from "../choices.js";
 import type { ControllerSettings } from "../program.js";
 import type { Platform } from "./platform.js";
 import { hashOf, isCompleted, withConditions, withCount, withSuccess } from "./status.js";
@@ -135,7 +136,11 @@ export class Passes {
     let waits: readonly Wait[] | undefined;
     const onEvent = (event: ReleaseEvent): void => {
       if (event.type === "finding" && event.severity === "error")
-        errors.push({ object: event.object, reason: `${event.rule}: ${event.message}. ${event.remedy}`, failed: true });
+        errors.push({
+          object: event.object,
+          reason: `${event.rule}: ${event.message}. ${inAnnotationTerms(event.remedy, "ClusterVersion")}`,
+          failed: true,
+        });
       if (event.type !== "progress") return;
       writer.edit((status) => withCount(status, event));
       // The first event of a run lists no waits yet, and what was stuck before it most likely still is.

@@ -12,20 +12,13 @@ import type { Again } from "../../operator/controller.js";
 import { controllerOf } from "../../operator/owners.js";
 import { controller } from "../../operator/reconcile-loop.js";
 import { update } from "../../operator/update.js";
-import { choicesIn } from "../choices.js";
+import { choicesIn, inAnnotationTerms } from "../choices.js";
 import { recordEvent } from "../events.js";
 import { annotate } from "../status.js";
 import { CSV, inSameNamespace, namespaceOf, noteOn, NOTES, patienceSince, RESYNC_MS } from "./api.js";
 import { hasCompanions, saveCompanions } from "./companion-store.js";
 import { isCopy } from "./copied-csvs.js";
-import {
-  adoptingAsExpected,
-  asInstaller,
-  describeFinding,
-  describeFindings,
-  errorsIn,
-  inAnnotationTerms,
-} from "./installer.js";
+import { adoptingAsExpected, asInstaller, describeFinding, describeFindings, errorsIn } from "./installer.js";
 import { hasRun, type Lineage, lineageIn, wasRemoved } from "./lineage.js";
 import { isVisible, type Shelf } from "./next-step.js";
 import { type Scope, scopeIn } from "./operator-group.js";
@@ -71,7 +64,7 @@ class PlanTurn {
       return await this.#review(lineage, scope);
     } catch (error) {
       if (!(error instanceof InputError) && !hasStatus(error, 400, 413, 422)) throw error;
-      return this.#block(inAnnotationTerms(error.message));
+      return this.#block(inAnnotationTerms(error.message, "Subscription"));
     }
   }
 

@@ -11,7 +11,7 @@ import { belongsTo } from "../../model/ownership.js";
 import type { ReleaseId } from "../../model/release.js";
 import { shortened } from "../../model/wording.js";
 import type { Context } from "../../operator/context.js";
-import { PREFIX } from "./api.js";
+import { inAnnotationTerms } from "../choices.js";
 import type { Scope } from "./operator-group.js";
 
 /** Runs the engine as the OperatorGroup's account, if it names one. */
@@ -79,17 +79,6 @@ export async function adoptingAsExpected<T extends { findings: readonly Finding[
   return adopts ? attempt({ ...choices, replacesOlm: true, adopt: true }) : first;
 }
 
-const FLAGS: [RegExp, string][] = [
-  [/([Pp])ass --/g, "$1ut --"],
-  [/--(repair|adopt)\b/g, `${PREFIX}$1: "true" among the Subscription's annotations`],
-  [/--(allow|convert)\b/g, `${PREFIX}$1 among the Subscription's annotations`],
-];
-
-/** The engine's advice names flags, and a Subscription has annotations for them. */
-export function inAnnotationTerms(text: string): string {
-  return FLAGS.reduce((result, [flag, annotation]) => result.replace(flag, annotation), text);
-}
-
 export function describeFinding({
   severity,
   rule,
@@ -105,6 +94,7 @@ export function describeFinding({
   const who = rule === "installer-forbidden" ? " (as the OperatorGroup's account, if it names one)" : "";
   return inAnnotationTerms(
     `${severity} [${rule}] ${fullNameOf(object)}${path ? ` ${path}` : ""}${who}: ${message}.${advice}`,
+    "Subscription",
   );
 }
 

@@ -5,6 +5,7 @@ import { canonicalJson } from "../../model/json-text.js";
 import { type KubeObject, refOf } from "../../model/object.js";
 import type { Context } from "../../operator/context.js";
 import type { Again } from "../../operator/controller.js";
+import { inAnnotationTerms } from "../choices.js";
 import { recordEvent } from "../events.js";
 import type { ControllerSettings } from "../program.js";
 import { annotate } from "../status.js";
@@ -13,7 +14,7 @@ import { loadCompanions, saveCompanions } from "./companion-store.js";
 import { type RolloutResult, rollOutCsv } from "./csv-rollout.js";
 import { setPhase } from "./csv-status.js";
 import { outageIn } from "../drift.js";
-import { describeFindings, errorsIn, inAnnotationTerms } from "./installer.js";
+import { describeFindings, errorsIn } from "./installer.js";
 import { hasRun, type Lineage } from "./lineage.js";
 import { ensureCondition, holdBy } from "./operator-condition.js";
 import { type Obstacle, type Scope, scopeIn } from "./operator-group.js";
@@ -202,7 +203,7 @@ export class ReleaseKeeper {
       memory.verified = undefined;
       if (!(error instanceof InputError)) throw error;
       const reason = error.message.includes("installModes") ? "UnsupportedOperatorGroup" : "InvalidInstallStrategy";
-      return this.#refuse(candidate, { reason, message: inAnnotationTerms(error.message) });
+      return this.#refuse(candidate, { reason, message: inAnnotationTerms(error.message, "Subscription") });
     }
   }
 
@@ -222,7 +223,7 @@ export class ReleaseKeeper {
   async #fail(candidate: Candidate, { message: said, isRolledBack }: RolloutResult): Promise<Outcome> {
     const { csv, inputs } = candidate;
     const { cluster } = this.#context;
-    const [reason, message] = ["InstallCheckFailed", inAnnotationTerms(said)];
+    const [reason, message] = ["InstallCheckFailed", inAnnotationTerms(said, "Subscription")];
     // Trying the same again would only disturb what runs.
     if (isRolledBack) await annotate(cluster, csv, { [NOTES.failedWith]: inputs });
     await setPhase(cluster, csv, isRolledBack && hasRun(csv) ? "Succeeded" : "Failed", reason, message);
