@@ -1,5 +1,6 @@
 // No operator runs in the sandbox, so the tests write the conditions. test/e2e reads real logs.
 import { expect } from "vitest";
+import { pause } from "../../src/kube/abort.js";
 import { account, binding, crd, deployment, reads, role, widget } from "./objects.js";
 import { eventually, type Scene, test } from "./scene.js";
 
@@ -71,6 +72,23 @@ test("one that is being worked on is waited for", async ({ scene }) => {
   );
   await report(scene, "True");
   expect((await running).outcome).toBe("succeeded");
+});
+
+test("the wait stays on record while the resources are being read again", async ({ scene }) => {
+  await install(scene);
+  const running = upgrade(scene, () => report(scene, "False", "Migrating"));
+  const reasons = async () => (await scene.status()).waitingOn.map(({ reason }) => reason);
+  await eventually(async () => expect(await reasons()).toEqual(["Ready is False (Migrating)"]));
+
+  const duringLook = await new Promise((resolve) => {
+    scene.proxy.intercept = async ({ path }) => {
+      // Longer than the ledger waits before it records a change.
+      if (path.endsWith("/widgets")) resolve(await pause(2000).then(reasons));
+    };
+  });
+  scene.proxy.intercept = undefined;
+  await report(scene, "True");
+  expect([duringLook, (await running).outcome]).toEqual([["Ready is False (Migrating)"], "succeeded"]);
 });
 
 test("a confirmed denial fails the upgrade with the smallest rule, which pawl does not grant", async ({ scene }) => {

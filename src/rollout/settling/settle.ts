@@ -57,6 +57,7 @@ class Settling {
   readonly #reportedDenials = new Set<string>();
   #failingSince = new Map<string, number>();
   #hasLooked = false;
+  #shown: Wait | undefined;
 
   constructor(run: Run, workloads: readonly KubeObject[], periodMs: number) {
     this.#run = run;
@@ -65,24 +66,27 @@ class Settling {
   }
 
   async watch(first: KubeObject, awaitAll: () => Promise<boolean>): Promise<void> {
+    // The wait is shown during a look too, or the ledger could record at that moment that there is none.
+    do await this.#run.waits.showing((show) => this.#awaitCalmPeriod(first, show));
+    while (await awaitAll());
+  }
+
+  async #awaitCalmPeriod(first: KubeObject, show: (wait: Wait) => void): Promise<void> {
     const run = this.#run;
     const demand = `it has to stay healthy for ${this.#periodMs / 1000}s`;
-    let wait: Wait = { object: refOf(first), reason: demand };
     for (let calmSince = performance.now(), isLast = false; ; ) {
       const relapses = await relapsesIn(run);
       const restart = await this.#lookAtPods(relapses);
       const trouble = this.#judge(relapses) ?? (restart && { ...restart, reason: `${restart.reason}; ${demand}` });
-      if (isLast && !trouble && !(await awaitAll())) return;
-      if (trouble || isLast) calmSince = performance.now();
+      if (isLast && !trouble) return;
+      if (trouble) calmSince = performance.now();
       // A restart stays on show, since the next may be most of a period away.
-      if (trouble || !wait.reason.endsWith(demand)) wait = trouble ?? { object: refOf(first), reason: demand };
+      if (trouble || !this.#shown?.reason.endsWith(demand))
+        this.#shown = trouble ?? { object: refOf(first), reason: demand };
+      show(this.#shown);
       const leftMs = this.#periodMs - (performance.now() - calmSince);
       isLast = leftMs <= LOOK_EVERY_MS;
-      const shown = wait;
-      await run.waits.showing((show) => {
-        show(shown);
-        return pause(Math.min(leftMs, LOOK_EVERY_MS), run.signal);
-      });
+      await pause(Math.min(leftMs, LOOK_EVERY_MS), run.signal);
     }
   }
 
