@@ -16,6 +16,9 @@ import { sweep } from "./sweep.js";
 import type { Timing } from "./work/attempt.js";
 import { Worker } from "./work/worker.js";
 
+/** A backup is restored in any order, so what has just appeared without its record may be about to get it. */
+const RESTORE_WITHIN_MS = 600_000;
+
 export interface BrokerOptions {
   servicesFolder: string;
   address: Address;
@@ -56,7 +59,7 @@ function keepSweeping(options: BrokerOptions, store: Store, metrics: Metrics): P
   const left = metrics.gauge("broker_orphans", "Orphans that the last sweep did not mend.");
   const mended = metrics.counter("broker_orphans_mended_total", "Orphans that sweeps have mended.");
   return repeat(options, sweepEveryMs, "sweep", async () => {
-    const orphans = await sweep(store, { signal, timeoutMs: timing.timeoutMs });
+    const orphans = await sweep(store, { signal, timeoutMs: timing.timeoutMs, graceMs: RESTORE_WITHIN_MS });
     for (const { isMended, ...orphan } of orphans) {
       if (isMended) mended.add({ kind: orphan.kind });
       log[isMended ? "info" : "error"]("Orphan", orphan);

@@ -23,11 +23,13 @@ export interface SweepOptions {
   dryRun?: boolean;
   /** Consent to uninstall an instance whose record has been lost. */
   deleteData?: boolean;
+  /** What the cluster has held for less than this is only reported. */
+  graceMs?: number;
   timeoutMs?: number;
   signal?: AbortSignal;
 }
 
-type Found = Omit<Orphan, "isMended"> & { mend?: () => Promise<string> };
+type Found = Omit<Orphan, "isMended"> & { createdAt?: string; mend?: () => Promise<string> };
 
 async function strayBinding(store: Store, stored: Stored<BindingRecord>): Promise<Found | undefined> {
   const { record } = stored;
@@ -42,6 +44,7 @@ async function strayBinding(store: Store, stored: Stored<BindingRecord>): Promis
     name: record.bindingId,
     problem: isAbandoned ? "the call that began it never ended" : `its instance ${record.instanceId} has gone`,
     remedy: "A sweep removes it.",
+    createdAt: stored.secret.metadata.creationTimestamp,
     async mend() {
       const outcome = await beginUnbind(store, stored);
       if (outcome === "changed") throw new PawlError("it changed meanwhile");
@@ -56,7 +59,7 @@ function isAnsweredFor({ release }: Marker, stored: Stored | undefined): boolean
 }
 
 async function strayRelease(store: Store, marker: Marker, options: SweepOptions): Promise<Found | undefined> {
-  const { release, isInstance, instanceId } = marker;
+  const { release, isInstance, instanceId, createdAt } = marker;
   // A record is made before its release and removed after it, so these two reads in this order prove the loss.
   if (isAnsweredFor(marker, await store.read(marker.recordName)) || !(await isMarked(store.cluster, release)))
     return undefined;
@@ -74,7 +77,8 @@ async function strayRelease(store: Store, marker: Marker, options: SweepOptions)
   };
   if (!isInstance) {
     const problem = `it was made for an action on the instance ${instanceId}, and no record names it`;
-    return { kind: "release", name: describeRelease(release), problem, remedy: "A sweep uninstalls it.", mend };
+    const remedy = "A sweep uninstalls it.";
+    return { kind: "release", name: describeRelease(release), problem, remedy, createdAt, mend };
   }
   return {
     kind: "instance",
@@ -118,9 +122,10 @@ async function findOrphans(store: Store, options: SweepOptions): Promise<Found[]
 /** Finds what belongs to no instance or binding, and mends all of it that holds no data. Replicas may sweep at once. */
 export async function sweep(store: Store, options: SweepOptions = {}): Promise<Orphan[]> {
   const orphans: Orphan[] = [];
-  for (const { mend, ...orphan } of await findOrphans(store, options)) {
+  for (const { mend, createdAt = "", ...orphan } of await findOrphans(store, options)) {
+    const isNew = options.graceMs !== undefined && Date.now() - Date.parse(createdAt) < options.graceMs;
     try {
-      const done = options.dryRun ? undefined : await mend?.();
+      const done = options.dryRun || isNew ? undefined : await mend?.();
       orphans.push({ ...orphan, isMended: done !== undefined, remedy: done ?? orphan.remedy });
     } catch (error) {
       if (options.signal?.aborted || !(error instanceof PawlError)) throw error;

@@ -199,6 +199,31 @@ describe.concurrent("operations", () => {
     await market.expectNothingLeft();
   });
 
+  test("a running broker's sweep spares a backup that is being restored in any order", async ({ market }) => {
+    await market.open({ flags: ["--sweep-every=200ms"] });
+    await market.provisioned("i", PASS);
+    const { credentials } = (await market.bind("i", "b", PASS)).body;
+    const backup = await market.list(kinds.SECRET, market.home, "pawl.dev/broker-kind");
+    for (const { metadata } of backup) await loseRecord(market, metadata.name);
+    const reported = (kind: string) =>
+      eventually(() => expect(market.replicas[0]!.log()).toContain(`"msg":"Orphan","kind":"${kind}"`));
+    const restore = (name: string) => {
+      const { metadata, ...secret } = backup.find((each) => each.metadata.name === name);
+      return market.cluster.create({ ...secret, metadata: { name, namespace: market.home, labels: metadata.labels } });
+    };
+
+    await reported("release");
+    await restore(bindingName("i", "b"));
+    await reported("binding");
+    await restore(instanceName("i"));
+
+    expect((await market.call("GET", bindingPath("i", "b"))).body.credentials).toEqual(credentials);
+    expect((await market.pawl("broker", "sweep", "-n", market.home, "--dry-run")).status).toBe(0);
+    expect(market.replicas[0]!.log()).not.toMatch(/"level":"info".*"msg":"Orphan"/);
+    await market.deprovisioned("i", PASS);
+    await market.expectNothingLeft();
+  });
+
   test("a record of a newer format is named, and left alone", async ({ market }) => {
     await market.open({ flags: ["--sweep-every=500ms"] });
     await market.provisioned("i", PASS);

@@ -19,6 +19,7 @@ export interface Marker {
   planName: string;
   /** Whether it is the instance's own release, which holds its data. */
   isInstance: boolean;
+  createdAt?: string;
 }
 
 function nameFor({ name }: ReleaseId): string {
@@ -56,6 +57,7 @@ export async function listMarkers({ cluster, namespace }: Store, instanceId?: st
       serviceId: text("serviceId"),
       planName: text("planName"),
       isInstance: text("role") === "instance",
+      createdAt: object.metadata.creationTimestamp,
     });
   }
   return markers;
