@@ -9,6 +9,7 @@ import { conditionOf } from "../../operator/conditions.js";
 import type { Context } from "../../operator/context.js";
 import type { Selection } from "../../operator/informer.js";
 import { controllerOf, ownedBy } from "../../operator/owners.js";
+import { deleteByUid } from "../deletion.js";
 import { namespaceOf, PREFIX } from "./api.js";
 import { listIn, withBareMetadata } from "./views.js";
 
@@ -56,8 +57,7 @@ async function podsOf(source: KubeObject, context: Context): Promise<KubeObject[
 /** Deletes the source's pods, other than the one of this name. */
 export async function retireServers(source: KubeObject, context: Context, staying?: string): Promise<void> {
   for (const pod of await podsOf(source, context)) {
-    if (pod.metadata.name !== staying)
-      await context.cluster.delete(refOf(pod), { preconditions: { uid: pod.metadata.uid } });
+    if (pod.metadata.name !== staying) await deleteByUid(context.cluster, pod);
   }
 }
 
@@ -73,8 +73,7 @@ export async function serverOf(
   const wanted = ownedBy(source, { ...POD, metadata: { name, labels: { [LABEL]: "true" } }, spec });
   const pod = (await cluster.get(refOf(wanted))) ?? (await cluster.create(wanted));
   // An evicted pod never runs again.
-  if (stringAt(pod, "status", "phase") === "Failed")
-    await cluster.delete(refOf(pod), { preconditions: { uid: pod.metadata.uid } });
+  if (stringAt(pod, "status", "phase") === "Failed") await deleteByUid(cluster, pod);
   const host = stringAt(pod, "status", "podIP");
   const isReady = host !== undefined && conditionOf(pod, "Ready")?.status === "True";
   if (isReady && (await cluster.get(SANDBOX_MARKER)))

@@ -1,6 +1,7 @@
-import { type KubeObject, refOf } from "../../model/object.js";
+import type { KubeObject } from "../../model/object.js";
 import type { Task } from "../../operator/context.js";
 import { controller } from "../../operator/reconcile-loop.js";
+import { deleteByUid } from "../deletion.js";
 import { CSV, RESYNC_MS } from "./api.js";
 import { CSVS, withBareMetadata } from "./views.js";
 
@@ -21,8 +22,8 @@ export const copiedCsvController: Task = controller({
   },
   resyncMs: RESYNC_MS,
   async reconcile(copy, { cluster, informer, signal }) {
-    const { name, uid, labels } = copy.metadata;
+    const { name, labels } = copy.metadata;
     const original = await informer(CSVS).get({ name, namespace: labels?.[LABEL] }, signal);
-    if (!original) await cluster.delete(refOf(copy), { preconditions: { uid } });
+    if (!original) await deleteByUid(cluster, copy);
   },
 });

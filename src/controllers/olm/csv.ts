@@ -3,12 +3,13 @@ import { Limiter } from "../../kube/limiter.js";
 import { InterruptedError, messageOf } from "../../model/errors.js";
 import { jsonEqual } from "../../model/json.js";
 import { SECRET } from "../../model/kinds.js";
-import { type KubeObject, refOf } from "../../model/object.js";
+import type { KubeObject } from "../../model/object.js";
 import type { ReleaseId } from "../../model/release.js";
 import type { Context, Task } from "../../operator/context.js";
 import type { Again } from "../../operator/controller.js";
 import { cacheKey } from "../../operator/informer.js";
 import { controller } from "../../operator/reconcile-loop.js";
+import { deleteByUid } from "../deletion.js";
 import { recordEvent } from "../events.js";
 import type { ControllerSettings } from "../program.js";
 import { CSV, FINALIZER, inSameNamespace, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
@@ -83,8 +84,7 @@ class CsvReconciler {
     return this.#inTurn(csv, context, async (lineage, memory) => {
       const kin = await this.#kinOf(csv, lineage, context);
       if (kin.every(wasRolledBack) && (kin.length === 0 || hasRun(csv))) {
-        for (const other of kin)
-          await context.cluster.delete(refOf(other), { preconditions: { uid: other.metadata.uid } });
+        for (const other of kin) await deleteByUid(context.cluster, other);
         memory.verified = undefined;
         memory.setbacks.clear();
         await removeOperator(csv, lineage.id, this.#settings, context);

@@ -13,6 +13,7 @@ import { controllerOf } from "../../operator/owners.js";
 import { controller } from "../../operator/reconcile-loop.js";
 import { update } from "../../operator/update.js";
 import { choicesIn, inAnnotationTerms } from "../choices.js";
+import { deleteByUid } from "../deletion.js";
 import { recordEvent } from "../events.js";
 import { annotate } from "../status.js";
 import { CSV, inSameNamespace, namespaceOf, noteOn, NOTES, patienceSince, RESYNC_MS } from "./api.js";
@@ -57,7 +58,7 @@ class PlanTurn {
     const isCurrent = stringAt(lineage.subscription, "status", "installPlanRef", "name") === plan.metadata.name;
     if (!isCurrent || wasRemoved(lineage) || !isVisible(noteOn(plan, "catalog") ?? "", plan, this.#shelf))
       return undefined;
-    if (csv) await cluster.delete(refOf(csv), { preconditions: { uid: csv.metadata.uid } });
+    if (csv) await deleteByUid(cluster, csv);
     const scope = await scopeIn(namespaceOf(plan), this.#context);
     if ("reason" in scope) return this.#report({ phase: "Planning", ...scope });
     try {

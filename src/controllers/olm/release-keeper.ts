@@ -6,6 +6,7 @@ import { type KubeObject, refOf } from "../../model/object.js";
 import type { Context } from "../../operator/context.js";
 import type { Again } from "../../operator/controller.js";
 import { inAnnotationTerms } from "../choices.js";
+import { deleteByUid } from "../deletion.js";
 import { recordEvent } from "../events.js";
 import type { ControllerSettings } from "../program.js";
 import { annotate } from "../status.js";
@@ -260,7 +261,7 @@ export class ReleaseKeeper {
     else await setPhase(cluster, csv, "Succeeded", "InstallSucceeded", "install strategy completed with no errors");
     for (const old of older) {
       await setPhase(cluster, old, "Deleting", "Replaced", `has been replaced by ${csv.metadata.name}`);
-      await cluster.delete(refOf(old), { preconditions: { uid: old.metadata.uid } });
+      await deleteByUid(cluster, old);
     }
   }
 }

@@ -10,6 +10,7 @@ import { cacheKey } from "../../operator/informer.js";
 import { controllerOf, ownedBy } from "../../operator/owners.js";
 import { controller } from "../../operator/reconcile-loop.js";
 import { update } from "../../operator/update.js";
+import { deleteByUid } from "../deletion.js";
 import { recordEvent } from "../events.js";
 import { conditionsFor, writeStatus } from "../status.js";
 import { INSTALL_PLAN, inSameNamespace, namespaceOf, noteOn, NOTES, RESYNC_MS, SUBSCRIPTION } from "./api.js";
@@ -167,8 +168,7 @@ class SubscriptionTurn {
     if (!isTraceless || !noteOn(csv, "fromCatalog") || !hasLeftChannel(csv, this.#subscription, this.#shelf))
       return false;
     // The plan goes first, or it would make the CSV again.
-    for (const object of plan ? [plan, csv] : [csv])
-      await this.#context.cluster.delete(refOf(object), { preconditions: { uid: object.metadata.uid } });
+    for (const object of plan ? [plan, csv] : [csv]) await deleteByUid(this.#context.cluster, object);
     return true;
   }
 
@@ -242,8 +242,7 @@ class SubscriptionTurn {
         !this.#lineage.csvs.some((csv) => csv.metadata.name === csvNameIn(plan)),
     );
     const kept = others.filter((plan) => phaseOf(plan) === "Complete").slice(1 - PLANS_KEPT);
-    for (const plan of others.filter((each) => !kept.includes(each)))
-      await this.#context.cluster.delete(refOf(plan), { preconditions: { uid: plan.metadata.uid } });
+    for (const plan of others.filter((each) => !kept.includes(each))) await deleteByUid(this.#context.cluster, plan);
   }
 }
 

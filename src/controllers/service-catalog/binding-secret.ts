@@ -1,10 +1,11 @@
 import { stringifyJson } from "../../model/json-text.js";
 import { type JsonObject, objectAt, objectsAt, stringAt, stringMapAt, valueAt } from "../../model/json.js";
 import { SECRET } from "../../model/kinds.js";
-import { type KubeObject, refOf } from "../../model/object.js";
+import type { KubeObject } from "../../model/object.js";
 import type { Context } from "../../operator/context.js";
 import { controllerOf, ownedBy } from "../../operator/owners.js";
 import { parsePathPattern } from "../../sources/mapping-file.js";
+import { deleteByUid } from "../deletion.js";
 import { specText } from "./offers.js";
 import { Setback } from "./setback.js";
 
@@ -80,7 +81,7 @@ export async function ownSecret({ cluster }: Context, binding: KubeObject): Prom
 }
 
 export async function deleteSecret({ cluster }: Context, secret: KubeObject): Promise<void> {
-  await cluster.delete(refOf(secret), { preconditions: { uid: secret.metadata.uid } });
+  await deleteByUid(cluster, secret);
 }
 
 /** Lays the credentials out as servicebinding.io describes. `defaults` has the `type` and the `provider`. */

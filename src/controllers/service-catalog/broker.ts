@@ -1,11 +1,12 @@
 import { durationOf } from "../../model/duration.js";
 import { type JsonObject, jsonEqual, numberAt, objectAt, stringAt } from "../../model/json.js";
-import { fullNameOf, keyOf, type KubeObject, nameOf, refOf } from "../../model/object.js";
+import { fullNameOf, keyOf, type KubeObject, nameOf } from "../../model/object.js";
 import { listed } from "../../model/wording.js";
 import { conditionOf } from "../../operator/conditions.js";
 import type { Context, Task } from "../../operator/context.js";
 import type { Again } from "../../operator/controller.js";
 import { controller } from "../../operator/reconcile-loop.js";
+import { deleteByUid } from "../deletion.js";
 import { conditionsFor, timestamp, writeStatus } from "../status.js";
 import { BROKERS, CLASS, FINALIZER, INSTANCE, PLAN, type Resource } from "./api.js";
 import { offersIn } from "./catalog-import.js";
@@ -48,10 +49,6 @@ async function instancesAt({ cluster }: Context, broker: KubeObject): Promise<Re
   return instances;
 }
 
-async function deleteOffer({ cluster }: Context, offer: KubeObject): Promise<void> {
-  await cluster.delete(refOf(offer), { preconditions: { uid: offer.metadata.uid } });
-}
-
 /** What the broker no longer offers stays, marked, for as long as an instance uses it. */
 async function syncOffers(context: Context, broker: KubeObject, wanted: readonly KubeObject[]): Promise<void> {
   const { cluster } = context;
@@ -77,7 +74,7 @@ async function syncOffers(context: Context, broker: KubeObject, wanted: readonly
   const instances = withdrawn.length > 0 ? await instancesAt(context, broker) : [];
   const inUse = new Set(instances.flatMap(({ status }) => [status?.atBroker?.serviceID, status?.atBroker?.planID]));
   for (const offer of withdrawn)
-    await (inUse.has(specText(offer, "externalID")) ? mark(offer, true) : deleteOffer(context, offer));
+    await (inUse.has(specText(offer, "externalID")) ? mark(offer, true) : deleteByUid(cluster, offer));
 }
 
 async function reconcile(broker: KubeObject, context: Context): Promise<Again | void> {
@@ -113,7 +110,7 @@ async function cleanUp(broker: KubeObject, context: Context): Promise<Again | vo
     await showSetback(broker, new Setback("DeletionBlockedByExistingInstances", message), context);
     return { againInMs: RECOUNT_MS };
   }
-  for (const offer of await listOffers(context)) if (isOf(broker, offer)) await deleteOffer(context, offer);
+  for (const offer of await listOffers(context)) if (isOf(broker, offer)) await deleteByUid(context.cluster, offer);
 }
 
 export function brokerController(): Task {
