@@ -14,6 +14,8 @@ export interface Manifest {
   lineOf?: (path: FieldPath) => number;
   /** From a chart's `crds/`, which Helm installs even before its hooks. */
   beforeHooks?: boolean;
+  /** The keys of a Secret's or ConfigMap's `data` whose values the chart generates anew each time it is rendered. */
+  generatedKeys?: string[];
   /** Present in a payload. */
   slot?: Slot;
 }
