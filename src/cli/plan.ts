@@ -16,6 +16,7 @@ import { print, printJson } from "./streams.js";
 interface Flags extends ClusterFlags, ChoiceFlags, SourceFlags, OutputFlags {
   offline?: boolean;
   kubeVersion?: string;
+  showSecrets?: boolean;
 }
 
 export async function printPlan(report: PlanReport, { output }: OutputFlags, sources: string[] = []): Promise<void> {
@@ -30,7 +31,10 @@ export async function printPlan(report: PlanReport, { output }: OutputFlags, sou
 }
 
 async function reportOf(name: string, location: string, flags: Flags): Promise<PlanReport> {
-  const { offline, kubeVersion } = flags;
+  const { offline, kubeVersion, showSecrets } = flags;
+  // A pipe or a file is how a credential reaches a CI log or a pull request.
+  if (showSecrets && (flags.output !== "text" || !process.stdout.isTTY))
+    throw new InputError("--show-secrets works only with text output on a terminal");
   if (kubeVersion !== undefined && !offline)
     throw new InputError("--kube-version is for --offline; a cluster has its own");
   const needsCluster = (["adopt", "repair"] as const).find((flag) => offline && flags[flag]);
@@ -39,7 +43,7 @@ async function reportOf(name: string, location: string, flags: Flags): Promise<P
     import("../engine/plan.js"),
     import("../sources/open.js"),
   ]);
-  const choices = { ...(await choicesOf(flags)), details: flags.output === "html" };
+  const choices = { ...(await choicesOf(flags)), details: flags.output === "html", showSecrets };
   const source = await openSource(location, sourceOptionsOf(flags));
   if (offline)
     return planOffline({ name, namespace: flags.namespace ?? "default" }, source, { ...choices, kubeVersion });
@@ -60,6 +64,7 @@ export function registerPlan(program: Command): void {
     .option("--adopt", "take over what kubectl, Helm or OLM installed")
     .option("--offline", "plan a first install, with no cluster")
     .option("--kube-version <version>", "with --offline, the Kubernetes version to plan for")
+    .option("--show-secrets", "show credentials in the diff; only as text on a terminal")
     .addOption(outputOption("html"));
   addSourceFlags(addChoiceFlags(command)).action(async (name: string, source: string) => {
     const flags = command.optsWithGlobals<Flags>();

@@ -6,7 +6,7 @@ import type { DetailOptions } from "../model/details.js";
 import type { PlanReport } from "../model/plan-report.js";
 import type { ReleaseId } from "../model/release.js";
 import { offlineFacts } from "../observe/offline.js";
-import { changesOf } from "../plan/diff.js";
+import { changesOf, type DiffOptions } from "../plan/diff.js";
 import { planRelease } from "../plan/plan-release.js";
 import { reportedSteps } from "../plan/reported-steps.js";
 import { stepsToSkip } from "../rollout/resume.js";
@@ -17,7 +17,7 @@ import type { PlanChoices } from "./prepare.js";
 import { prepareApply, validateChoices } from "./prepare-apply.js";
 import { renderRelease } from "./render.js";
 
-export type PlanOptions = PlanChoices & DetailOptions;
+export type PlanOptions = PlanChoices & DetailOptions & DiffOptions;
 
 /** What `apply` would find and do. Writes nothing. */
 export async function plan(
@@ -39,7 +39,7 @@ export async function plan(
     version: release.version,
     resumes: !work.revision,
     steps: reportedSteps(work.plan, done),
-    changes: changesOf(remaining, release, facts),
+    changes: changesOf(remaining, release, facts, options),
     kept: work.plan.kept,
     ...(await detailsIfAsked({ release, facts }, result, options)),
   };

@@ -18,6 +18,11 @@ interface Difference {
   after: unknown;
 }
 
+export interface DiffOptions {
+  /** Leaves credentials in the diff, with a Secret's values decoded. Findings hide them all the same. */
+  showSecrets?: boolean;
+}
+
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 function namesOf(list: readonly unknown[]): string[] | undefined {
@@ -71,11 +76,17 @@ function* differences(at: Difference, partial: boolean): Generator<Difference, v
   }
 }
 
+/** Binary data, such as a keystore, stays in base64. */
+function decoded(base64: string): string {
+  const text = Buffer.from(base64, "base64").toString();
+  return text === "" || text.includes("\uFFFD") ? base64 : text;
+}
+
 function fieldChanges(
   live: KubeObject,
   wanted: KubeObject,
   dryRun: DryRun | undefined,
-  scrub: (text: string) => string,
+  scrub: ((text: string) => string) | undefined,
 ): FieldChange[] {
   const result = dryRun?.outcome === "accepted" ? dryRun.result : undefined;
   const root = { path: [], label: "", before: contentOf(live), after: contentOf(result ?? wanted) };
@@ -83,7 +94,9 @@ function fieldChanges(
     const isSecret = path.includes(LAST_APPLIED) || (isKind(live, SECRET) && /^(data|stringData)$/.test(`${path[0]}`));
     const show = (value: unknown): string | undefined => {
       if (value === undefined) return undefined;
-      return isSecret ? HIDDEN : scrub(typeof value === "string" && value !== "" ? value : stringifyJson(value));
+      const text = typeof value === "string" && value !== "" ? value : stringifyJson(value);
+      if (scrub) return isSecret ? HIDDEN : scrub(text);
+      return isKind(live, SECRET) && path[0] === "data" && text === value ? decoded(text) : text;
     };
     const reclaimedFrom = dryRun?.conflicts.find(
       (conflict) => conflict.resolution !== "yield" && conflict.path?.every((segment, i) => segment === path[i]),
@@ -102,8 +115,9 @@ function homeCreation(facts: Facts): ObjectChange[] {
 }
 
 /** What these steps change in the cluster as it is now, once for each object, with no Secret's value in it. */
-export function changesOf(plan: Plan, release: Release, facts: Facts): ObjectChange[] {
-  const scrub = secretScrubber([...release.manifests.map(({ object }) => object), ...facts.live.values()]);
+export function changesOf(plan: Plan, release: Release, facts: Facts, options: DiffOptions = {}): ObjectChange[] {
+  const objects = [...release.manifests.map(({ object }) => object), ...facts.live.values()];
+  const scrub = options.showSecrets ? undefined : secretScrubber(objects);
   const wanted = new Set(plan.objects.map(({ object }) => keyOf(object)));
   const removed = new Set(plan.steps.flatMap(({ action, object }) => (action === "remove" ? keyOf(object) : [])));
   const changes = plan.steps.flatMap((step): ObjectChange[] => {
