@@ -31,7 +31,7 @@ async function list({ engine, cluster, id, flags, signal }: Request): Promise<vo
   const rows = copies.map(({ name, holds, of, count }) => [
     name,
     String(count),
-    holds === "resources" ? of : `Helm's record of ${of}`,
+    holds === "helm-record" ? `Helm's record of ${of}` : of,
   ]);
   print(table([["COPY", "OBJECTS", "HOLDS"], ...rows]));
 }

@@ -12,9 +12,9 @@ import { describeRelease, ledgerLabels, ledgerRef, ledgerSelector, validateRelea
 /** Objects that pawl saved before a step that could lose them. */
 export interface SavedCopy {
   name: string;
-  /** A CRD's objects outlive an uninstall. Helm's record of an adopted release does not. */
-  holds: "resources" | "helm-record";
-  /** The CRD's name, or the Helm release's. */
+  /** A CRD's `resources` and built-in `objects` outlive an uninstall. Helm's record of an adopted release does not. */
+  holds: "resources" | "objects" | "helm-record";
+  /** The CRD's name, what the objects are called, or the Helm release's name. */
   of: string;
   count: number;
   savedAt: string;

@@ -1,11 +1,13 @@
 import { InputError } from "../model/errors.js";
 import { SECRET } from "../model/kinds.js";
-import type { Ref } from "../model/object.js";
+import type { KubeObject, Ref } from "../model/object.js";
 import type { ReleaseId } from "../model/release.js";
 
 /** On all that pawl stores for a release, with the release's name. They are not the release's own objects. */
 export const LEDGER_LABEL = "pawl.dev/ledger";
 export const PART_LABEL = "pawl.dev/ledger-part";
+/** On what is stored outside the release namespace, with that namespace's name. */
+export const HOME_LABEL = "pawl.dev/ledger-namespace";
 
 export type LedgerPart = "head" | "chunk" | "lock" | "copy" | "copy-chunk";
 
@@ -36,6 +38,12 @@ export function ledgerSelector(id: ReleaseId, part: LedgerPart): string {
 /** The Secret `pawl.NAME`, or one below it. A release's name has no dot, so no two releases share a name here. */
 export function ledgerRef(id: ReleaseId, ...suffixes: (string | number)[]): Ref & { namespace: string } {
   return { ...SECRET, namespace: id.namespace, name: ["pawl", id.name, ...suffixes].join(".") };
+}
+
+/** Whether the object is a part of this release's ledger, in any namespace. A saved copy is not: it outlives that. */
+export function isLedgerOf({ metadata: { labels = {}, namespace } }: KubeObject, id: ReleaseId): boolean {
+  const home = labels[HOME_LABEL] ?? namespace;
+  return home === id.namespace && labels[LEDGER_LABEL] === id.name && !labels[PART_LABEL]?.startsWith("copy");
 }
 
 export function describeRelease({ name, namespace }: ReleaseId): string {
