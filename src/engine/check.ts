@@ -47,20 +47,28 @@ export function validateKubeVersion(text: string | undefined): void {
   }
 }
 
+function withoutGeneratedKeys(release: Release): Release {
+  const manifests = release.manifests.map((manifest) => ({ ...manifest, generatedKeys: undefined }));
+  return { ...release, manifests, notChecked: [] };
+}
+
 /** What upgrading from one source to another would break. Needs no cluster. */
 export async function checkOffline(from: Source, to: Source, options: OfflineCheckOptions = {}): Promise<CheckReport> {
   const { kubeVersion, objects, signal } = options;
   validateKubeVersion(kubeVersion);
   const id = assumedId(options, "default");
-  const [previous, release] = await Promise.all([
+  const [previous, rendered] = await Promise.all([
     renderRelease(from, { id, isUpgrade: false, kubeVersion, signal }),
     renderRelease(to, { id, isUpgrade: true, kubeVersion, signal }),
   ]);
+  // Applying the same chart with the same values again keeps what it has generated.
+  const release = to.kind === "helm" && from.digest === to.digest ? withoutGeneratedKeys(rendered) : rendered;
   const facts = offlineFacts(previous, release, { id, kubeVersion, objects });
   const evidence = await evidenceFor(release, facts, options);
   const upgrade = { release, facts, evidence, options: { ...options, installs: false } };
   const result = await runChecks(upgrade, options.waivers);
-  return { ...result, ...(await detailsIfAsked(upgrade, result, options)) };
+  const notChecked = [...result.notChecked, ...(release.notChecked ?? [])];
+  return { ...result, notChecked, ...(await detailsIfAsked(upgrade, result, options)) };
 }
 
 /** A name that the user gives is first looked for among pawl's own ledgers. */

@@ -1,5 +1,5 @@
 import type { Origin } from "./errors.js";
-import type { Finding } from "./finding.js";
+import type { Finding, NotChecked } from "./finding.js";
 import type { FieldPath } from "./json.js";
 import type { KubeObject, TypeRef } from "./object.js";
 import type { PayloadInfo, Slot } from "./payload.js";
@@ -46,6 +46,8 @@ export interface Release {
   manifests: Manifest[];
   /** What reading the source found worth saying, such as a hook that is not installed. */
   notes: Finding[];
+  /** What rendering it with no cluster leaves open about an upgrade. */
+  notChecked?: NotChecked[];
   bundle?: BundleInfo;
   payload?: PayloadInfo;
 }

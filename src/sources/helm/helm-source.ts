@@ -1,10 +1,12 @@
 import { digestOf } from "../../model/digest.js";
+import { stringifyJson } from "../../model/json-text.js";
 import { valueAt } from "../../model/json.js";
 import { finishRelease } from "../finish.js";
 import type { InputFile } from "../input/files.js";
 import { documentsIn } from "../manifests.js";
 import type { Source, SourceOptions } from "../source.js";
 import { CHART_FILE, type Chart, fileDigests, fileNameIn, readChartArchive, readChartFolder } from "./chart.js";
+import { renderWithGeneratedKeys } from "./generated.js";
 import { manifestsIn } from "./rendered.js";
 import { renderTemplates } from "./template.js";
 import { readValues } from "./values.js";
@@ -26,8 +28,13 @@ export async function helmSource(input: string | InputFile, options: SourceOptio
     kind: "helm",
     digest,
     async render(context) {
-      const manifests = manifestsIn(chart, await renderTemplates(chart, values, context, options));
-      return finishRelease({ kind: "helm", name: chart.name, digest: () => digest, version, manifests }, context);
+      const rendered = await renderWithGeneratedKeys({
+        chart,
+        valuesText: stringifyJson(given),
+        context,
+        render: async () => manifestsIn(chart, await renderTemplates(chart, values, context, options)),
+      });
+      return finishRelease({ kind: "helm", name: chart.name, digest: () => digest, version, ...rendered }, context);
     },
   };
 }
