@@ -1,6 +1,7 @@
 import type { Rule } from "./rule.js";
 import { apiMissing } from "./rules/api-missing.js";
 import { apiRemoved } from "./rules/api-removed.js";
+import { chartNotRead } from "./rules/chart-not-read.js";
 import { conversionMissing } from "./rules/conversion-missing.js";
 import { crdInvalid } from "./rules/crd-invalid.js";
 import { crdRemoved } from "./rules/crd-removed.js";
@@ -14,7 +15,9 @@ import { imageVersionSkew } from "./rules/image-version-skew.js";
 import { immutableField } from "./rules/immutable-field.js";
 import { installerForbidden } from "./rules/installer-forbidden.js";
 import { invalidField } from "./rules/invalid-field.js";
+import { kubeVersionUnknown } from "./rules/kube-version-unknown.js";
 import { objectKept } from "./rules/object-kept.js";
+import { operatorDuplicated } from "./rules/operator-duplicated.js";
 import { ownedElsewhere } from "./rules/owned-elsewhere.js";
 import { permissionChanged } from "./rules/permission-changed.js";
 import { permissionMissing } from "./rules/permission-missing.js";
@@ -31,6 +34,8 @@ import { SOURCE_NOTES } from "./source-notes.js";
 /** In the order in which they run. `server-refused` is last, since it reports only what no other rule explained. */
 export const RULES: readonly Rule[] = [
   releaseUnknown,
+  kubeVersionUnknown,
+  chartNotRead,
   invalidField,
   fieldDropped,
   apiRemoved,
@@ -55,6 +60,7 @@ export const RULES: readonly Rule[] = [
   webhookUnsafe,
   rollbackImpossible,
   ownedElsewhere,
+  operatorDuplicated,
   objectKept,
   serverRefused,
 ];

@@ -10,6 +10,7 @@ import type { Installation } from "../model/installation.js";
 import { describeInstaller, type Installer, installerOf } from "../model/installer.js";
 import { stringAt } from "../model/json.js";
 import { CRD, DAEMON_SET, DEPLOYMENT, isKind, NAMESPACE, STATEFUL_SET } from "../model/kinds.js";
+import { isNamesake } from "../model/namesakes.js";
 import { keyOf, type KubeObject, nameOf, refOf, type TypeRef } from "../model/object.js";
 import type { Release, ReleaseId } from "../model/release.js";
 import { listed } from "../model/wording.js";
@@ -30,11 +31,6 @@ export interface Sighting {
 }
 
 const RUNNERS = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
-const CHART_LABEL = /^(.+?)-v?\d+\.\d+/;
-
-function chartOf({ metadata: { labels = {} } }: KubeObject): string | undefined {
-  return CHART_LABEL.exec(labels["helm.sh/chart"] ?? labels.chart ?? "")?.[1];
-}
 
 /** Without registry and owner, which change between versions, and without the sidecar that most operators share. */
 function programsOf(workload: KubeObject): string[] {
@@ -48,11 +44,9 @@ function programsOf(workload: KubeObject): string[] {
     .filter((name) => !name.endsWith("rbac-proxy"));
 }
 
-/** A chart's names depend on its release's name. Many operators are called `controller-manager`. */
+/** A name alone proves nothing: many operators are called `controller-manager`. */
 function isVersionOf(live: KubeObject, wanted: KubeObject): boolean {
-  const chart = chartOf(wanted);
-  const isNamesake = live.metadata.name === wanted.metadata.name || (chart !== undefined && chart === chartOf(live));
-  return isNamesake && programsOf(live).some((program) => programsOf(wanted).includes(program));
+  return isNamesake(live, wanted) && programsOf(live).some((program) => programsOf(wanted).includes(program));
 }
 
 async function versionsIn(

@@ -1,0 +1,75 @@
+import { imageRefOf } from "../../model/image.js";
+import { installerOf } from "../../model/installer.js";
+import { CLUSTER_ROLE_BINDING, ROLE_BINDING } from "../../model/kinds.js";
+import { isNamesake } from "../../model/namesakes.js";
+import { keyOf, type KubeObject } from "../../model/object.js";
+import { belongsTo } from "../../model/ownership.js";
+import { roleRefOf } from "../../model/rbac.js";
+import { type Surroundings, Unanswered } from "../../model/surroundings.js";
+import { shipped } from "../neighbours.js";
+import { Policy } from "../permissions/policy.js";
+import type { Upgrade } from "../rule.js";
+import { mainContainersIn, programOf, prunedBy, replicasOf, runsSameProgram } from "../workloads.js";
+import { namesAccountOf } from "./scope.js";
+
+/** Image names that many unrelated operators have. */
+const COMMON_NAME = /^(?:operator|controller|manager|controller-manager|server|agent|app)$/;
+
+export function isRunning(workload: KubeObject): boolean {
+  return replicasOf(workload) > 0 && workload.metadata.deletionTimestamp === undefined;
+}
+
+/** Whether the two run one program, be it from a mirror. */
+export function isCopy(a: KubeObject, b: KubeObject): boolean {
+  const identities = (workload: KubeObject): string[] =>
+    mainContainersIn(workload).flatMap(({ image }) => {
+      const program = programOf(image) ?? "";
+      return COMMON_NAME.test(program) ? (imageRefOf(image)?.repository ?? []) : program || [];
+    });
+  return runsSameProgram(a, b) && (isNamesake(a, b) || identities(a).some((each) => identities(b).includes(each)));
+}
+
+/** Whether it runs on once the release is applied, as no part of it. */
+function staysBeside(live: KubeObject, upgrade: Upgrade): boolean {
+  const { facts, options } = upgrade;
+  if (!isRunning(live) || belongsTo(live, facts.id) || shipped(live, upgrade)) return false;
+  if (prunedBy(upgrade).some((old) => keyOf(old) === keyOf(live))) return false;
+  if (options.installs) return true;
+  // `check` predicts an upgrade by the tool that installed it, and all but kubectl remove a workload that is renamed.
+  const installer = installerOf(live);
+  if (installer.tool === "helm") return installer.name !== facts.id.name || installer.namespace !== facts.id.namespace;
+  return ["pawl", "kubectl", "unknown"].includes(installer.tool) || live.metadata.namespace !== facts.id.namespace;
+}
+
+/** The other workloads that run this one's program. `unread` says why only its own namespace was searched, or none. */
+export async function findCopies(
+  workload: KubeObject,
+  cluster: Surroundings,
+  upgrade: Upgrade,
+): Promise<{ copies: KubeObject[]; unread?: string }> {
+  const type = { apiVersion: workload.apiVersion, kind: workload.kind };
+  const everywhere = await cluster.list(type);
+  const unread = everywhere instanceof Unanswered ? everywhere.why : undefined;
+  const found =
+    everywhere instanceof Unanswered
+      ? await cluster.list({ ...type, namespace: workload.metadata.namespace })
+      : everywhere;
+  const all = found instanceof Unanswered ? [] : found;
+  return { copies: all.filter((live) => isCopy(live, workload) && staysBeside(live, upgrade)), unread };
+}
+
+/** The bindings that name a live workload's account, in any namespace, with their roles. */
+export async function readPolicyOf(workload: KubeObject, cluster: Surroundings): Promise<Policy | Unanswered> {
+  const bindings: KubeObject[] = [];
+  for (const answer of await Promise.all([cluster.list(CLUSTER_ROLE_BINDING), cluster.list(ROLE_BINDING)])) {
+    if (answer instanceof Unanswered) return answer;
+    bindings.push(...answer.filter(namesAccountOf(workload)));
+  }
+  const roles: KubeObject[] = [];
+  for (const role of await Promise.all(bindings.map((binding) => cluster.get(roleRefOf(binding))))) {
+    if (role instanceof Unanswered) return role;
+    // A live role holds the rules that it aggregates.
+    if (role) roles.push({ ...role, aggregationRule: undefined });
+  }
+  return new Policy([...bindings, ...roles], new Set(bindings.map((binding) => keyOf(roleRefOf(binding)))));
+}
