@@ -21,9 +21,11 @@ interface Flags extends OperationFlags, ChoiceFlags, SourceFlags {
 async function runFromCatalog(name: string, wanted: string, location: string, flags: Flags): Promise<void> {
   const [, packageName, to] = /^([^@]+)(?:@(.+))?$/s.exec(wanted) ?? [];
   if (packageName === undefined) throw new InputError(`"${wanted}" is not PACKAGE or PACKAGE@VERSION`);
-  if (flags.releaseVersion ?? flags.values ?? flags.set ?? flags.setString) {
+  if (flags.releaseVersion ?? flags.values ?? flags.set ?? flags.setString ?? flags.reuseValues ?? flags.resetValues) {
     throw new InputError("--release-version and Helm's values do not go with --catalog; give PACKAGE@VERSION");
   }
+  if (flags.version !== undefined)
+    throw new InputError("--version is for a Helm chart; with --catalog, give PACKAGE@VERSION");
   if (flags.profile ?? flags.featureSet ?? flags.featureGate ?? flags.exclude ?? flags.capability ?? flags.releaseImage)
     throw new InputError("a payload's flags do not go with --catalog");
   const [{ applyPackage }, { asInputError, openAndWarn }] = await Promise.all([

@@ -14,7 +14,7 @@ import {
   sourceOptionsOf,
 } from "./flags.js";
 import { addRuleFlags, type RuleFlags, ruleOptionsOf } from "./rule-flags.js";
-import { print, printJson } from "./streams.js";
+import { print, printJson, sayValuesOrigin } from "./streams.js";
 
 interface Flags extends ClusterFlags, SourceFlags, RuleFlags, OutputFlags {
   release?: string;
@@ -48,7 +48,12 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
     return withCluster(flags, ({ cluster, signal }) => checkCluster(cluster, source, { ...options, signal }));
   }
   // The old version may be of another kind, such as the manifests that a chart is to replace.
-  const from = await openSource(first, { ...sourceOptions, releaseVersion: undefined, ignoreForeign: true });
+  const from = await openSource(first, {
+    ...sourceOptions,
+    releaseVersion: undefined,
+    chartVersion: undefined,
+    ignoreForeign: true,
+  });
   const to = await openSource(second, sourceOptions);
   const objects = flags.objects === undefined ? undefined : await readObjects(flags.objects);
   return checkOffline(from, to, { ...options, objects });
@@ -71,6 +76,7 @@ async function printReport(report: CheckReport, format: string, sources: string[
 
 async function check(first: string, second: string | undefined, flags: Flags): Promise<void> {
   const result = await resultOf(first, second, flags);
+  sayValuesOrigin(result);
   await printReport(result, flags.output, second === undefined ? [first] : [first, second]);
   if (result.verdict === "block" || (result.verdict === "warn" && flags.failOn === "warning")) process.exitCode = 1;
 }

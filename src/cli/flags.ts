@@ -25,6 +25,9 @@ export interface SourceFlags extends ProfileFlags {
   values?: string[];
   set?: string[];
   setString?: string[];
+  reuseValues?: boolean;
+  resetValues?: boolean;
+  version?: string;
   watchNamespace?: string[];
   releaseVersion?: string;
 }
@@ -47,6 +50,11 @@ export function parseDuration(text: string): number {
   if (milliseconds === undefined) throw new InvalidArgumentError("Give a duration such as 90s, 5m or 0.");
   if (milliseconds > LONGEST_MS) throw new InvalidArgumentError("The longest duration is 596h.");
   return milliseconds;
+}
+
+export function parseRevision(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Give a number from "pawl history".');
+  return Number(text);
 }
 
 /** They stand on the program, so that they may come before or after the command, as with kubectl. */
@@ -91,7 +99,10 @@ export function addSourceFlags(command: Command): Command {
     command
       .option("-f, --values <file>", "a Helm values file (repeatable)", collect)
       .option("--set <key=value>", "a Helm value (repeatable)", collect)
-      .option("--set-string <key=value>", "a Helm value that stays text (repeatable)", collect),
+      .option("--set-string <key=value>", "a Helm value that stays text (repeatable)", collect)
+      .option("--reuse-values", "put these values on top of the current revision's, and of its chart's defaults")
+      .option("--reset-values", "use none of the current revision's values")
+      .option("--version <version>", "the version that the chart must have"),
   );
   underHeading("For an OLM bundle:", command, () =>
     command.option("--watch-namespace <name>", "a namespace that a bundle's operator watches (repeatable)", collect),
@@ -108,6 +119,9 @@ export function sourceOptionsOf(flags: SourceFlags): SourceOptions {
     valuesFiles: flags.values,
     setValues: flags.set,
     setStringValues: flags.setString,
+    reuseValues: flags.reuseValues,
+    resetValues: flags.resetValues,
+    chartVersion: flags.version,
     watchNamespaces: splitAll(flags.watchNamespace),
     releaseVersion: flags.releaseVersion,
     ...profileOptionsOf(flags),

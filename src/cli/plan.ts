@@ -11,7 +11,7 @@ import {
   sourceOptionsOf,
 } from "./flags.js";
 import { addChoiceFlags, type ChoiceFlags, choicesOf } from "./operation-flags.js";
-import { print, printJson } from "./streams.js";
+import { print, printJson, sayValuesOrigin } from "./streams.js";
 
 interface Flags extends ClusterFlags, ChoiceFlags, SourceFlags, OutputFlags {
   offline?: boolean;
@@ -24,6 +24,7 @@ export async function printPlan(report: PlanReport, { output }: OutputFlags, sou
     import("../report/plan-text.js"),
     import("../report/terminal-text.js"),
   ]);
+  sayValuesOrigin(report);
   if (output === "json") printJson(report);
   else if (output === "html") print((await import("../report/html.js")).reportHtml(report, sources));
   else print(planText(report, painterFor(process.stdout)));

@@ -1,4 +1,5 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
+import { parseRevision } from "./flags.js";
 import {
   addChoiceFlags,
   addRolloutFlags,
@@ -10,11 +11,6 @@ import {
 
 interface Flags extends OperationFlags, ChoiceFlags {
   crds?: boolean;
-}
-
-function parseRevision(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Give a number from "pawl history".');
-  return Number(text);
 }
 
 export function registerRollback(program: Command): void {

@@ -1,9 +1,11 @@
 import type { Command } from "commander";
 import type { Cluster } from "../kube/cluster.js";
 import { InputError } from "../model/errors.js";
-import { stringifyJson } from "../model/json-text.js";
+import { objectAt } from "../model/json.js";
 import { isKind, SECRET } from "../model/kinds.js";
+import { type KubeObject, withMetadata } from "../model/object.js";
 import type { ReleaseId } from "../model/release.js";
+import { HIDDEN } from "../model/secrets.js";
 import { table } from "../report/terminal-text.js";
 import { withCluster } from "./connection.js";
 import { type ClusterFlags, outputOption } from "./flags.js";
@@ -36,11 +38,20 @@ async function list({ engine, cluster, id, flags, signal }: Request): Promise<vo
   print(table([["COPY", "OBJECTS", "HOLDS"], ...rows]));
 }
 
+/** Kubectl's annotation repeats the data. */
+function withValuesHidden(secret: KubeObject): KubeObject {
+  const hidden = (map: object = {}): Record<string, string> =>
+    Object.fromEntries(Object.keys(map).map((key) => [key, HIDDEN]));
+  const annotations = hidden(secret.metadata.annotations);
+  return { ...withMetadata(secret, { annotations }), data: hidden(objectAt(secret, "data")) };
+}
+
 async function show({ engine, cluster, id, copy, signal }: Request): Promise<void> {
+  const holds = (await engine.listSaved(cluster, id, { signal })).find(({ name }) => name === copy)?.holds;
   for await (const object of engine.savedObjects(cluster, id, copy, { signal })) {
-    if (isKind(object, SECRET))
+    if (isKind(object, SECRET) && holds !== "objects")
       throw new InputError(`${copy} holds Secrets, which pawl does not print; "pawl saved restore" brings them back`);
-    print(stringifyJson(object, 2));
+    printJson(isKind(object, SECRET) ? withValuesHidden(object) : object);
   }
 }
 
@@ -64,7 +75,7 @@ async function discard({ engine, cluster, id, copy, signal }: Request): Promise<
 export function registerSaved(program: Command): void {
   const saved = program
     .command("saved")
-    .description("List, show, restore or delete the copies that pawl makes before it rewrites objects");
+    .description("List, show, restore or delete the copies that pawl makes before it rewrites or deletes objects");
   const add = (verb: string, description: string, serve: (request: Request) => Promise<void>): Command => {
     const command = saved.command(verb).description(description).argument("<name>", "the release's name");
     if (serve !== list) command.argument("<copy>", 'a name from "pawl saved list"');

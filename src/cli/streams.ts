@@ -1,3 +1,4 @@
+import { type ValuesOrigin, valuesLine } from "../model/chart-values.js";
 import { stringifyJson } from "../model/json-text.js";
 import { printable } from "../report/terminal-text.js";
 
@@ -14,6 +15,10 @@ export function printJson(value: unknown, indent = 2): void {
 /** Anything that is not a result, on standard error. */
 export function say(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
+}
+
+export function sayValuesOrigin({ valuesFrom }: { valuesFrom?: ValuesOrigin }): void {
+  if (valuesFrom) say(valuesLine(valuesFrom));
 }
 
 /** Whether what is written can be redrawn. */

@@ -1,21 +1,31 @@
 import { runChecks } from "../checks/run-checks.js";
 import { hasStatus } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { Ledger } from "../ledger/ledger.js";
 import { ledgerRef, validateReleaseId } from "../ledger/names.js";
 import type { DetailOptions } from "../model/details.js";
 import { InputError } from "../model/errors.js";
 import { hookOf } from "../model/hooks.js";
 import type { CheckReport, Installation } from "../model/installation.js";
-import { jsonEqual } from "../model/json.js";
 import { isKubeVersion } from "../model/kube-version.js";
 import type { KubeObject } from "../model/object.js";
 import type { Manifest, Release, ReleaseId } from "../model/release.js";
 import { findInstallation, type Sighting } from "../observe/find-installation.js";
 import { formerObjects } from "../observe/former-objects.js";
 import { offlineFacts } from "../observe/offline.js";
+import { type Reader, unlessForbidden } from "../rollout/reading.js";
 import type { Source } from "../sources/source.js";
 import { assess, detailsIfAsked, type RuleOptions } from "./assess.js";
+import { chooseValues, unknownValuesFindings, withFindings } from "./choose-values.js";
+import {
+  type CurrentValues,
+  findChartValues,
+  readHelmValues,
+  readLedgerValues,
+  requireHelmValues,
+} from "./current-values.js";
 import { evidenceFor } from "./evidence.js";
+import { matchingDigest, storedRelease } from "./prepare-apply.js";
 import { renderRelease } from "./render.js";
 
 const UNNAMED_RELEASE = "release";
@@ -34,6 +44,13 @@ export interface OfflineCheckOptions extends CommonOptions {
 }
 
 export type ClusterCheckOptions = CommonOptions;
+
+type Render = (source: Source, id: ReleaseId, isUpgrade: boolean) => Promise<Release>;
+
+interface Installed {
+  current?: CurrentValues;
+  ledger?: Ledger;
+}
 
 function assumedId({ release, namespace }: CommonOptions, defaultNamespace: string): ReleaseId {
   const id = { name: release ?? UNNAMED_RELEASE, namespace: namespace ?? defaultNamespace };
@@ -84,6 +101,54 @@ async function recordedInstallation(
   return head ? { installation, isCertain: true, notChecked: [] } : undefined;
 }
 
+/** The values of what runs, and its ledger if pawl installed it. */
+async function readInstalled(reader: Reader, { installer, name, namespace }: Installation): Promise<Installed> {
+  const id = { name, namespace };
+  if (installer?.tool === "helm" && installer.name) return { current: await requireHelmValues(reader, id) };
+  if (installer?.tool === "flux" && installer.kind === "HelmRelease")
+    return { current: await requireHelmValues(reader, id) };
+  if (installer?.tool !== "pawl") return {};
+  const ledger = await Ledger.open(reader.cluster, id, reader).catch(unlessForbidden);
+  if (!ledger) return { current: { unknown: "the release's values are unknown, since its ledger may not be read" } };
+  return { ledger, current: await readLedgerValues(reader, ledger) };
+}
+
+/** The rendering that an apply would use, if the chart and its values are those of the latest revision. */
+async function readStoredRendering(reader: Reader, source: Source, ledger?: Ledger): Promise<Release | undefined> {
+  const latest = ledger?.revisions.at(-1);
+  if (!ledger || latest?.state !== "succeeded") return undefined;
+  const plan = await ledger.planOf(latest, reader);
+  return matchingDigest(source, latest, plan) ? storedRelease(plan, latest.version) : undefined;
+}
+
+/** Finds what a source would upgrade. A chart may need the release's own values to render, or to name its objects. */
+async function locate(reader: Reader, source: Source, options: ClusterCheckOptions, render: Render): Promise<Sighting> {
+  const { cluster, signal } = reader;
+  const given = { name: options.release, namespace: options.namespace };
+  const assumed = assumedId(options, cluster.namespace);
+  const recorded = given.name === undefined ? undefined : await recordedInstallation(cluster, assumed, { signal });
+  if (recorded) return recorded;
+  const find = async (drafted: Source, id: ReleaseId): Promise<Sighting> =>
+    findInstallation(cluster, await render(drafted, id, true), { given, assumed, signal });
+  const { chart } = source;
+  if (!chart) return find(source, assumed);
+  const first = await find(source, assumed).catch((error: unknown) => {
+    if (error instanceof InputError) return error;
+    throw error;
+  });
+  if (first instanceof InputError || !first.installation.installer) {
+    const current = await (given.name === undefined
+      ? findChartValues(reader, chart.values.chart, assumed.namespace)
+      : readHelmValues(reader, assumed));
+    if (current && current.unknown === undefined) {
+      const id = { name: current.origin.name, namespace: current.origin.namespace };
+      return find(chooseValues(id, source, current).source, id);
+    }
+  }
+  if (first instanceof InputError) throw first;
+  return first;
+}
+
 /** What applying a source to a cluster would break, whatever installed what is there. Writes nothing. */
 export async function checkCluster(
   cluster: Cluster,
@@ -92,25 +157,27 @@ export async function checkCluster(
 ): Promise<CheckReport> {
   const { kubeVersion, signal } = options;
   validateKubeVersion(kubeVersion);
-  const given = { name: options.release, namespace: options.namespace };
-  const assumed = assumedId(options, cluster.namespace);
-  const render = (id: ReleaseId, isUpgrade: boolean): Promise<Release> =>
-    renderRelease(source, { id, isUpgrade, cluster, kubeVersion, signal });
-  const draft = await render(assumed, true);
-  const {
-    installation,
-    isCertain,
-    notChecked: doubts,
-  } = (given.name === undefined ? undefined : await recordedInstallation(cluster, assumed, { signal })) ??
-  (await findInstallation(cluster, draft, { given, assumed, signal }));
+  const reader = { cluster, signal };
+  const renderings = new Map<string, Promise<Release>>();
+  const render: Render = (drafted, id, isUpgrade) => {
+    const key = JSON.stringify([drafted.chart && drafted.digest, id.name, id.namespace, isUpgrade]);
+    const rendering = renderings.get(key) ?? renderRelease(drafted, { id, isUpgrade, cluster, kubeVersion, signal });
+    renderings.set(key, rendering);
+    return rendering;
+  };
+  const { installation, isCertain, notChecked: doubts } = await locate(reader, source, options, render);
 
   const id = { name: installation.name, namespace: installation.namespace };
   const isUpgrade = installation.installer !== undefined || !isCertain;
-  const placed = isUpgrade && jsonEqual(id, assumed) ? draft : await render(id, isUpgrade);
+  const { current, ledger } = source.chart ? await readInstalled(reader, installation) : {};
+  const values = chooseValues(id, source, current);
+  const stored = await readStoredRendering(reader, values.source, ledger);
+  const rendered = stored && kubeVersion === undefined ? stored : await render(values.source, id, isUpgrade);
+  const placed = stored ? withoutGeneratedKeys(rendered) : rendered;
   const { inventory, notChecked } = await formerObjects(cluster, installation, placed, { signal });
   const runsHook = (hook: KubeObject): boolean =>
     hookOf(hook)?.runs.some(({ operation }) => operation === (isUpgrade ? "upgrade" : "install")) ?? false;
-  const namesAbsentRelease = given.name !== undefined && !isUpgrade;
+  const namesAbsentRelease = options.release !== undefined && !isUpgrade;
   const { result, ...observed } = await assess(cluster, placed, {
     ...options,
     id,
@@ -119,8 +186,10 @@ export async function checkCluster(
     installs: false,
     namesAbsentRelease,
   });
+  const aboutValues = stored ? [] : [...values.findings, ...unknownValuesFindings(id, values)];
   return {
-    ...result,
+    ...withFindings(result, aboutValues, options.waivers),
+    ...(values.origin && { valuesFrom: values.origin }),
     notChecked: [...doubts, ...notChecked, ...result.notChecked],
     ...(isCertain && { installation }),
     ...(await detailsIfAsked(observed, result, options)),

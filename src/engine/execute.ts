@@ -8,6 +8,7 @@ import { LeaseLostError, lockRelease, type ReleaseLock } from "../ledger/lock.js
 import { describeRelease, ledgerRef } from "../ledger/names.js";
 import type { RevisionRecord } from "../ledger/record.js";
 import { tidyAfterLoss } from "../ledger/tidy.js";
+import { valuesLine } from "../model/chart-values.js";
 import { ClusterAccessError, messageOf, PawlError, TimeoutError } from "../model/errors.js";
 import type { Finished, Progress } from "../model/events.js";
 import type { Finding } from "../model/finding.js";
@@ -16,7 +17,7 @@ import { LEASE } from "../model/kinds.js";
 import type { ReleaseId } from "../model/release.js";
 import { readLive, unlessForbidden } from "../rollout/reading.js";
 import { rollOut, type RunResult } from "../rollout/roll-out.js";
-import { baselineFor, beginRevision, ensureHome } from "./begin.js";
+import { baselineFor, beginRevision, ensureNamespace } from "./begin.js";
 import { withDeadline } from "./deadline.js";
 import { finishUninstall } from "./finish-uninstall.js";
 import { failureMessage, refusalMessage, successMessage } from "./messages.js";
@@ -52,10 +53,11 @@ class Execution {
     let failure: unknown;
     try {
       const preparation = await this.#prepareAndLock(prepare);
-      const { findings, notChecked } = preparation.result;
+      const { findings, notChecked, valuesFrom } = preparation.result;
+      if (valuesFrom) this.#options.onNotice?.(valuesLine(valuesFrom));
       for (const finding of findings) this.#options.onEvent?.({ type: "finding", ...finding });
       const outcome = await this.#carryOut(preparation);
-      return { ...outcome, finished: { ...outcome.finished, notChecked } };
+      return { ...outcome, finished: { ...outcome.finished, notChecked, ...(valuesFrom && { valuesFrom }) } };
     } catch (error) {
       failure = error;
       if (!this.#lock && hasStatus(error, 403))
@@ -86,7 +88,7 @@ class Execution {
     if (preparation.needless && !(await this.#hasLeftovers())) return preparation;
     // A ledger proves that its namespace exists, and the caller may have no right to write that.
     if (!this.#ledger.record)
-      await ensureHome({ cluster: this.#cluster, signal: this.#signal }, this.#ledger.id, preparation.work);
+      await ensureNamespace({ cluster: this.#cluster, signal: this.#signal }, this.#ledger.id, preparation.work);
     if (this.#lock) return preparation;
     await this.#takeLock().catch((error: unknown) => {
       if (!preparation.needless || !hasStatus(error, 403)) throw error;
@@ -150,7 +152,9 @@ class Execution {
       );
     lock.assertHeld();
     const held = linkSignals(this.#signal, lock.lost);
-    const revision = await beginRevision(ledger, work, held.signal).finally(held.unlink);
+    const revision = await beginRevision({ cluster: this.#cluster, signal: held.signal }, ledger, work).finally(
+      held.unlink,
+    );
     this.#show(progressOf(revision));
     const unrecorded = new AbortController();
     const { signal, unlink } = linkSignals(this.#signal, lock.lost, unrecorded.signal);
@@ -180,6 +184,8 @@ class Execution {
     // Asking an unreachable cluster again would only make the user wait as long once more.
     if (stop?.reason instanceof ClusterAccessError) return { finished, error };
     try {
+      // A hook or an operator may have made a namespace that was missing at the start.
+      if (!isInterrupted) await ledger.plans.storeRemoteParts({ signal: this.#lock?.lost });
       await journal.close({ state, message, waitingOn: failures, notVerified, kept }, work.inventory);
     } catch (reason) {
       const unrecorded = failureMessage([], `the outcome could not be recorded: ${messageOf(reason)}`);

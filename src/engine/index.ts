@@ -4,6 +4,7 @@ export type { Cluster, ConnectOptions } from "../kube/cluster.js";
 export { connect } from "../kube/connect.js";
 export type { AuditReport, CheckedEdge, PathReport } from "../model/catalog-report.js";
 export type { FieldChange, ObjectChange } from "../model/change.js";
+export type { ValuesOrigin } from "../model/chart-values.js";
 export { ClusterAccessError, InputError, type Origin, PawlError } from "../model/errors.js";
 export type {
   Finished,
@@ -42,3 +43,4 @@ export { plan, planOffline, type PlanOptions } from "./plan.js";
 export { rollback, type RollbackOptions } from "./rollback.js";
 export { deleteSaved, listSaved, type RestoreOptions, restoreSaved, savedObjects, type SavedSummary } from "./saved.js";
 export { previewUninstall, uninstall, type UninstallOptions } from "./uninstall.js";
+export { releaseValues, type ValuesOptions } from "./values.js";

@@ -1,7 +1,7 @@
 import type { Waiver } from "../checks/waivers.js";
 import type { CallOptions } from "../kube/cluster.js";
 import type { RevisionRecord, StoredPlan } from "../ledger/record.js";
-
+import type { Finished } from "../model/events.js";
 import type { CheckResult } from "../model/finding.js";
 import type { Inventory } from "../model/inventory.js";
 import type { RunSettings } from "../rollout/run.js";
@@ -30,7 +30,7 @@ export interface Work {
 
 /** What an operation found before its first write. An error among the findings refuses it. */
 export interface Preparation {
-  result: CheckResult;
+  result: CheckResult & Pick<Finished, "valuesFrom">;
   work: Work;
   /** Present if the cluster is as it should be, so that the work need not run: the message that says so. */
   needless?: string;

@@ -1,6 +1,9 @@
 import { hasStatus, UnknownKindError } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
-import type { KubeObject, Ref } from "../model/object.js";
+import { remoteNamespacesOf } from "../ledger/plan-parts.js";
+import { remoteNamespaceOf } from "../ledger/remote.js";
+import { digestOf } from "../model/digest.js";
+import { type KubeObject, type Ref, refOf } from "../model/object.js";
 import { placeRelease } from "../model/placement.js";
 import type { Release, ReleaseId } from "../model/release.js";
 import { withStringDataEncoded } from "../model/secrets.js";
@@ -24,6 +27,15 @@ async function renderClusterOf(cluster: Cluster, { signal }: CallOptions): Promi
   return { access: cluster.access, apis: await cluster.discover({ signal }), read };
 }
 
+/** A version that is the start of the source's digest would let the data of Secrets in other namespaces be guessed. */
+function versionOf({ kind, version, manifests }: Release, source: Source, id: ReleaseId): string {
+  if (!/^[0-9a-f]{12}$/.test(version)) return version;
+  const namespaces = remoteNamespacesOf({ kind, objects: manifests }, id.namespace);
+  if (namespaces.size === 0 || !source.digest.startsWith(version)) return version;
+  const shown = manifests.map(({ object }) => (remoteNamespaceOf(object, id.namespace) ? refOf(object) : object));
+  return digestOf(shown).slice(0, version.length);
+}
+
 /** A source's objects as they would be applied, each with its final identity. */
 export async function renderRelease(source: Source, options: RenderOptions): Promise<Release> {
   const { id, isUpgrade, signal } = options;
@@ -36,5 +48,6 @@ export async function renderRelease(source: Source, options: RenderOptions): Pro
     ...manifest,
     object: withStringDataEncoded(manifest.object),
   }));
-  return placeRelease({ ...rendered, manifests }, id.namespace, cluster?.apis);
+  const release = placeRelease({ ...rendered, manifests }, id.namespace, cluster?.apis);
+  return { ...release, version: versionOf(release, source, id) };
 }

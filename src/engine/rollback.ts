@@ -2,28 +2,22 @@ import type { Cluster } from "../kube/cluster.js";
 import { type Ledger, UnknownReleaseError } from "../ledger/ledger.js";
 import { describeRelease, ledgerRef } from "../ledger/names.js";
 import { doneStepsOf, type RevisionRecord } from "../ledger/record.js";
-import { withWaivers } from "../checks/waivers.js";
 import { crdShape } from "../model/crd.js";
-import { InputError } from "../model/errors.js";
+import { InputError, PawlError } from "../model/errors.js";
 import type { Finished } from "../model/events.js";
-import { type Finding, verdictOf } from "../model/finding.js";
+import type { Finding } from "../model/finding.js";
 import { jsonEqual, valueAt } from "../model/json.js";
 import { CRD, isKind } from "../model/kinds.js";
 import { keyOf, type ObjectKey, refOf } from "../model/object.js";
 import type { Manifest, Release, ReleaseId } from "../model/release.js";
 import { listed } from "../model/wording.js";
 import { readLive, type Reader } from "../rollout/reading.js";
+import { withFindings } from "./choose-values.js";
+import { completePlan, keepRotatedInRollback } from "./credentials.js";
 import { conclude, execute } from "./execute.js";
 import type { OperationOptions } from "./operation.js";
-import {
-  isNeedless,
-  type PlanChoices,
-  type PreparedRelease,
-  prepareResumption,
-  prepareRevision,
-  releaseIn,
-} from "./prepare.js";
-import { validateChoices } from "./prepare-apply.js";
+import { isNeedless, type PlanChoices, type PreparedRelease, prepareResumption, prepareRevision } from "./prepare.js";
+import { storedRelease, validateChoices } from "./prepare-apply.js";
 
 export interface RollbackChoices extends Omit<PlanChoices, "adopt"> {
   /** By default, the last one that succeeded with another source than the current. */
@@ -159,7 +153,14 @@ async function prepareReturn(
 ): Promise<PreparedRelease> {
   const { id, revisions, latest } = ledger;
   const later = revisions.filter(({ revision }) => revision > target.revision);
-  const old = releaseIn(await ledger.planOf(target, reader), target.version);
+  const stored = await ledger.planOf(target, reader);
+  if (stored.missingIn) {
+    throw new PawlError(
+      `revision ${target.revision} cannot be restored, since its Secrets in ${listed(stored.missingIn)} were stored ` +
+        "there, and that part of the ledger has gone or may not be read. Apply that version's source instead",
+    );
+  }
+  const old = storedRelease(stored, target.version);
   const newer = choices.crds
     ? new Map<ObjectKey, Manifest>()
     : await newerCrds(reader, ledger, old, await successorsOf(target, revisions));
@@ -168,30 +169,31 @@ async function prepareReturn(
     slot: manifest.slot,
   }));
   const release = { ...old, manifests };
-  const { sourceDigest } = target;
-  const isThere = latest?.state === "succeeded" && latest.sourceDigest === sourceDigest;
+  const isThere = latest?.state === "succeeded" && latest.sourceDigest === target.sourceDigest;
   const isRepeat = isThere && (!choices.crds || latest.choices.includes("crds"));
   const intention = {
-    release,
     operation: "rollback" as const,
-    sourceDigest,
+    sourceDigest: stored.sourceDigest ?? target.sourceDigest,
     runsHooks: !isThere,
     target: target.revision,
   };
-  const prepared = await prepareRevision(
-    reader,
-    ledger,
-    intention,
-    isRepeat ? { ...choices, convert: undefined } : choices,
-  );
+  const prepare = (wanted: Release): Promise<PreparedRelease> =>
+    prepareRevision(
+      reader,
+      ledger,
+      { ...intention, release: wanted },
+      isRepeat ? { ...choices, convert: undefined } : choices,
+    );
+  const draft = await prepare(release);
+  const amended = await keepRotatedInRollback(reader, ledger, draft, target);
+  const prepared = amended ? await prepare(amended) : draft;
+  await completePlan(reader, ledger, prepared);
   if (choices.crds) prepared.work.revision?.choices.push("crds");
   if (isThere && (await isNeedless(reader, prepared))) {
     const needless = `${id.name} is already back at ${target.version}, and nothing was changed. Name a revision to go elsewhere.`;
     return { ...prepared, needless };
   }
-  const own = [...obstacles(id, old, newer, later)].map((finding) => withWaivers(finding, choices.waivers ?? []));
-  const findings = [...own, ...prepared.result.findings];
-  return { ...prepared, result: { ...prepared.result, findings, verdict: verdictOf(findings) } };
+  return { ...prepared, result: withFindings(prepared.result, [...obstacles(id, old, newer, later)], choices.waivers) };
 }
 
 export async function prepareRollback(
@@ -205,7 +207,8 @@ export async function prepareRollback(
   const isUnfinished = latest.operation === "rollback" && latest.state !== "succeeded";
   const asked = choices.revision ?? (isUnfinished ? latest.target : undefined);
   const isSameRequest = asked === latest.target && (!choices.crds || latest.choices.includes("crds"));
-  const resumed = isUnfinished && isSameRequest ? await prepareResumption(reader, ledger, latest, choices) : undefined;
+  const isResumable = isUnfinished && isSameRequest && !(await ledger.planOf(latest, reader)).missingIn;
+  const resumed = isResumable ? await prepareResumption(reader, ledger, latest, choices) : undefined;
   if (resumed) return resumed;
   const target = targetOf(id, revisions, asked);
   return prepareReturn(reader, ledger, choices.crds ? withOwnCrds(target, revisions) : target, choices);

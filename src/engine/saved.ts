@@ -2,11 +2,12 @@ import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { Copies, type SavedCopy } from "../ledger/copies.js";
 import { lockRelease } from "../ledger/lock.js";
 import type { Mapping } from "../model/mapping.js";
-import type { KubeObject } from "../model/object.js";
+import { type KubeObject, withMetadata } from "../model/object.js";
 import type { ReleaseId } from "../model/release.js";
 import type { Restored } from "../rollout/migration/restore.js";
+import { withoutServerFields } from "../sources/server-fields.js";
 
-export type SavedSummary = Omit<SavedCopy, "batches">;
+export type SavedSummary = Omit<SavedCopy, "batches" | "remote" | "keys">;
 
 /** The copies that pawl made before steps that could lose objects, oldest first. */
 export async function listSaved(cluster: Cluster, id: ReleaseId, options: CallOptions = {}): Promise<SavedSummary[]> {
@@ -51,6 +52,12 @@ async function locked<T>(
   }
 }
 
+/** What the cluster gave an object, such as a Service's address or a Job's selector, would be refused in a new one. */
+async function* withoutAllotments(objects: AsyncIterable<KubeObject>): AsyncIterable<KubeObject> {
+  for await (const object of objects)
+    yield withMetadata(withoutServerFields(object), { ownerReferences: object.metadata.ownerReferences });
+}
+
 /** Brings a copy's objects back. All are tried before any is written. */
 export async function restoreSaved(
   cluster: Cluster,
@@ -61,9 +68,9 @@ export async function restoreSaved(
   const copies = new Copies(cluster, id, options);
   const copy = await copies.get(name);
   const { restore } = await import("../rollout/migration/restore.js");
-  return locked(cluster, id, options, (assertHeld) =>
-    restore({ ...options, cluster, assertHeld }, copy, () => copies.objectsIn(copy)),
-  );
+  const objects = (): AsyncIterable<KubeObject> =>
+    copy.holds === "objects" ? withoutAllotments(copies.objectsIn(copy)) : copies.objectsIn(copy);
+  return locked(cluster, id, options, (assertHeld) => restore({ ...options, cluster, assertHeld }, copy, objects));
 }
 
 export async function deleteSaved(

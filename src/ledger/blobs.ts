@@ -4,8 +4,8 @@ import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { SECRET } from "../model/kinds.js";
 import { type KubeObject, type Ref, refOf, withMetadata } from "../model/object.js";
 import type { ReleaseId } from "../model/release.js";
-import { contentOfSecret, DamagedLedgerError, pack, secretHolding, unpack } from "./encoding.js";
-import { ledgerLabels, ledgerRef, ledgerSelector } from "./names.js";
+import { contentOfSecret, DamagedLedgerError, MissingChunkError, pack, secretHolding, unpack } from "./encoding.js";
+import { HOME_LABEL, ledgerLabels, ledgerRef } from "./names.js";
 
 /** A stored value: the digest of each of its chunks, which also names the chunk's Secret. */
 export type Blob = string[];
@@ -18,51 +18,69 @@ function digestOfChunk(bytes: Buffer): string {
   return createHash("sha256").update(bytes).digest("hex").slice(0, 32);
 }
 
+function chunksOf(value: unknown): Buffer[] {
+  const bytes = pack(value);
+  return Array.from({ length: Math.ceil(bytes.length / CHUNK_BYTES) }, (_, index) =>
+    bytes.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES),
+  );
+}
+
+/** What `write` will give for this value. */
+export function blobOf(value: unknown): Blob {
+  return chunksOf(value).map(digestOfChunk);
+}
+
 /** Values of any size, in Secrets that are named by their content and never change. */
 export class BlobStore {
   readonly #cluster: Cluster;
   readonly #id: ReleaseId;
   readonly #part: "chunk" | "copy-chunk";
+  readonly #namespace: string;
 
-  constructor(cluster: Cluster, id: ReleaseId, part: "chunk" | "copy-chunk") {
+  constructor(cluster: Cluster, id: ReleaseId, part: "chunk" | "copy-chunk", namespace = id.namespace) {
     this.#cluster = cluster;
     this.#id = id;
     this.#part = part;
+    this.#namespace = namespace;
+  }
+
+  /** The release's store of the same kind in another namespace. */
+  in(namespace: string): BlobStore {
+    return new BlobStore(this.#cluster, this.#id, this.#part, namespace);
   }
 
   /** Chunks that `stored` lists are not sent again. */
   async write(value: unknown, { signal, stored = [] }: CallOptions & { stored?: Blob } = {}): Promise<Blob> {
-    const bytes = pack(value);
-    const chunks = Array.from({ length: Math.ceil(bytes.length / CHUNK_BYTES) }, (_, index) =>
-      bytes.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES),
-    );
     const writeChunk = async (chunk: Buffer): Promise<string> => {
       const digest = digestOfChunk(chunk);
       if (stored.includes(digest)) return digest;
-      const secret = secretHolding(chunk, this.#refOf(digest), ledgerLabels(this.#id, this.#part));
+      const secret = secretHolding(chunk, this.refOf(digest), this.#labels());
       await this.#store(secret, signal);
       return digest;
     };
-    return Promise.all(chunks.map(writeChunk));
+    return Promise.all(chunksOf(value).map(writeChunk));
   }
 
   async read(blob: Blob, { signal }: CallOptions = {}): Promise<unknown> {
     const readChunk = async (digest: string): Promise<Buffer> => {
-      const ref = this.#refOf(digest);
+      const ref = this.refOf(digest);
       const secret = await this.#cluster.get(ref, { signal });
-      if (!secret) throw new DamagedLedgerError(ref, "is missing");
+      if (!secret) throw new MissingChunkError(ref);
       const chunk = contentOfSecret(secret, ref);
       if (digestOfChunk(chunk) !== digest) throw new DamagedLedgerError(ref, "does not match its checksum");
       return chunk;
     };
-    return unpack(Buffer.concat(await Promise.all(blob.map(readChunk))), this.#refOf(blob[0] ?? ""));
+    return unpack(Buffer.concat(await Promise.all(blob.map(readChunk))), this.refOf(blob[0] ?? ""));
   }
 
   /** Deletes every chunk that none of these blobs uses. Only the holder of the release's lock may. */
   async sweep(inUse: readonly Blob[], assertHeld: () => void, { signal }: CallOptions = {}): Promise<void> {
-    const needed = new Set(inUse.flat().map((digest) => this.#refOf(digest).name));
-    const options = { labelSelector: ledgerSelector(this.#id, this.#part), metadataOnly: true, signal };
-    for await (const chunk of this.#cluster.list({ ...SECRET, namespace: this.#id.namespace }, options)) {
+    const needed = new Set(inUse.flat().map((digest) => this.refOf(digest).name));
+    const labelSelector = Object.entries(this.#labels())
+      .map((label) => label.join("="))
+      .join();
+    const options = { labelSelector, metadataOnly: true, signal };
+    for await (const chunk of this.#cluster.list({ ...SECRET, namespace: this.#namespace }, options)) {
       const { name, uid, resourceVersion } = chunk.metadata;
       if (needed.has(name)) continue;
       assertHeld();
@@ -73,6 +91,27 @@ export class BlobStore {
         return this.sweep(inUse, assertHeld, { signal });
       }
     }
+  }
+
+  /** The same in other namespaces. Gives those in which the caller may not. */
+  async sweepRemote(
+    namespaces: Iterable<string>,
+    inUse: readonly { namespace: string; blob: Blob }[],
+    assertHeld: () => void,
+    options: CallOptions,
+  ): Promise<string[]> {
+    const sweepIn = async (namespace: string): Promise<string[]> => {
+      const blobs = inUse.filter((part) => part.namespace === namespace).map(({ blob }) => blob);
+      try {
+        await this.in(namespace).sweep(blobs, assertHeld, options);
+        return [];
+      } catch (error) {
+        if (hasStatus(error, 403)) return [namespace];
+        throw error;
+      }
+    };
+    const others = [...new Set(namespaces)].filter((namespace) => namespace !== this.#id.namespace);
+    return (await Promise.all(others.map(sweepIn))).flat();
   }
 
   /** A chunk that is there already gets a new version, so that an earlier holder's late sweep cannot delete it. */
@@ -93,7 +132,16 @@ export class BlobStore {
     }
   }
 
-  #refOf(digest: string): Ref {
-    return ledgerRef(this.#id, this.#part, digest);
+  /** A release of the same name may live in the other namespace, and must not take these chunks for its own. */
+  #labels(): Record<string, string> {
+    const id = this.#id;
+    if (this.#namespace === id.namespace) return ledgerLabels(id, this.#part);
+    return { ...ledgerLabels(id, `${this.#part}-remote`), [HOME_LABEL]: id.namespace };
+  }
+
+  refOf(digest: string): Ref {
+    const [id, namespace] = [this.#id, this.#namespace];
+    if (namespace === id.namespace) return ledgerRef(id, this.#part, digest);
+    return { ...ledgerRef(id, `${this.#part}-remote`, id.namespace, digest), namespace };
   }
 }

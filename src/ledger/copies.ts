@@ -6,8 +6,9 @@ import { SECRET } from "../model/kinds.js";
 import { type KubeObject, type Ref, refOf } from "../model/object.js";
 import type { ReleaseId } from "../model/release.js";
 import { type Blob, BlobStore } from "./blobs.js";
-import { contentOfSecret, DamagedLedgerError, pack, secretHolding, unpack } from "./encoding.js";
+import { contentOfSecret, DamagedLedgerError, MissingChunkError, pack, secretHolding, unpack } from "./encoding.js";
 import { describeRelease, ledgerLabels, ledgerRef, ledgerSelector, validateReleaseId } from "./names.js";
+import { decrypt, encrypt, lacksNamespace, newKey, type RemotePart, remoteNamespaceOf } from "./remote.js";
 
 /** Objects that pawl saved before a step that could lose them. */
 export interface SavedCopy {
@@ -19,6 +20,16 @@ export interface SavedCopy {
   count: number;
   savedAt: string;
   batches: Blob[];
+  /** The batches of Secrets from other namespaces, which lie there. */
+  remote?: RemotePart[];
+  /** Present if the batches are encrypted: the keys, one in each namespace whose Secrets they reveal. */
+  keys?: RemotePart[];
+}
+
+/** A batch that lies in another namespace, or that is encrypted. Any other is a plain list. */
+interface Envelope {
+  key: string;
+  objects: KubeObject[] | string;
 }
 
 const BATCH_SIZE = 500;
@@ -28,6 +39,10 @@ const LONGEST_SUBJECT = 150;
 export function copyName(startedAt: string, subject: string): string {
   const stamp = startedAt.slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
   return `${stamp}-${subject.slice(0, LONGEST_SUBJECT).replace(/[.-]+$/, "")}`;
+}
+
+function remotePartsOf({ remote = [], keys = [] }: SavedCopy): RemotePart[] {
+  return [...remote, ...keys];
 }
 
 function copyIn(secret: KubeObject): SavedCopy {
@@ -53,10 +68,13 @@ export class Copies {
   }
 
   /** The Secrets that a copy consists of, its head first. */
-  secretsOf({ name, batches }: SavedCopy): [Ref, ...Ref[]] {
+  secretsOf(copy: SavedCopy): [Ref, ...Ref[]] {
     return [
-      this.#refOf(name),
-      ...[...new Set(batches.flat())].map((digest) => ledgerRef(this.#id, "copy-chunk", digest)),
+      this.#refOf(copy.name),
+      ...[...new Set(copy.batches.flat())].map((digest) => this.#blobs.refOf(digest)),
+      ...remotePartsOf(copy).flatMap(({ namespace, blob }) =>
+        blob.map((digest) => this.#blobs.in(namespace).refOf(digest)),
+      ),
     ];
   }
 
@@ -78,26 +96,53 @@ export class Copies {
     );
   }
 
-  async *objectsIn({ batches }: SavedCopy): AsyncIterable<KubeObject> {
-    for (const batch of batches) yield* (await this.#blobs.read(batch, this.#options)) as KubeObject[];
+  async *objectsIn({ name, batches, remote = [], keys: keyParts = [] }: SavedCopy): AsyncIterable<KubeObject> {
+    const read = ({ namespace, blob }: RemotePart): Promise<unknown> =>
+      this.#blobs
+        .in(namespace)
+        .read(blob, this.#options)
+        .catch((error: unknown) => {
+          if (!(error instanceof MissingChunkError) || namespace === this.#id.namespace) throw error;
+          throw new InputError(`the saved copy ${name} cannot be read, since its part in ${namespace} has gone`);
+        });
+    const keys = (await Promise.all(keyParts.map(read))) as string[];
+    for (const part of [...batches.map((blob) => ({ namespace: this.#id.namespace, blob })), ...remote]) {
+      const batch = (await read(part)) as KubeObject[] | Envelope;
+      const objects = Array.isArray(batch) ? batch : batch.objects;
+      yield* typeof objects === "string" ? (decrypt(objects, keys, this.#refOf(name)) as KubeObject[]) : objects;
+    }
   }
 
-  /** A copy of that name that is complete already stays, since it is the one from before any change. */
+  /**
+   * A copy of that name that is complete already stays, since it is the one from before any change. `reveals` names the
+   * other namespaces whose Secrets can be read from these objects, as they can from Helm's record.
+   */
   async save(
     about: Pick<SavedCopy, "name" | "holds" | "of">,
     objects: AsyncIterable<KubeObject> | Iterable<KubeObject>,
+    reveals: Iterable<string> = [],
   ): Promise<void> {
     const ref = this.#refOf(about.name);
     if (await this.#cluster.get(ref, { ...this.#options, metadataOnly: true })) return;
     const copy: SavedCopy = { ...about, count: 0, savedAt: new Date().toISOString(), batches: [] };
-    const batch: KubeObject[] = [];
-    const store = async (): Promise<void> =>
-      void copy.batches.push(await this.#blobs.write(batch.splice(0), this.#options));
-    for await (const object of objects) {
-      copy.count++;
-      if (batch.push(object) === BATCH_SIZE) await store();
+    const keys: string[] = [];
+    for (const namespace of reveals) {
+      const key = newKey();
+      const part = await this.#storeRemote(namespace, key);
+      if (!part) continue;
+      keys.push(key);
+      (copy.keys ??= []).push(part);
     }
-    if (batch.length > 0) await store();
+    const home = this.#id.namespace;
+    const batches = new Map<string, KubeObject[]>();
+    for await (const object of objects) {
+      const namespace = remoteNamespaceOf(object, home) ?? home;
+      const batch = batches.get(namespace) ?? [];
+      batches.set(namespace, batch);
+      if (batch.push(object) === BATCH_SIZE) await this.#storeBatch(copy, namespace, batch.splice(0), keys);
+    }
+    for (const [namespace, batch] of batches)
+      if (batch.length > 0) await this.#storeBatch(copy, namespace, batch, keys);
     if (copy.count === 0) return;
     const head = secretHolding(pack(copy), ref, ledgerLabels(this.#id, "copy"));
     await this.#cluster.create(head, this.#options).catch((error: unknown) => {
@@ -105,20 +150,52 @@ export class Copies {
     });
   }
 
-  /** Deletes these copies, and whatever a save that was cut short has left. Only the holder of the lock may. */
-  async discard(doomed: (copy: SavedCopy) => boolean, assertHeld: () => void): Promise<SavedCopy[]> {
+  /**
+   * Deletes these copies, and whatever a save that was cut short has left, here or in `namespaces`. Only the holder of
+   * the lock may.
+   */
+  async discard(
+    doomed: (copy: SavedCopy) => boolean,
+    assertHeld: () => void,
+    namespaces: Iterable<string> = [],
+  ): Promise<SavedCopy[]> {
     const copies = await this.list();
+    const staying = copies.filter((copy) => !doomed(copy));
+    // These go first, since only a copy's head says where they are.
+    const used = copies.flatMap(remotePartsOf).map(({ namespace }) => namespace);
+    await this.#blobs.sweepRemote([...namespaces, ...used], staying.flatMap(remotePartsOf), assertHeld, this.#options);
     for (const { name } of copies.filter(doomed)) {
       assertHeld();
       await this.#cluster.delete(this.#refOf(name), this.#options);
     }
-    const staying = copies.filter((copy) => !doomed(copy));
     await this.#blobs.sweep(
       staying.flatMap(({ batches }) => batches),
       assertHeld,
       this.#options,
     );
     return staying;
+  }
+
+  /** A namespace that is being deleted takes its Secrets along whatever pawl does, so those are not saved. */
+  async #storeBatch(copy: SavedCopy, namespace: string, batch: KubeObject[], keys: readonly string[]): Promise<void> {
+    const envelope: Envelope = { key: newKey(), objects: keys.length > 0 ? encrypt(batch, keys) : batch };
+    if (namespace === this.#id.namespace) {
+      copy.batches.push(await this.#blobs.write(keys.length > 0 ? envelope : batch, this.#options));
+    } else {
+      const part = await this.#storeRemote(namespace, envelope);
+      if (!part) return;
+      (copy.remote ??= []).push(part);
+    }
+    copy.count += batch.length;
+  }
+
+  async #storeRemote(namespace: string, value: unknown): Promise<RemotePart | undefined> {
+    try {
+      return { namespace, blob: await this.#blobs.in(namespace).write(value, this.#options) };
+    } catch (error) {
+      if (lacksNamespace(error)) return undefined;
+      throw error;
+    }
   }
 
   #refOf(name: string): Ref {

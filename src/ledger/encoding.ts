@@ -5,7 +5,7 @@ import { parseJson, stringifyJson } from "../model/json-text.js";
 import { fullNameOf, type KubeObject, type Ref } from "../model/object.js";
 
 /** The version of all that the ledger stores. A change to any stored shape raises it, and brings a migration. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 const SECRET_TYPE = "pawl.dev/ledger";
 
@@ -20,6 +20,12 @@ export class DamagedLedgerError extends InputError {
         "Restore that Secret from a backup, or see docs/ledger.md for how to start a new ledger",
     );
     this.fault = `${fullNameOf(secret)} ${fault}`;
+  }
+}
+
+export class MissingChunkError extends DamagedLedgerError {
+  constructor(secret: Ref) {
+    super(secret, "is missing");
   }
 }
 
@@ -42,14 +48,22 @@ export function secretHolding(bytes: Buffer, ref: Ref, labels: Record<string, st
   return { apiVersion, kind, metadata: { namespace, name, labels }, type: SECRET_TYPE, data };
 }
 
+function fieldOf(secret: KubeObject, key: string): Buffer {
+  return Buffer.from(stringAt(secret, "data", key) ?? "", "base64");
+}
+
+export function formatOf(secret: KubeObject): number {
+  return Number(fieldOf(secret, "format").toString());
+}
+
+/** Format 2 only adds fields, so what format 1 stored is read as it is. */
 export function contentOfSecret(secret: KubeObject, ref: Ref): Buffer {
-  const field = (key: string): Buffer => Buffer.from(stringAt(secret, "data", key) ?? "", "base64");
-  const format = Number(field("format").toString());
+  const format = formatOf(secret);
   if (format > FORMAT) {
     throw new InputError(
       `${fullNameOf(ref)} has ledger format ${format}, and this pawl reads up to ${FORMAT}. Use a newer pawl`,
     );
   }
-  if (format !== FORMAT) throw new DamagedLedgerError(ref, "has no format version");
-  return field("content");
+  if (!Number.isInteger(format) || format < 1) throw new DamagedLedgerError(ref, "has no format version");
+  return fieldOf(secret, "content");
 }

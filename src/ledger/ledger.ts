@@ -6,9 +6,11 @@ import { jsonEqual } from "../model/json.js";
 import { keyOf, type KubeObject, refOf, withMetadata } from "../model/object.js";
 import type { ReleaseId } from "../model/release.js";
 import { type Blob, BlobStore } from "./blobs.js";
-import { contentOfSecret, DamagedLedgerError, pack, secretHolding, unpack } from "./encoding.js";
+import { contentOfSecret, DamagedLedgerError, FORMAT, formatOf, pack, secretHolding, unpack } from "./encoding.js";
 import { describeRelease, ledgerLabels, ledgerRef, validateReleaseId } from "./names.js";
-import { isLedgerRecord, latestOf, type LedgerRecord, type RevisionRecord, type StoredPlan } from "./record.js";
+import { withDigestMasked } from "./plan-parts.js";
+import { Plans } from "./plans.js";
+import { isLedgerRecord, latestOf, type LedgerRecord, type OpenedPlan, type RevisionRecord } from "./record.js";
 
 export function recordIn(head: KubeObject): LedgerRecord {
   const ref = refOf(head);
@@ -26,6 +28,7 @@ export class UnknownReleaseError extends InputError {
 /** One release's stored state, as last read or written. */
 export class Ledger {
   readonly id: ReleaseId;
+  readonly plans: Plans;
   readonly #cluster: Cluster;
   readonly #blobs: BlobStore;
   #head: KubeObject | undefined;
@@ -35,6 +38,7 @@ export class Ledger {
     this.id = id;
     this.#cluster = cluster;
     this.#blobs = new BlobStore(cluster, id, "chunk");
+    this.plans = new Plans(id, this.#blobs);
   }
 
   static async open(cluster: Cluster, id: ReleaseId, options: CallOptions = {}): Promise<Ledger> {
@@ -58,6 +62,10 @@ export class Ledger {
     return this.#record && latestOf(this.#record);
   }
 
+  get needsMigration(): boolean {
+    return this.#head !== undefined && formatOf(this.#head) < FORMAT;
+  }
+
   /** Reads the head again, and tells whether it has changed. */
   async refresh({ signal }: CallOptions = {}): Promise<boolean> {
     const before = this.#head?.metadata.resourceVersion;
@@ -70,8 +78,11 @@ export class Ledger {
     for (;;) {
       if (!this.#record || this.#record.erasing) return new Map();
       try {
-        const entries = (await this.#blobs.read(this.#record.inventory, options)) as InventoryEntry[];
-        return new Map(entries.map((entry) => [keyOf(entry.ref), entry]));
+        const [entries, parts] = await Promise.all([
+          this.#blobs.read(this.#record.inventory, options) as Promise<InventoryEntry[]>,
+          this.plans.readParts(latestOf(this.#record), options),
+        ]);
+        return new Map(entries.map((entry) => [keyOf(entry.ref), withDigestMasked(entry, parts)]));
       } catch (error) {
         // A writer may have swept the chunk since the head was read.
         if (!(error instanceof DamagedLedgerError) || !(await this.refresh(options))) throw error;
@@ -79,17 +90,20 @@ export class Ledger {
     }
   }
 
-  async planOf({ plan }: RevisionRecord, options: CallOptions = {}): Promise<StoredPlan> {
-    return (await this.#blobs.read(plan, options)) as StoredPlan;
+  planOf(revision: RevisionRecord, { signal }: CallOptions = {}): Promise<OpenedPlan> {
+    return this.plans.read(revision, { signal });
   }
 
-  storePlan(plan: StoredPlan, options: CallOptions = {}): Promise<Blob> {
-    return this.#blobs.write(plan, options);
-  }
-
-  storeInventory(inventory: Inventory, { signal }: CallOptions = {}): Promise<Blob> {
+  /** `latest` is the latest revision of the head that will name it. */
+  async storeInventory(
+    inventory: Inventory,
+    { signal }: CallOptions = {},
+    latest: Pick<RevisionRecord, "remote"> = this.latest ?? {},
+  ): Promise<Blob> {
     const stored = this.#record?.erasing ? [] : this.#record?.inventory;
-    return this.#blobs.write([...inventory.values()], { stored, signal });
+    const parts = await this.plans.readParts(latest, { signal });
+    const entries = [...inventory.values()].map((entry) => withDigestMasked(entry, parts));
+    return this.#blobs.write(entries, { stored, signal });
   }
 
   /** Replaces the head, provided that nobody else has since it was read. */
@@ -117,11 +131,17 @@ export class Ledger {
     this.#record = record;
   }
 
-  /** Deletes the chunks that the head no longer names. */
-  sweep(assertHeld: () => void, options: CallOptions = {}): Promise<void> {
-    const record = this.#record;
-    const inUse = record && !record.erasing ? [record.inventory, ...record.revisions.map(({ plan }) => plan)] : [];
-    return this.#blobs.sweep(inUse, assertHeld, options);
+  /** Deletes the chunks that the head no longer names. Gives the other namespaces in which the caller may not. */
+  async sweep(
+    assertHeld: () => void,
+    { signal }: CallOptions = {},
+    namespaces: Iterable<string> = this.#record?.namespaces ?? [],
+  ): Promise<string[]> {
+    const { revisions } = this;
+    const inUse = revisions.length > 0 ? [this.#record?.inventory ?? [], ...revisions.map(({ plan }) => plan)] : [];
+    await this.#blobs.sweep(inUse, assertHeld, { signal });
+    const parts = revisions.flatMap(({ remote = [] }) => remote);
+    return this.#blobs.sweepRemote(namespaces, parts, assertHeld, { signal });
   }
 
   async deleteHead({ signal }: CallOptions = {}): Promise<void> {

@@ -9,7 +9,7 @@ export const PART_LABEL = "pawl.dev/ledger-part";
 /** On what is stored outside the release namespace, with that namespace's name. */
 export const HOME_LABEL = "pawl.dev/ledger-namespace";
 
-export type LedgerPart = "head" | "chunk" | "lock" | "copy" | "copy-chunk";
+export type LedgerPart = "head" | "chunk" | "chunk-remote" | "lock" | "copy" | "copy-chunk" | "copy-chunk-remote";
 
 const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 const LONGEST_LABEL = 63;

@@ -1,10 +1,13 @@
+import type { ChartValues } from "../model/chart-values.js";
 import { type Finished, percentOf, type RevisionState, type RevisionSummary, type Wait } from "../model/events.js";
 import type { Operation } from "../model/hooks.js";
 import { isJsonObject, isList } from "../model/json.js";
 import type { ObjectKey, Ref } from "../model/object.js";
 import type { BundleInfo, SourceKind } from "../model/release.js";
+import type { Rotation } from "../model/rotation.js";
 import type { Plan } from "../model/step.js";
 import type { Blob } from "./blobs.js";
+import type { RemotePart } from "./remote.js";
 import type { Span } from "./step-times.js";
 
 /** How the version before an upgrade fared. */
@@ -27,6 +30,18 @@ export interface StoredPlan extends Plan {
   kept: Wait[];
   /** Absent if no workload of an earlier version is replaced. */
   baseline?: Baseline;
+  /** A chart's. Format 1 has none. */
+  values?: ChartValues;
+  /** All that are known up to this revision. Format 1 has no such list. */
+  rotations?: Rotation[];
+}
+
+/** A stored plan as it is read, with its parts from other namespaces. */
+export interface OpenedPlan extends StoredPlan {
+  /** Present where the revision's record has a stand-in. */
+  sourceDigest?: string;
+  /** The namespaces whose part has gone or may not be read. Its objects have only their names, and must not be applied. */
+  missingIn?: string[];
 }
 
 export interface RevisionRecord extends Pick<Finished, "notVerified" | "kept"> {
@@ -35,12 +50,15 @@ export interface RevisionRecord extends Pick<Finished, "notVerified" | "kept"> {
   version: string;
   /** A `running` revision whose lock nobody holds is interrupted too. */
   state: RevisionState;
+  /** With `remote`, a random stand-in, since a password could be guessed against the digest. */
   sourceDigest: string;
   /** The choices that shaped the plan, such as `repair`. A run that makes another one needs another plan. */
   choices: string[];
   /** The revision that a rollback goes back to. */
   target?: number;
   plan: Blob;
+  /** The parts of the plan that lie beside its Secrets in other namespaces. */
+  remote?: RemotePart[];
   total: number;
   /** A bit for each step, in base64. */
   doneSteps: string;
@@ -61,6 +79,8 @@ export interface LedgerRecord {
   /** Oldest first, and never empty. */
   revisions: RevisionRecord[];
   inventory: Blob;
+  /** Every other namespace in which a chunk may lie. */
+  namespaces?: string[];
   /** An uninstall has removed every object, and the chunks are going. */
   erasing?: boolean;
 }
@@ -97,11 +117,25 @@ export function summaryOf(record: RevisionRecord): RevisionSummary {
 
 const REVISIONS_KEPT = 10;
 
-/** The newest revisions. The last one that succeeded stays however many fail after it, since it is the way back. */
+/** Whether a revision only corrected drift: it applied the source of the last one before it that succeeded. */
+function correctsDrift(record: RevisionRecord, index: number, revisions: readonly RevisionRecord[]): boolean {
+  const before = revisions.slice(0, index).findLast(({ state }) => state === "succeeded");
+  return record.operation === "upgrade" && !record.pastNoReturn && before?.sourceDigest === record.sourceDigest;
+}
+
+/**
+ * The newest revisions, of which those that corrected drift go first. The last one that succeeded stays however many
+ * follow, and so does the last with another source than that, since they are the ways back.
+ */
 export function withRevision(revisions: readonly RevisionRecord[], next: RevisionRecord): RevisionRecord[] {
-  const lastGood = revisions.findLast(({ state }) => state === "succeeded");
+  const good = revisions.filter(({ state }) => state === "succeeded");
+  const lastGood = good.at(-1);
+  const previous = good.findLast(({ sourceDigest }) => sourceDigest !== lastGood?.sourceDigest);
+  const excess = Math.max(0, revisions.length + 1 - REVISIONS_KEPT);
+  const corrections = revisions.filter(correctsDrift).filter((record) => record !== lastGood);
+  const doomed = new Set([...new Set([...corrections, ...revisions])].slice(0, excess));
   const earlier = revisions
-    .filter((record, index) => record === lastGood || index > revisions.length - REVISIONS_KEPT)
+    .filter((record) => record === lastGood || record === previous || !doomed.has(record))
     .map((record): RevisionRecord => {
       const state = record.state === "running" ? "interrupted" : record.state;
       return { ...record, state, waitingOn: [], notVerified: undefined, unproven: undefined, kept: undefined };

@@ -1,3 +1,4 @@
+import type { ValuesOrigin } from "./chart-values.js";
 import type { Finding, NotChecked } from "./finding.js";
 import type { Operation } from "./hooks.js";
 import type { Ref } from "./object.js";
@@ -33,6 +34,8 @@ export interface Finished {
   /** What pawl left in the cluster on purpose. */
   kept?: Wait[];
   notChecked?: NotChecked[];
+  /** Present if a chart was given the values of the release that runs. */
+  valuesFrom?: ValuesOrigin;
 }
 
 export type ReleaseEvent =

@@ -1,3 +1,4 @@
+import type { ValuesOrigin } from "./chart-values.js";
 import type { Details } from "./details.js";
 import type { CheckResult } from "./finding.js";
 import type { Installer } from "./installer.js";
@@ -12,5 +13,7 @@ export interface Installation extends ReleaseId {
 export interface CheckReport extends CheckResult {
   /** What the source was held against. Absent offline. */
   installation?: Installation;
+  /** Present if a chart was given the values of the release that runs. */
+  valuesFrom?: ValuesOrigin;
   details?: Details;
 }

@@ -1,4 +1,5 @@
 import type { ObjectChange } from "./change.js";
+import type { ValuesOrigin } from "./chart-values.js";
 import type { Details } from "./details.js";
 import type { Wait } from "./events.js";
 import type { CheckResult } from "./finding.js";
@@ -23,5 +24,7 @@ export interface PlanReport extends CheckResult, ReleaseId {
   steps: ReportedStep[];
   changes: ObjectChange[];
   kept: Wait[];
+  /** Present if a chart was given the values of the release that runs. */
+  valuesFrom?: ValuesOrigin;
   details?: Details;
 }

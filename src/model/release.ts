@@ -1,3 +1,4 @@
+import type { ChartValues } from "./chart-values.js";
 import type { Origin } from "./errors.js";
 import type { Finding, NotChecked } from "./finding.js";
 import type { FieldPath } from "./json.js";
@@ -48,6 +49,8 @@ export interface Release {
   notes: Finding[];
   /** What rendering it with no cluster leaves open about an upgrade. */
   notChecked?: NotChecked[];
+  /** Present for a chart. */
+  values?: ChartValues;
   bundle?: BundleInfo;
   payload?: PayloadInfo;
 }

@@ -15,11 +15,12 @@ import { handOver, withdrawMark } from "./steps/sharing.js";
 /** The head is one Secret, so its list is cut. */
 const MOST_REMEMBERED = 2000;
 
-async function keepSavedResources(run: Run, lock: ReleaseLock): Promise<void> {
+async function keepSavedResources(run: Run, lock: ReleaseLock, namespaces: readonly string[]): Promise<void> {
   const copies = new Copies(run.cluster, run.id, run);
   for (const copy of await copies.discard(
     ({ holds }) => holds === "helm-record",
     () => lock.assertHeld(),
+    namespaces,
   )) {
     const why = `it holds a saved copy of ${counted(copy.count, "object")} of ${copy.of} ("pawl saved list ${run.id.name}")`;
     for (const secret of copies.secretsOf(copy)) run.keep(secret, why);
@@ -60,8 +61,13 @@ export async function eraseLedger(run: Run, ledger: Ledger, lock: ReleaseLock): 
     const revisions = record.revisions.slice(-1).map((revision) => ({ ...revision, kept }));
     await run.write(() => ledger.commit({ ...record, revisions, erasing: true }, run));
   }
-  await ledger.sweep(() => lock.assertHeld(), run);
-  await keepSavedResources(run, lock);
+  const namespaces = record?.namespaces ?? [];
+  for (const name of await ledger.sweep(() => lock.assertHeld(), run))
+    run.keep(
+      { ...NAMESPACE, name },
+      "a part of the ledger may be left in it, since its Secrets may not be listed or deleted",
+    );
+  await keepSavedResources(run, lock, namespaces);
   const home = await deleteHome(run);
   if (!home) await run.write(() => ledger.deleteHead(run));
   return home;

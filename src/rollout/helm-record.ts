@@ -1,6 +1,8 @@
 import { gunzipSync } from "node:zlib";
+import type { ChartValues } from "../model/chart-values.js";
 import { PawlError } from "../model/errors.js";
-import { stringAt } from "../model/json.js";
+import { parseJson } from "../model/json-text.js";
+import { numberAt, objectAt, objectsAt, stringAt } from "../model/json.js";
 import { CONFIG_MAP, isKind, SECRET } from "../model/kinds.js";
 import { fullNameOf, type KubeObject } from "../model/object.js";
 import { listAll, type Reader } from "./reading.js";
@@ -15,17 +17,47 @@ export async function helmRecordOf(reader: Reader, name: string, namespace: stri
   return (await Promise.all(lists)).flat().sort((a, b) => revisionOf(a) - revisionOf(b));
 }
 
-/** The YAML that one revision installed. */
-export function manifestIn(record: KubeObject): string {
+function releaseIn(record: KubeObject): unknown {
   const stored = stringAt(record, "data", "release") ?? "";
   const packed = Buffer.from(isKind(record, SECRET) ? Buffer.from(stored, "base64").toString() : stored, "base64");
   try {
-    return (
-      stringAt(JSON.parse(gunzipSync(packed, { maxOutputLength: LARGEST_RECORD_BYTES }).toString()), "manifest") ?? ""
-    );
+    return parseJson(gunzipSync(packed, { maxOutputLength: LARGEST_RECORD_BYTES }).toString());
   } catch {
     throw new PawlError(
       `Helm's record ${fullNameOf(record)} cannot be decoded, so pawl cannot tell what Helm installed`,
     );
   }
+}
+
+/** The YAML that one revision installed. */
+export function manifestIn(record: KubeObject): string {
+  return stringAt(releaseIn(record), "manifest") ?? "";
+}
+
+/** What one revision was rendered from. */
+export interface HelmRevision {
+  revision: number;
+  /** The chart's. */
+  version: string | undefined;
+  /** By their path in the chart. */
+  templates: Map<string, Buffer>;
+  values: ChartValues;
+}
+
+export function revisionIn(record: KubeObject): HelmRevision {
+  const release = releaseIn(record);
+  const templates = objectsAt(release, "chart", "templates").map(
+    (file) => [stringAt(file, "name") ?? "", Buffer.from(stringAt(file, "data") ?? "", "base64")] as const,
+  );
+  return {
+    revision: numberAt(release, "version") ?? 0,
+    version: stringAt(release, "chart", "metadata", "version"),
+    templates: new Map(templates),
+    values: {
+      chart: stringAt(release, "chart", "metadata", "name") ?? "",
+      supplied: objectAt(release, "config") ?? {},
+      integers: [],
+      defaults: objectAt(release, "chart", "values") ?? {},
+    },
+  };
 }

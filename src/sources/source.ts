@@ -1,4 +1,5 @@
 import type { ApiCatalog } from "../model/api-catalog.js";
+import type { ChartValues } from "../model/chart-values.js";
 import type { JsonObject } from "../model/json.js";
 import type { KubeObject, Ref } from "../model/object.js";
 import type { Release, ReleaseId, SourceKind } from "../model/release.js";
@@ -14,6 +15,12 @@ export interface SourceOptions extends PayloadOptions {
   setValues?: readonly string[];
   /** Helm's `--set-string`, in order. */
   setStringValues?: readonly string[];
+  /** Helm's `--reuse-values`: these values go on top of the current revision's, and of its chart's defaults. */
+  reuseValues?: boolean;
+  /** Helm's `--reset-values`: the current revision's values play no part. */
+  resetValues?: boolean;
+  /** The version that a chart must have. */
+  chartVersion?: string;
   /** The namespaces that a bundle's operator watches; `[""]` is all of them. The default follows its install modes. */
   watchNamespaces?: readonly string[];
   /** Overrides the version that the source states or implies. */
@@ -48,6 +55,22 @@ export interface RenderContext {
   signal?: AbortSignal;
 }
 
+/** What it takes to give a chart the values of the release that it upgrades. */
+export interface ChartSource {
+  /** What becomes of those. With no value flags they are inherited, and with any they are replaced. */
+  mode: "inherit" | "replace" | "reuse" | "reset";
+  values: ChartValues;
+  version: string | undefined;
+  /** By their path in the chart, with subcharts unpacked. */
+  files: ReadonlyMap<string, Uint8Array>;
+  /** The values files that hold nothing. */
+  emptyInputs: string[];
+  /** The source's digest in a ledger of format 1, which covers the flags as they were written. */
+  digestOfFlags: string;
+  /** The source with its own values on top of these. */
+  over(base: ChartValues): Source;
+}
+
 /** A source that has been found and read, but not yet rendered. */
 export interface Source {
   kind: SourceKind;
@@ -56,6 +79,7 @@ export interface Source {
    * it is this digest that tells a resume from a new revision.
    */
   digest: string;
+  chart?: ChartSource;
   /** The objects are not yet placed: see `placeRelease`. */
   render(context: RenderContext): Promise<Release>;
 }

@@ -23,7 +23,7 @@ test.for([
     overwrite({ content: btoa("garbage") }),
     /damaged: secret\/pawl\.demo in .* cannot be decoded/,
   ],
-  ["a head of a newer format", "head", overwrite({ format: btoa("2") }), /has ledger format 2.*Use a newer pawl/],
+  ["a head of a newer format", "head", overwrite({ format: btoa("3") }), /has ledger format 3.*Use a newer pawl/],
   ["an altered chunk", "chunk", overwrite({ content: btoa("garbage") }), /damaged: secret\/pawl\.demo\.\S+ .*checksum/],
   ["a missing chunk", "chunk", (scene: Scene, secret: KubeObject) => scene.remove(secret), /damaged: .* is missing/],
 ] as const)("%s is named, and nothing is written", async ([, part, damage, message], { scene }) => {

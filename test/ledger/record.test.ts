@@ -51,3 +51,18 @@ test.for(["", "Upper", "a.b", "-a", "a-", "a/b", "a,b=c", "a\n", "x".repeat(64)]
     expect(() => validateReleaseId({ name: "demo", namespace: text })).toThrow("not a valid namespace");
   },
 );
+
+test.for([
+  ["corrections of drift go first", "abc" + "c".repeat(20), "abc" + "c".repeat(7)],
+  ["the previous version stays in a full history", "abcdefghij" + "j".repeat(20), "cdefghijjj"],
+  ["new versions push the oldest out", "abcdefghijkl", "cdefghijkl"],
+] as const)("in a history, %s", ([, sources, expected]) => {
+  const revisions = sources
+    .split("")
+    .reduce<RevisionRecord[]>(
+      (kept, sourceDigest, revision) =>
+        withRevision(kept, { revision, sourceDigest, operation: "upgrade", state: "succeeded" } as RevisionRecord),
+      [],
+    );
+  expect(revisions.map(({ sourceDigest }) => sourceDigest).join("")).toBe(expected);
+});

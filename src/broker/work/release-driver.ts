@@ -15,7 +15,8 @@ async function contentOf(rendering: Rendering, { wanted, attributes }: InstanceR
   const manifests = rendering.instanceManifests();
   if (!chart) return { manifests, version: maintenanceVersion ?? planName };
   const { helmSource } = await import("../../sources/helm/helm-source.js");
-  const options = { values: rendering.map(chart.values), releaseVersion: maintenanceVersion };
+  // A service states its chart's values in full.
+  const options = { values: rendering.map(chart.values), resetValues: true, releaseVersion: maintenanceVersion };
   return { manifests, chart: await helmSource(chart.folder, options) };
 }
 

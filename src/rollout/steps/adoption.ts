@@ -1,4 +1,5 @@
 import { Copies, copyName } from "../../ledger/copies.js";
+import { secretNamespacesOf } from "../../ledger/remote.js";
 import { takeoverPatch } from "../../model/takeover.js";
 import type { StepOf } from "../../model/step.js";
 import { deleteObject } from "../deleting.js";
@@ -15,8 +16,9 @@ export async function adopt(run: Run, { object, uid }: StepOf<"adopt">): Promise
 export async function saveHelmRecord(run: Run, { object, helmRelease }: StepOf<"save-helm-record">): Promise<void> {
   const record = await helmRecordOf(run, helmRelease, object.namespace);
   const name = copyName(run.revision.startedAt, `helm.${object.namespace}.${helmRelease}`);
+  const reveals = secretNamespacesOf(run.sightings.inventory, run.id.namespace);
   await run.write(() =>
-    new Copies(run.cluster, run.id, run).save({ name, holds: "helm-record", of: helmRelease }, record),
+    new Copies(run.cluster, run.id, run).save({ name, holds: "helm-record", of: helmRelease }, record, reveals),
   );
 }
 

@@ -3,11 +3,14 @@ import { join, relative, sep } from "node:path";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { codeOf, InputError } from "../../model/errors.js";
+import { stringifyJson } from "../../model/json-text.js";
+import type { JsonObject } from "../../model/json.js";
 import { type InputFile, readFolder } from "../input/files.js";
 import { tooLarge } from "../input/stream.js";
 import { LIMITS } from "../limits.js";
 
 export const CHART_FILE = "Chart.yaml";
+export const VALUES_FILE = "values.yaml";
 
 export interface Chart {
   /** What messages call it; a folder's path. */
@@ -16,6 +19,16 @@ export interface Chart {
   files: ReadonlyMap<string, Uint8Array>;
   /** The `.tgz`, unless the chart is a folder. */
   archive?: Uint8Array;
+  /** `files` differ from the folder or the archive. */
+  isEdited?: boolean;
+}
+
+export function withDefaults(chart: Chart, defaults: JsonObject): Chart {
+  return {
+    ...chart,
+    files: new Map(chart.files).set(VALUES_FILE, Buffer.from(stringifyJson(defaults))),
+    isEdited: true,
+  };
 }
 
 /** What messages call a file of the chart. */

@@ -1,5 +1,6 @@
 import { ClusterAccessError, InputError, type PawlError } from "../../model/errors.js";
 import { complaintIn } from "../programs/complaint.js";
+import { badAssignment } from "./assignments.js";
 import { type Chart, fileNameIn } from "./chart.js";
 import { type Values, withValuesHidden } from "./values.js";
 
@@ -7,10 +8,7 @@ const TEMPLATE_PLACE = /[\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[^\s:)"]+)(?:
 
 /** What helm's standard error means to the user. */
 export function helmFailure(errors: string, chart: Chart, values: Values): PawlError {
-  if (errors.includes("failed parsing --set")) {
-    // Helm would quote what follows a comma, which may be the rest of a password.
-    return new InputError("--set and --set-string take KEY=VALUE pairs; write a comma inside a value as \\,");
-  }
+  if (errors.includes("failed parsing --set")) return badAssignment();
   const complaint = complaintIn(withValuesHidden(errors, values));
   if (/kubernetes cluster unreachable/i.test(errors)) return new ClusterAccessError(`helm failed: ${complaint}`);
   const [, path, line = "1"] = TEMPLATE_PLACE.exec(errors.slice(Math.max(0, errors.search(/^Error: /m)))) ?? [];

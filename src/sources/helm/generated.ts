@@ -8,7 +8,6 @@ import { listed } from "../../model/wording.js";
 import type { RenderContext } from "../source.js";
 import { type Chart, fileNameIn } from "./chart.js";
 import { Lookups } from "./lookups.js";
-import { unpackedFiles } from "./subcharts.js";
 
 /** The template functions that give another result at each call. */
 const GENERATOR = /\b(?:rand[A-Z]\w*|uuidv\d|gen(?:CA|Private|Self|Signed)\w*|htpasswd|bcrypt|encryptAES|shuffle)\b/;
@@ -38,6 +37,8 @@ function differingKeys(first: KubeObject, second: KubeObject | undefined): strin
 
 export interface Rendering {
   chart: Chart;
+  /** With subcharts unpacked. */
+  files: ReadonlyMap<string, Uint8Array>;
   /** The user's values, which `tpl` may render. */
   valuesText: string;
   context: RenderContext;
@@ -48,13 +49,11 @@ export interface Rendering {
 export async function renderWithGeneratedKeys(
   rendering: Rendering,
 ): Promise<{ manifests: Manifest[]; notChecked: NotChecked[] }> {
-  const { chart, valuesText, context, render } = rendering;
+  const { chart, files, valuesText, context, render } = rendering;
   const first = await render();
   const unmarked = { manifests: first, notChecked: [] };
   if (!first.some(({ object }) => dataOf(object).size > 0)) return unmarked;
-  const texts = [...(await unpackedFiles(chart))].map(
-    ([path, bytes]) => [path, Buffer.from(bytes).toString()] as const,
-  );
+  const texts = [...files].map(([path, bytes]) => [path, Buffer.from(bytes).toString()] as const);
   if (!GENERATOR.test(valuesText) && !texts.some(([, text]) => GENERATOR.test(text))) return unmarked;
 
   const second = new Map((await render()).map((manifest) => [identityOf(manifest), manifest.object]));

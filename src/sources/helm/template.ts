@@ -1,5 +1,5 @@
 import { mkdir, writeFile } from "node:fs/promises";
-import { join, relative, resolve, sep } from "node:path";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import { InputError } from "../../model/errors.js";
 import { readFolder } from "../input/files.js";
 import { inScratchFolder, runProgram } from "../programs/run.js";
@@ -46,6 +46,24 @@ async function valueFlags({ files, set, setString }: Values, scratch: string): P
   return flags;
 }
 
+/** Gives the path that helm is to read. An absolute one cannot be taken for `repository/chart`. */
+async function placeChart(chart: Chart, scratch: string): Promise<string> {
+  if (chart.isEdited) {
+    const folder = join(scratch, "chart");
+    for (const [path, bytes] of chart.files) {
+      const file = join(folder, path);
+      if (!file.startsWith(folder + sep)) throw new InputError(`${chart.name} holds a file outside its own folder`);
+      await mkdir(dirname(file), { recursive: true });
+      await writeFile(file, bytes);
+    }
+    return folder;
+  }
+  if (!chart.archive) return resolve(chart.name);
+  const archive = join(scratch, "chart.tgz");
+  await writeFile(archive, chart.archive);
+  return archive;
+}
+
 /**
  * Runs `helm template`. Its output goes to a folder: given the objects on standard output, a server dry run would
  * refuse a custom resource whose CRD is still to come, and every object that Helm itself did not install.
@@ -68,9 +86,8 @@ export function renderTemplates(
     throw new InputError(`${chart.name} is a Helm chart, but there is no helm on PATH; install Helm 3.13 or later`);
   };
   return inScratchFolder(async (scratch) => {
-    const [output, archive] = [join(scratch, "output"), join(scratch, "chart.tgz")];
+    const output = join(scratch, "output");
     await mkdir(output);
-    if (chart.archive) await writeFile(archive, chart.archive);
     const offlineFlags = context.kubeVersion ? [`--kube-version=${context.kubeVersion}`] : [];
     await helm([
       "template",
@@ -82,8 +99,7 @@ export function renderTemplates(
       ...(await valueFlags(values, scratch)),
       "--",
       context.id.name,
-      // An absolute path cannot be taken for `repository/chart`.
-      chart.archive ? archive : resolve(chart.name),
+      await placeChart(chart, scratch),
     ]);
     const files = await readFolder(output, { wants: () => true, withHidden: true });
     return files.map(({ file, bytes }) => ({ path: relative(output, file).split(sep).slice(1).join("/"), bytes }));

@@ -1,5 +1,6 @@
+import { type ChartValues, mergeValues } from "../../model/chart-values.js";
 import { stringifyJson } from "../../model/json-text.js";
-import { isJsonObject, isList } from "../../model/json.js";
+import { isJsonObject, isList, type JsonObject, valueAt } from "../../model/json.js";
 import { HIDDEN } from "../../model/secrets.js";
 import { decodeText } from "../../model/text.js";
 import { readInputFile } from "../input/files.js";
@@ -7,10 +8,11 @@ import { readUnlessFolder } from "../input/location.js";
 import { errorAt, typeNameOf } from "../manifests.js";
 import type { SourceOptions } from "../source.js";
 import { parseYamlDocuments } from "../yaml/documents.js";
+import { assignmentsIn, integerFlag, withAssignment } from "./assignments.js";
 
 /** What the user gives a chart. Files are read once, since one may be a pipe or a URL. */
 export interface Values {
-  files: { text: string; documents: unknown[] }[];
+  files: { file?: string; text: string; documents: unknown[] }[];
   set: readonly string[];
   setString: readonly string[];
 }
@@ -25,7 +27,7 @@ async function readValuesFile(location: string, options: SourceOptions): Promise
   const documents = parseYamlDocuments(text, file);
   const odd = documents.find(({ value }) => !isJsonObject(value));
   if (odd) throw errorAt({ ...odd, file }, [], `a values file must hold a map, not ${typeNameOf(odd.value)}`);
-  return { text, documents: documents.map(({ value }) => value) };
+  return { file, text, documents: documents.map(({ value }) => value) };
 }
 
 export async function readValues(options: SourceOptions): Promise<Values> {
@@ -33,6 +35,31 @@ export async function readValues(options: SourceOptions): Promise<Values> {
   for (const location of options.valuesFiles ?? []) files.push(await readValuesFile(location, options));
   if (options.values) files.push({ text: stringifyJson(options.values), documents: [options.values] });
   return { files, set: options.setValues ?? [], setString: options.setStringValues ?? [] };
+}
+
+const isInteger = (value: unknown): boolean => Number.isInteger(value) || typeof value === "bigint";
+
+/** As Helm merges them: the files in order, then every `--set`, then every `--set-string`. */
+export function mergedValues({ files, set, setString }: Values): Pick<ChartValues, "supplied" | "integers"> {
+  const assignments = [
+    ...set.flatMap((flag) => assignmentsIn(flag, "typed")),
+    ...setString.flatMap((flag) => assignmentsIn(flag, "text")),
+  ];
+  const fromFiles = files.flatMap(({ documents }) => documents.filter(isJsonObject)).reduce(mergeValues, {});
+  const supplied = assignments.reduce<unknown>(withAssignment, fromFiles) as JsonObject;
+  const integers = assignments
+    .flatMap(({ path, value }) => (isList(value) ? value.map((_, index) => [...path, index]) : [path]))
+    .filter((path) => isInteger(valueAt(supplied, ...path)));
+  return { supplied, integers };
+}
+
+/** What gives a chart these values again. */
+export function flagsFor({ supplied, integers }: ChartValues): Values {
+  const set = integers.flatMap((path) => {
+    const value = valueAt(supplied, ...path);
+    return isInteger(value) ? integerFlag(path, value) : [];
+  });
+  return { files: [{ text: stringifyJson(supplied), documents: [supplied] }], set, setString: [] };
 }
 
 function textsIn(value: unknown, path: string): string[] {
