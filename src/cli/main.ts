@@ -31,7 +31,7 @@ const fail = (error: unknown): void => void (process.exitCode = exitStatusOf(err
 const failUnfinished = (): void => fail(new Error("the command stopped before its end"));
 
 process.once("beforeExit", failUnfinished);
-createProgram()
+createProgram(process.argv.slice(2))
   .parseAsync()
   .finally(() => process.off("beforeExit", failUnfinished))
   .catch(fail);

@@ -17,6 +17,7 @@ import { registerSaved } from "./saved.js";
 import { registerStatus } from "./status.js";
 import { registerUi } from "./ui.js";
 import { registerUninstall } from "./uninstall.js";
+import { registerValues } from "./values.js";
 import { registerWait } from "./wait.js";
 
 const COMMANDS = [
@@ -26,6 +27,7 @@ const COMMANDS = [
   registerApply,
   registerStatus,
   registerHistory,
+  registerValues,
   registerWait,
   registerUi,
   registerRollback,
@@ -38,11 +40,19 @@ const COMMANDS = [
   registerCompletion,
 ];
 
+/** Whether there is a word besides flags, the values of the cluster flags, and `help`. */
+function namesCommand(args: readonly string[]): boolean {
+  const takeValues = addClusterFlags(new Command()).options.flatMap(({ long, short }) => [long, short ?? long]);
+  return args.some((arg, index) => !/^-|^help$/.test(arg) && !takeValues.includes(args[index - 1] ?? ""));
+}
+
 /** The tree of commands, from which the help, the completion and docs/commands.md are made too. */
-export function createProgram(): Command {
-  const program = new Command("pawl")
+export function createProgram(args: readonly string[] = []): Command {
+  const program = new Command("pawl");
+  // Commander would take the flag after a command's name too, and end with 0 before the command had run.
+  if (!namesCommand(args)) program.version(manifest.version);
+  program
     .description(manifest.description)
-    .version(manifest.version)
     .configureHelp({ showGlobalOptions: true })
     .addHelpText("after", OVERVIEW)
     .exitOverride();
