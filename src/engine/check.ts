@@ -70,7 +70,12 @@ function withoutGeneratedKeys(release: Release): Release {
 }
 
 /** What upgrading from one source to another would break. Needs no cluster. */
-export async function checkOffline(from: Source, to: Source, options: OfflineCheckOptions = {}): Promise<CheckReport> {
+export async function checkOffline(
+  from: Source,
+  next: Source,
+  options: OfflineCheckOptions = {},
+): Promise<CheckReport> {
+  const to = from.chart && next.chart?.mode === "reuse" ? next.chart.over(from.chart.values) : next;
   const { kubeVersion, objects, signal } = options;
   validateKubeVersion(kubeVersion);
   const id = assumedId(options, "default");

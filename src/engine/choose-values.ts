@@ -2,6 +2,7 @@ import { type Waiver, withWaivers } from "../checks/waivers.js";
 import { ledgerRef } from "../ledger/names.js";
 import type { ObjectChange } from "../model/change.js";
 import { describeRevision, droppedKeys, type ValuesOrigin } from "../model/chart-values.js";
+import { InputError } from "../model/errors.js";
 import { formatPath } from "../model/field-path.js";
 import { type CheckResult, type Finding, verdictOf } from "../model/finding.js";
 import { jsonEqual } from "../model/json.js";
@@ -41,6 +42,16 @@ export function droppedFindings(id: ReleaseId, { chart }: Source, current: Curre
   return [{ ...about, severity: "error", message, remedy }];
 }
 
+/** A template may fail on a value that the user did not give this time. */
+function namingOrigin(source: Source, origin: ValuesOrigin): Source {
+  const render: Source["render"] = (context) =>
+    source.render(context).catch((error: unknown) => {
+      if (error instanceof InputError) error.message += ` (with the values of ${describeRevision(origin)})`;
+      throw error;
+    });
+  return { ...source, render };
+}
+
 /** Whether the current revision's values have any bearing on this source. */
 export function needsCurrentValues({ chart }: Source): boolean {
   return chart !== undefined && chart.mode !== "reset";
@@ -54,7 +65,8 @@ export function chooseValues(id: ReleaseId, source: Source, current: CurrentValu
   if (current.unknown !== undefined) return { source, findings: [], unknown: current };
   const merged = chart.over(current.values);
   const isPlain = merged.digest === source.digest && jsonEqual(current.values.supplied, {});
-  return { source: merged, origin: isPlain ? undefined : current.origin, findings: [] };
+  if (isPlain) return { source: merged, findings: [] };
+  return { source: namingOrigin(merged, current.origin), origin: current.origin, findings: [] };
 }
 
 const withoutTag = (image: string | undefined): string | undefined => image?.replace(/(?::[^:/@]*)?(?:@.*)?$/, "");

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { checkCluster, openSource, releaseValues, rollback, uninstall } from "../../src/engine/index.js";
+import { checkCluster, checkOffline, openSource, releaseValues, rollback, uninstall } from "../../src/engine/index.js";
 import { SECRET } from "../../src/model/kinds.js";
 import { listAll } from "../../src/rollout/reading.js";
 import { runHelm, writeChart } from "../apply/charts.js";
@@ -135,4 +135,16 @@ test.for([
   const ended = await scene.run(...args.map((arg) => sources[arg] ?? arg));
   expect(ended.status).toBe(status);
   expect(/^\d+\.\d+\.\d+\n$/.test(ended.stdout)).toBe(args.length === 1);
+});
+
+test("a template that fails on a stored value says where that came from", async ({ scene }) => {
+  await scene.install(await chartOf(scene), MINE);
+  const next = await writeChart(scene, "2.0.0", `{{ if .Values.extra }}{{ fail "it has gone" }}{{ end }}\n${TEMPLATE}`);
+  await expect(scene.plan(next)).rejects.toThrow(/it has gone \(with the values of revision 1 of demo/);
+});
+
+test("offline, --reuse-values keeps the old chart's defaults", async ({ scene }) => {
+  const [from, next] = [await openSource(await chartOf(scene)), await chartOf(scene, "2.0.0", "size: 1")];
+  await expect(checkOffline(from, await openSource(next))).rejects.toThrow("an owner is needed");
+  expect((await checkOffline(from, await openSource(next, { reuseValues: true }))).verdict).toBe("pass");
 });
