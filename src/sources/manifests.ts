@@ -15,7 +15,14 @@ export interface Located extends YamlDocument {
 }
 
 export function partOf(whole: Located, path: FieldPath, value: unknown): Located {
-  return { file: whole.file, value, line: whole.lineOf(path), lineOf: (rest) => whole.lineOf([...path, ...rest]) };
+  const { file, lineOf, repeatAt } = whole;
+  return {
+    file,
+    value,
+    line: lineOf(path),
+    lineOf: (rest) => lineOf([...path, ...rest]),
+    repeatAt: repeatAt && ((rest) => repeatAt([...path, ...rest])),
+  };
 }
 
 export function errorAt({ file, lineOf }: Located, path: FieldPath, message: string): InputError {
@@ -89,13 +96,28 @@ export function manifestOf(at: Located): Manifest {
   return { object, origin: { file, line }, lineOf };
 }
 
+/** The last of two equal keys wins, so the first object would vanish from the release, and be pruned. */
+function refuseRunTogether({ file, repeatAt }: Located): void {
+  const repeat = repeatAt?.([]);
+  if (!repeat) return;
+  throw new InputError(
+    `this object has a second ${repeat.key}; if another object starts here, put --- before it (in a List, make it an item of its own), or else remove one of the two`,
+    { file, line: repeat.line },
+  );
+}
+
 /** The items of a `List` or a typed list, at any depth; any other document as it is. */
 export function unlisted(at: Located): Located[] {
+  refuseRunTogether(at);
   const { value } = at;
   const kind = stringAt(value, "kind") ?? "";
   if (!isJsonObject(value) || !kind.endsWith("List")) return [at];
-  // A custom kind may end in "List" too.
-  if (kind !== "List" && !Object.hasOwn(value, "items")) return [at];
+  if (!Object.hasOwn(value, "items")) {
+    // A custom kind may end in "List" too, and its objects have names.
+    if (kind !== "List" && (stringAt(value, "metadata", "name") || stringAt(value, "metadata", "generateName")))
+      return [at];
+    throw errorAt(at, [], `this ${kind} has no items; if it is meant to be empty, write items: []`);
+  }
   const items = value.items ?? [];
   if (!isList(items)) throw errorAt(at, ["items"], `items must be a list, not ${typeNameOf(items)}`);
   // The API server leaves the type out of a typed list's items.

@@ -4,8 +4,9 @@ import type { FieldPath } from "../../model/json.js";
 import { LIMITS } from "../limits.js";
 import { type AliasBudget, expand, needsExpanding, newAliasBudget } from "./expand.js";
 import { readUsualYaml } from "./fast-reader.js";
-import { lineFinder, LOAD_OPTIONS } from "./lines.js";
-import { type Chunk, countLineBreaks, leadingJson, splitAtObjects, splitAtSeparators } from "./split.js";
+import { lineFinder, LOAD_OPTIONS, repeatFinder } from "./lines.js";
+import type { Repeat } from "./repeats.js";
+import { type Chunk, countLineBreaks, leadingJson, type Parsed, splitAtObjects, splitAtSeparators } from "./split.js";
 
 export interface YamlDocument {
   /** Plain JSON, with `bigint` for integers beyond 2^53. */
@@ -14,6 +15,8 @@ export interface YamlDocument {
   line: number;
   /** The line of a field, or of its nearest ancestor that the text has. */
   lineOf: (path: FieldPath) => number;
+  /** The `apiVersion`, `kind` or `metadata` that the map at a path has twice. Absent if no map has. */
+  repeatAt?: (path: FieldPath) => Repeat | undefined;
 }
 
 /** Some of the parser's reasons quote the text, which may be a password that starts with `*` or `!`. */
@@ -45,10 +48,20 @@ function hintFor(text: string, offset: number): string {
 /** Each costs another parse of the document. */
 const MOST_BARE_DASHES = 50;
 
-/** The text that is returned has the same lines, and is one that the parser takes. */
-function parseChunk({ text, line }: Chunk, file: string, dashes = 0): { value: unknown; text: string } {
+/** The parser can tell of a duplicate key only by refusing it, so a text that has one is read twice. */
+function loaded(text: string): Parsed {
   try {
-    return { value: load(text, LOAD_OPTIONS), text };
+    return { value: load(text, { ...LOAD_OPTIONS, json: false }), text, hasRepeats: false };
+  } catch (error) {
+    if (!(error instanceof YAMLException) || !error.reason.includes("duplicated mapping key")) throw error;
+    return { value: load(text, LOAD_OPTIONS), text, hasRepeats: true };
+  }
+}
+
+/** The text that is returned has the same lines, and is one that the parser takes. */
+function parseChunk({ text, line }: Chunk, file: string, dashes = 0): Parsed {
+  try {
+    return loaded(text);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const mark = error.mark as YAMLException["mark"] | undefined;
@@ -67,16 +80,24 @@ function parseChunk({ text, line }: Chunk, file: string, dashes = 0): { value: u
   }
 }
 
-function documentOf(value: unknown, text: string, line: number): YamlDocument {
+function documentOf({ value, text, hasRepeats }: Parsed, line: number): YamlDocument {
   const find = lineFinder(text);
-  return { value, line, lineOf: (path) => line + (path.length === 0 ? 0 : (find(path) ?? 0)) };
+  const document: YamlDocument = { value, line, lineOf: (path) => line + (path.length === 0 ? 0 : (find(path) ?? 0)) };
+  if (!hasRepeats) return document;
+  const findRepeat = repeatFinder(text);
+  document.repeatAt = (path) => {
+    const repeat = findRepeat(path);
+    return repeat && { ...repeat, line: line + repeat.line };
+  };
+  return document;
 }
 
 function readYaml(chunk: Chunk, file: string, budget: AliasBudget): YamlDocument {
   const usual = readUsualYaml(chunk.text);
-  if (usual) return documentOf(usual, chunk.text, chunk.line);
-  const { value, text } = parseChunk(chunk, file);
-  const document = documentOf(value, text, chunk.line);
+  if (usual) return documentOf({ value: usual, text: chunk.text, hasRepeats: false }, chunk.line);
+  const parsed = parseChunk(chunk, file);
+  const { value, text } = parsed;
+  const document = documentOf(parsed, chunk.line);
   if (!needsExpanding(text)) return document;
   const refuse = (message: string, path: FieldPath): Error =>
     new InputError(message, { file, line: document.lineOf(path) });
@@ -86,7 +107,7 @@ function readYaml(chunk: Chunk, file: string, budget: AliasBudget): YamlDocument
 function* documentsOfChunk(whole: Chunk, file: string, budget: AliasBudget): Generator<YamlDocument> {
   let chunk = whole;
   for (let json = leadingJson(chunk); json; json = leadingJson(chunk)) {
-    yield documentOf(json.value, json.text, chunk.line);
+    yield documentOf(json, chunk.line);
     chunk = json.rest;
   }
   if (chunk.text !== "") yield readYaml(chunk, file, budget);

@@ -1,9 +1,12 @@
 import type { JsonObject } from "../../model/json.js";
 import { Cursor, type OnEntry, UNUSUAL } from "./cursor.js";
 import { quotedEnd, quotedText, readBlockText, readPlain, resolved } from "./fast-scalars.js";
+import { IDENTIFYING_KEYS } from "./repeats.js";
 
 /** Far below the limit on nesting, which the full parser enforces. */
 const DEEPEST = 64;
+/** That of an item of a List within a List. */
+const DEEPEST_OBJECT = 4;
 /** Bounds the memory for the cursor's copy of the text. */
 const LONGEST = 16_000_000;
 const WORD = /\w[\w./-]*/y;
@@ -72,6 +75,8 @@ function readMap(cursor: Cursor, firstColon: number, depth: number): JsonObject 
   for (let colon = firstColon; colon !== -1; colon = colonOfKey(cursor)) {
     const key = keyBefore(cursor, colon);
     if (key === "__proto__") break;
+    // Two objects may have run together, which the full parser tells.
+    if (depth <= DEEPEST_OBJECT && map[key] !== undefined && IDENTIFYING_KEYS.has(key)) break;
     cursor.onEntry?.(map, key, cursor.at);
     if (!cursor.moveOn(colon + 1)) map[key] = readLeaf(cursor, column);
     else if (cursor.indent > column) map[key] = readNode(cursor, column, depth);

@@ -2,6 +2,7 @@ import { type EventType, load, type LoadOptions, type State } from "js-yaml";
 import { type FieldPath, isList, valueAt } from "../../model/json.js";
 import { LIMITS } from "../limits.js";
 import { readUsualYaml } from "./fast-reader.js";
+import { firstRepeat, type Repeat } from "./repeats.js";
 import { KUBECTL_SCHEMA } from "./schema.js";
 import { countLineBreaks } from "./split.js";
 
@@ -39,11 +40,15 @@ function linesOfItems(items: readonly unknown[], children: readonly Node[]): Lin
   return lines;
 }
 
-function linesOfKeys(children: readonly Node[]): Lines {
-  return new Map(children.filter((child) => child.isKey).map((child) => [String(child.value), child.line]));
+function keysAmong(children: readonly Node[]): Repeat[] {
+  return children.filter((child) => child.isKey).map(({ value, line }) => ({ key: String(value), line }));
 }
 
-export function indexLines(text: string): LineIndex {
+function linesOfKeys(children: readonly Node[]): Lines {
+  return new Map(keysAmong(children).map(({ key, line }) => [key, line]));
+}
+
+export function indexLines(text: string, onMap?: (map: object, keys: Repeat[]) => void): LineIndex {
   const linesIn = new Map<unknown, Lines>();
   const open: Node[] = [];
   const colon = /[ \t]*:/y;
@@ -57,6 +62,7 @@ export function indexLines(text: string): LineIndex {
     // A collection is reported again by each alias of it, and by the parser's first guess that it is a key.
     if (typeof value === "object" && value !== null && !linesIn.has(value)) {
       linesIn.set(value, isList(value) ? linesOfItems(value, children) : linesOfKeys(children));
+      onMap?.(value, keysAmong(children));
     }
     colon.lastIndex = state.position;
     open.at(-1)?.children.push({ line, value, isKey: colon.test(state.input), children: [] });
@@ -99,4 +105,11 @@ export function lineFinder(text: string): (path: FieldPath) => number | undefine
     }
     return line;
   };
+}
+
+/** Finds the identifying key that the map at a path repeats, with its line counted from 0. */
+export function repeatFinder(text: string): (path: FieldPath) => Repeat | undefined {
+  const repeats = new Map<unknown, Repeat | undefined>();
+  const { root } = indexLines(text, (map, keys) => repeats.set(map, firstRepeat(keys)));
+  return (path) => repeats.get(valueAt(root, ...path));
 }

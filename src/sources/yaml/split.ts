@@ -1,5 +1,6 @@
 import { parseJson } from "../../model/json-text.js";
 import { LIMITS } from "../limits.js";
+import { IDENTIFYING_KEYS } from "./repeats.js";
 
 /** A stretch of a file, and the line on which it starts. */
 export interface Chunk {
@@ -35,28 +36,53 @@ export function splitAtSeparators(whole: string): Chunk[] {
   return chunks.filter((chunk) => chunk.text !== "");
 }
 
+const IDENTIFYING_KEY = new RegExp(`"(${[...IDENTIFYING_KEYS].join("|")})"\\s*:`, "y");
+
 /** Where the brackets that open `text` close. Undefined if they never do, or nest beyond the limit. */
-function endOfJson(text: string): number | undefined {
-  let depth = 0;
-  let inString = false;
-  for (let at = 0; at < text.length && depth < LIMITS.nesting; at++) {
+function scanJson(text: string): { end: number; hasRepeats: boolean } | undefined {
+  // For each open bracket, the identifying keys met so far.
+  const open: (string[] | undefined)[] = [];
+  let [inString, hasRepeats] = [false, false];
+  const noteKey = (at: number): void => {
+    IDENTIFYING_KEY.lastIndex = at;
+    const key = IDENTIFYING_KEY.exec(text)?.[1];
+    if (key === undefined || hasRepeats) return;
+    const met = (open[open.length - 1] ??= []);
+    hasRepeats = met.includes(key);
+    met.push(key);
+  };
+  for (let at = 0; at < text.length && open.length < LIMITS.nesting; at++) {
     const character = text[at];
-    if (character === '"') inString = !inString;
-    else if (inString) at += character === "\\" ? 1 : 0;
-    else if (character === "{" || character === "[") depth++;
-    else if ((character === "}" || character === "]") && --depth === 0) return at + 1;
+    if (character === '"') {
+      inString = !inString;
+      if (inString) noteKey(at);
+    } else if (inString) at += character === "\\" ? 1 : 0;
+    else if (character === "{" || character === "[") open.push(undefined);
+    else if (character === "}" || character === "]") {
+      open.pop();
+      if (open.length === 0) return { end: at + 1, hasRepeats };
+    }
   }
   return undefined;
 }
 
+/** A document's value, with the text that it was read from. */
+export interface Parsed {
+  value: unknown;
+  text: string;
+  /** Some map in it may have an identifying key twice. */
+  hasRepeats: boolean;
+}
+
 /** The JSON value that a chunk starts with, if it does. What is not JSON is left to the YAML parser to judge. */
-export function leadingJson({ text, line }: Chunk): { value: unknown; text: string; rest: Chunk } | undefined {
-  const end = /^\s*[{[]/.test(text) ? endOfJson(text) : undefined;
-  if (end === undefined) return undefined;
+export function leadingJson({ text, line }: Chunk): (Parsed & { rest: Chunk }) | undefined {
+  const scanned = /^\s*[{[]/.test(text) ? scanJson(text) : undefined;
+  if (!scanned) return undefined;
+  const { end, hasRepeats } = scanned;
   const json = text.slice(0, end);
   try {
     const rest = trimmed({ text: text.slice(end), line: line + countLineBreaks(json) });
-    return { value: parseJson(json), text: json, rest };
+    return { value: parseJson(json), text: json, hasRepeats, rest };
   } catch {
     return undefined;
   }
