@@ -5,8 +5,9 @@ import type { FieldPath } from "../model/json.js";
 import { refOf } from "../model/object.js";
 import { type Manifest, originOf, type Release } from "../model/release.js";
 import type { Evidence } from "../model/surroundings.js";
+import { isVisible, type Visibility } from "../model/visibility.js";
 
-export interface CheckOptions {
+export interface CheckOptions extends Visibility {
   /** True in `plan`, `apply` and `rollback`, where pawl itself would write. False in `check`. */
   installs: boolean;
   adopt?: boolean;
@@ -39,6 +40,11 @@ export interface Rule {
     upgrade: Upgrade,
     earlier: readonly Finding[],
   ): Iterable<Found | NotChecked> | AsyncIterable<Found | NotChecked>;
+}
+
+/** Whether a finding may quote what the cluster holds in this namespace. OLM's API shows findings in the release's. */
+export function mayQuoteFrom(namespace: string | undefined, { facts, options }: Upgrade): boolean {
+  return isVisible(namespace, options.replacesOlm ? { visibleNamespaces: [facts.id.namespace] } : options);
 }
 
 /** The part of a finding that says where it is. */

@@ -20,7 +20,7 @@ function asItWillBe(upgrade: Upgrade): Upgrade {
   return { ...upgrade, release: { ...release, manifests } };
 }
 
-/** Runs every rule. The findings come gravest first, with no Secret's value in them. */
+/** Runs every rule. The findings come gravest first, with no credential in them. */
 export async function runChecks(given: Upgrade, waivers: readonly Waiver[] = []): Promise<CheckResult> {
   const upgrade = asItWillBe(given);
   const found: Finding[] = [...upgrade.release.notes];

@@ -27,7 +27,8 @@ export function choicesIn(choices: Record<string, string>): PlanChoices {
     .filter(Boolean)
     .map((text) => parseWaiver(text, WAIVABLE_NAMES, `the annotation ${PREFIX}allow`));
   const convert = mapping === undefined ? undefined : parseMapping(mapping, `annotation ${PREFIX}convert`);
-  return { waivers, convert, repair: isSet(choices, "repair"), adopt: isSet(choices, "adopt") };
+  // Whoever may read a status need not be allowed to read the objects that a finding is about.
+  return { waivers, convert, repair: isSet(choices, "repair"), adopt: isSet(choices, "adopt"), visibleNamespaces: [] };
 }
 
 /** The engine's advice names flags, and the user of a controller has annotations for them. */

@@ -10,7 +10,9 @@ import { type Observation, observe, type ObserveOptions } from "../observe/obser
 import { evidenceFor, type EvidenceOptions } from "./evidence.js";
 
 /** What a user may say about the rules, to any operation that runs them. */
-export interface RuleOptions extends EvidenceOptions, Pick<CheckOptions, "handover" | "replacesOlm"> {
+export interface RuleOptions
+  extends EvidenceOptions,
+    Pick<CheckOptions, "handover" | "replacesOlm" | "visibleNamespaces"> {
   waivers?: readonly Waiver[];
 }
 

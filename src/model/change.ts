@@ -1,6 +1,6 @@
 import type { Ref } from "./object.js";
 
-/** One field's change. Values are rendered already, with those of Secrets hidden. */
+/** One field's change. Values are rendered already, with credentials hidden. */
 export interface FieldChange {
   path: string;
   before?: string;

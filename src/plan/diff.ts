@@ -3,15 +3,18 @@ import { contentOf } from "../model/content.js";
 import { type DryRun, type Facts, isOffline } from "../model/facts.js";
 import { formatPath } from "../model/field-path.js";
 import { type FieldPath, isJsonObject, isList, jsonEqual, stringAt, valueAt } from "../model/json.js";
-import { stringifyJson } from "../model/json-text.js";
-import { isKind, NAMESPACE, SECRET } from "../model/kinds.js";
+import { canonicalJson } from "../model/json-text.js";
+import { NAMESPACE } from "../model/kinds.js";
 import { keyOf, type KubeObject, refOf } from "../model/object.js";
 import type { Release } from "../model/release.js";
-import { HIDDEN, secretScrubber } from "../model/secrets.js";
+import { type Scrubber, secretScrubber } from "../model/secrets.js";
 import type { Plan, Step } from "../model/step.js";
+import { maskedTexts, revealedTexts } from "./field-texts.js";
 
 interface Difference {
   path: FieldPath;
+  /** Where `before` stands, since a list's item may have moved. */
+  oldPath: FieldPath;
   /** As `path`, but with a list's items by name, which a reader finds more easily than by index. */
   label: string;
   before: unknown;
@@ -23,15 +26,24 @@ export interface DiffOptions {
   showSecrets?: boolean;
 }
 
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
-
 function namesOf(list: readonly unknown[]): string[] | undefined {
   const names = list.map((item) => stringAt(item, "name")).filter((name) => name !== undefined);
   return new Set(names).size === list.length ? names : undefined;
 }
 
-function common(names: readonly string[], others: readonly string[]): string[] {
-  return names.filter((name) => others.includes(name));
+function indexesOf(names: readonly string[]): Map<string, number> {
+  return new Map(names.map((name, index) => [name, index]));
+}
+
+/** A side that lacks the item has the index -1. */
+function itemOf(at: Difference, name: string, oldIndex: number, index: number): Difference {
+  return {
+    path: [...at.path, index],
+    oldPath: [...at.oldPath, oldIndex],
+    label: `${at.label}[${name}]`,
+    before: valueAt(at.before, oldIndex),
+    after: valueAt(at.after, index),
+  };
 }
 
 function* listDifferences(
@@ -42,23 +54,26 @@ function* listDifferences(
 ): Generator<Difference, void, void> {
   const [oldNames, newNames] = [namesOf(before), namesOf(after)];
   if (oldNames && newNames) {
+    const [older, newer] = [indexesOf(oldNames), indexesOf(newNames)];
     for (const name of new Set([...oldNames, ...newNames])) {
-      const index = newNames.indexOf(name);
-      const item = { before: before[oldNames.indexOf(name)], after: after[index] };
-      yield* differences({ path: [...at.path, index], label: `${at.label}[${name}]`, ...item }, partial);
+      yield* differences(itemOf(at, name, older.get(name) ?? -1, newer.get(name) ?? -1), partial);
     }
     // Init containers run in order, and a variable can refer only to those before it.
-    const [oldOrder, newOrder] = [common(oldNames, newNames), common(newNames, oldNames)];
+    const [oldOrder, newOrder] = [
+      oldNames.filter((name) => newer.has(name)),
+      newNames.filter((name) => older.has(name)),
+    ];
     if (!jsonEqual(oldOrder, newOrder))
       yield { ...at, label: `${at.label} (order)`, before: oldOrder, after: newOrder };
     return;
   }
-  const lacking = (list: unknown[], other: unknown[]): unknown[] =>
-    list.filter((item) => !other.some((candidate) => jsonEqual(item, candidate)));
-  const [gone, added] = [lacking(before, after), lacking(after, before)];
+  const [oldTexts, newTexts] = [before.map(canonicalJson), after.map(canonicalJson)];
+  const lacking = (texts: string[], others: Set<string>): number[] =>
+    texts.flatMap((text, index) => (others.has(text) ? [] : index));
+  const [gone, added] = [lacking(oldTexts, new Set(newTexts)), lacking(newTexts, new Set(oldTexts))];
   if (gone.length + added.length === 0) yield at;
-  for (const item of gone) yield { ...at, label: `${at.label}[]`, before: item, after: undefined };
-  for (const item of added) yield { ...at, label: `${at.label}[]`, before: undefined, after: item };
+  for (const index of gone) yield itemOf(at, "", index, -1);
+  for (const index of added) yield itemOf(at, "", -1, index);
 }
 
 /** A `partial` new value is a manifest, which lacks the server's defaults: what it does not set is no difference. */
@@ -71,37 +86,29 @@ function* differences(at: Difference, partial: boolean): Generator<Difference, v
   for (const key of new Set([...(partial ? [] : Object.keys(before ?? {})), ...Object.keys(after ?? {})])) {
     const segment = formatPath([key]);
     const label = at.label === "" || segment.startsWith("[") ? `${at.label}${segment}` : `${at.label}.${segment}`;
-    const path = [...at.path, key];
-    yield* differences({ path, label, before: valueAt(before, key), after: valueAt(after, key) }, partial);
+    const [path, oldPath] = [
+      [...at.path, key],
+      [...at.oldPath, key],
+    ];
+    yield* differences({ path, oldPath, label, before: valueAt(before, key), after: valueAt(after, key) }, partial);
   }
-}
-
-/** Binary data, such as a keystore, stays in base64. */
-function decoded(base64: string): string {
-  const text = Buffer.from(base64, "base64").toString();
-  return text === "" || text.includes("\uFFFD") ? base64 : text;
 }
 
 function fieldChanges(
   live: KubeObject,
   wanted: KubeObject,
   dryRun: DryRun | undefined,
-  scrub: ((text: string) => string) | undefined,
+  scrub: Scrubber | undefined,
 ): FieldChange[] {
   const result = dryRun?.outcome === "accepted" ? dryRun.result : undefined;
-  const root = { path: [], label: "", before: contentOf(live), after: contentOf(result ?? wanted) };
-  return [...differences(root, result === undefined)].map(({ path, label, before, after }) => {
-    const isSecret = path.includes(LAST_APPLIED) || (isKind(live, SECRET) && /^(data|stringData)$/.test(`${path[0]}`));
-    const show = (value: unknown): string | undefined => {
-      if (value === undefined) return undefined;
-      const text = typeof value === "string" && value !== "" ? value : stringifyJson(value);
-      if (scrub) return isSecret ? HIDDEN : scrub(text);
-      return isKind(live, SECRET) && path[0] === "data" && text === value ? decoded(text) : text;
-    };
+  const root = { path: [], oldPath: [], label: "", before: contentOf(live), after: contentOf(result ?? wanted) };
+  return [...differences(root, result === undefined)].map(({ path, oldPath, label, before, after }) => {
+    const older = { object: live, path: oldPath, value: before };
+    const newer = { object: result ?? wanted, path, value: after };
     const reclaimedFrom = dryRun?.conflicts.find(
       (conflict) => conflict.resolution !== "yield" && conflict.path?.every((segment, i) => segment === path[i]),
     )?.manager;
-    return { path: label, before: show(before), after: show(after), reclaimedFrom };
+    return { path: label, ...(scrub ? maskedTexts(older, newer, scrub) : revealedTexts(older, newer)), reclaimedFrom };
   });
 }
 
@@ -114,7 +121,7 @@ function homeCreation(facts: Facts): ObjectChange[] {
   return mayExist ? [] : [{ object, change: "create", fields: [], yielded: [] }];
 }
 
-/** What these steps change in the cluster as it is now, once for each object, with no Secret's value in it. */
+/** What these steps change in the cluster as it is now, once for each object, with no credential in it. */
 export function changesOf(plan: Plan, release: Release, facts: Facts, options: DiffOptions = {}): ObjectChange[] {
   const objects = [...release.manifests.map(({ object }) => object), ...facts.live.values()];
   const scrub = options.showSecrets ? undefined : secretScrubber(objects);

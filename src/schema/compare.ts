@@ -1,4 +1,4 @@
-import { formatPath } from "../model/field-path.js";
+import { formatPath, segmentsOf } from "../model/field-path.js";
 import { isJsonObject, jsonEqual, type JsonObject, objectAt, stringsAt, valueAt } from "../model/json.js";
 import { type KeywordChange, keywordChanges } from "./keyword-changes.js";
 
@@ -27,7 +27,7 @@ class Comparison {
 
   schemas(before: JsonObject, after: JsonObject, path: string): void {
     if (before === after) return;
-    const changes = keywordChanges(before, after);
+    const changes = keywordChanges(before, after, segmentsOf(path).findLast((segment) => segment !== "[*]") ?? "");
     for (const change of changes) this.changes.push({ path, ...change });
     // What lay below a value of another type is beside the point.
     if (before.type && after.type && changes.some(({ change }) => change === "type-changed")) return;

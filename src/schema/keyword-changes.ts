@@ -1,3 +1,4 @@
+import { masked } from "../model/credentials/in-fields.js";
 import {
   isJsonObject,
   isList,
@@ -9,6 +10,7 @@ import {
   stringsAt,
 } from "../model/json.js";
 import { stringifyJson } from "../model/json-text.js";
+import { hidden } from "../model/secrets.js";
 import { listed, shortened } from "../model/wording.js";
 import { formatTest } from "./formats.js";
 
@@ -25,7 +27,8 @@ export interface KeywordChange {
   description: string;
 }
 
-type Comparer = (before: JsonObject, after: JsonObject) => KeywordChange[];
+/** `name` is that of the field which the schemas govern. */
+type Comparer = (before: JsonObject, after: JsonObject, name: string) => KeywordChange[];
 
 function shown(value: unknown): string {
   return shortened(stringifyJson(value), 120);
@@ -107,6 +110,14 @@ const compareMultiples: Comparer = ({ multipleOf: was }, { multipleOf: is }) => 
   ];
 };
 
+/** A password's default is a password. */
+function compareDefaults(before: JsonObject, after: JsonObject, name: string): KeywordChange[] {
+  const [was, is] = [before.default ?? undefined, after.default ?? undefined];
+  if (jsonEqual(was, is)) return [];
+  const [older, newer] = [was, is].map((value) => masked(value, [name], undefined, { hide: hidden }));
+  return [{ change: "default-changed", tightens: false, description: transition("default", older, newer) }];
+}
+
 function flag(keyword: string, added: KeywordChange, removed: KeywordChange): Comparer {
   return (before, after) => {
     const is = after[keyword] === true;
@@ -181,12 +192,7 @@ const COMPARERS: Comparer[] = [
     (schema) => stringAt(schema, "format") || undefined,
     (was, is) => is !== "password" && formatTest(is) !== undefined && formatTest(is) !== formatTest(was),
   ),
-  whole(
-    "default-changed",
-    "default",
-    (schema) => schema.default ?? undefined,
-    () => false,
-  ),
+  compareDefaults,
   whole("list-type-changed", "list type", listTypeOf, narrowsListType),
   whole(
     "map-type-changed",
@@ -224,9 +230,9 @@ const COMPARERS: Comparer[] = [
 const COMPARED_ELSEWHERE = new Set([...PROSE, "properties", "items", "additionalProperties", "required"]);
 
 /** The changes at one level, leaving out fields and items. */
-export function keywordChanges(before: JsonObject, after: JsonObject): KeywordChange[] {
+export function keywordChanges(before: JsonObject, after: JsonObject, name: string): KeywordChange[] {
   const isSame = (keyword: string): boolean =>
     COMPARED_ELSEWHERE.has(keyword) || jsonEqual(before[keyword], after[keyword]);
   if (Object.keys(before).every(isSame) && Object.keys(after).every(isSame)) return [];
-  return COMPARERS.flatMap((compare) => compare(before, after));
+  return COMPARERS.flatMap((compare) => compare(before, after, name));
 }

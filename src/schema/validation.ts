@@ -4,6 +4,8 @@ export interface Violation {
   path: FieldPath;
   /** In the spirit of the server's words, without the path or the value. A rule's own message may quote values. */
   message: string;
+  /** For a rule: words that come from the CRD alone, and so quote no value. */
+  fixedMessage?: string;
   value: unknown;
   /** The schema's keyword, such as `type`, `required` or `x-kubernetes-list-type`; `cel` for a rule; or `metadata`. */
   keyword: string;

@@ -9,13 +9,13 @@ import { annotated, configMap, deployment, reads, role, secret } from "../apply/
 import { ID, planned } from "./planning.js";
 import { ANY_UPGRADE, SEEDED } from "./releases.js";
 
-function changes(older: any[], newer: any[]) {
+function changes(older: any[], newer: any[], showSecrets = false) {
   const { plan, release, facts } = planned(older, newer);
   for (const manifest of release.manifests) {
     const result = withReleaseLabels(manifest.object, ID);
     facts.dryRuns.set(manifest, { outcome: "accepted", result, malformed: [], conflicts: [] });
   }
-  return changesOf(plan, release, facts);
+  return changesOf(plan, release, facts, { showSecrets });
 }
 
 const withEnv = (...names: string[]) => deployment("web", { container: { env: names.map((name) => ({ name })) } });
@@ -83,6 +83,56 @@ test("no Secret's value is in a diff, wherever it is repeated and however it is 
     }),
     SEEDED,
   );
+});
+
+const running = (container: object) => deployment("web", { container });
+const ARGS = "spec.template.spec.containers[app].args[]";
+
+test.for<[string, any, any, object[]]>([
+  [
+    "a variable that has also moved",
+    running({ env: [{ name: "DB_PASSWORD", value: "a" }] }),
+    running({
+      env: [
+        { name: "TOKEN", value: "c" },
+        { name: "DB_PASSWORD", value: "b" },
+      ],
+    }),
+    [
+      { path: `${ENV}[DB_PASSWORD].value`, before: "(hidden)", after: "(hidden)" },
+      { path: `${ENV}[TOKEN]`, after: '{"name":"TOKEN","value":"(hidden)"}' },
+    ],
+  ],
+  [
+    "the argument after a flag",
+    running({ args: ["--password", "a"] }),
+    running({ args: ["-v", "--password", "b"] }),
+    [
+      { path: ARGS, before: "(hidden)" },
+      { path: ARGS, after: "-v" },
+      { path: ARGS, after: "(hidden)" },
+    ],
+  ],
+  [
+    "a file in which one of two changes",
+    configMap("a", { file: "password: a\ntoken: t\nport: 1" }),
+    configMap("a", { file: "password: b\ntoken: t\nport: 2" }),
+    [
+      {
+        path: "data.file",
+        before: "password: (hidden)\ntoken: (hidden)\nport: 1",
+        after: "password: (hidden, changed)\ntoken: (hidden)\nport: 2",
+      },
+    ],
+  ],
+])("the diff hides the credential in %s", ([, older, newer, fields]) => {
+  expect(changes([older], [newer]).map((change) => change.fields)).toEqual([fields]);
+});
+
+test("showSecrets shows credentials, and decodes a Secret's", () => {
+  const release = (password: string) => [withStringDataEncoded(secret({ password })), configMap("a", { password })];
+  const field = { path: "data.password", before: "old", after: "new" };
+  expect(changes(release("old"), release("new"), true).flatMap(({ fields }) => fields)).toEqual([field, field]);
 });
 
 test("a diff names an object once, and claims no recreation without a removal", () => {

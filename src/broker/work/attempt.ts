@@ -8,6 +8,7 @@ import type { Finished, ReleaseEvent } from "../../model/events.js";
 import { digestOf } from "../../model/digest.js";
 import { fullNameOf, nameOf } from "../../model/object.js";
 import type { Manifest, ReleaseId } from "../../model/release.js";
+import { outcomeSeenFrom, progressSeenFrom } from "../../model/visibility.js";
 import { shortened } from "../../model/wording.js";
 import { LeaseLostError } from "../../operator/lease-lock.js";
 import type { Log } from "../../operator/log.js";
@@ -125,12 +126,13 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
     const errors: string[] = [];
     const onEvent = (event: ReleaseEvent): void => {
       options.onEvent?.(event);
-      if (event.type === "progress") this.describe(progressLine(event));
+      if (event.type === "progress") this.describe(progressLine(progressSeenFrom(release.namespace, event)));
       if (event.type === "finding" && event.severity === "error")
         errors.push(`${[nameOf(event.object), event.path].filter(Boolean).join(": ")} ${event.message}.`);
     };
     const source = this.#sourceOf(release, content);
-    const finished = await apply(this.cluster, release, source, { ...this.#options(), ...options, onEvent });
+    const settings = { ...this.#options(), ...options, onEvent, visibleNamespaces: [release.namespace] };
+    const finished = outcomeSeenFrom(release.namespace, await apply(this.cluster, release, source, settings));
     if (finished.outcome === "succeeded") return finished;
     const lastWords = finished.failures?.[0]?.log?.split("\n").at(-1);
     const details = [...errors.slice(0, 3), ...(lastWords ? [`Its log ends: ${lastWords}`] : [])];
@@ -140,11 +142,12 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
   /** The engine's uninstall, data and all. A release that was never made, or has gone, is no failure. */
   async uninstall(release: ReleaseId, { discardHome = false, isShown = false } = {}): Promise<void> {
     const onEvent = (event: ReleaseEvent): void => {
-      if (isShown && event.type === "progress") this.describe(progressLine(event));
+      if (isShown && event.type === "progress") this.describe(progressLine(progressSeenFrom(release.namespace, event)));
     };
     try {
       const options = { ...this.#options(), data: "delete" as const, discardHome, onEvent };
-      const { outcome, message, kept = [] } = await uninstall(this.cluster, release, options);
+      const finished = await uninstall(this.cluster, release, options);
+      const { outcome, message, kept = [] } = outcomeSeenFrom(release.namespace, finished);
       if (outcome !== "succeeded") throw new OperationFailure(message);
       for (const { object, reason } of kept) this.log.info("Kept", { object: fullNameOf(object), reason });
     } catch (error) {

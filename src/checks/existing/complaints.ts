@@ -2,6 +2,7 @@ import type { ExistingObject } from "../../model/existing-objects.js";
 import type { Facts } from "../../model/facts.js";
 import { formatPath } from "../../model/field-path.js";
 import { isBefore, RATCHETS_SINCE } from "../../model/kube-version.js";
+import type { KubeObject } from "../../model/object.js";
 import { listed } from "../../model/wording.js";
 import { targetVersion } from "../api-history.js";
 import { type CrdChange, droppedStoredVersions, serves } from "../crd-changes.js";
@@ -19,26 +20,33 @@ function outlookOf({ ratcheted }: Breach, facts: Facts): string {
     : "Ratcheting does not cover this, so every update will be refused";
 }
 
-export function invalidity({ version, breaches }: Judgement, facts: Facts): Complaint[] {
+/** Here and below, `quoted` is the object, if its values may be shown. */
+export function invalidity({ version, breaches }: Judgement, facts: Facts, quoted?: KubeObject): Complaint[] {
   return breaches.map((breach) => ({
     severity: "error",
     path: breach.path,
     describe: () => ({
-      message: `fails the new schema of ${version}: ${violationText(breach)}. ${outlookOf(breach, facts)}`,
+      message: `fails the new schema of ${version}: ${violationText(breach, quoted)}. ${outlookOf(breach, facts)}`,
       remedy: "Correct the object: before the upgrade if the old schema takes the new value, or else right after it.",
     }),
   }));
 }
 
-function lossMessage({ path, value, isDefault, inStorage }: Loss, version: string, storage: string): string {
+function lossMessage(
+  { path, value, isDefault, inStorage }: Loss,
+  version: string,
+  storage: string,
+  quoted?: KubeObject,
+): string {
   const cause = inStorage
     ? `objects will be stored as ${storage}, which has no such field, and nothing converts them`
     : `the new schema of ${version} has no such field`;
   if (value === null) return `${formatPath(path)} is null, and kubectl will refuse it as an unknown field: ${cause}`;
-  return `${formatPath(path)}, set to ${valueText(value, path)},${isDefault ? " the old default," : ""} will be silently lost: ${cause}`;
+  const setting = quoted ? `, set to ${valueText(value, path, quoted)},${isDefault ? " the old default," : ""}` : "";
+  return `${formatPath(path)}${setting} will be silently lost: ${cause}`;
 }
 
-export function pruning(losses: readonly Loss[], version: string, storage: string): Complaint[] {
+export function pruning(losses: readonly Loss[], version: string, storage: string, quoted?: KubeObject): Complaint[] {
   return losses.map((loss) => {
     // Neither can be mended by a user: the server puts a default back, and the operator its status.
     const isUnchosen = loss.isDefault || loss.path[0] === "status";
@@ -48,7 +56,7 @@ export function pruning(losses: readonly Loss[], version: string, storage: strin
     return {
       severity: loss.isDefault && loss.path[0] === "status" ? "info" : isUnchosen ? "warning" : "error",
       path: loss.path,
-      describe: () => ({ message: lossMessage(loss, version, storage), remedy }),
+      describe: () => ({ message: lossMessage(loss, version, storage, quoted), remedy }),
     };
   });
 }
@@ -76,12 +84,12 @@ export function unserving({ object }: ExistingObject, writers: readonly Writer[]
   return [{ severity: mayBeOperator ? "warning" : "error", path: ["apiVersion"], describe }];
 }
 
-export function refusalOnReturn({ onReturn }: Judgement): Complaint[] {
+export function refusalOnReturn({ onReturn }: Judgement, quoted?: KubeObject): Complaint[] {
   return onReturn.map((violation) => ({
     severity: "warning",
     path: violation.path,
     describe: () => ({
-      message: `once the new schema has pruned and defaulted it, it will fail the old one: ${violationText(violation)}`,
+      message: `once the new schema has pruned and defaulted it, it will fail the old one: ${violationText(violation, quoted)}`,
       remedy: "Keep a copy of the object, to restore after a rollback.",
     }),
   }));

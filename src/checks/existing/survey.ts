@@ -10,10 +10,11 @@ import {
   storageVersionOf,
   treatsAlike,
 } from "../crd-changes.js";
-import type { Upgrade } from "../rule.js";
+import { mayQuoteFrom, type Upgrade } from "../rule.js";
 import { invalidity, pruning, refusalOnReturn, unserving } from "./complaints.js";
 import { couldExist, judge, type Judgement } from "./judge.js";
 import { schemaPathOf, Tally } from "./tally.js";
+import { whyUnlisted } from "./unlisted.js";
 import { type Writer, writersOf } from "./writers.js";
 
 const MOST_REMEMBERED = 200;
@@ -73,7 +74,7 @@ export class Survey {
     } catch (error) {
       if (!(error instanceof UnlistableError)) throw error;
       const beyond = this.objects > 0 ? ` beyond the first ${counted(this.objects, "object")}` : "";
-      this.#gap(`the existing objects of ${after.name}${beyond}`, error.message);
+      this.#gap(`the existing objects of ${after.name}${beyond}`, whyUnlisted(error, this.#upgrade));
     }
   }
 
@@ -126,10 +127,13 @@ export class Survey {
     for (const { path, inStorage } of losses) if (inStorage) remember(this.unstorable, schemaPathOf(path));
     // The server accepts such an example as it is. The fault is the CRD's, and is reported there.
     const own = item.standIn ? losses.filter(({ inStorage }) => !inStorage) : losses;
-    this.invalid.add(item, invalidity(judgement, this.#upgrade.facts));
-    this.pruned.add(item, pruning(own, version, storageVersionOf(after)));
-    this.onReturn.add(item, refusalOnReturn(judgement));
-    for (const { rule, why } of unevaluated) this.#gap(`the rule "${shortened(rule, 80)}" of ${after.name}`, why);
+    const quoted = mayQuoteFrom(item.object.metadata.namespace, this.#upgrade) ? item.object : undefined;
+    this.invalid.add(item, invalidity(judgement, this.#upgrade.facts, quoted));
+    this.pruned.add(item, pruning(own, version, storageVersionOf(after), quoted));
+    this.onReturn.add(item, refusalOnReturn(judgement, quoted));
+    for (const { rule, why } of unevaluated) {
+      this.#gap(`the rule "${shortened(rule, 80)}" of ${after.name}`, quoted ? why : "only the server can evaluate it");
+    }
   }
 
   #gap(what: string, why: string): void {

@@ -54,9 +54,7 @@ function changesOf(before: KubeObject, after: KubeObject, field: FrozenField): F
     const value = valueAt(raw, ...within) ?? valueAt(normal, ...within);
     if (value === undefined) return "unset";
     if (SHOWN_WHOLE.has(name)) return shortened(stringifyJson(value), LONGEST_WHOLE);
-    // An environment variable's value is judged by its name, which stands beside it.
-    const variable = within.at(-1) === "value" ? valueAt(raw, ...within.slice(0, -1), "name") : undefined;
-    return valueText(value, typeof variable === "string" ? [variable] : within);
+    return valueText(value, within, raw);
   };
   const subject = within.length > 0 ? `${formatPath(within)} in it` : "it";
   return [

@@ -6,7 +6,8 @@ import type { NotChecked } from "../../model/finding.js";
 import { CRD, isKind } from "../../model/kinds.js";
 import { keyOf, refOf } from "../../model/object.js";
 import { counted, listed } from "../../model/wording.js";
-import type { Rule } from "../rule.js";
+import { whyUnlisted } from "../existing/unlisted.js";
+import type { Rule, Upgrade } from "../rule.js";
 
 function wordsForNone(facts: Facts): string {
   if (!isOffline(facts)) return "It has no objects";
@@ -16,7 +17,8 @@ function wordsForNone(facts: Facts): string {
 }
 
 /** What hangs on a CRD, in words. */
-async function stakeOf(crd: CrdShape, facts: Facts, gaps: NotChecked[]): Promise<string> {
+async function stakeOf(crd: CrdShape, upgrade: Upgrade, gaps: NotChecked[]): Promise<string> {
+  const { facts } = upgrade;
   const { existing } = facts;
   const uids = new Set<string>();
   const owned = new Map<string, number>();
@@ -33,7 +35,7 @@ async function stakeOf(crd: CrdShape, facts: Facts, gaps: NotChecked[]): Promise
       owned.set(kind, (owned.get(kind) ?? 0) + 1);
   } catch (error) {
     if (!(error instanceof UnlistableError)) throw error;
-    gaps.push({ what: `the objects of ${crd.name}, and what they own`, why: error.message });
+    gaps.push({ what: `the objects of ${crd.name}, and what they own`, why: whyUnlisted(error, upgrade) });
   }
   const kinds = [...owned].map(([kind, number]) => counted(number, kind));
   return kinds.length > 0 ? `${words}. They own ${listed(kinds, kinds.length)}` : words;
@@ -42,12 +44,13 @@ async function stakeOf(crd: CrdShape, facts: Facts, gaps: NotChecked[]): Promise
 export const crdRemoved: Rule = {
   name: "crd-removed",
   summary: "A CRD that the new version no longer has",
-  async *check({ release, facts }) {
+  async *check(upgrade) {
+    const { release, facts } = upgrade;
     for (const { entry, live, fate } of departuresOf(release, facts)) {
       // One that an earlier revision kept has been reported.
       if (!isKind(live, CRD) || entry.kept || fate === "unshare") continue;
       const gaps: NotChecked[] = [];
-      const stake = await stakeOf(crdShape(live), facts, gaps);
+      const stake = await stakeOf(crdShape(live), upgrade, gaps);
       const origin = facts.previous?.manifests.find(({ object }) => keyOf(object) === keyOf(live))?.origin;
       yield {
         severity: "warning",

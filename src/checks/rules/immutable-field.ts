@@ -7,7 +7,7 @@ import { resolveValidationPath } from "../../model/server-path.js";
 import { counted, listed } from "../../model/wording.js";
 import { type FrozenChange, frozenChanges } from "../immutable/frozen-changes.js";
 import { costOfRecreating, remedyFor } from "../immutable/recreation.js";
-import { placeOf, type Rule } from "../rule.js";
+import { mayQuoteFrom, placeOf, type Rule } from "../rule.js";
 
 const SERVERS_WORDS = /immutable|may not (?:be )?change|cannot change|can ?not be changed|updates to .* are forbidden/;
 
@@ -27,7 +27,8 @@ function refusedChanges(live: KubeObject, wanted: KubeObject, dryRun: DryRun | u
 export const immutableField: Rule = {
   name: "immutable-field",
   summary: "A change to a field that the server does not let change",
-  *check({ release, facts }) {
+  *check(upgrade) {
+    const { release, facts } = upgrade;
     const unread = new Map<string, string>();
     for (const manifest of release.manifests) {
       const { object } = manifest;
@@ -39,7 +40,11 @@ export const immutableField: Rule = {
       if (live.metadata.deletionTimestamp !== undefined && !holdsData(live)) continue;
       const expires = isOffline(facts) && numberAt(live, "spec", "ttlSecondsAfterFinished") !== undefined;
       const repairCost = costOfRecreating(live, object);
-      for (const { path, message } of refusedChanges(live, object, facts.dryRuns.get(manifest))) {
+      const { namespace } = live.metadata;
+      const mayQuote = namespace === undefined || mayQuoteFrom(namespace, upgrade);
+      for (const change of refusedChanges(live, object, facts.dryRuns.get(manifest))) {
+        const { path } = change;
+        const message = mayQuote ? change.message : "cannot change as the new version would change it";
         yield {
           severity: expires ? "warning" : "error",
           ...placeOf(manifest, path),

@@ -22,7 +22,7 @@ import {
 } from "../duplicates/scope.js";
 import { oncePerUpgrade } from "../once-per-upgrade.js";
 import { Policy } from "../permissions/policy.js";
-import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
+import { type Found, mayQuoteFrom, placeOf, type Rule, type Upgrade } from "../rule.js";
 import { accountOf, predecessorOf, serversOf } from "../workloads.js";
 
 const policyOf = oncePerUpgrade(({ release }) => Policy.of(release));
@@ -98,12 +98,17 @@ function missedAdoption(manifest: Manifest, copy: KubeObject): Found {
   };
 }
 
-function overlap(manifest: Manifest, copy: KubeObject, resources: readonly CustomResource[], where: Namespaces): Found {
+function scopeText(both: Namespaces, copy: KubeObject, upgrade: Upgrade): string {
+  if (!mayQuoteFrom(copy.metadata.namespace, upgrade)) return "the same namespaces";
+  return both === "all" ? "every namespace" : listed(both);
+}
+
+function overlap(manifest: Manifest, copy: KubeObject, resources: readonly CustomResource[], where: string): Found {
   const names = listed([...new Set(resources.map(({ plural, group }) => `${plural}.${group}`))]);
   return {
     severity: "error",
     ...placeOf(manifest),
-    message: `would be a second copy of ${describeCopy(copy)}, and both would act on ${names} in ${where === "all" ? "every namespace" : listed(where)}`,
+    message: `would be a second copy of ${describeCopy(copy)}, and both would act on ${names} in ${where}`,
     remedy: `${howToReplace(copy)} To run both, have each watch namespaces of its own.`,
   };
 }
@@ -146,8 +151,8 @@ async function judge(manifest: Manifest, cluster: Surroundings, upgrade: Upgrade
       continue;
     }
     const both = commonNamespaces(ours, commonNamespaces(configuredNamespaces(copy), allowed));
-    if (!isNone(both) && isNone(commonNamespaces(both, former ?? [])))
-      return [overlap(manifest, copy, resources, both)];
+    if (isNone(both) || !isNone(commonNamespaces(both, former ?? []))) continue;
+    return [overlap(manifest, copy, resources, scopeText(both, copy, upgrade))];
   }
   return why ? [{ what: `whether ${nameOf(workload)} already runs under another name or namespace`, why }] : [];
 }

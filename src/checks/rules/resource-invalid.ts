@@ -37,7 +37,7 @@ async function* faultsOf(manifest: Manifest, crd: CrdShape, facts: Facts): Async
   const ratcheting = !isBefore(targetVersion(facts), RATCHETS_SINCE);
   const { violations, unevaluated } = await schema.validate(written, { old, ratcheting });
   for (const violation of violations) {
-    const message = `the release's CRD refuses it: ${violationText(violation)}`;
+    const message = `the release's CRD refuses it: ${violationText(violation, object)}`;
     yield { severity: "error", ...placeOf(manifest, violation.path), message, remedy: "Correct the manifest." };
   }
   for (const { rule, why } of violations.length === 0 ? unevaluated : []) {

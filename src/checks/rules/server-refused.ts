@@ -5,6 +5,7 @@ import { CRD, isBuiltIn, isKind } from "../../model/kinds.js";
 import { keyOf, nameOf } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";
 import type { Manifest } from "../../model/release.js";
+import { withoutCredentialsOf } from "../../model/secrets.js";
 import { resolveValidationPath } from "../../model/server-path.js";
 import { counted, listed, shortened } from "../../model/wording.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
@@ -37,7 +38,7 @@ function findingsFor(manifest: Manifest, { message, causes }: Refusal): Found[] 
     severity: "error",
     ...placeOf(manifest, resolveValidationPath(manifest.object, complaint.field)),
     ...(complaint.field ? { path: complaint.field } : {}),
-    message: `the server refuses it: ${shortened(complaint.message, LONGEST_MESSAGE)}`,
+    message: `the server refuses it: ${shortened(withoutCredentialsOf(manifest.object, complaint.message), LONGEST_MESSAGE)}`,
     remedy,
   }));
 }

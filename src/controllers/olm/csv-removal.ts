@@ -6,6 +6,7 @@ import { NAMESPACE } from "../../model/kinds.js";
 import type { KubeObject } from "../../model/object.js";
 import { releaseOf, releaseSelector } from "../../model/ownership.js";
 import type { ReleaseId } from "../../model/release.js";
+import { outcomeSeenFrom } from "../../model/visibility.js";
 import type { Context } from "../../operator/context.js";
 import { removeFinalizer } from "../../operator/finalizers.js";
 import type { ControllerSettings } from "../program.js";
@@ -35,8 +36,8 @@ export async function removeOperator(
   const scope = await scopeIn(id.namespace, context);
   const remove = (installer: Cluster): ReturnType<typeof uninstall> =>
     uninstall(installer, id, { data: "keep", timeoutMs, signal });
-  const { outcome, message } = await asInstaller(id, "reason" in scope ? {} : scope, context, remove);
-  if (outcome !== "succeeded") throw new PawlError(message);
+  const finished = await asInstaller(id, "reason" in scope ? {} : scope, context, remove);
+  if (finished.outcome !== "succeeded") throw new PawlError(outcomeSeenFrom(id.namespace, finished).message);
 }
 
 /** Does what OLM's finalizer stood for: its cluster roles, webhooks and roles in other namespaces have no owner. */

@@ -5,6 +5,7 @@ import type { Finding } from "../../model/finding.js";
 import { messageOf } from "../../model/errors.js";
 import type { KubeObject } from "../../model/object.js";
 import type { ReleaseId } from "../../model/release.js";
+import { outcomeSeenFrom, progressSeenFrom } from "../../model/visibility.js";
 import type { Context } from "../../operator/context.js";
 import { progressLine } from "../../report/progress-text.js";
 import { choicesIn } from "../choices.js";
@@ -116,9 +117,10 @@ export async function rollOutCsv(
       const findings: Finding[] = [];
       const onEvent = (event: ReleaseEvent): void => {
         if (event.type === "finding") findings.push(event);
-        if (event.type === "progress") reporter.hear(event);
+        if (event.type === "progress") reporter.hear(progressSeenFrom(id.namespace, event));
       };
-      return { ...(await apply(cluster, id, source, { ...choices, ...options, onEvent })), findings };
+      const finished = await apply(cluster, id, source, { ...choices, ...options, onEvent });
+      return { ...outcomeSeenFrom(id.namespace, finished), findings };
     }),
   ).finally(() => reporter.close());
   const last = result.outcome === "failed" ? (await history(context.cluster, id)).at(-1) : undefined;

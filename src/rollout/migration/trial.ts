@@ -13,7 +13,7 @@ export interface Destination {
   edits: readonly Edit[];
 }
 
-/** Why an object cannot go there whole. */
+/** Why an object cannot go there whole. It quotes no value, since the ledger keeps it in the release's namespace. */
 export interface Misfit {
   object: Ref;
   path: string;
@@ -62,11 +62,11 @@ export async function arrivalOf(whole: KubeObject, { crd, version, edits }: Dest
       kind: "lost" as const,
       message: `${version} has no such field, so its value would be lost`,
     })),
-    ...violations.map(({ path, message }) => ({
+    ...violations.map(({ path, message, fixedMessage = message }) => ({
       object: ref,
       path: formatPath(path),
       kind: "invalid" as const,
-      message: `${version} refuses it: ${message}`,
+      message: `${version} refuses it: ${fixedMessage}`,
     })),
   ];
   return {

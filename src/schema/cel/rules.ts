@@ -52,13 +52,17 @@ function oneLine(text: string): string {
   return shortened(text.trim().replace(/\s+/g, " "), 300);
 }
 
+function fixedMessageOf(rule: JsonObject): string {
+  return stringAt(rule, "message")?.trim() || `failed rule: ${oneLine(stringAt(rule, "rule") ?? "")}`;
+}
+
 /** A `messageExpression` that fails, or gives no single line, yields to `message`. */
 function messageOf(rule: JsonObject, site: Site): string {
   const expression = stringAt(rule, "messageExpression");
   const result = expression ? run(programOf(expression), site, false) : undefined;
   const computed = typeof result === "string" ? result.trim() : "";
   if (computed && Buffer.byteLength(computed) <= LONGEST_MESSAGE && !computed.includes("\n")) return computed;
-  return stringAt(rule, "message")?.trim() || `failed rule: ${oneLine(stringAt(rule, "rule") ?? "")}`;
+  return fixedMessageOf(rule);
 }
 
 /** Such as `.limits['example.com/gpu']`. */
@@ -85,15 +89,17 @@ function check(rule: JsonObject, site: Site, ratcheting: boolean, found: Validat
   const path = pathOf(site);
   if (result instanceof EvaluationError) {
     // Ratcheting forgives a rule that is false, but not one that fails to run.
-    const message = `${result.message} evaluating rule: ${oneLine(stringAt(rule, "message") || source)}`;
-    found.violations.push({ path, message, value: site.value, keyword: "cel" });
+    const context = `evaluating rule: ${oneLine(stringAt(rule, "message") || source)}`;
+    const [message, fixedMessage] = [`${result.message} ${context}`, `an error in ${context}`];
+    found.violations.push({ path, message, fixedMessage, value: site.value, keyword: "cel" });
   } else if (result !== false) {
     const why = result instanceof Unevaluable ? result.message : "it gives neither true nor false";
     found.unevaluated.push({ path, rule: source, why });
   } else if (isTransition || !ratcheting || !isRatcheted(site)) {
     const field = fieldPathOf(rule);
     const value = valueAt(site.value, ...field);
-    found.violations.push({ path: [...path, ...field], message: messageOf(rule, site), value, keyword: "cel" });
+    const [message, fixedMessage] = [messageOf(rule, site), fixedMessageOf(rule)];
+    found.violations.push({ path: [...path, ...field], message, fixedMessage, value, keyword: "cel" });
   }
 }
 
