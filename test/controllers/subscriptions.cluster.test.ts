@@ -13,6 +13,8 @@ import { SANDBOX_MARKER } from "../../src/model/sandbox-marker.js";
 import { certificateFor } from "../../src/sources/bundle/certificates.js";
 import { message, serve } from "../catalog/grpc.js";
 import { line, needsApi, needsPackage } from "../catalog/fixtures.js";
+import { crdWith } from "../checks/kilns.js";
+import { object, STRING } from "../schema/schemas.js";
 import { folderOf } from "../sources/fixtures.js";
 import { type FaultProxy, type ProxiedRequest, startProxy } from "../support/fault-proxy.js";
 import { runPawl } from "../support/pawl.js";
@@ -135,6 +137,30 @@ describe.concurrent("a Subscription", () => {
       metadata: { annotations: { "pawl.dev/allow": null, "pawl.dev/repair": "true" } },
     });
     await tenant.shows({ "kiln.v2.0.0": "Succeeded" });
+  });
+
+  test("that is blocked by another namespace's object names it, and quotes only its own namespace's", async () => {
+    const group = "discreet.test";
+    const version = (number: string, glaze: object): Version => ({
+      version: number,
+      replaces: number === "2.0.0" ? "1.0.0" : undefined,
+      extra: [crdWith(object({ glaze }), group)],
+    });
+    const tenant = await installed("discreet", [version("1.0.0", STRING)]);
+    const neighbour = await olm.tenant("neighbour", null);
+    for (const each of [tenant, neighbour]) {
+      const spec = { glaze: `${each.namespace}-recipe` };
+      await eventually(() => each.put({ apiVersion: `${group}/v1`, kind: "Kiln" }, "big", { spec }));
+    }
+
+    await tenant.offer([version("1.0.0", STRING), version("2.0.0", { ...STRING, maxLength: 3 })]);
+
+    const { message } = await tenant.condition("InstallPlanFailed");
+    expect(message).toContain("kiln/big in neighbour spec.glaze");
+    expect(message).toContain("discreet-recipe");
+    await eventually(async () => expect(await tenant.warnings()).toContain("in neighbour"));
+    const written = await Promise.all([SUBSCRIPTION, INSTALL_PLAN, CSV, kinds.EVENT].map((type) => tenant.list(type)));
+    expect(JSON.stringify(written)).not.toContain("neighbour-recipe");
   });
 
   test.for([

@@ -13,6 +13,8 @@ interface Context {
 
 /** Fields that hold the value of what their parent names, as in `password: {value: x}`. */
 const HOLDERS = new Set(["value", "default", "example", "plaintext", "inline"]);
+/** Beside one of these, `secretKey` names a key of a Secret. */
+const SECRET_REFERENCES = ["secretName", "secretRef", "existingSecret", "remoteRef"];
 const BARE_FLAG = /^--?[\w.-]+$/;
 
 function contextOf(outer: Context, parent: unknown, key: string | number): Context {
@@ -25,6 +27,7 @@ function contextOf(outer: Context, parent: unknown, key: string | number): Conte
     outer.isSecret ||
     ((key === "data" || key === "stringData") && stringAt(parent, "kind") === "Secret") ||
     (!isInSchema && /passwords$/i.test(outer.name) && !/name|ref|from|key|secret/i.test(key));
+  if (key === "secretKey" && SECRET_REFERENCES.some((field) => valueAt(parent, field))) return { name: "", isSecret };
   if (!HOLDERS.has(key)) return { name: key, isSecret, isInSchema };
   const names = [stringAt(parent, "name"), stringAt(parent, "key"), outer.name];
   return { name: names.find((name) => name && mayNameCredential(name)) ?? key, isSecret, isInSchema };

@@ -25,7 +25,7 @@ const QUOTED = /\\"(.*?)(?=\\"|$)|"((?:[^"\\\n]|\\.){0,5000})|'([^'\n]*)/my;
 const BLOCK_HEADER = /[|>][-+\d]*[ \t]*\n/y;
 const COLLECTION = /\{(?:\s|["'}]|\w+: )|\[/y;
 const REST_OF_LINE = /[^\r\n]*/y;
-const WORD = /\$\(\w+\)(?!\S)|\{\{[^{}]{0,200}\}\}|[^\s"'&;]*/y;
+const WORD = /(?:Bearer |Basic )?(?:\{\{[^{}]{0,200}\}\}|[^\s"'&;]*)/y;
 const LAST_WORD = /[^\s;]+(?=;?[ \t]*$)/my;
 const ELEMENT_TEXT = /[^<>]*(?=<\/)/y;
 
@@ -58,7 +58,8 @@ function extentOf(name: string, separator: string, startsLine: boolean): RegExp 
   if (separator === ">") return ELEMENT_TEXT;
   if (separator.trim() !== "") return startsLine ? REST_OF_LINE : WORD;
   if (name.startsWith("--")) return WORD;
-  return startsLine ? LAST_WORD : undefined;
+  // A title such as "Password Policy" is no directive.
+  return startsLine && !/^[A-Z][a-z]+$/.test(name) ? LAST_WORD : undefined;
 }
 
 function valueAfter(

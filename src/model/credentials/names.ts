@@ -19,7 +19,7 @@ const HARMLESS_NAME = /^checksum |\bexisting |(?:password|token) secret key$|^(?
 /** Switches, references to variables, and paths. */
 const HARMLESS_VALUE = [
   /^(?:true|false|yes|no|on|off|null|none|required|optional|enabled|disabled|string|""|''|~|)$/i,
-  /^(?:\$\(\w+\)|\$\{[\w.]+\}|\$[A-Z_]+|\{\{[^{}]*\}\})$/,
+  /^(?:Bearer |Basic )?(?:\$\(\w+\)|\$\{[\w.]+\}|\$[A-Z_]+|\{\{[^{}]*\}\})$/,
   /^\/(?:etc|var|run|opt|home|mnt|tmp|usr|app|data|config|vault|secrets?|certs?|tls)(?:\/[\w.-]+)*$/,
 ];
 
