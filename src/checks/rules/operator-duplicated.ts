@@ -5,9 +5,11 @@ import { jsonEqual, stringsAt } from "../../model/json.js";
 import { CRD, isKind } from "../../model/kinds.js";
 import { isNamesake } from "../../model/namesakes.js";
 import { fullNameOf, groupOf, keyOf, type KubeObject, nameOf } from "../../model/object.js";
+import { replicasBeforeStop } from "../../model/operators.js";
 import { releaseOf } from "../../model/ownership.js";
 import { ruleAllows } from "../../model/rbac.js";
 import type { Manifest } from "../../model/release.js";
+import { sharersOf } from "../../model/sharing.js";
 import { type Surroundings, Unanswered } from "../../model/surroundings.js";
 import { listed } from "../../model/wording.js";
 import { findCopies, isCopy, isRunning, readPolicyOf } from "../duplicates/copies.js";
@@ -62,7 +64,9 @@ function resourcesOf(workload: KubeObject, upgrade: Upgrade): CustomResource[] {
 function formerNamespaces(workload: KubeObject, upgrade: Upgrade): Namespaces | undefined {
   const siblings = serversOf(upgrade.release).flatMap(({ object }) => upgrade.facts.live.get(keyOf(object)) ?? []);
   const former = predecessorOf(workload, upgrade) ?? siblings.find((live) => isCopy(live, workload));
-  return former && isRunning(former) ? configuredNamespaces(former) : undefined;
+  // A repair stops or deletes the operator for a while, and its rollout may be resumed in that state.
+  if (!former) return upgrade.facts.inventory.has(keyOf(workload)) ? configuredNamespaces(workload) : undefined;
+  return isRunning(former) || replicasBeforeStop(former) ? configuredNamespaces(former) : undefined;
 }
 
 function describeCopy(copy: KubeObject): string {
@@ -113,21 +117,17 @@ function overlap(manifest: Manifest, copy: KubeObject, resources: readonly Custo
   };
 }
 
-/** Where a live copy works on these resources. Without RBAC to show it, it must come with them or bear the name. */
-async function readNamespacesOf(
-  copy: KubeObject,
-  workload: KubeObject,
-  resources: readonly CustomResource[],
-  cluster: Surroundings,
-  upgrade: Upgrade,
-): Promise<Namespaces | Unanswered> {
-  const policy = await readPolicyOf(copy, cluster);
-  if (policy instanceof Unanswered) return policy;
-  const installer = installerOf(copy);
-  const cameWithCrd = liveCrds(upgrade).some((crd) =>
-    jsonEqual(installerOf(upgrade.facts.live.get(keyOf(crd)) ?? crd), installer),
-  );
-  return permittedNamespaces(copy, resources, policy) ?? (cameWithCrd || isNamesake(copy, workload) ? "all" : []);
+/** Whether a copy whose permissions say nothing was installed for one of the release's CRDs. */
+function cameWithCrd(copy: KubeObject, workload: KubeObject, upgrade: Upgrade): boolean {
+  const [installer, owner] = [installerOf(copy), releaseOf(copy)];
+  return liveCrds(upgrade).some((crd) => {
+    const live = upgrade.facts.live.get(keyOf(crd)) ?? crd;
+    const maker = installerOf(live);
+    if (jsonEqual(maker, installer)) return true;
+    if (owner) return sharersOf(live).some((sharer) => jsonEqual(sharer, owner));
+    // Neither kubectl nor a chart's `crds/` records for whom a CRD was made.
+    return !("name" in maker) && isNamesake(copy, workload);
+  });
 }
 
 async function judge(manifest: Manifest, cluster: Surroundings, upgrade: Upgrade): Promise<(Found | NotChecked)[]> {
@@ -145,11 +145,12 @@ async function judge(manifest: Manifest, cluster: Surroundings, upgrade: Upgrade
   if (missed) return [missedAdoption(manifest, missed)];
   let why = unread;
   for (const copy of copies.filter((each) => !isNone(ours) && mayOverlap(each, workload))) {
-    const allowed = await readNamespacesOf(copy, workload, resources, cluster, upgrade);
-    if (allowed instanceof Unanswered) {
-      why ??= `${fullNameOf(copy)} runs the same image, and its permissions could not be read: ${allowed.why}`;
+    const policy = await readPolicyOf(copy, cluster);
+    if (policy instanceof Unanswered) {
+      why ??= `${fullNameOf(copy)} runs the same image, and its permissions could not be read: ${policy.why}`;
       continue;
     }
+    const allowed = permittedNamespaces(copy, resources, policy) ?? (cameWithCrd(copy, workload, upgrade) ? "all" : []);
     const both = commonNamespaces(ours, commonNamespaces(configuredNamespaces(copy), allowed));
     if (isNone(both) || !isNone(commonNamespaces(both, former ?? []))) continue;
     return [overlap(manifest, copy, resources, scopeText(both, copy, upgrade))];

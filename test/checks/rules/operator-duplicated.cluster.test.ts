@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { plan } from "../../../src/engine/plan.js";
+import { STOPPED_ANNOTATION } from "../../../src/model/operators.js";
 import { deployment, gapsOf, kilnCrd, messagesOf, plain } from "../kilns.js";
 import { newScene } from "../scene.js";
 import { sourceOf } from "../support.js";
@@ -86,6 +87,15 @@ test("lets an overlap stand that exists already, and refuses one that an upgrade
   await here.install(operator(here.namespace, watching("b")));
   expect(await said(watching("b,c"), { adopt: true })).toBe("");
   expect(await said(watching(""), { adopt: true })).toContain("in a");
+});
+
+test("does not take an operator that a repair has stopped for a new one", async () => {
+  const { here, operator, said } = await running();
+  const [stopped] = operator(here.namespace, { replicas: 0 });
+  await here.install([stopped]);
+  expect(await said({})).toContain("second copy");
+  await here.install([{ ...stopped, metadata: { name: "kiln", annotations: { [STOPPED_ANNOTATION]: "1" } } }]);
+  expect(await said({})).toBe("");
 });
 
 test("refuses an --adopt that misses the copy it was meant for, even without CRDs", async () => {
