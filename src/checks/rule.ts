@@ -11,6 +11,7 @@ export interface CheckOptions extends Visibility {
   /** True in `plan`, `apply` and `rollback`, where pawl itself would write. False in `check`. */
   installs: boolean;
   adopt?: boolean;
+  isRollback?: boolean;
   /** The user named the release to check against, and the cluster has none of that name. */
   namesAbsentRelease?: boolean;
   /** False if pawl may not stop an old pod to let its successor start. */

@@ -5,6 +5,7 @@ import { chartNotRead } from "./rules/chart-not-read.js";
 import { conversionMissing } from "./rules/conversion-missing.js";
 import { crdInvalid } from "./rules/crd-invalid.js";
 import { crdRemoved } from "./rules/crd-removed.js";
+import { dataAtStake } from "./rules/data-at-stake.js";
 import { existingObjectFieldPruned } from "./rules/existing-object-field-pruned.js";
 import { existingObjectInvalid } from "./rules/existing-object-invalid.js";
 import { existingObjectUnserved } from "./rules/existing-object-unserved.js";
@@ -28,6 +29,7 @@ import { rollbackImpossible } from "./rules/rollback-impossible.js";
 import { schemaTightened } from "./rules/schema-tightened.js";
 import { serverRefused } from "./rules/server-refused.js";
 import { storedVersionDropped } from "./rules/stored-version-dropped.js";
+import { unexpectedPrune } from "./rules/unexpected-prune.js";
 import { webhookUnsafe } from "./rules/webhook-unsafe.js";
 import { SOURCE_NOTES } from "./source-notes.js";
 
@@ -50,6 +52,8 @@ export const RULES: readonly Rule[] = [
   conversionMissing,
   schemaTightened,
   crdRemoved,
+  dataAtStake,
+  unexpectedPrune,
   permissionMissing,
   permissionChanged,
   installerForbidden,

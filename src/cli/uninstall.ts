@@ -1,9 +1,11 @@
 import { type Command, Option } from "commander";
 import { withCluster } from "./connection.js";
+import { collect } from "./flags.js";
 import { addOperationFlags, type OperationFlags, runOperation } from "./operation-flags.js";
 import { printPlan } from "./plan.js";
+import { type WaiverFlags, waiverOptionsOf } from "./rule-flags.js";
 
-interface Flags extends OperationFlags {
+interface Flags extends OperationFlags, WaiverFlags {
   keepData?: boolean;
   deleteData?: boolean;
   dryRun?: boolean;
@@ -12,10 +14,11 @@ interface Flags extends OperationFlags {
 async function run(name: string, flags: Flags): Promise<void> {
   const { previewUninstall, uninstall } = await import("../engine/uninstall.js");
   const data = flags.deleteData ? "delete" : flags.keepData ? "keep" : undefined;
+  const { waivers } = await waiverOptionsOf(flags);
   if (!flags.dryRun)
-    return runOperation(name, flags, (cluster, id, options) => uninstall(cluster, id, { ...options, data }));
+    return runOperation(name, flags, (cluster, id, options) => uninstall(cluster, id, { ...options, data, waivers }));
   const report = await withCluster(flags, ({ cluster, namespace, signal }) =>
-    previewUninstall(cluster, { name, namespace }, { data, signal }),
+    previewUninstall(cluster, { name, namespace }, { data, waivers, signal }),
   );
   await printPlan(report, flags);
 }
@@ -31,6 +34,7 @@ export function registerUninstall(program: Command): void {
       ),
     )
     .option("--delete-data", "delete those resources with all that they own, and the release's claims")
+    .option("--allow <rule[:object]>", "waive a finding, as in data-at-stake:csidriver/NAME (repeatable)", collect)
     .option("--dry-run", "show the findings and steps, and write nothing");
   addOperationFlags(command).action((name: string) => run(name, command.optsWithGlobals<Flags>()));
 }

@@ -33,11 +33,17 @@ async function goBack(cluster: Cluster, id: ReleaseId, failed: Outcome, options:
     return { finished: withSequel(`Not rolled back: the plan is past its point of no return, since ${pastNoReturn}.`) };
   let isAnnounced = false;
   // What was said about the new version, such as its reference or its images, does not hold for the old.
-  const { repair, waivers, handover, replacesOlm } = options;
+  const { repair, waivers, handover, replacesOlm, visibleNamespaces } = options;
   try {
     const back = await execute(cluster, id, options, async (ledger, signal) => {
       refusePastNoReturn(ledger.revisions);
-      const prepared = await prepareRollback({ cluster, signal }, ledger, { repair, waivers, handover, replacesOlm });
+      const prepared = await prepareRollback({ cluster, signal }, ledger, {
+        repair,
+        waivers,
+        handover,
+        replacesOlm,
+        visibleNamespaces,
+      });
       if (!isAnnounced) options.onNotice?.(`${failed.finished.message}. Rolling back.`);
       isAnnounced = true;
       return prepared;

@@ -4,7 +4,7 @@ import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { Ledger } from "../ledger/ledger.js";
 import { ledgerRef, validateReleaseId } from "../ledger/names.js";
 import type { DetailOptions } from "../model/details.js";
-import { InputError } from "../model/errors.js";
+import { ClusterAccessError, InputError, PawlError } from "../model/errors.js";
 import { hookOf } from "../model/hooks.js";
 import type { CheckReport, Installation } from "../model/installation.js";
 import { isKubeVersion } from "../model/kube-version.js";
@@ -25,6 +25,7 @@ import {
   requireHelmValues,
 } from "./current-values.js";
 import { evidenceFor } from "./evidence.js";
+import { inherit } from "./inheritance.js";
 import { matchingDigest, storedRelease } from "./prepare-apply.js";
 import { renderRelease } from "./render.js";
 
@@ -180,6 +181,12 @@ export async function checkCluster(
   const rendered = stored && kubeVersion === undefined ? stored : await render(values.source, id, isUpgrade);
   const placed = stored ? withoutGeneratedKeys(rendered) : rendered;
   const { inventory, notChecked } = await formerObjects(cluster, installation, placed, { signal });
+  if (installation.installer?.tool === "helm") {
+    await inherit(reader, placed, id.namespace, inventory).catch((error: unknown) => {
+      if (!(error instanceof PawlError) || error instanceof ClusterAccessError) throw error;
+      notChecked.push({ what: "which objects, besides CRDs, leave the release", why: error.message });
+    });
+  }
   const runsHook = (hook: KubeObject): boolean =>
     hookOf(hook)?.runs.some(({ operation }) => operation === (isUpgrade ? "upgrade" : "install")) ?? false;
   const namesAbsentRelease = options.release !== undefined && !isUpgrade;

@@ -1,5 +1,5 @@
 import type { Ledger } from "../ledger/ledger.js";
-import type { OpenedPlan, RevisionRecord } from "../ledger/record.js";
+import type { RevisionRecord } from "../ledger/record.js";
 import { hookOf } from "../model/hooks.js";
 import { isKind, SECRET } from "../model/kinds.js";
 import { keyOf } from "../model/object.js";
@@ -20,17 +20,10 @@ import { hookPhasesOf } from "../plan/waves.js";
 import type { Reader } from "../rollout/reading.js";
 import type { PreparedRelease } from "./prepare.js";
 
-/** The plans whose objects the cluster may hold: that of the last revision that succeeded, and those since. */
-function readAppliedPlans(reader: Reader, ledger: Ledger): Promise<OpenedPlan[]> {
-  const revisions = ledger.revisions.filter(({ operation }) => operation !== "uninstall");
-  const lastGood = revisions.findLastIndex(({ state }) => state === "succeeded");
-  return Promise.all(revisions.slice(Math.max(0, lastGood)).map((revision) => ledger.planOf(revision, reader)));
-}
-
 /** Puts into a new revision's plan what later ones need: its values, and which credentials have been rotated. */
 export async function completePlan(reader: Reader, ledger: Ledger, prepared: PreparedRelease): Promise<void> {
   const { work, release, facts } = prepared;
-  const applied = await readAppliedPlans(reader, ledger);
+  const applied = await ledger.appliedPlans(reader);
   const revision = (ledger.revisions.at(-1)?.revision ?? 0) + 1;
   const renderings = applied.map(({ objects }) => objects);
   const found = rotatedKeys(renderings, release.manifests, facts.live).map((key): Rotation => ({ ...key, revision }));
@@ -83,7 +76,7 @@ export async function keepRotatedInRollback(
   const written = release.manifests.filter(({ object }) => !hookOf(object) || hookPhasesOf(object, "rollback").length);
   const differing = keysDifferingFrom(facts.live, written).filter(isCredential);
   if (differing.length === 0) return undefined;
-  const applied = await readAppliedPlans(reader, ledger);
+  const applied = await ledger.appliedPlans(reader);
   const appliedValues = valuesIn(applied.map(({ objects }) => objects));
   const revoked = new Set(
     applied

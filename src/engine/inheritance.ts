@@ -10,7 +10,8 @@ import type { Release } from "../model/release.js";
 import type { HelmRecord } from "../plan/input.js";
 import { helmRecordOf, manifestIn } from "../rollout/helm-record.js";
 import { listAll, type Reader, unlessForbidden } from "../rollout/reading.js";
-import { documentsIn, manifestOf } from "../sources/manifests.js";
+import { manifestOf, unlisted } from "../sources/manifests.js";
+import { parseYamlDocuments } from "../sources/yaml/documents.js";
 
 /** What OLM makes for a ClusterServiceVersion and labels as that one's. */
 const OLM_NAMESPACED = [
@@ -51,8 +52,14 @@ async function madeByHelm(
   record: readonly KubeObject[],
 ): Promise<KubeObject[]> {
   const apis = await reader.cluster.discover({ signal: reader.signal });
-  const files = record.map((revision) => ({ file: fullNameOf(revision), bytes: Buffer.from(manifestIn(revision)) }));
-  const refs = documentsIn(files)
+  const refs = record
+    .flatMap((revision) => {
+      const file = fullNameOf(revision);
+      // Helm installed the last of two objects that ran together, and nobody can correct its record.
+      return parseYamlDocuments(manifestIn(revision), file).flatMap((each) =>
+        unlisted({ ...each, file, repeatAt: undefined }),
+      );
+    })
     .map((document) => manifestOf(document).object)
     .map((object) => refOf(placeObject(object, namespace, apis.findAnyVersion(object)?.namespaced ?? true)));
   const objects = await metadataOf(reader, [...new Map(refs.map((ref) => [keyOf(ref), ref])).values()]);

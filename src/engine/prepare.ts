@@ -76,7 +76,8 @@ export function storedPlanOf(plan: Plan, { release, facts, result }: Assessment,
     ? plan.objects.map(({ object }) => keyOf(object))
     : waived.filter(({ rule }) => rule === "owned-elsewhere").map(({ object }) => keyOf(object));
   const bundle = release.bundle && { ...release.bundle, examples: [] };
-  return { ...plan, kind: release.kind, bundle, waived, overruled, kept: keptBy(plan, facts) };
+  const { kind, emptyFiles } = release;
+  return { ...plan, kind, bundle, emptyFiles, waived, overruled, kept: keptBy(plan, facts) };
 }
 
 /** The inventory, and what else a new revision takes over from one that did not finish. */
@@ -116,6 +117,7 @@ export async function prepareRevision(
     id: ledger.id,
     inventory,
     runsHook,
+    isRollback: operation === "rollback",
     installs: true,
     signal,
   });
@@ -149,11 +151,17 @@ export async function isNeedless(reader: Reader, { work: { plan, seen } }: Prepa
   return writesNothing(plan) && isAtRest(reader, plan, seen);
 }
 
-export function releaseIn({ kind, bundle, payload, objects }: StoredPlan, version: string): Release {
+export function releaseIn({ kind, bundle, emptyFiles, payload, objects }: StoredPlan, version: string): Release {
   const manifests = objects
     .filter(({ temporary }) => !temporary)
-    .map(({ object, origin, beforeHooks, slot }) => ({ object, origin, beforeHooks, slot }));
-  return { kind, bundle, payload, version, manifests, notes: [] };
+    .map(({ object, origin, beforeHooks, generatedKeys, slot }) => ({
+      object,
+      origin,
+      beforeHooks,
+      generatedKeys,
+      slot,
+    }));
+  return { kind, bundle, emptyFiles, payload, version, manifests, notes: [] };
 }
 
 function mendedBy(steps: readonly Step[], result: CheckResult, facts: Facts): CheckResult {
@@ -198,6 +206,7 @@ export async function prepareResumption(
     id: ledger.id,
     inventory,
     runsHook: (hook) => dueHooks.has(hook),
+    isRollback: revision.operation === "rollback",
     installs: true,
     signal,
   });
@@ -211,10 +220,12 @@ export async function prepareResumption(
     ...planned,
     shared: facts.shared.has(keyOf(planned.object)) || undefined,
   }));
+  const { waived, overruled } = storedPlanOf(stored, { release, facts, result }, false);
   const plan = {
     ...stored,
     objects,
-    overruled: [...stored.overruled, ...storedPlanOf(stored, { release, facts, result }, false).overruled],
+    waived: [...stored.waived, ...waived],
+    overruled: [...stored.overruled, ...overruled],
   };
   return {
     result,

@@ -19,24 +19,26 @@ import {
 } from "../model/kinds.js";
 import { keyOf, type KubeObject, refOf, type TypeRef } from "../model/object.js";
 import { belongsTo, releaseOf, releaseSelector } from "../model/ownership.js";
-import type { ReleaseId } from "../model/release.js";
-import type { DataChoice, Remains } from "../model/remains.js";
-import { holdsData } from "../model/retention.js";
+import type { Release, ReleaseId } from "../model/release.js";
+import { type DataChoice, ownObjects, type Remains } from "../model/remains.js";
 import { listed } from "../model/wording.js";
+import { isWorkload } from "../model/workload.js";
 import { claimsOfSet, Ownership } from "../rollout/cascade.js";
 import { listAll, type Reader, resourcesOf, unlessForbidden } from "../rollout/reading.js";
 import { heirOf } from "../rollout/steps/sharing.js";
+import { findEffects, findLeases, findRestored } from "./uninstall-effects.js";
 
 function distinct(objects: readonly KubeObject[]): KubeObject[] {
   return [...new Map(objects.map((object) => [keyOf(object), object])).values()];
 }
 
-function ownObjects({ live, inventory, id }: Remains): KubeObject[] {
-  return [...live.values()].filter((object) => mayDelete(object, inventory.get(keyOf(object)), id));
-}
-
 /** The objects of one of the release's CRDs that it did not ship. */
-async function unshippedOf(reader: Reader, crd: KubeObject, remains: Remains): Promise<KubeObject[]> {
+async function unshippedOf(
+  reader: Reader,
+  crd: KubeObject,
+  remains: Remains,
+  data: DataChoice | undefined,
+): Promise<KubeObject[]> {
   const found: KubeObject[] = [];
   const isEstablished = objectsAt(crd, "status", "conditions").some(
     ({ type, status }) => type === "Established" && status === "True",
@@ -49,7 +51,8 @@ async function unshippedOf(reader: Reader, crd: KubeObject, remains: Remains): P
     }
   } catch (error) {
     if (!(error instanceof ApiError || error instanceof UnknownKindError)) throw error;
-    if (remains.usedByOthers.has(keyOf(crd)))
+    // With --keep-data, each deletion first lists what its object owns, and keeps the object if it cannot.
+    if (remains.usedByOthers.has(keyOf(crd)) && data)
       remains.notChecked.push({ what: `whether the release owns any ${crd.metadata.name}`, why: error.message });
     else remains.unknowns.push({ object: refOf(crd), reason: error.message });
   }
@@ -62,13 +65,14 @@ async function holdingsOf(
   crd: KubeObject,
   remains: Remains,
   own: ReadonlySet<string | undefined>,
+  data: DataChoice | undefined,
 ): Promise<Remains["foreign"]> {
   const { id, inventory, usedByOthers } = remains;
   const entry = inventory.get(keyOf(crd));
   const isOwn = mayDelete(crd, entry, id);
   if (!isOwn && !entry?.shared) return [];
   if (!isOwn || (await heirOf(reader, crd, id))) usedByOthers.add(keyOf(crd));
-  const unshipped = await unshippedOf(reader, crd, remains);
+  const unshipped = await unshippedOf(reader, crd, remains, data);
   const isAtStake = ({ metadata: { ownerReferences: owners = [] } }: KubeObject): boolean =>
     !usedByOthers.has(keyOf(crd)) || (owners.length > 0 && owners.every(({ uid }) => own.has(uid)));
   for (const object of unshipped)
@@ -107,11 +111,6 @@ async function findRunTimeExtensions(reader: Reader, remains: Remains): Promise<
   }
 }
 
-/** A pod's own claim is scratch space, and a claim with no owner does not go by itself. */
-function goesWithOwner(object: KubeObject): boolean {
-  return holdsData(object) && (object.metadata.ownerReferences?.some(({ kind }) => kind !== "Pod") ?? false);
-}
-
 function unownedClaims(objects: readonly KubeObject[]): KubeObject[] {
   return objects.filter((object) => isKind(object, CLAIM) && !object.metadata.ownerReferences?.length);
 }
@@ -120,6 +119,11 @@ function unownedClaims(objects: readonly KubeObject[]): KubeObject[] {
 async function traceCascades(reader: Reader, remains: Remains, data: DataChoice | undefined): Promise<void> {
   const own = ownObjects(remains);
   const shipped = own.filter((object) => !isBuiltIn(object));
+  const cascades = new Map(
+    remains.effects.flatMap((each) => (each.type === "cascade" ? [[each.object, each.data]] : [])),
+  );
+  for (const [object, claims] of cascades)
+    if (isBuiltIn(object) && own.includes(object)) remains.shippedOwners.push({ object, owns: claims, claims });
   const resources = [...shipped, ...remains.foreign.map(({ object }) => object)];
   const ownership = await Ownership.around(reader, resources);
   if (ownership.gaps.length > 0) {
@@ -133,7 +137,7 @@ async function traceCascades(reader: Reader, remains: Remains, data: DataChoice 
   const operandClaims: KubeObject[] = [];
   for (const object of shipped) {
     const owns = await ownership.descendantsOf(object);
-    const claims = owns.filter(goesWithOwner);
+    const claims = cascades.get(object) ?? [];
     const isKept = asksToBeKept(object, "delete");
     const stays = isKept || (claims.length > 0 && data === "keep");
     if (!stays) for (const { metadata } of owns) offspring.add(metadata.uid);
@@ -162,14 +166,15 @@ export async function surveyRemains(
   id: ReleaseId,
   inventory: Inventory,
   data: DataChoice | undefined,
+  readInstalled: () => Promise<Release | undefined>,
 ): Promise<Remains> {
   const { cluster, signal } = reader;
   const refs = [...inventory.values()].map(({ ref }) => ref);
   const options = {
     apis: await cluster.discover({ refresh: true, signal }),
     labelSelector: releaseSelector(id),
-    // Metadata does not show what a CRD serves, nor whether a role aggregates others, which decides when it goes.
-    readsWhole: (type: TypeRef): boolean => isKind(type, CRD, CLUSTER_ROLE),
+    // Metadata does not show what a CRD serves, what a workload mounts, or whether a role aggregates others.
+    readsWhole: (type: TypeRef): boolean => isKind(type, CRD, CLUSTER_ROLE) || isWorkload(type),
     signal,
   };
   const { found: live, unreadable } = await surveyObjects(cluster, refs, options);
@@ -190,11 +195,19 @@ export async function surveyRemains(
     children: [],
     usedByOthers: new Set(),
     runTimeExtensions: [],
+    leases: [],
+    effects: [],
+    restored: new Map(),
     notChecked: [],
   };
   const crds = [...live.values()].filter((object) => isKind(object, CRD));
   const own = new Set(ownObjects(remains).map(({ metadata }) => metadata.uid));
-  remains.foreign = (await Promise.all(crds.map((crd) => holdingsOf(reader, crd, remains, own)))).flat();
-  await Promise.all([findRunTimeExtensions(reader, remains), traceCascades(reader, remains, data)]);
+  remains.foreign = (await Promise.all(crds.map((crd) => holdingsOf(reader, crd, remains, own, data)))).flat();
+  await findEffects(reader, remains, data);
+  await Promise.all([
+    findRunTimeExtensions(reader, remains),
+    traceCascades(reader, remains, data).then(() => findLeases(reader, remains)),
+    data !== "delete" && findRestored(reader, remains, readInstalled),
+  ]);
   return remains;
 }

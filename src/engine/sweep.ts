@@ -1,9 +1,15 @@
 import { hasStatus } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { deletionOf } from "../model/effects/changes.js";
+import type { Effect } from "../model/effects/effect.js";
+import { effectsOf } from "../model/effects/effects.js";
 import { asksToBeKept } from "../model/hooks.js";
 import { isBuiltIn } from "../model/kinds.js";
 import { type KubeObject, refOf } from "../model/object.js";
+import { releaseOf } from "../model/ownership.js";
 import { holdsData } from "../model/retention.js";
+import { takerOf } from "../model/taken.js";
+import { readRelated } from "../observe/related.js";
 import { listAll } from "../rollout/reading.js";
 
 export interface SweepOptions extends CallOptions {
@@ -11,6 +17,11 @@ export interface SweepOptions extends CallOptions {
   /** What lies in this namespace goes with it, or with its owner. */
   home: string;
   spares?: (object: KubeObject) => boolean;
+}
+
+/** What uses a class from within the namespace is going with that. */
+function isAtStakeOutside(effect: Effect, home: string): boolean {
+  return effect.type !== "in-use" || effect.users.some(({ namespace }) => namespace !== home);
 }
 
 /**
@@ -30,10 +41,25 @@ export async function sweepByLabel(
   const found = await Promise.all(
     types.map(({ apiVersion, kind }) => listAll({ cluster, signal }, { apiVersion, kind }, options)),
   );
-  for (const object of found.flat()) {
-    const { namespace, uid, ownerReferences = [] } = object.metadata;
-    if (namespace === home || ownerReferences.length > 0 || asksToBeKept(object, "delete") || spares?.(object))
-      continue;
+  const candidates = found.flat().filter((object) => {
+    const { namespace, ownerReferences = [] } = object.metadata;
+    const isTaken = releaseOf(object) !== undefined && takerOf(object) !== undefined;
+    return (
+      namespace !== home &&
+      ownerReferences.length === 0 &&
+      !asksToBeKept(object, "delete") &&
+      !isTaken &&
+      !spares?.(object)
+    );
+  });
+  // Nobody is there to consent, so whatever would take data with it stays.
+  const changes = deletionOf({ name: "", namespace: home }, candidates, new Set());
+  const effects = effectsOf(changes, await readRelated(cluster, changes, { signal }));
+  const needed = new Set(
+    effects.flatMap((effect) => ("object" in effect && isAtStakeOutside(effect, home) ? effect.object : [])),
+  );
+  for (const object of candidates.filter((each) => !needed.has(each))) {
+    const { uid } = object.metadata;
     await cluster.delete(refOf(object), { preconditions: { uid }, signal }).catch((error: unknown) => {
       if (!hasStatus(error, 409)) throw error;
     });

@@ -37,7 +37,7 @@ async function hasTraces(reader: Reader, id: ReleaseId): Promise<boolean> {
   ]);
   if (lock) return true;
   const isOwnHome = home !== undefined && belongsTo(home, id);
-  // A home that is in use belongs to a release whose ledger was lost, and saying "uninstalled" would be untrue.
+  // A home that is in use is what an earlier uninstall has kept.
   return isOwnHome ? !(await reasonToKeepNamespace(reader, id.namespace, id)) : (chunks?.length ?? 0) > 0;
 }
 

@@ -1,15 +1,23 @@
+import { lookUp } from "../kube/survey.js";
+import { type Waiver, withWaivers } from "../checks/waivers.js";
 import { pause } from "../kube/abort.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { Ledger, UnknownReleaseError } from "../ledger/ledger.js";
 import { doneStepsOf, type StoredPlan } from "../ledger/record.js";
 import { TimeoutError } from "../model/errors.js";
 import type { Finished } from "../model/events.js";
-import { emptyFacts } from "../model/facts.js";
+import { emptyFacts, type Facts } from "../model/facts.js";
 import { verdictOf } from "../model/finding.js";
+import { asksToBeKept } from "../model/hooks.js";
+import type { Inventory } from "../model/inventory.js";
+import type { KubeObject } from "../model/object.js";
 import { belongsTo } from "../model/ownership.js";
 import type { PlanReport } from "../model/plan-report.js";
 import type { ReleaseId } from "../model/release.js";
 import type { DataChoice } from "../model/remains.js";
+import { mayOutliveUninstall } from "../model/retention.js";
+import { readInstalledRelease } from "../observe/installed-release.js";
+import { findLabelledObjects, inventoryOf } from "../observe/labelled-objects.js";
 import { namespaceRef } from "../observe/live-objects.js";
 import { planUninstall } from "../plan/plan-uninstall.js";
 import { reportedSteps } from "../plan/reported-steps.js";
@@ -25,6 +33,9 @@ import { removeTraces } from "./traces.js";
 export interface UninstallChoices {
   /** Without it, an uninstall that meets data is refused. */
   data?: DataChoice;
+  waivers?: readonly Waiver[];
+  /** False spares the search of every kind for the objects of a release that has no ledger. */
+  findsByLabel?: boolean;
 }
 
 export type UninstallOptions = UninstallChoices & OperationOptions;
@@ -33,27 +44,50 @@ const NOTHING_STORED = { kind: "manifests" as const, waived: [], overruled: [] }
 const PASSED = { verdict: "pass" as const, findings: [], notChecked: [] };
 const POLL_MS = 500;
 
-async function prepareUninstall(reader: Reader, ledger: Ledger, { data }: UninstallChoices): Promise<Preparation> {
+/** With the ledger lost, the labels tell what is left. What an uninstall has kept goes only with consent. */
+async function recoverInventory(reader: Reader, id: ReleaseId, choices: UninstallChoices): Promise<Inventory> {
+  if (choices.findsByLabel === false) throw new UnknownReleaseError(id);
+  const [found, home] = await Promise.all([
+    findLabelledObjects(reader.cluster, id, reader),
+    readLive(reader, namespaceRef(id.namespace)).catch(unlessForbidden),
+  ]);
+  const goesAnyway = ({ metadata }: KubeObject): boolean =>
+    metadata.namespace === id.namespace && home?.metadata.deletionTimestamp !== undefined;
+  const isToGo = (object: KubeObject): boolean =>
+    choices.data === "delete" ? !asksToBeKept(object, "delete") : !mayOutliveUninstall(object);
+  if (!found.some((object) => isToGo(object) && !goesAnyway(object))) throw new UnknownReleaseError(id);
+  return inventoryOf(found);
+}
+
+/** The ledger of the uninstall needs the release namespace, which may have been lost with the old one. */
+async function seenOf(reader: Reader, { id, record }: Ledger, live: Facts["live"]): Promise<Facts> {
+  const seen = { ...emptyFacts(id), live: new Map(live) };
+  if (!record)
+    await lookUp(reader.cluster, namespaceRef(id.namespace), { found: seen.live, unreadable: seen.unreadable }, reader);
+  return seen;
+}
+
+async function prepareUninstall(reader: Reader, ledger: Ledger, options: UninstallChoices): Promise<Preparation> {
   const { id, record, latest } = ledger;
-  if (!record || !latest) throw new UnknownReleaseError(id);
-  const inventory = await ledger.inventory(reader);
+  const { data, waivers = [] } = options;
+  const inventory = record ? await ledger.inventory(reader) : await recoverInventory(reader, id, options);
   const seen = emptyFacts(id);
-  if (record.erasing)
+  if (record?.erasing)
     return { result: PASSED, work: { plan: { ...NOTHING_STORED, objects: [], steps: [], kept: [] }, inventory, seen } };
   const choices = data ? [`${data}-data`] : [];
-  const stored = await ledger.planOf(latest, reader);
+  const stored = latest && (await ledger.planOf(latest, reader));
   // Consent to delete data holds for one run. Without it, what is left is planned anew.
-  const needsConsent = !data && latest.choices.includes("delete-data");
-  if (latest.operation === "uninstall" && !needsConsent && choices.every((choice) => latest.choices.includes(choice))) {
-    return { result: PASSED, work: { plan: stored, inventory, seen } };
-  }
-  const remains = await surveyRemains(reader, id, inventory, data);
-  const { findings, ...planned } = planUninstall(remains, data);
+  const needsConsent = !data && latest?.choices.includes("delete-data");
+  const isResumed = latest?.operation === "uninstall" && choices.every((choice) => latest.choices.includes(choice));
+  if (stored && isResumed && !needsConsent) return { result: PASSED, work: { plan: stored, inventory, seen } };
+  const remains = await surveyRemains(reader, id, inventory, data, () => readInstalledRelease(ledger, reader));
+  const { findings: found, ...planned } = planUninstall(remains, data);
+  const findings = found.map((finding) => withWaivers(finding, waivers));
   const plan: StoredPlan = { ...NOTHING_STORED, ...planned };
-  const revision = { operation: "uninstall" as const, version: latest.version, sourceDigest: "", choices };
+  const revision = { operation: "uninstall" as const, version: latest?.version ?? "", sourceDigest: "", choices };
   return {
     result: { verdict: verdictOf(findings), findings, notChecked: remains.notChecked },
-    work: { revision, plan, inventory, seen: { ...seen, live: remains.live } },
+    work: { revision, plan, inventory, seen: await seenOf(reader, ledger, remains.live) },
   };
 }
 
@@ -105,12 +139,16 @@ async function awaitHomeGone(reader: Reader, id: ReleaseId): Promise<Outcome | u
 
 /** Removes a release in order, confirms that it is gone, and erases its ledger. Ends as `apply` does. */
 export async function uninstall(cluster: Cluster, id: ReleaseId, options: UninstallOptions = {}): Promise<Finished> {
-  const outcome =
-    (await withDeadline(
-      options,
-      async (signal) =>
-        (await awaitHomeGone({ cluster, signal }, id)) ?? removeTraces({ cluster, signal }, id, options),
-    )) ??
-    (await execute(cluster, id, options, (ledger, signal) => prepareUninstall({ cluster, signal }, ledger, options)));
+  const ended = await withDeadline(options, (signal) => awaitHomeGone({ cluster, signal }, id));
+  if (ended && ended.finished.outcome !== "succeeded") return conclude(ended, options);
+  // Someone else may have deleted the namespace, which leaves what the release has outside it.
+  const outcome = await execute(cluster, id, options, (ledger, signal) =>
+    prepareUninstall({ cluster, signal }, ledger, options),
+  ).catch(async (error: unknown) => {
+    if (!(error instanceof UnknownReleaseError)) throw error;
+    const removed = ended ?? (await withDeadline(options, (signal) => removeTraces({ cluster, signal }, id, options)));
+    if (!removed) throw error;
+    return removed;
+  });
   return conclude(outcome, options);
 }

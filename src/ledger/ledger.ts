@@ -94,6 +94,13 @@ export class Ledger {
     return this.plans.read(revision, { signal });
   }
 
+  /** The plans whose objects the cluster may hold: that of the last revision that succeeded, and those since. */
+  appliedPlans(options: CallOptions = {}): Promise<OpenedPlan[]> {
+    const revisions = this.revisions.filter(({ operation }) => operation !== "uninstall");
+    const lastGood = revisions.findLastIndex(({ state }) => state === "succeeded");
+    return Promise.all(revisions.slice(Math.max(0, lastGood)).map((revision) => this.planOf(revision, options)));
+  }
+
   /** `latest` is the latest revision of the head that will name it. */
   async storeInventory(
     inventory: Inventory,

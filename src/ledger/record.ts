@@ -3,8 +3,8 @@ import { type Finished, percentOf, type RevisionState, type RevisionSummary, typ
 import type { Operation } from "../model/hooks.js";
 import { isJsonObject, isList } from "../model/json.js";
 import type { ObjectKey, Ref } from "../model/object.js";
-import type { BundleInfo, SourceKind } from "../model/release.js";
 import type { Rotation } from "../model/rotation.js";
+import type { BundleInfo, Release, SourceKind } from "../model/release.js";
 import type { Plan } from "../model/step.js";
 import type { Blob } from "./blobs.js";
 import type { RemotePart } from "./remote.js";
@@ -19,7 +19,7 @@ export interface Baseline {
 }
 
 /** A revision's plan, with what makes its objects a release again. */
-export interface StoredPlan extends Plan {
+export interface StoredPlan extends Plan, Pick<Release, "emptyFiles"> {
   kind: SourceKind;
   bundle?: BundleInfo;
   /** The findings that the user waived, which stay waived for whoever resumes. */

@@ -1,5 +1,6 @@
+import { reasonsToKeepSecrets } from "./effects/findings.js";
 import type { Facts } from "./facts.js";
-import { type InventoryEntry, mayDelete } from "./inventory.js";
+import { type InventoryEntry, whyNotOwn } from "./inventory.js";
 import { keyOf, type KubeObject } from "./object.js";
 import { belongsTo, releaseOf } from "./ownership.js";
 import type { PayloadInfo } from "./payload.js";
@@ -22,14 +23,15 @@ function sparedBy(payload: PayloadInfo, live: KubeObject): string | undefined {
 
 export function departuresOf(release: Pick<Release, "manifests" | "payload">, facts: Facts): Departure[] {
   const staying = new Set(release.manifests.map(({ object }) => keyOf(object)));
+  const needed = reasonsToKeepSecrets(facts.effects);
   return [...facts.inventory].flatMap(([key, entry]): Departure[] => {
     const live = facts.live.get(key);
     if (!live || staying.has(key)) return [];
     if (entry.shared && !belongsTo(live, facts.id)) return [{ entry, live, fate: "unshare" }];
     const awaitsAdoption = entry.inherited && entry.uid === live.metadata.uid && !releaseOf(live);
-    if (!awaitsAdoption && !mayDelete(live, entry, facts.id))
-      return [{ entry, live, fate: "forget", why: "it is no longer the object that this release made" }];
-    const why = (release.payload && sparedBy(release.payload, live)) ?? reasonToKeep(live);
+    const disowned = awaitsAdoption ? undefined : whyNotOwn(live, facts.id);
+    if (disowned) return [{ entry, live, fate: "forget", why: disowned }];
+    const why = (release.payload && sparedBy(release.payload, live)) ?? reasonToKeep(live) ?? needed.get(key);
     return [why ? { entry, live, fate: "keep", why } : { entry, live, fate: "delete" }];
   });
 }

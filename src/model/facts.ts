@@ -1,7 +1,10 @@
 import type { ApiCatalog } from "./api-catalog.js";
+import type { Effect } from "./effects/effect.js";
 import { type ExistingObjects, NO_OBJECTS } from "./existing-objects.js";
 import type { FieldConflict } from "./field-ownership.js";
+import type { NotChecked } from "./finding.js";
 import type { Inventory } from "./inventory.js";
+import type { JsonObject } from "./json.js";
 import type { MalformedField } from "./malformed-fields.js";
 import { keyOf, type KubeObject, type ObjectKey } from "./object.js";
 import type { Manifest, Release, ReleaseId } from "./release.js";
@@ -46,8 +49,15 @@ export interface Facts {
   verified: Set<ObjectKey>;
   /** Objects that others made, and that the release would use without owning them. */
   shared: Set<ObjectKey>;
-  /** Objects that another release kept when it was uninstalled. They still bear its labels. */
+  /** Objects that another release has kept, when they left it or when it was uninstalled. They still bear its labels. */
   leftBehind: Set<ObjectKey>;
+  /** The release's objects that a restore from backup made anew, each with the fields that pawl has to hold again. */
+  restored: Map<ObjectKey, JsonObject>;
+  /** What the upgrade would make Kubernetes delete, strand or replace. */
+  effects: readonly Effect[];
+  unknownEffects: readonly NotChecked[];
+  /** The release as pawl's ledger has it. It is read only where objects leave it or were restored. */
+  installed?: Release;
   dryRuns: Map<Manifest, DryRun>;
   /** The ledger's, and so empty before a first install. */
   inventory: Inventory;
@@ -81,6 +91,9 @@ export function emptyFacts(id: ReleaseId): Facts {
     verified: new Set(),
     shared: new Set(),
     leftBehind: new Set(),
+    restored: new Map(),
+    effects: [],
+    unknownEffects: [],
     dryRuns: new Map(),
     inventory: new Map(),
     existing: NO_OBJECTS,

@@ -23,13 +23,18 @@ export function isInstallerManager(manager: string): boolean {
   return INSTALLERS.test(manager);
 }
 
+/** Whoever creates or replaces an object holds all its fields, the server's defaults too, and so has edited none. */
+export function isPersonsEdit(manager: string): boolean {
+  return PEOPLE.test(manager) && !/create|replace/.test(manager);
+}
+
 function isFilledByOthers(object: KubeObject, path: FieldPath, manager: string, viaScale: boolean): boolean {
   const byProgram = !PEOPLE.test(manager) && !INSTALLERS.test(manager);
   if (path.at(-1) === "caBundle") return object.metadata.annotations?.[OWN_CERTIFICATE_ANNOTATION] === undefined;
   if (path.at(-1) === "replicas") return AUTOSCALERS.test(manager) || (viaScale && byProgram);
   if (path[0] === "rules") return object.aggregationRule !== undefined;
-  // An empty value in a Secret is a placeholder that a certificate rotator fills.
-  return isKind(object, SECRET) && path[0] === "data" && valueAt(object, ...path) === "" && byProgram;
+  // An empty value in a Secret is a placeholder, which a certificate rotator or a person fills.
+  return isKind(object, SECRET) && path[0] === "data" && valueAt(object, ...path) === "" && !INSTALLERS.test(manager);
 }
 
 /** Judges one cause of a 409, such as `conflict with "keda" with subresource "scale" using apps/v1`. */

@@ -48,3 +48,38 @@ export function withFields<T>(base: T, source: unknown, fields: JsonObject): T {
     );
   }, base);
 }
+
+/** A manifest may leave a part of an item's key to its default, such as a port's protocol. */
+function memberIn(value: unknown, member: string): unknown {
+  const picked: unknown = member.startsWith("k:") ? JSON.parse(member.slice("k:".length)) : undefined;
+  const fits = (item: unknown): boolean =>
+    Object.entries(objectAt(picked) ?? {}).every(([key, inner]) => jsonEqual(valueAt(item, key) ?? inner, inner));
+  const segment = segmentOf(value, member);
+  if (segment !== undefined) return valueAt(value, segment);
+  return picked && isList(value) ? value.find(fits) : undefined;
+}
+
+/** The part of a field set that `manifest` sets: with `live`, only where that has the same value. */
+export function fieldsSetBy(fields: JsonObject, manifest: unknown, live?: unknown): JsonObject {
+  const members = membersOf(fields).flatMap(([member, inner]): [string, JsonObject][] => {
+    const [wanted, actual] = [memberIn(manifest, member), memberIn(live, member)];
+    if (wanted === undefined || wanted === null) return [];
+    if (membersOf(inner).length === 0) return live === undefined || jsonEqual(wanted, actual) ? [[member, {}]] : [];
+    const set = fieldsSetBy(inner, wanted, actual);
+    // An apply holds a list's item itself, and of a map only the keys.
+    if (member.startsWith("k:")) return [[member, { ".": {}, ...set }]];
+    return Object.keys(set).length > 0 ? [[member, set]] : [];
+  });
+  return Object.fromEntries(members);
+}
+
+/** A field set without the members of another. A list's item goes whole, since a default left in it would keep it. */
+export function withoutMembers(fields: JsonObject, dropped: JsonObject): JsonObject {
+  const members = membersOf(fields).flatMap(([member, inner]): [string, JsonObject][] => {
+    const below = objectAt(dropped, member);
+    if (!below) return [[member, inner]];
+    const rest = member.startsWith("f:") ? withoutMembers(inner, below) : {};
+    return Object.keys(rest).length > 0 ? [[member, rest]] : [];
+  });
+  return Object.fromEntries(members);
+}

@@ -1,6 +1,8 @@
+import { describeInstaller } from "./installer.js";
 import type { KubeObject, ObjectKey, Ref } from "./object.js";
-import { belongsTo } from "./ownership.js";
+import { belongsTo, releaseOf } from "./ownership.js";
 import type { ReleaseId } from "./release.js";
+import { takerOf } from "./taken.js";
 
 /** The ledger's record of one object. It is written before the object is, with only `ref`. */
 export interface InventoryEntry {
@@ -19,7 +21,17 @@ export interface InventoryEntry {
 
 export type Inventory = Map<ObjectKey, InventoryEntry>;
 
-/** An entry has no UID if pawl died right after creating the object. The labels then decide alone. */
+/**
+ * Why an object that the ledger lists is no longer the release's; undefined if it is. Its UID does not tell, since a
+ * restore from backup changes every one.
+ */
+export function whyNotOwn(live: KubeObject, id: ReleaseId): string | undefined {
+  const owner = releaseOf(live);
+  if (!owner) return "it is no longer the object that this release made";
+  const taker = belongsTo(live, id) ? takerOf(live) : describeInstaller({ tool: "pawl", ...owner });
+  return taker && `${taker} has taken it over`;
+}
+
 export function mayDelete(live: KubeObject, entry: InventoryEntry | undefined, id: ReleaseId): boolean {
-  return entry !== undefined && belongsTo(live, id) && (entry.uid === undefined || entry.uid === live.metadata.uid);
+  return entry !== undefined && whyNotOwn(live, id) === undefined;
 }

@@ -4,12 +4,18 @@ import { objectsAt, valueAt } from "./json.js";
 import { digestOf } from "./digest.js";
 import { isKind, JOB, POD } from "./kinds.js";
 import type { KubeObject } from "./object.js";
+import { isWorkload } from "./workload.js";
 
 const TIME_TO_LIVE = ["spec", "ttlSecondsAfterFinished"] as const;
 
 /** Whether the object is a piece of work that is done once, and not a state to be kept up. */
 export function runsOnce(object: KubeObject): boolean {
   return isKind(object, JOB) || (isKind(object, POD) && hookOf(object) !== undefined);
+}
+
+/** Whether the object is a workload that is kept up, and so neither a Job nor a hook. */
+export function keepsRunning(object: KubeObject): boolean {
+  return isWorkload(object) && !hookOf(object) && !runsOnce(object);
 }
 
 /** Whether the cluster deletes it some time after it has finished. */

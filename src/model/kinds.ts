@@ -7,6 +7,7 @@ export const NAMESPACE: TypeRef = { apiVersion: "v1", kind: "Namespace" };
 export const SECRET: TypeRef = { apiVersion: "v1", kind: "Secret" };
 export const CONFIG_MAP: TypeRef = { apiVersion: "v1", kind: "ConfigMap" };
 export const SERVICE: TypeRef = { apiVersion: "v1", kind: "Service" };
+export const ENDPOINTS: TypeRef = { apiVersion: "v1", kind: "Endpoints" };
 export const SERVICE_ACCOUNT: TypeRef = { apiVersion: "v1", kind: "ServiceAccount" };
 export const CLAIM: TypeRef = { apiVersion: "v1", kind: "PersistentVolumeClaim" };
 export const VOLUME: TypeRef = { apiVersion: "v1", kind: "PersistentVolume" };
@@ -28,6 +29,12 @@ export const VALIDATING_WEBHOOK: TypeRef = { apiVersion: ADMISSION, kind: "Valid
 export const MUTATING_WEBHOOK: TypeRef = { apiVersion: ADMISSION, kind: "MutatingWebhookConfiguration" };
 export const CLUSTER_OPERATOR: TypeRef = { apiVersion: "config.openshift.io/v1", kind: "ClusterOperator" };
 export const CLUSTER_VERSION: TypeRef = { apiVersion: "config.openshift.io/v1", kind: "ClusterVersion" };
+export const STORAGE_CLASS: TypeRef = { apiVersion: "storage.k8s.io/v1", kind: "StorageClass" };
+export const CSI_DRIVER: TypeRef = { apiVersion: "storage.k8s.io/v1", kind: "CSIDriver" };
+export const RUNTIME_CLASS: TypeRef = { apiVersion: "node.k8s.io/v1", kind: "RuntimeClass" };
+export const PRIORITY_CLASS: TypeRef = { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass" };
+export const INGRESS: TypeRef = { apiVersion: "networking.k8s.io/v1", kind: "Ingress" };
+export const INGRESS_CLASS: TypeRef = { apiVersion: "networking.k8s.io/v1", kind: "IngressClass" };
 export const LEASE: TypeRef = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
 
 /** Whether `subject` is of one of these kinds, in any version. */

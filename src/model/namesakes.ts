@@ -2,7 +2,7 @@ import type { KubeObject } from "./object.js";
 
 const CHART_LABEL = /^(.+?)-v?\d+\.\d+/;
 
-function chartOf({ metadata: { labels = {} } }: KubeObject): string | undefined {
+export function chartOf({ metadata: { labels = {} } }: KubeObject): string | undefined {
   return CHART_LABEL.exec(labels["helm.sh/chart"] ?? labels.chart ?? "")?.[1];
 }
 

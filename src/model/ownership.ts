@@ -10,6 +10,11 @@ export const RELEASE_NAMESPACE_LABEL = "pawl.dev/release-namespace";
 /** Marks a webhook configuration, CRD, APIService or Secret that carries a certificate which pawl made. */
 export const OWN_CERTIFICATE_ANNOTATION = "pawl.dev/own-certificate";
 
+/** Pawl also writes as `pawl:NAMESPACE:NAME` to what it shares, and as `pawl-migration`. */
+export function isPawlsManager(manager: string): boolean {
+  return /^pawl($|[:-])/.test(manager);
+}
+
 export function releaseLabels(id: ReleaseId): Record<string, string> {
   return { [RELEASE_LABEL]: id.name, [RELEASE_NAMESPACE_LABEL]: id.namespace };
 }

@@ -51,6 +51,8 @@ export interface Release {
   notChecked?: NotChecked[];
   /** Present for a chart. */
   values?: ChartValues;
+  /** The manifest files of a folder that hold no object, by their path in it. */
+  emptyFiles?: string[];
   bundle?: BundleInfo;
   payload?: PayloadInfo;
 }

@@ -1,8 +1,26 @@
 import { asksToBeKept, hookOf } from "./hooks.js";
 import { isFailedMigration, runsOnce } from "./jobs.js";
-import { CLAIM, CRD, DAEMON_SET, DEPLOYMENT, isBuiltIn, isKind, NAMESPACE, STATEFUL_SET, VOLUME } from "./kinds.js";
+import {
+  CLAIM,
+  CRD,
+  CSI_DRIVER,
+  DAEMON_SET,
+  DEPLOYMENT,
+  INGRESS_CLASS,
+  isBuiltIn,
+  isKind,
+  NAMESPACE,
+  PRIORITY_CLASS,
+  RUNTIME_CLASS,
+  STATEFUL_SET,
+  STORAGE_CLASS,
+  VOLUME,
+} from "./kinds.js";
 import type { KubeObject, TypeRef } from "./object.js";
 import { isWorkload } from "./workload.js";
+
+/** On a Secret that left its release and is kept, with what may need it: `persistentvolumeclaim/data,…`. */
+export const NEEDED_BY_ANNOTATION = "pawl.dev/needed-by";
 
 /** Deleting an object of these kinds destroys what no manifest can bring back. */
 export function holdsData(type: TypeRef): boolean {
@@ -30,4 +48,11 @@ export function reasonToKeep(live: KubeObject): string | undefined {
 export function isRecreatedHook(object: KubeObject): boolean {
   const hook = hookOf(object);
   return hook !== undefined && !holdsData(object) && (hook.deleteBeforeCreation || isWorkload(object));
+}
+
+/** Whether an uninstall may have kept the object, which still bears the labels. Any other shows that the release runs. */
+export function mayOutliveUninstall(live: KubeObject): boolean {
+  const isNeeded = live.metadata.annotations?.[NEEDED_BY_ANNOTATION] !== undefined;
+  const isClass = isKind(live, CSI_DRIVER, STORAGE_CLASS, RUNTIME_CLASS, PRIORITY_CLASS, INGRESS_CLASS);
+  return holdsData(live) || isNeeded || isClass || asksToBeKept(live, "delete");
 }

@@ -1,4 +1,5 @@
 import type { HookPhase } from "./hooks.js";
+import type { JsonObject } from "./json.js";
 import type { Edit } from "./mapping.js";
 import type { ObjectKey, OwnerReference, Ref } from "./object.js";
 import type { PayloadInfo } from "./payload.js";
@@ -54,6 +55,12 @@ export type Task =
   | ({ action: "expire" } & OnPlanned)
   | { action: "confirm-permissions"; object: Ref; grants: Probe[] }
   | { action: "await-answer"; object: Ref; backend: Backend }
+  /** Holds again the fields that a restore from backup gave to another manager. */
+  | { action: "reclaim"; object: Ref; fields: JsonObject }
+  /** Notes on a Secret that stays what may need it. */
+  | { action: "mark-needed"; object: Ref; neededBy: string }
+  /** Saves a copy of an object whose data the plan overwrites. */
+  | { action: "save"; object: Ref }
   | AdoptionTask
   | RepairTask
   | MigrationTask

@@ -56,10 +56,17 @@ export function managersAfterTakeover(live: KubeObject): ManagedFieldsEntry[] {
   );
 }
 
-/** What the first apply after a takeover leaves of an object. `applied` is a dry run's result, over it or as a new one. */
-export function afterTakeover(live: KubeObject, applied: KubeObject): KubeObject {
+/**
+ * What the first apply leaves of an object whose fields pawl has taken over, so that `managers` hold them, pawl first.
+ * `applied` is a dry run's result, over the object or as a new one.
+ */
+export function afterTakeover(
+  live: KubeObject,
+  applied: KubeObject,
+  managers: readonly ManagedFieldsEntry[],
+): KubeObject {
   const shipped = objectAt(appliedFieldsOf(applied, FIELD_MANAGER)) ?? {};
-  const [taken, ...others] = managersAfterTakeover(live).map(({ fieldsV1 = {} }) => fieldsV1);
+  const [taken, ...others] = managers.map(({ fieldsV1 = {} }) => fieldsV1);
   return withoutFields(withFields(live, applied, shipped), taken ?? {}, [shipped, ...others]);
 }
 

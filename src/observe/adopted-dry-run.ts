@@ -1,20 +1,20 @@
 import { ApiError } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { contentOf } from "../model/content.js";
-import { type KubeObject, refOf } from "../model/object.js";
+import { type KubeObject, type ManagedFieldsEntry, refOf } from "../model/object.js";
 import { afterTakeover } from "../model/takeover.js";
 
 /**
- * The server's word on an adopted object. A dry run of an apply merges with the old installer's fields, which will be
+ * The server's word on an adopted or restored object. A dry run of an apply merges with the old installer's fields, which will be
  * gone by then, and cannot move their ownership. So the outcome is worked out here, and tried as a patch.
  */
 export async function dryRunAfterTakeover(
   cluster: Cluster,
   live: KubeObject,
   applied: KubeObject,
-  { signal }: CallOptions,
+  { managers, signal }: CallOptions & { managers: readonly ManagedFieldsEntry[] },
 ): Promise<KubeObject | ApiError> {
-  const { metadata, ...content } = contentOf(afterTakeover(live, applied));
+  const { metadata, ...content } = contentOf(afterTakeover(live, applied, managers));
   const { metadata: _, ...former } = contentOf(live);
   const pointer = (key: string): string => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
   const body = [

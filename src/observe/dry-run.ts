@@ -8,10 +8,13 @@ import { withoutValueAt, withValueAt } from "../model/field-path.js";
 import { jsonEqual, numberAt, objectsAt, stringAt, valueAt } from "../model/json.js";
 import { type MalformedField, malformedFields, withoutMalformedFields } from "../model/malformed-fields.js";
 import { strandedStrategy } from "../model/managed-fields.js";
-import { keyOf, type KubeObject, MUST_NOT_EXIST, withMetadata } from "../model/object.js";
+import { keyOf, type KubeObject, type ManagedFieldsEntry, MUST_NOT_EXIST, withMetadata } from "../model/object.js";
 import { releaseOf } from "../model/ownership.js";
+import { REPLICAS, replicasToKeep } from "../model/replicas.js";
+import { managersAfterReclaim } from "../model/restored.js";
 import { holdsData, isRecreatedHook } from "../model/retention.js";
 import { requestFor } from "../model/sharing.js";
+import { managersAfterTakeover } from "../model/takeover.js";
 import { dryRunAfterTakeover } from "./adopted-dry-run.js";
 import type { Prerequisites } from "./prerequisites.js";
 
@@ -21,6 +24,8 @@ const STAND_IN_NAMESPACE = "default";
 export interface DryRunScene {
   cluster: Cluster;
   facts: Facts;
+  /** All of the release's. */
+  objects: readonly KubeObject[];
   prerequisites: Prerequisites;
   /** Whether the fields of an object's present installer will be taken over. */
   adopt?: boolean;
@@ -114,19 +119,39 @@ function isOverOwnAddress({ causes }: ApiError, live: KubeObject): boolean {
   return causes.length > 0 && causes.every(isOwn);
 }
 
+/** The object's field managers after the step in which pawl takes its fields over. Undefined if there is no such step. */
+function managersToCome(live: KubeObject, { facts, adopt }: DryRunScene): ManagedFieldsEntry[] | undefined {
+  const reclaimed = facts.restored.get(keyOf(live));
+  if (reclaimed) return managersAfterReclaim(live, reclaimed);
+  return adopt && !releaseOf(live) && !facts.shared.has(keyOf(live)) ? managersAfterTakeover(live) : undefined;
+}
+
 async function onceAdopted(
   trial: Trial,
   merged: KubeObject | ApiError,
-  { cluster, facts, adopt, signal }: DryRunScene,
+  scene: DryRunScene,
 ): Promise<KubeObject | ApiError> {
-  const key = keyOf(trial.object);
-  const live = facts.live.get(key);
-  if (!adopt || !live || releaseOf(live) || facts.shared.has(key) || live.apiVersion !== trial.object.apiVersion)
-    return merged;
+  const { cluster, facts, signal } = scene;
+  const live = facts.live.get(keyOf(trial.object));
+  const managers = live?.apiVersion === trial.object.apiVersion ? managersToCome(live, scene) : undefined;
+  if (!live || !managers) return merged;
   const { conflicts } = trial;
   const applied = merged instanceof ApiError && merged.status === 422 ? await trial.ask(underFreeName) : merged;
   trial.conflicts = conflicts;
-  return applied instanceof ApiError ? merged : dryRunAfterTakeover(cluster, live, applied, { signal });
+  return applied instanceof ApiError ? merged : dryRunAfterTakeover(cluster, live, applied, { managers, signal });
+}
+
+/** Before its apply, pawl takes hold of a stranded strategy and lets go of `replicas`. No dry run can do that. */
+function asWritten(
+  answer: KubeObject,
+  object: KubeObject,
+  live: KubeObject | undefined,
+  scene: DryRunScene,
+): KubeObject {
+  const [stranded, replicas] = [strandedStrategy(object, live), replicasToKeep(object, live, scene.objects)];
+  const restated = stranded ? withValueAt(answer, stranded.path, valueAt(object, ...stranded.path)) : answer;
+  const scaled = replicas === undefined ? restated : withValueAt(restated, REPLICAS, replicas);
+  return withMetadata(scaled, { name: object.metadata.name });
 }
 
 async function judge(trial: Trial, scene: DryRunScene): Promise<DryRunOutcome> {
@@ -146,10 +171,8 @@ async function judge(trial: Trial, scene: DryRunScene): Promise<DryRunOutcome> {
     return stranded ? withoutValueAt(body, stranded.path) : body;
   });
   const answer = startsAfresh ? merged : await onceAdopted(trial, merged, scene);
-  if (!(answer instanceof ApiError)) {
-    const result = stranded ? withValueAt(answer, stranded.path, valueAt(object, ...stranded.path)) : answer;
-    return { outcome: "accepted", result: withMetadata(result, { name: object.metadata.name }) };
-  }
+  if (!(answer instanceof ApiError))
+    return { outcome: "accepted", result: asWritten(answer, object, startsAfresh ? undefined : live, scene) };
   const explanation = prerequisites.behind(object, answer);
   if (explanation) return { outcome: "deferred", why: explanation };
   const refusal = refusalOf(answer);

@@ -1,7 +1,12 @@
-import { ApiError } from "../kube/api-error.js";
+import { ApiError, hasStatus } from "../kube/api-error.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
-import { ledgerRef } from "../ledger/names.js";
+import { Ledger, readInventory } from "../ledger/ledger.js";
+import { describeRelease } from "../ledger/names.js";
 import { changesNothing } from "../model/content.js";
+import { departuresOf } from "../model/departures.js";
+import { showsEarlierInstall } from "../model/earlier-install.js";
+import { noteEffects, upgradeChanges } from "../model/effects/upgrade-changes.js";
+import { InputError } from "../model/errors.js";
 import { type DryRun, emptyFacts, type Facts, noteCreatedOnce } from "../model/facts.js";
 import { groupBy } from "../model/group-by.js";
 import { hookOf } from "../model/hooks.js";
@@ -12,12 +17,16 @@ import { keyOf, type KubeObject } from "../model/object.js";
 import { belongsTo, releaseOf } from "../model/ownership.js";
 import { isRole } from "../model/rbac.js";
 import type { Manifest, Release, ReleaseId } from "../model/release.js";
+import { fieldsToReclaimOf, isRestored } from "../model/restored.js";
 import { requestFor } from "../model/sharing.js";
 import { dryRunOf, type DryRunScene } from "./dry-run.js";
+import { readInstalledRelease } from "./installed-release.js";
+import { findLabelledObjects, inventoryOf } from "./labelled-objects.js";
 import { readLiveObjects } from "./live-objects.js";
 import { liveResources } from "./live-resources.js";
 import { liveSurroundings } from "./live-surroundings.js";
 import { Prerequisites } from "./prerequisites.js";
+import { readRelated } from "./related.js";
 
 export interface ObserveOptions extends CallOptions {
   id: ReleaseId;
@@ -25,6 +34,7 @@ export interface ObserveOptions extends CallOptions {
   /** The version to check for, in place of the cluster's own. */
   kubeVersion?: string;
   adopt?: boolean;
+  repair?: boolean;
   /** Whether a hook runs this time. One that does not is left unjudged. */
   runsHook: (hook: KubeObject) => boolean;
 }
@@ -84,18 +94,42 @@ async function observeManifest(manifest: Manifest, mends: boolean, scene: DryRun
 async function noteLeftBehind(cluster: Cluster, facts: Facts, { signal }: CallOptions): Promise<void> {
   const foreign = [...facts.live.values()].flatMap((live) => {
     const owner = releaseOf(live);
-    return owner && !belongsTo(live, facts.id) ? { live, ledger: ledgerRef(owner) } : [];
+    return owner && !belongsTo(live, facts.id) && !isKind(live, NAMESPACE) ? { live, owner } : [];
   });
-  for (const group of groupBy(foreign, ({ ledger }) => keyOf(ledger)).values()) {
-    const isGone = await cluster.get(group[0].ledger, { metadataOnly: true, signal }).then(
-      (head) => head === undefined,
-      (error: unknown) => {
-        if (error instanceof ApiError) return false;
-        throw error;
-      },
-    );
-    if (isGone) for (const { live } of group) facts.leftBehind.add(keyOf(live));
+  for (const group of groupBy(foreign, ({ owner }) => describeRelease(owner)).values()) {
+    const theirs = await readInventory(cluster, group[0].owner, { signal }).catch((error: unknown) => {
+      if (!(error instanceof ApiError || error instanceof InputError)) throw error;
+    });
+    for (const key of theirs ? group.map(({ live }) => keyOf(live)) : [])
+      if (!theirs?.has(key) || theirs.get(key)?.kept) facts.leftBehind.add(key);
   }
+}
+
+/** With its ledger lost, a release that still runs is found by its labels, so that what it drops is still pruned. */
+async function recoverInventory(
+  cluster: Cluster,
+  release: Release,
+  facts: Facts,
+  options: CallOptions,
+): Promise<boolean> {
+  const { id, inventory, live } = facts;
+  const isLost = [...inventory.values()].every(({ inherited }) => inherited);
+  if (!isLost || !showsEarlierInstall(id, release, live)) return false;
+  facts.inventory = new Map([...inventory, ...inventoryOf(await findLabelledObjects(cluster, id, options))]);
+  return true;
+}
+
+/** The old manifests tell what a restore has taken from pawl, and whether a source that prunes is the same software. */
+async function noteInstalled(cluster: Cluster, release: Release, facts: Facts, options: CallOptions): Promise<void> {
+  const restored = [...facts.live.values()].filter((live) => isRestored(live, facts.id));
+  if (restored.length === 0 && !departuresOf(release, facts).some(({ fate }) => fate === "delete")) return;
+  facts.installed = await Ledger.open(cluster, facts.id, options)
+    .then((ledger) => readInstalledRelease(ledger, options))
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      return undefined;
+    });
+  facts.restored = fieldsToReclaimOf(restored, [...release.manifests, ...(facts.installed?.manifests ?? [])], facts.id);
 }
 
 /** Reads what a placed release would replace, and has the server dry-run all that is new or changed. Writes nothing. */
@@ -110,15 +144,24 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
   const objects = release.manifests.map(({ object }) => object);
   const doomed = release.payload?.deletions.map(({ object }) => object) ?? [];
   await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal });
+  if (await recoverInventory(cluster, release, facts, { signal }))
+    await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal });
   noteCreatedOnce(release, facts);
-  await noteLeftBehind(cluster, facts, { signal });
+  await Promise.all([noteLeftBehind(cluster, facts, { signal }), noteInstalled(cluster, release, facts, { signal })]);
   for (const object of objects) {
     const key = keyOf(object);
     const wasShared = facts.verified.has(key) && inventory.get(key)?.shared;
     if (wasShared || isCommonGround(object, facts.live.get(key), id)) facts.shared.add(key);
   }
 
-  const scene = { cluster, facts, prerequisites: new Prerequisites(objects, facts), adopt: options.adopt, signal };
+  const scene = {
+    cluster,
+    facts,
+    objects,
+    prerequisites: new Prerequisites(objects, facts),
+    adopt: options.adopt,
+    signal,
+  };
   const needsJudging = ({ object }: Manifest): boolean =>
     hookOf(object) ? runsHook(object) : !facts.upToDate.has(keyOf(object));
   const judged = new Map<Manifest, Manifest>();
@@ -134,8 +177,8 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
       ),
     );
   }
-  return {
-    release: { ...release, manifests: release.manifests.map((manifest) => judged.get(manifest) ?? manifest) },
-    facts,
-  };
+  const observed = { ...release, manifests: release.manifests.map((manifest) => judged.get(manifest) ?? manifest) };
+  const changes = upgradeChanges(observed, facts, options);
+  noteEffects(facts, changes, await readRelated(cluster, changes, { signal }));
+  return { release: observed, facts };
 }

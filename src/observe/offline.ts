@@ -1,3 +1,5 @@
+import { NOTHING_RELATED } from "../model/effects/changes.js";
+import { noteEffects, upgradeChanges } from "../model/effects/upgrade-changes.js";
 import { type ExistingObject, type ExistingObjects, hasOwnerAmong } from "../model/existing-objects.js";
 import { emptyFacts, type Facts, noteCreatedOnce } from "../model/facts.js";
 import { groupBy } from "../model/group-by.js";
@@ -59,5 +61,6 @@ export function offlineFacts(previous: Release, next: Release, options: OfflineO
     if (facts.inventory.has(key) || wanted.has(key)) facts.live.set(key, withReleaseLabels(live, id));
   }
   noteCreatedOnce(next, facts);
+  noteEffects(facts, upgradeChanges(next, facts), { ...NOTHING_RELATED, objects: [...facts.live.values()] });
   return facts;
 }

@@ -12,12 +12,14 @@ import { holdsData } from "../model/retention.js";
 import type { Plan, PlannedObject, Task } from "../model/step.js";
 import { isWorkload } from "../model/workload.js";
 import { NO_REPAIRS, type PlanInput } from "./input.js";
+import { neededSecretTasks, reclaimTasks } from "./marks.js";
 import { conversionChain, type Pause, pauseFor, stoppingTask } from "./migration.js";
 import { ObjectTasks } from "./object-tasks.js";
 import { confirmationTasks } from "./permissions.js";
 import { removalTask } from "./recreation.js";
 import { addRemovals, type Removal, WORKLOADS_AND_SUPPORT } from "./removal.js";
 import { addRunLevels, type Item } from "./run-levels.js";
+import { savingTasks } from "./saving.js";
 import { type Stage, stageRule, STAGES } from "./stages.js";
 import { type Chain, StepGraph } from "./step-graph.js";
 import { type Member, type Phase, wavesOf } from "./waves.js";
@@ -37,8 +39,8 @@ class Planner {
   constructor(input: PlanInput) {
     const { release, facts, operation, runsHooks, repairs: { migrations } = NO_REPAIRS } = input;
     this.#input = input;
-    this.#objects = release.manifests.map(({ object, origin, beforeHooks, slot }) => {
-      return { object, origin, beforeHooks, slot, shared: facts.shared.has(keyOf(object)) || undefined };
+    this.#objects = release.manifests.map(({ object, origin, beforeHooks, generatedKeys, slot }) => {
+      return { object, origin, beforeHooks, generatedKeys, slot, shared: facts.shared.has(keyOf(object)) || undefined };
     });
     this.#pause = pauseFor(migrations, facts);
     this.#tasks = new ObjectTasks(input, this.#objects, this.#pause);
@@ -48,8 +50,14 @@ class Planner {
   }
 
   plan(): Plan {
-    const { payload } = this.#input.release;
+    const {
+      release: { payload },
+      facts,
+    } = this.#input;
+    this.#graph.stage("restored objects", reclaimTasks(facts));
+    this.#graph.stage("saved Secrets", savingTasks(this.#input));
     this.#addAdoption();
+    this.#graph.stage("needed Secrets", neededSecretTasks(facts.effects));
     this.#addMigrationPrelude();
     if (payload) this.#addPayload(payload);
     else this.#addStages();

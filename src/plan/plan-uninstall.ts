@@ -1,14 +1,16 @@
 import { crdShape } from "../model/crd.js";
+import { namesBeside, reasonsToKeepSecrets } from "../model/effects/findings.js";
 import type { Wait } from "../model/events.js";
 import type { Finding } from "../model/finding.js";
 import { asksToBeKept } from "../model/hooks.js";
-import { mayDelete } from "../model/inventory.js";
+import { whyNotOwn } from "../model/inventory.js";
 import { CLAIM, CRD, isBuiltIn, isKind, NAMESPACE, VOLUME } from "../model/kinds.js";
 import { groupKindOf, keyOf, type KubeObject, nameOf, type ObjectKey, refOf } from "../model/object.js";
 import { belongsTo } from "../model/ownership.js";
 import type { DataChoice, Remains } from "../model/remains.js";
 import type { Plan, Task } from "../model/step.js";
 import { listed } from "../model/wording.js";
+import { neededSecretTasks, reclaimTasks } from "./marks.js";
 import { stopsByScaling } from "./migration.js";
 import { addRemovals, type Removal, WORKLOADS_AND_SUPPORT } from "./removal.js";
 import { stageRule } from "./stages.js";
@@ -20,14 +22,27 @@ export interface UninstallPlan extends Plan {
   kept: Wait[];
 }
 
+/** The objects that stay because of what their deletion would do. */
+function reasonsToAvert({ effects, shippedOwners }: Remains, data: DataChoice | undefined): Map<ObjectKey, string> {
+  const reasons = reasonsToKeepSecrets(effects);
+  for (const { object, claims } of data === "delete" ? [] : shippedOwners)
+    reasons.set(keyOf(object), `deleting it would delete ${listed(claims.map(nameOf))}`);
+  for (const effect of data === "keep" ? effects : [])
+    if (effect.type === "in-use")
+      reasons.set(keyOf(effect.object), `it is in use by ${namesBeside(effect.object, effect.users)}`);
+  return reasons;
+}
+
 class UninstallPlanner {
   readonly #remains: Remains;
   readonly #data: DataChoice | undefined;
   readonly #kept = new Map<ObjectKey, Wait>();
+  readonly #averted: Map<ObjectKey, string>;
 
   constructor(remains: Remains, data: DataChoice | undefined) {
     this.#remains = remains;
     this.#data = data;
+    this.#averted = reasonsToAvert(remains, data);
   }
 
   plan(): UninstallPlan {
@@ -43,6 +58,8 @@ class UninstallPlanner {
     });
     const graph = new StepGraph();
     const detachments = this.#detachingTasks(removals);
+    graph.stage("restored objects", reclaimTasks(this.#remains));
+    graph.stage("needed Secrets", neededSecretTasks(this.#remains.effects));
     graph.stage("kept objects", detachments);
     addRemovals(graph, removals, ["custom resources"]);
     graph.stage("remaining custom resources", [
@@ -62,7 +79,7 @@ class UninstallPlanner {
     );
     graph.stage("kept objects", detachments);
     addRemovals(graph, removals, WORKLOADS_AND_SUPPORT);
-    graph.stage("claims", withData ? operandClaims.map(dependent) : []);
+    graph.stage("claims and Leases", [...(withData ? operandClaims : []), ...this.#remains.leases].map(dependent));
     for (const claim of withData ? [] : operandClaims) this.#keep(claim, "it holds data; --delete-data deletes it");
     addRemovals(graph, removals, ["definitions", "namespaces"]);
     graph.stage("verification", [{ action: "verify-absence" }]);
@@ -84,9 +101,7 @@ class UninstallPlanner {
         if (isKind(live, CRD)) this.#keep(live, "another release made it");
         return [{ live, stage, task: { action: "unshare", object } }];
       }
-      const why = mayDelete(live, entry, id)
-        ? this.#reasonToKeep(live)
-        : "it is no longer the object that this release made";
+      const why = whyNotOwn(live, id) ?? this.#reasonToKeep(live);
       if (why !== undefined) this.#keep(live, why);
       return why === undefined
         ? [{ live, stage, task: { action: "delete", object, withData: this.#data === "delete" } }]
@@ -153,11 +168,10 @@ class UninstallPlanner {
 
   #reasonToKeep(live: KubeObject): string | undefined {
     if (asksToBeKept(live, "delete")) return "its annotation asks that it be kept";
-    if (isKind(live, CRD)) return this.#isInUse(live) ? undefined : this.#reasonToKeepCrd(live);
-    if (this.#data === "delete") return undefined;
-    if (isKind(live, CLAIM, VOLUME)) return "it holds data; --delete-data deletes it";
-    const claims = this.#remains.shippedOwners.find(({ object }) => keyOf(object) === keyOf(live))?.claims ?? [];
-    return claims.length > 0 ? `deleting it would delete ${listed(claims.map(nameOf))}` : undefined;
+    const averted = this.#averted.get(keyOf(live));
+    if (isKind(live, CRD)) return this.#isInUse(live) ? undefined : (this.#reasonToKeepCrd(live) ?? averted);
+    if (this.#data !== "delete" && isKind(live, CLAIM, VOLUME)) return "it holds data; --delete-data deletes it";
+    return averted;
   }
 
   #reasonToKeepCrd(crd: KubeObject): string | undefined {

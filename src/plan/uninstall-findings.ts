@@ -1,15 +1,15 @@
 import { crdShape } from "../model/crd.js";
 import { backendsOf } from "../model/backends.js";
+import { DATA_AT_STAKE, findingOf, namesBeside } from "../model/effects/findings.js";
 import type { Finding } from "../model/finding.js";
-import { CRD, isKind, SERVICE } from "../model/kinds.js";
+import { CRD, CSI_DRIVER, INGRESS_CLASS, isKind, SERVICE, STORAGE_CLASS } from "../model/kinds.js";
 import { keyOf, type KubeObject, nameOf, type ObjectKey, refOf } from "../model/object.js";
 import type { DataChoice, Holding, Remains } from "../model/remains.js";
 import { holdsData } from "../model/retention.js";
 import { counted, listed } from "../model/wording.js";
 
-const RULE = "data-at-stake";
 const MOST_SHOWN = 100;
-const CHOICE = "Pass --keep-data to leave it with its CRD, or --delete-data to delete it with all that it owns.";
+const CHOICE = "Pass --keep-data to leave it in place, or --delete-data to delete it with all that it owns.";
 
 function cascadeOf({ owns }: Holding): string {
   const claims = owns.filter(holdsData).map(nameOf);
@@ -23,7 +23,7 @@ function cascadeOf({ owns }: Holding): string {
 
 function holdingFinding(holding: Holding, what: string, data: DataChoice | undefined): Finding {
   const { object } = holding;
-  const base = { rule: RULE, object: refOf(object) };
+  const base = { rule: DATA_AT_STAKE, object: refOf(object) };
   const cascade = cascadeOf(holding);
   if (data === undefined) return { ...base, severity: "error", message: `${what}${cascade}`, remedy: CHOICE };
   if (data === "delete") return { ...base, severity: "info", message: `will be deleted${cascade}`, remedy: "" };
@@ -40,7 +40,7 @@ function holdingFinding(holding: Holding, what: string, data: DataChoice | undef
 
 function bystanderFinding(object: KubeObject): Finding {
   return {
-    rule: RULE,
+    rule: DATA_AT_STAKE,
     severity: "warning",
     object: refOf(object),
     message: `stays with its shared CRD, and deleting it will hang unless another operator clears ${listed(object.metadata.finalizers ?? [])}`,
@@ -53,7 +53,7 @@ function sharingFindings({ live, usedByOthers }: Remains, kept: ReadonlySet<Obje
   const message = "stays for as long as another release uses it";
   return [...usedByOthers]
     .flatMap((key) => (kept.has(key) ? [] : (live.get(key) ?? [])))
-    .map((crd) => ({ rule: RULE, severity: "info", object: refOf(crd), message, remedy: "" }));
+    .map((crd) => ({ rule: DATA_AT_STAKE, severity: "info", object: refOf(crd), message, remedy: "" }));
 }
 
 function losesConverter(crd: KubeObject, { live }: Remains, kept: ReadonlySet<ObjectKey>): boolean {
@@ -69,7 +69,7 @@ function* converterFindings(remains: Remains, kept: ReadonlySet<ObjectKey>): Ite
     if (!stays || !isKind(crd, CRD) || !losesConverter(crd, remains, kept)) continue;
     const stored = listed(crdShape(crd).storedVersions);
     yield {
-      rule: RULE,
+      rule: DATA_AT_STAKE,
       severity: "warning",
       object: refOf(crd),
       path: "spec.conversion",
@@ -77,6 +77,25 @@ function* converterFindings(remains: Remains, kept: ReadonlySet<ObjectKey>): Ite
       remedy: "Install the operator again, or set spec.conversion.strategy to None.",
     };
   }
+}
+
+function effectFindings({ effects }: Remains, kept: ReadonlySet<ObjectKey>): Finding[] {
+  return effects.flatMap((effect): Finding[] => {
+    if (effect.type !== "in-use") return [];
+    if (!kept.has(keyOf(effect.object))) return [findingOf(effect) ?? []].flat();
+    const users = namesBeside(effect.object, effect.users);
+    const needsServer = isKind(effect.object, CSI_DRIVER, STORAGE_CLASS, INGRESS_CLASS);
+    if (!needsServer) return [];
+    return [
+      {
+        rule: DATA_AT_STAKE,
+        severity: "warning",
+        object: refOf(effect.object),
+        message: `stays for ${users}, but any controller that this release runs for it goes`,
+        remedy: "Install the controller again before they need it.",
+      },
+    ];
+  });
 }
 
 /** What an uninstall would take with it or leave behind. Without a choice, any such thing is an error. */
@@ -96,13 +115,14 @@ export function uninstallFindings(
     last.message += `. The same goes for ${counted(all.length - MOST_SHOWN, "more object")}`;
   const unknown = unknowns.map(
     ({ object, reason }): Finding => ({
-      rule: RULE,
+      rule: DATA_AT_STAKE,
       severity: "error",
       object,
       message: `pawl cannot tell what deleting it would lose: ${reason}`,
       remedy: "Run the uninstall as a user who may read it and list its objects, or mend what the server names.",
     }),
   );
+  findings.unshift(...effectFindings(remains, kept));
   if (data === undefined && all.length > 0) return [...unknown, ...findings];
   const bystanders = remains.bystanders.slice(0, MOST_SHOWN).map(bystanderFinding);
   return [

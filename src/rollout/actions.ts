@@ -2,8 +2,10 @@ import type { Step, StepOf } from "../model/step.js";
 import type { Run } from "./run.js";
 import { converge, expire, runHook, widen } from "./steps/converge.js";
 import { awaitAnswer } from "./steps/answer.js";
+import { markNeeded, reclaim } from "./steps/marking.js";
 import { confirmPermissions } from "./steps/permissions.js";
 import { reattach, remove, start, stop } from "./steps/repair.js";
+import { saveObject } from "./steps/saving.js";
 import { collect, deleteDependent, deleteOwn, detachKept, emptyCrd, unshare, verifyAbsence } from "./steps/teardown.js";
 import { verify } from "./steps/verify.js";
 
@@ -31,6 +33,9 @@ const ACTIONS: { [Name in Step["action"]]: Action<Name> } = {
   expire: { perform: expire, needsRecord: true },
   "confirm-permissions": { perform: confirmPermissions },
   "await-answer": { perform: awaitAnswer },
+  reclaim: { perform: reclaim },
+  "mark-needed": { perform: markNeeded },
+  save: { perform: (run, { object }) => saveObject(run, object) },
   adopt: { perform: async (run, step) => (await adoption()).adopt(run, step) },
   "save-helm-record": { perform: async (run, step) => (await adoption()).saveHelmRecord(run, step) },
   "retire-helm-record": {

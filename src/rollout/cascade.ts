@@ -1,9 +1,8 @@
 import { ApiError, UnknownKindError } from "../kube/api-error.js";
 import { listJointly } from "../kube/joint-list.js";
+import { claimsMadeBy, claimTemplatesOf } from "../model/effects/volumes.js";
 import { groupBy } from "../model/group-by.js";
-import { numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../model/json.js";
 import { CLAIM, isKind, STATEFUL_SET } from "../model/kinds.js";
-import { selectorMatches } from "../model/label-selector.js";
 import { type KubeObject, refOf } from "../model/object.js";
 import { listAll, readLive, type Reader } from "./reading.js";
 
@@ -85,23 +84,10 @@ export class Ownership {
   }
 }
 
-/**
- * The claims that a StatefulSet made from its templates. Beyond its present pods, a name alone does not tell: a backup
- * may be called `data-db-20240101`.
- */
+/** The PVCs that a StatefulSet made from its templates. */
 export async function claimsOfSet(reader: Reader, set: KubeObject): Promise<KubeObject[]> {
-  const { name, namespace } = set.metadata;
-  const spec = objectAt(await readLive(reader, refOf(set)), "spec");
-  const stems = objectsAt(spec, "volumeClaimTemplates").map(
-    (template) => `${stringAt(template, "metadata", "name")}-${name}`,
-  );
-  if (stems.length === 0) return [];
-  const end = (numberAt(spec, "ordinals", "start") ?? 0) + (numberAt(spec, "replicas") ?? 1);
-  const matchLabels = stringMapAt(spec, "selector", "matchLabels");
-  const claims = await listAll(reader, { ...CLAIM, namespace }, { metadataOnly: true });
-  return claims.filter(({ metadata }) => {
-    const [, stem = "", ordinal] = /^(.*)-(\d+)$/.exec(metadata.name) ?? [];
-    const isLabelled = Object.keys(matchLabels).length > 0 && selectorMatches({ matchLabels }, metadata.labels);
-    return stems.includes(stem) && (Number(ordinal) < end || isLabelled);
-  });
+  const whole = set.spec ? set : await readLive(reader, refOf(set));
+  if (!whole || claimTemplatesOf(whole).length === 0) return [];
+  const { namespace } = set.metadata;
+  return claimsMadeBy(whole, await listAll(reader, { ...CLAIM, namespace }, { metadataOnly: true }));
 }

@@ -1,11 +1,14 @@
 import { ApiError, hasStatus, UnknownKindError } from "../kube/api-error.js";
 import { negotiatedApply } from "../kube/negotiated-apply.js";
 import { isExpectation } from "../model/cluster-operator.js";
+import { appliedFieldsOf } from "../model/content.js";
 import { crdShape } from "../model/crd.js";
+import { valueAt } from "../model/json.js";
 import { CRD, isKind } from "../model/kinds.js";
-import { strandedStrategy, withFieldsHeld } from "../model/managed-fields.js";
+import { strandedStrategy, withFieldsHeld, withoutFieldHeld } from "../model/managed-fields.js";
 import { groupKindOf, guardedBy, keyOf, type KubeObject, refOf } from "../model/object.js";
-import { belongsTo, releaseOf } from "../model/ownership.js";
+import { belongsTo, FIELD_MANAGER, releaseOf } from "../model/ownership.js";
+import { REPLICAS, replicasToKeep } from "../model/replicas.js";
 import { requestFor } from "../model/sharing.js";
 import type { PlannedObject } from "../model/step.js";
 import { awaitAbsence } from "./deleting.js";
@@ -54,13 +57,28 @@ async function holdStrandedFields(run: Run, object: KubeObject, live: KubeObject
   });
 }
 
+/** An apply removes a field that pawl holds and no longer sets. One that nobody holds stays as it is. */
+async function letGoOfReplicas(
+  run: Run,
+  object: KubeObject,
+  live: KubeObject | undefined,
+): Promise<KubeObject | undefined> {
+  const holdsThem = live && valueAt(appliedFieldsOf(live, FIELD_MANAGER), "f:spec", "f:replicas") !== undefined;
+  if (!holdsThem || valueAt(object, ...REPLICAS) != null) return live;
+  const release = run.plan.objects.map((planned) => planned.object);
+  if (replicasToKeep(object, live, release) === undefined) return live;
+  return run.amend(refOf(live), ({ metadata: { managedFields = [] } }) => ({
+    metadata: { managedFields: withoutFieldHeld(managedFields, REPLICAS) },
+  }));
+}
+
 async function send(run: Run, planned: PlannedObject, seen: KubeObject | undefined): Promise<KubeObject> {
   let live = seen;
   if (live?.metadata.deletionTimestamp) live = await awaitAbsence(run, live);
   if (live && planned.slot?.createOnly) return live;
   if (live) {
     refuseForeign(run, planned, live);
-    live = await holdStrandedFields(run, planned.object, live);
+    live = await letGoOfReplicas(run, planned.object, await holdStrandedFields(run, planned.object, live));
   }
   if (!live) run.sightings.creating(planned);
   const { body, manager: fieldManager } = requestFor(planned, run.id);

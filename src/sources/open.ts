@@ -1,6 +1,6 @@
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { InputError } from "../model/errors.js";
-import type { SourceKind } from "../model/release.js";
+import type { Release, SourceKind } from "../model/release.js";
 import { bundleSource, type FoundBundle } from "./bundle/bundle-source.js";
 import { isBundle } from "./bundle/contents.js";
 import { findAnnotatedBundle, findBareBundle } from "./bundle/layout.js";
@@ -56,7 +56,11 @@ export function openBundle(name: string, found: FoundBundle, options: SourceOpti
   return bundleSource(name, found, options);
 }
 
-function openDocuments(name: string, documents: Located[], options: SourceOptions): Source {
+function openDocuments(
+  name: string,
+  documents: Located[],
+  options: SourceOptions & Pick<Release, "emptyFiles">,
+): Source {
   if (isBundle(documents)) return openBundle(name, { documents }, options);
   refuseForeignOptions("manifests", name, options);
   return fixedSource("manifests", name, documents.map(manifestOf), options);
@@ -100,7 +104,10 @@ async function openFolder(folder: string, options: SourceOptions): Promise<Sourc
   const bare = findBareBundle(folder, files);
   if (bare) return openBundle(folder, bare, options);
   refuseNestedSources(folder, files);
-  return openDocuments(folder, documentsIn(files), options);
+  const documents = documentsIn(files);
+  const filled = new Set(documents.map(({ file }) => file));
+  const emptyFiles = files.flatMap(({ file }) => (filled.has(file) ? [] : relative(folder, file)));
+  return openDocuments(folder, documents, { ...options, emptyFiles });
 }
 
 async function openImageSource(location: string, options: SourceOptions): Promise<Source> {

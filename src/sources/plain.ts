@@ -1,5 +1,5 @@
 import { lazyDigestOf } from "../model/digest.js";
-import type { Manifest } from "../model/release.js";
+import type { Manifest, Release } from "../model/release.js";
 import { finishRelease, noObjects } from "./finish.js";
 import type { Source, SourceOptions } from "./source.js";
 
@@ -8,7 +8,7 @@ export function fixedSource(
   kind: "manifests" | "kustomize",
   name: string,
   manifests: Manifest[],
-  { releaseVersion }: SourceOptions,
+  { releaseVersion, emptyFiles }: SourceOptions & Pick<Release, "emptyFiles">,
 ): Source {
   if (manifests.length === 0) throw noObjects(name);
   const digest = lazyDigestOf({ kind, objects: manifests.map(({ object }) => object), releaseVersion });
@@ -17,6 +17,6 @@ export function fixedSource(
     get digest() {
       return digest();
     },
-    render: (context) => finishRelease({ kind, name, digest, version: releaseVersion, manifests }, context),
+    render: (context) => finishRelease({ kind, name, digest, version: releaseVersion, manifests, emptyFiles }, context),
   };
 }

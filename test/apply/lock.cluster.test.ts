@@ -62,7 +62,7 @@ test("a resume that another writer overtakes while it reads the ledger is planne
   const release = [configMap("mine"), inWave(configMap("late"), 1)];
   scene.proxy.intercept = (request) => (isWrite(request) && request.path.endsWith("/late") ? { status: 403 } : "pass");
   await scene.apply(release);
-  const theirs = await openSource(await scene.file([configMap("theirs")]));
+  const theirs = await openSource(await scene.file([configMap("mine"), configMap("theirs")]));
   let overtaking: Promise<unknown> | undefined;
   scene.proxy.intercept = async ({ path }) => {
     if (path.includes("pawl.demo.chunk.")) await (overtaking ??= apply(scene.admin, scene.id, theirs));

@@ -133,7 +133,7 @@ describe.concurrent("--adopt", () => {
       expect.objectContaining({ rule: "owned-elsewhere", severity: "error" }),
     );
     await bakery.succeeds("uninstall", "app", "--keep-data");
-    expect((await bakery.pawl(...heir)).stdout).toContain("was kept when the pawl release app");
+    expect((await bakery.pawl(...heir)).stdout).toContain("was kept by the pawl release app");
 
     await bakery.succeeds(...heir, "--adopt");
 

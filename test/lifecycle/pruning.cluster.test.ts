@@ -24,7 +24,7 @@ test.concurrent("pruning spares the resources that an object owns, and saves tho
   const oven = await bakery.create(bakery.oven("default", {}, ownedBy(await bakery.get(bakery.operator()))));
   await bakery.edit(bakery.oven("shipped"), { spec: { fan: 7 } });
 
-  expect((await bakery.apply(lasting)).kept).toEqual(["oven/default"]);
+  expect((await bakery.apply(lasting, "--allow", "unexpected-prune")).kept).toEqual(["oven/default"]);
 
   expect((await bakery.list(oven)).map(({ metadata }) => [metadata.uid, metadata.ownerReferences])).toEqual([
     [oven.metadata.uid, undefined],

@@ -85,7 +85,7 @@ describe.concurrent("bad input", () => {
 
   test("a damaged, missing or newer part of the ledger changes nothing", async ({ bakery }) => {
     await bakery.apply([bakery.settings("one")]);
-    await bakery.apply([bakery.settings("two")]);
+    await bakery.apply([bakery.settings("one"), bakery.settings("two")]);
     const chunks = await bakery.list(SECRET, "pawl.dev/ledger-part=chunk");
     const expectBothRefused = async (words: RegExp) => {
       for (const command of ["rollback", "uninstall"]) await expectRefused(bakery, [command, "app"], words);

@@ -221,9 +221,8 @@ describe.concurrent("uninstall", () => {
 
   test("leaves an object that someone has replaced", async ({ bakery }) => {
     await bakery.apply([bakery.settings("one")]);
-    const { metadata } = await bakery.get(bakery.settings("one"));
     await bakery.cluster.delete(refOf(bakery.settings("one")));
-    const theirs = await bakery.create(bakery.settings("one", {}, { labels: metadata.labels }));
+    const theirs = await bakery.create(bakery.settings("one"));
 
     expect((await bakery.succeeds("uninstall", "app")).kept).toEqual(["configmap/one", `namespace/${bakery.home}`]);
     await expectAlive(bakery, theirs);

@@ -27,7 +27,7 @@ test("the inventory lists all that a plan may make or has yet to delete, and no 
 
 test("a claim that left stays listed as kept, and an object that someone replaced is forgotten", () => {
   const { plan, facts } = planned([claim(), configMap()], []);
-  facts.live.set(SETTINGS, withMetadata(facts.live.get(SETTINGS)!, { uid: "another" }));
+  facts.live.set(SETTINGS, withMetadata(facts.live.get(SETTINGS)!, { uid: "another", labels: {} }));
   expect([...intendedInventory(plan, plan.steps, facts).values()]).toMatchObject([
     { ref: { name: "data" }, kept: true },
   ]);

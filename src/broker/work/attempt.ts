@@ -15,7 +15,7 @@ import type { Log } from "../../operator/log.js";
 import { progressLine } from "../../report/progress-text.js";
 import { fixedSource } from "../../sources/plain.js";
 import type { Source } from "../../sources/source.js";
-import { markerFor } from "../state/markers.js";
+import { isMarked, markerFor } from "../state/markers.js";
 import { type BrokerRecord, type Operation, recordName } from "../state/records.js";
 import type { Store, Stored } from "../state/store.js";
 
@@ -131,7 +131,9 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
         errors.push(`${[nameOf(event.object), event.path].filter(Boolean).join(": ")} ${event.message}.`);
     };
     const source = this.#sourceOf(release, content);
-    const settings = { ...this.#options(), ...options, onEvent, visibleNamespaces: [release.namespace] };
+    // The source is the service's own, and two of its plans may have nothing in common.
+    const waivers = [{ rule: "unexpected-prune" }];
+    const settings = { ...this.#options(), ...options, waivers, onEvent, visibleNamespaces: [release.namespace] };
     const finished = outcomeSeenFrom(release.namespace, await apply(this.cluster, release, source, settings));
     if (finished.outcome === "succeeded") return finished;
     const lastWords = finished.failures?.[0]?.log?.split("\n").at(-1);
@@ -144,15 +146,20 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
     const onEvent = (event: ReleaseEvent): void => {
       if (isShown && event.type === "progress") this.describe(progressLine(progressSeenFrom(release.namespace, event)));
     };
-    try {
-      const options = { ...this.#options(), data: "delete" as const, discardHome, onEvent };
-      const finished = await uninstall(this.cluster, release, options);
-      const { outcome, message, kept = [] } = outcomeSeenFrom(release.namespace, finished);
-      if (outcome !== "succeeded") throw new OperationFailure(message);
-      for (const { object, reason } of kept) this.log.info("Kept", { object: fullNameOf(object), reason });
-    } catch (error) {
-      if (!(error instanceof UnknownReleaseError)) throw error;
-    }
+    const options = { ...this.#options(), data: "delete" as const, discardHome, onEvent };
+    const remove = (findsByLabel: boolean): Promise<Finished | undefined> =>
+      uninstall(this.cluster, release, { ...options, findsByLabel }).catch((error: unknown) => {
+        if (!(error instanceof UnknownReleaseError)) throw error;
+        return undefined;
+      });
+    // Most bindings have no release at all, so one is searched for by label only if its marker shows that it was made.
+    const isInstance = this.record.kind === "instance" && this.record.release.name === release.name;
+    const finished =
+      (await remove(isInstance)) ??
+      (!isInstance && (await isMarked(this.cluster, release)) ? await remove(true) : undefined);
+    if (finished && finished.outcome !== "succeeded") throw new OperationFailure(finished.message);
+    for (const { object, reason } of finished?.kept ?? [])
+      this.log.info("Kept", { object: fullNameOf(object), reason });
   }
 
   #options(): ApplyOptions {

@@ -4,7 +4,7 @@ import { isJsonObject, stringAt } from "../../model/json.js";
 import { stringifyJson } from "../../model/json-text.js";
 import { CSV_KIND } from "../../sources/bundle/contents.js";
 import { Field } from "../../sources/bundle/field.js";
-import { type Located, partOf } from "../../sources/manifests.js";
+import { type Located, partOf, unlisted } from "../../sources/manifests.js";
 import { parseYamlDocuments } from "../../sources/yaml/documents.js";
 import type { Draft } from "../draft.js";
 import { type CsvBundle, csvBundleOf, documentsOfOne } from "./csv-bundle.js";
@@ -16,7 +16,7 @@ function listIn(name: string, data: Readonly<Record<string, string>>, key: strin
   const file = `${name}/${key}`;
   return parseYamlDocuments(text, file).flatMap((document) => {
     const whole = { ...document, file };
-    return new Field(whole).items().map((item, index) => partOf(whole, [index], item.value));
+    return new Field(whole).items().flatMap((item, index) => unlisted(partOf(whole, [index], item.value)));
   });
 }
 

@@ -127,6 +127,10 @@ async function actsOfStep(step: Step, plan: Plan, upgrade: Upgrade): Promise<Act
       return [actOn(step.object, AMEND, "stop and start it", upgrade)];
     case "delete":
       return deletion(step.object, upgrade);
+    case "reclaim":
+      return [actOn(step.object, AMEND, "manage its fields again after a restore", upgrade)];
+    case "mark-needed":
+      return [actOn(step.object, AMEND, "note that data needs it", upgrade)];
     case "unshare":
       return [actOn(step.object, AMEND, "withdraw the release's mark from it", upgrade)];
     default:

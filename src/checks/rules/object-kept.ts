@@ -1,4 +1,5 @@
 import { departuresOf } from "../../model/departures.js";
+import { DATA_AT_STAKE } from "../../model/effects/findings.js";
 import { keyOf } from "../../model/object.js";
 import { placeOf, type Rule } from "../rule.js";
 
@@ -6,7 +7,9 @@ export const objectKept: Rule = {
   name: "object-kept",
   summary: "An object that left the release, and that pawl does not delete",
   *check({ release, facts }, earlier) {
-    const reported = new Set(earlier.filter(({ rule }) => rule === "crd-removed").map(({ object }) => keyOf(object)));
+    const reported = new Set(
+      earlier.filter(({ rule }) => rule === "crd-removed" || rule === DATA_AT_STAKE).map(({ object }) => keyOf(object)),
+    );
     for (const departure of departuresOf(release, facts)) {
       if (departure.fate !== "keep" && departure.fate !== "forget") continue;
       if (reported.has(keyOf(departure.live))) continue;

@@ -65,8 +65,9 @@ function isUnrelated(group: Group, { id, inventory }: Upgrade["facts"]): boolean
 function ofAnotherRelease(group: Group, installer: Installer & { tool: "pawl" }, { facts, options }: Upgrade): Found[] {
   const owner = describeInstaller(installer);
   if (group.every(({ live }) => facts.leftBehind.has(keyOf(live)))) {
-    if (options.installs && !options.adopt) return errors(group, `was kept when ${owner} was uninstalled`, ADOPT);
-    return [note(group, "That release is gone, and --adopt takes over what it kept.")];
+    if (options.installs && !options.adopt)
+      return errors(group, `was kept by ${owner}, which no longer ships it`, ADOPT);
+    return [note(group, "That release no longer ships it, and --adopt takes it over.")];
   }
   return group.flatMap((each) => {
     const remedy = isKind(each.manifest.object, CRD)

@@ -1,4 +1,4 @@
-import { hasStatus } from "../../kube/api-error.js";
+import { ApiError, hasStatus } from "../../kube/api-error.js";
 import { formatPath } from "../../model/field-path.js";
 import { type FieldPath, isJsonObject, isList, jsonEqual, valueAt } from "../../model/json.js";
 import { type KubeObject, refOf, withMetadata } from "../../model/object.js";
@@ -53,6 +53,13 @@ function put(run: Run, object: KubeObject, dryRun = false): Promise<KubeObject> 
   return run.write(() => run.cluster.replace(object, { dryRun, fieldManager: MIGRATION_MANAGER, signal: run.signal }));
 }
 
+/** The server quotes values, and the ledger and a controller's status are read in the release's namespace. */
+function refusalText(run: Run, { metadata: { namespace } }: KubeObject, error: Error): string {
+  if (namespace === undefined || namespace === run.id.namespace || !(error instanceof ApiError)) return error.message;
+  const fields = error.causes.map(({ field }) => field).filter(Boolean);
+  return `the server refuses to write it in ${namespace} (${error.status})${fields.length > 0 ? `, for ${fields.join(", ")}` : ""}`;
+}
+
 /** Repeats `attempt` on a fresh reading of the object for as long as its write conflicts or may yet pass. */
 function persist(
   run: Run,
@@ -66,8 +73,10 @@ function persist(
       return current && (await attempt(current, waitedMs));
     } catch (error) {
       if (hasStatus(error, 409)) return new Pending("others keep changing it");
-      if (mayPass(run, first, error, waitedMs)) return new Pending(error.message);
-      throw hasStatus(error, 400, 403, 422, 500) ? new StepFailure(error.message, refOf(first)) : error;
+      if (mayPass(run, first, error, waitedMs)) return new Pending(refusalText(run, first, error));
+      throw hasStatus(error, 400, 403, 422, 500)
+        ? new StepFailure(refusalText(run, first, error), refOf(first))
+        : error;
     }
   });
 }

@@ -10,10 +10,12 @@ import { isRecreatedHook } from "../../model/retention.js";
 import type { PlannedObject, StepOf } from "../../model/step.js";
 import { awaitHealth } from "../await-health.js";
 import { deleteObject } from "../deleting.js";
+import { spareData } from "../guard.js";
 import { readLive } from "../reading.js";
-import type { Run } from "../run.js";
+import { type Run, StepFailure } from "../run.js";
 import { writeObject } from "../writing.js";
 import { awaitIdle } from "./repair.js";
+import { saveIfIrreplaceable } from "./saving.js";
 
 const HOOK_RUN_ANNOTATION = "pawl.dev/hook-run";
 
@@ -101,6 +103,17 @@ export async function widen(run: Run, step: StepOf<"widen">): Promise<void> {
   }
 }
 
+/** False if the last run's object is not the release's to delete. */
+async function prepareToReplaceHook(run: Run, live: KubeObject): Promise<boolean> {
+  const isListed = live.metadata.uid === run.sightings.inventory.get(keyOf(live))?.uid;
+  if (!belongsTo(live, run.id) && !isListed) return false;
+  if (live.metadata.deletionTimestamp) return true;
+  const why = await spareData(run, live);
+  if (why) throw new StepFailure(`the hook cannot run again, since ${why}`);
+  await saveIfIrreplaceable(run, live);
+  return true;
+}
+
 /** A hook is marked with the occasion of its run, so that a resumed revision awaits it and does not run it twice. */
 export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void> {
   const planned = run.planned(step.index);
@@ -113,8 +126,7 @@ export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void>
   let live = await readLive(run, step.object);
   const isStale = live?.metadata.annotations?.[HOOK_RUN_ANNOTATION] !== occasion && isRecreatedHook(planned.object);
   if (live && isStale && isOncePerVersion) await awaitIdle(run, step.object);
-  const mayGo = (current: KubeObject): boolean =>
-    belongsTo(current, run.id) || current.metadata.uid === run.sightings.inventory.get(keyOf(current))?.uid;
+  const mayGo = (current: KubeObject): Promise<boolean> => prepareToReplaceHook(run, current);
   if (!planned.shared && (isStale || runsAgain(run, live)) && (await deleteObject(run, live, { mayGo })))
     live = undefined;
   const annotations = { ...planned.object.metadata.annotations, [HOOK_RUN_ANNOTATION]: occasion };

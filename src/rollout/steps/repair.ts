@@ -9,12 +9,14 @@ import { replicasBeforeStop, STOPPED_ANNOTATION } from "../../model/operators.js
 import type { Dependent, OrphanedPods, StepOf } from "../../model/step.js";
 import { counted } from "../../model/wording.js";
 import { awaitHealth } from "../await-health.js";
-import { claimsGoingWith, detach, retainClaims } from "../claims.js";
+import { detach, retainClaims } from "../claims.js";
 import { deleteObject } from "../deleting.js";
 import { podsOf, podsSelectedBy } from "../examination.js";
+import { findDataGoingWith } from "../guard.js";
 import { listAll, readLive } from "../reading.js";
 import type { Run } from "../run.js";
 import { Pending } from "../waits.js";
+import { saveIfIrreplaceable } from "./saving.js";
 
 const REVISION = { apiVersion: "apps/v1", kind: "ControllerRevision" };
 
@@ -56,9 +58,11 @@ export async function remove(run: Run, { object, uid, dependents, pods }: StepOf
   const live = await readLive(run, object);
   if (live && live.metadata.uid !== uid) return;
   if (live) await retainClaims(run, live);
-  // A claim may be younger than the plan.
-  const claims = live ? (await claimsGoingWith(run, live)).map(refOf) : [];
-  for (const dependent of [...dependents, ...claims]) await detach(run, dependent, (owner) => owner.uid === uid);
+  // Data may be younger than the plan.
+  const { lost = [], detachable = [] } = live ? await findDataGoingWith(run, live) : {};
+  for (const dependent of [...dependents, ...lost.map(refOf), ...detachable])
+    await detach(run, dependent, (owner) => owner.uid === uid);
+  if (live) await saveIfIrreplaceable(run, live);
   await deleteObject(run, live, { propagation: pods && "Orphan" });
   run.sightings.touch(object);
   run.sightings.inventory.set(keyOf(object), { ref: object });

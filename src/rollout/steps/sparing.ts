@@ -1,16 +1,15 @@
 import { ApiError, hasStatus, UnknownKindError } from "../../kube/api-error.js";
 import { listJointly } from "../../kube/joint-list.js";
-import { Copies, copyName } from "../../ledger/copies.js";
 import { CRD, DEPLOYMENT, isKind } from "../../model/kinds.js";
-import { groupOf, type KubeObject, nameOf, type Ref, refOf } from "../../model/object.js";
+import { type KubeObject, nameOf, type Ref, refOf } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";
+import { Unanswered } from "../../model/surroundings.js";
 import { detach } from "../claims.js";
-import { readLive } from "../reading.js";
 import type { Run } from "../run.js";
 import { sharedReading } from "../shared-reading.js";
 import { stop } from "./repair.js";
 
-async function ownedResourcesOf(run: Run, crd: Ref, namespace: string | undefined): Promise<KubeObject[]> {
+async function ownedResourcesOf(run: Run, crd: Ref, namespace: string | undefined): Promise<KubeObject[] | Unanswered> {
   const { cluster, signal } = run;
   const [plural = "", ...group] = crd.name.split(".");
   const served = (await cluster.discover({ signal })).findByPlural(group.join("."), plural);
@@ -25,22 +24,25 @@ async function ownedResourcesOf(run: Run, crd: Ref, namespace: string | undefine
   } catch (error) {
     if (error instanceof UnknownKindError || hasStatus(error, 404)) return [];
     if (!(error instanceof ApiError)) throw error;
-    run.cannotVerify(crd, "its objects cannot be listed, so any that a deleted object owned have gone with it");
+    return new Unanswered(`pawl cannot tell whether it owns any ${crd.name}: ${error.message}`);
   }
   return owned;
 }
 
 const ownedResources = sharedReading(async (run, namespace) => {
   const crds = [...run.sightings.inventory.values()].filter(({ ref }) => isKind(ref, CRD));
-  return (await Promise.all(crds.map(({ ref }) => ownedResourcesOf(run, ref, namespace)))).flat();
+  return Promise.all(crds.map(({ ref }) => ownedResourcesOf(run, ref, namespace)));
 });
 
-/** Sees to it that no object of the release's CRDs goes with this one. */
-export async function spareResources(run: Run, doomed: KubeObject): Promise<void> {
+/** Sees to it that no object of the release's CRDs goes with this one. If it cannot, it gives the reason to keep it. */
+export async function spareResources(run: Run, doomed: KubeObject): Promise<string | undefined> {
+  const lists = await ownedResources(run, doomed.metadata.namespace);
+  const unlisted = lists.find((list) => list instanceof Unanswered);
+  if (unlisted) return unlisted.why;
   const isDoomed = ({ uid }: { uid: string }): boolean => uid === doomed.metadata.uid;
-  const children = (await ownedResources(run, doomed.metadata.namespace)).filter(({ metadata }) =>
-    metadata.ownerReferences?.some(isDoomed),
-  );
+  const children = lists
+    .flatMap((list) => (list instanceof Unanswered ? [] : list))
+    .filter(({ metadata }) => metadata.ownerReferences?.some(isDoomed));
   // A running operator would put itself back as the owner.
   if (children.length > 0 && isKind(doomed, DEPLOYMENT)) await stop(run, { object: refOf(doomed) });
   for (const child of children) {
@@ -48,15 +50,5 @@ export async function spareResources(run: Run, doomed: KubeObject): Promise<void
     if (!belongsTo(child, run.id))
       run.keep(refOf(child), `the release did not ship it, so it outlives ${nameOf(doomed)}`);
   }
-}
-
-/** A custom resource holds what its users and its operator wrote, which no manifest brings back. */
-export async function saveResource(run: Run, ref: Ref): Promise<void> {
-  const [whole, apis] = await Promise.all([readLive(run, ref), run.cluster.discover({ signal: run.signal })]);
-  if (!whole) return;
-  // Objects in different namespaces may share a name.
-  const subject = `${ref.kind.toLowerCase()}-${whole.metadata.uid?.slice(0, 8)}-${ref.name.replace(/[^a-z0-9]+/g, "-")}`;
-  const name = copyName(run.revision.startedAt, subject);
-  const of = `${apis.findAnyVersion(ref)?.plural}.${groupOf(ref.apiVersion)}`;
-  await run.write(() => new Copies(run.cluster, run.id, run).save({ name, holds: "resources", of }, [whole]));
+  return undefined;
 }

@@ -3,23 +3,25 @@ import { ApiError, hasStatus, UnknownKindError } from "../../kube/api-error.js";
 import { surveyObjects } from "../../kube/survey.js";
 import { crdShape } from "../../model/crd.js";
 import { hookOf } from "../../model/hooks.js";
-import { mayDelete } from "../../model/inventory.js";
+import { mayDelete, whyNotOwn } from "../../model/inventory.js";
 import { isFailedMigration, isMigration } from "../../model/jobs.js";
 import { CRD, isBuiltIn, isKind, JOB, NAMESPACE } from "../../model/kinds.js";
-import { fullNameOf, keyOf, type KubeObject, nameOf, type Ref, refOf } from "../../model/object.js";
+import { fullNameOf, keyOf, type KubeObject, type Ref, refOf } from "../../model/object.js";
 import { belongsTo, releaseOf } from "../../model/ownership.js";
-import { reasonToKeep } from "../../model/retention.js";
+import { holdsData, reasonToKeep } from "../../model/retention.js";
 import type { StepOf } from "../../model/step.js";
-import { counted, listed } from "../../model/wording.js";
-import { detach, spareClaims } from "../claims.js";
+import { counted } from "../../model/wording.js";
+import { detach } from "../claims.js";
 import { deleteObject, removeNamedFinalizers, requestDeletion } from "../deleting.js";
+import { spareData } from "../guard.js";
 import { reasonToKeepNamespace } from "../namespace-contents.js";
 import { readLive, resourcesOf } from "../reading.js";
 import { type Run, StepFailure } from "../run.js";
 import { Pending } from "../waits.js";
 import { awaitIdle } from "./repair.js";
+import { saveIfIrreplaceable, saveObject } from "./saving.js";
 import { handOver, withdrawMark } from "./sharing.js";
-import { saveResource, spareResources } from "./sparing.js";
+import { spareResources } from "./sparing.js";
 
 /** The deletion's precondition fails if the CRD is no longer as it was read, and then this is asked again. */
 async function reasonToKeepCrd(run: Run, seen: KubeObject): Promise<string | undefined> {
@@ -39,8 +41,9 @@ async function reasonToSpare(run: Run, live: KubeObject, withData: boolean): Pro
   if (isKind(live, CRD)) return reasonToKeepCrd(run, live);
   if (isKind(live, NAMESPACE)) return reasonToKeepNamespace(run, live.metadata.name, run.id);
   if (isFailedMigration(live) && isPruned(run, refOf(live))) return reasonToKeep(live);
-  const claims = withData ? [] : await spareClaims(run, live);
-  return claims.length > 0 ? `deleting it would delete ${listed(claims.map(nameOf))}` : undefined;
+  if (withData) return undefined;
+  const spares = sparesResources(run, live);
+  return (await spareData(run, live, spares)) ?? (spares ? spareResources(run, live) : undefined);
 }
 
 /** Whether the object left the release. A spent hook and a repair's temporary object are still in the plan. */
@@ -48,12 +51,16 @@ function isPruned({ revision, plan }: Run, ref: Ref): boolean {
   return revision.operation !== "uninstall" && !plan.objects.some(({ object }) => keyOf(object) === keyOf(ref));
 }
 
-async function preserveResources(run: Run, live: KubeObject): Promise<void> {
-  const prunes = isPruned(run, refOf(live));
-  if (prunes && !isBuiltIn(live)) await saveResource(run, refOf(live));
-  // An uninstall's plan detaches only the resources that there were when it was made.
+/** An uninstall's plan detaches only the resources that there were when it was made. */
+function sparesResources(run: Run, live: KubeObject): boolean {
   const keepsData = run.revision.choices.includes("keep-data") && isBuiltIn(live) && !isKind(live, CRD, NAMESPACE);
-  if (prunes || keepsData) await spareResources(run, live);
+  return keepsData || isPruned(run, refOf(live));
+}
+
+/** A pruned custom resource holds what its users and its operator wrote, which no manifest brings back. */
+async function saveFirst(run: Run, live: KubeObject, withData: boolean): Promise<void> {
+  if (isPruned(run, refOf(live)) && !isBuiltIn(live)) await saveObject(run, refOf(live));
+  else if (!withData && !holdsData(live)) await saveIfIrreplaceable(run, live);
 }
 
 /** A hook or a migration that is pruned may still be at work, from an upgrade that was given up. */
@@ -75,14 +82,14 @@ export async function deleteOwn(
   let staysListed = false;
   const mayGo = async (live: KubeObject): Promise<boolean> => {
     if (!mayDelete(live, entry, run.id)) {
-      if (!run.kept.has(keyOf(ref))) run.keep(ref, "it is no longer the object that this release made");
+      if (!run.kept.has(keyOf(ref))) run.keep(ref, whyNotOwn(live, run.id) ?? "the ledger does not list it");
       return false;
     }
     if (live.metadata.deletionTimestamp) return true;
     if (await handOver(run, ref, live)) return false;
     const why = await reasonToSpare(run, live, withData);
     if (why) run.keep(ref, why);
-    else await preserveResources(run, live);
+    else await saveFirst(run, live, withData);
     staysListed = why !== undefined;
     return !staysListed;
   };

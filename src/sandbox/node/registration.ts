@@ -1,8 +1,9 @@
-import type { KubeObject, TypeRef } from "../../model/object.js";
+import { STORAGE_CLASS } from "../../model/kinds.js";
+import type { KubeObject } from "../../model/object.js";
 import { timestampOf } from "../../model/timestamp.js";
 
 export const NODE_NAME = "sandbox";
-export const STORAGE_CLASS: TypeRef = { apiVersion: "storage.k8s.io/v1", kind: "StorageClass" };
+
 export const PROVISIONER = "sandbox.pawl.dev/simulated";
 
 // EndpointSlices refuse loopback addresses. 240.0.0.0/4 is reserved and not routed, and the API server's way to pods

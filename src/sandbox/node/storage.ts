@@ -1,11 +1,11 @@
 import type { Cluster } from "../../kube/cluster.js";
 import { type JsonObject, jsonEqual, objectAt, stringAt, stringsAt, valueAt } from "../../model/json.js";
-import { CLAIM, VOLUME } from "../../model/kinds.js";
+import { CLAIM, STORAGE_CLASS, VOLUME } from "../../model/kinds.js";
 import { selectorMatches } from "../../model/label-selector.js";
 import { type KubeObject, keyOf, type ObjectKey, type Ref, refOf } from "../../model/object.js";
 import { warn } from "./events.js";
 import type { Mirror } from "./mirror.js";
-import { PROVISIONER, STORAGE_CLASS } from "./registration.js";
+import { PROVISIONER } from "./registration.js";
 import { requirementsOf } from "../../model/pod-requirements.js";
 
 function claimOf(volume: KubeObject): Ref | undefined {

@@ -3,6 +3,7 @@ import { digestOf } from "../../model/digest.js";
 import { InputError } from "../../model/errors.js";
 import { stringifyJson } from "../../model/json-text.js";
 import { type JsonObject, jsonEqual, valueAt } from "../../model/json.js";
+import type { Manifest } from "../../model/release.js";
 import { finishRelease } from "../finish.js";
 import type { InputFile } from "../input/files.js";
 import { documentsIn } from "../manifests.js";
@@ -18,6 +19,7 @@ import {
 } from "./chart.js";
 import { defaultsIn } from "./defaults.js";
 import { renderWithGeneratedKeys } from "./generated.js";
+import { withOwnApis } from "./own-apis.js";
 import { manifestsIn } from "./rendered.js";
 import { unpackedFiles } from "./subcharts.js";
 import { renderTemplates } from "./template.js";
@@ -64,12 +66,19 @@ export async function helmSource(input: string | InputFile, options: SourceOptio
       digest,
       chart: { ...about, values },
       async render(context) {
+        const renderChart = async (which: Chart): Promise<Manifest[]> =>
+          manifestsIn(chart, await renderTemplates(which, flags, context, options));
+        const render = async (): Promise<Manifest[]> => {
+          const manifests = await renderChart(templated);
+          const edited = await withOwnApis(templated, manifests, context.cluster?.apis);
+          return edited ? renderChart(edited) : manifests;
+        };
         const rendered = await renderWithGeneratedKeys({
           chart,
           files: unpacked,
           valuesText: stringifyJson([values.supplied, defaults]),
           context,
-          render: async () => manifestsIn(chart, await renderTemplates(templated, flags, context, options)),
+          render,
         });
         const draft = { kind: "helm" as const, name: chart.name, digest: () => digest, version, ...rendered };
         return finishRelease({ ...draft, values: { ...values, digest } }, context);

@@ -16,8 +16,8 @@ function identityOf(document: Located): string {
   return [kindIn(document), stringAt(document.value, "metadata", "namespace"), nameIn(document)].join("/");
 }
 
-/** Origins only help to find things, so a failure to learn them is no failure of the source. */
-function orNothing(error: unknown): never[] {
+/** Kustomize has built the source, so a failure to learn more about its files is no failure of it. */
+export function orNothing(error: unknown): never[] {
   if (error instanceof InputError) return [];
   throw error;
 }

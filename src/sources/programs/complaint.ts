@@ -20,7 +20,8 @@ export function complaintIn(errors: string): string {
   const text = errors
     .slice(start)
     .replace(/^error: /i, "")
-    .replace(/Use --debug flag.*/, "");
+    .replace(/Use --debug flag.*/, "")
+    .replace("map[string]interface {}(nil): ", "");
   const hidden = EXCERPTS.reduce((result, excerpt) => result.replace(excerpt, HIDDEN), text);
   return shortened(hidden.replace(/[\s\p{Cc}]+/gu, " ").trim(), 1000);
 }

@@ -122,15 +122,17 @@ test("an adoption needs to delete Helm's record, and to relabel what it prunes",
   expect(await scene.live(record)).toBeUndefined();
 });
 
+const MEANT = { waivers: [{ rule: "unexpected-prune" }] };
+
 test("pruning a StatefulSet that would take its claims along needs to change it", async ({ scene }) => {
   const spec = { replicas: 0, persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" } };
   await scene.install([configMap(), { ...deployment("db", { spec }), kind: "StatefulSet" }]);
   const rules = [...readers(), rule("apps", "statefulsets", ["delete"])];
-  expect(await lacking(scene, rules, [configMap()])).toEqual(["patch statefulsets"]);
+  expect(await lacking(scene, rules, [configMap()], MEANT)).toEqual(["patch statefulsets"]);
 });
 
 test("pruning a workload needs to see the claims that it may own", async ({ scene }) => {
   await scene.install([configMap(), deployment("web", { spec: { replicas: 0 } })]);
   const rules = [rule("", "configmaps"), rule("apps", "deployments")];
-  expect(await lacking(scene, rules, [configMap()])).toEqual(["list persistentvolumeclaims"]);
+  expect(await lacking(scene, rules, [configMap()], MEANT)).toEqual(["list persistentvolumeclaims"]);
 });

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { hasStatus } from "../../../src/kube/api-error.js";
 import { keyOf, refOf, withMetadata } from "../../../src/model/object.js";
 import { withReleaseLabels } from "../../../src/model/ownership.js";
+import { inventoryOf } from "../../../src/observe/labelled-objects.js";
 import { openProxied } from "../../kube/fixtures.js";
 import { briefs, gapsOf, kilnCrd, messagesOf, plain, SETTINGS } from "../kilns.js";
 import { assessInstall, binding, granted, namespaceUser, operator, READ, role, rule } from "../running.js";
@@ -93,12 +94,14 @@ test("no rule asks the server anything about an unchanged release", async () => 
     ...ordinary.slice(0, -1),
     operator({ args: ["--leader-elect"], readinessProbe: { tcpSocket: { port: 80 } } }),
   ];
-  await install(
+  const installed = await install(
     release.map((object) => withReleaseLabels(object, { name: "kiln", namespace })),
     "pawl",
   );
   const { proxy, cluster } = await openProxied();
-  expect((await assessInstall({ cluster, namespace }, release)).findings).toEqual([]);
+  expect(
+    (await assessInstall({ cluster, namespace }, release, { inventory: inventoryOf(installed) })).findings,
+  ).toEqual([]);
   const others = proxy.requests.filter(
     ({ path }) => !new RegExp(`^/(apis?|version)$|/(kiln|${namespace})$`).test(path),
   );

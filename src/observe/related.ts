@@ -1,0 +1,71 @@
+import type { CallOptions, Cluster } from "../kube/cluster.js";
+import { RelatedReader } from "../kube/related-reader.js";
+import { type Changes, NOTHING_RELATED, type Related } from "../model/effects/changes.js";
+import { effectsOf } from "../model/effects/effects.js";
+import { renamedResources } from "../model/effects/stranding.js";
+import { userKindsOf, uses, WORKLOAD_KINDS } from "../model/effects/usage.js";
+import { claimsOf } from "../model/effects/volumes.js";
+import { groupBy } from "../model/group-by.js";
+import { CLAIM, isKind, JOB, REPLICA_SET, SECRET, STATEFUL_SET } from "../model/kinds.js";
+import { keyOf, type KubeObject, type Ref } from "../model/object.js";
+import { scaleTargetOf } from "../model/replicas.js";
+import { isWorkload } from "../model/workload.js";
+
+const LASTING_WORKLOADS = WORKLOAD_KINDS.filter((type) => !isKind(type, JOB, REPLICA_SET));
+
+function namespacesOf(objects: readonly KubeObject[]): (string | undefined)[] {
+  return objects.map(({ metadata }) => metadata.namespace);
+}
+
+/** Its PVCs depend on its live count, which an object that is verified and so not read does not show. */
+function autoscaledSets({ written }: Changes): Ref[] {
+  return written.flatMap(({ result }) => scaleTargetOf(result) ?? []).filter((target) => isKind(target, STATEFUL_SET));
+}
+
+async function readStatefulWorkloads(reader: RelatedReader, namespaces: (string | undefined)[]): Promise<void> {
+  const withClaims = new Set(namespacesOf(reader.objects.filter((object) => isKind(object, CLAIM))));
+  // A pod is judged by the workload that made it.
+  const keeps = (workload: KubeObject): boolean =>
+    claimsOf(workload).length > 0 && !workload.metadata.ownerReferences?.some(isWorkload);
+  const collections = [...new Set(namespaces)]
+    .filter((namespace) => withClaims.has(namespace))
+    .flatMap((namespace) => LASTING_WORKLOADS.map((type) => ({ ...type, namespace })));
+  await Promise.all(collections.map((each) => reader.list(each, "which other workloads use the PVCs", { keeps })));
+}
+
+async function readUsers(reader: RelatedReader, { deleted }: Changes): Promise<void> {
+  const questions = deleted.flatMap((used) =>
+    userKindsOf(used).map((type) => ({ used, collection: { ...type, namespace: used.metadata.namespace } })),
+  );
+  const groups = groupBy(questions, ({ collection }) => keyOf({ ...collection, name: "" }));
+  await Promise.all(
+    [...groups.values()].map((group) =>
+      reader.list(group[0].collection, `whether others still use a ${group[0].used.kind} that is deleted`, {
+        keeps: (user) => group.some(({ used }) => uses(user, used)),
+      }),
+    ),
+  );
+}
+
+/** Reads what `effectsOf` needs to judge these changes. An upgrade that touches no data costs no request. */
+export async function readRelated(cluster: Cluster, changes: Changes, options: CallOptions): Promise<Related> {
+  const reader = new RelatedReader(cluster, options);
+  const { deleted } = changes;
+  // With nothing known, every PVC is taken to exist, so these are all the effects that the writes can have.
+  const suspected = effectsOf(changes, NOTHING_RELATED).filter((effect) => "manifest" in effect);
+  const regenerated = suspected.filter(({ type }) => type === "regenerated").map(({ manifest }) => manifest.object);
+  const autoscaled = autoscaledSets(changes).map(({ namespace }) => namespace);
+  const suspects = suspected.flatMap(({ manifest, claims }) => [manifest.object.metadata, ...claims]);
+  await reader.readData(
+    new Set([...namespacesOf(deleted), ...suspects.map(({ namespace }) => namespace), ...autoscaled]),
+  );
+  const secrets = deleted.filter((object) => isKind(object, SECRET));
+  const renamed = renamedResources(changes).map(({ old }) => old);
+  await Promise.all([
+    readStatefulWorkloads(reader, [...namespacesOf([...regenerated, ...secrets, ...renamed]), ...autoscaled]),
+    readUsers(reader, changes),
+  ]);
+  if (deleted.length > 0) await reader.readOwners();
+  const { objects, claimsListedIn, absentOwners, gaps } = reader;
+  return { objects, claimsListedIn, absentOwners, gaps };
+}

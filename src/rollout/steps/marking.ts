@@ -1,0 +1,16 @@
+import { belongsTo } from "../../model/ownership.js";
+import { isRestored, managersAfterReclaim } from "../../model/restored.js";
+import { NEEDED_BY_ANNOTATION } from "../../model/retention.js";
+import type { StepOf } from "../../model/step.js";
+import type { Run } from "../run.js";
+
+export async function reclaim(run: Run, { object, fields }: StepOf<"reclaim">): Promise<void> {
+  await run.amend(object, (live) =>
+    isRestored(live, run.id) ? { metadata: { managedFields: managersAfterReclaim(live, fields) } } : undefined,
+  );
+}
+
+export async function markNeeded(run: Run, { object, neededBy }: StepOf<"mark-needed">): Promise<void> {
+  const annotations = { [NEEDED_BY_ANNOTATION]: neededBy };
+  await run.amend(object, (live) => (belongsTo(live, run.id) ? { metadata: { annotations } } : undefined));
+}
