@@ -53,3 +53,19 @@ it.each([
 it("says what to install", async () => {
   expect(await refusalOf(render(OVERLAY, { env: { PATH: folderOf() } }))).toContain("no kustomize or kubectl on PATH");
 });
+
+it("names the missing separator of two objects that run together", async () => {
+  const folder = folderOf({ "kustomization.yaml": "resources: [a.yaml]", "a.yaml": configMap("a") + configMap("b") });
+  expect(await refusalOf(render(folder))).toContain('"kind" already defined');
+});
+
+it("notes the resources that are empty, in a base too", async () => {
+  const folder = folderOf({
+    "kustomization.yaml": "resources: [a.yaml, base]",
+    "a.yaml": configMap("a"),
+    "base/kustomization.yaml": "resources: [b.yaml, c.yaml]",
+    "base/b.yaml": configMap("b"),
+    "base/c.yaml": "",
+  });
+  expect((await render(folder)).emptyFiles).toEqual(["base/c.yaml"]);
+});
