@@ -1,12 +1,14 @@
 import type { Ledger } from "../ledger/ledger.js";
 import type { RevisionRecord } from "../ledger/record.js";
+import type { Finding } from "../model/finding.js";
 import { hookOf } from "../model/hooks.js";
 import { isKind, SECRET } from "../model/kinds.js";
-import { keyOf } from "../model/object.js";
-import type { Release } from "../model/release.js";
+import { keyOf, refOf } from "../model/object.js";
+import type { Release, ReleaseId } from "../model/release.js";
+import { withRotatedFieldsKept } from "../model/rotated-fields.js";
 import {
   type DataKey,
-  isCredential,
+  holdsCredential,
   isGenerated,
   isSetByOthers,
   type KeptKey,
@@ -66,6 +68,18 @@ export function keepGenerated(prepared: PreparedRelease): Release | undefined {
   return keys.length > 0 ? withKeysKept(prepared.release, keys, "info", why) : undefined;
 }
 
+/** The rotated value has gone with its object, so there is none to keep. */
+function revokedFinding({ manifest: { object, origin }, key }: DataKey, id: ReleaseId): Finding {
+  return {
+    rule: "credential-kept",
+    severity: "error",
+    object: refOf(object),
+    origin,
+    message: `would come back with a ${key} that was replaced in the cluster before the object was deleted`,
+    remedy: `Restore its saved copy first ("pawl saved list ${id.name}"), or pass --allow credential-kept to use the old value.`,
+  };
+}
+
 /** A value that a later revision changed goes back, and one that the cluster changed does not. */
 export async function keepRotatedInRollback(
   reader: Reader,
@@ -74,8 +88,8 @@ export async function keepRotatedInRollback(
   target: RevisionRecord,
 ): Promise<Release | undefined> {
   const written = release.manifests.filter(({ object }) => !hookOf(object) || hookPhasesOf(object, "rollback").length);
-  const differing = keysDifferingFrom(facts.live, written).filter(isCredential);
-  if (differing.length === 0) return undefined;
+  const differing = keysDifferingFrom(facts.live, written).filter(holdsCredential);
+  if (differing.length === 0) return withRotatedFieldsKept(release, facts);
   const applied = await ledger.appliedPlans(reader);
   const appliedValues = valuesIn(applied.map(({ objects }) => objects));
   const revoked = new Set(
@@ -94,8 +108,17 @@ export async function keepRotatedInRollback(
       revoked.has(`${object} ${key}`) ||
       (isUnrecorded && isSetByOthers(facts.live.get(object), key));
     const kept = liveValue ?? known.at(-1) ?? value;
-    return isRotated && kept !== value ? { ...dataKey, kept } : [];
+    return isRotated ? { ...dataKey, kept } : [];
   });
   const why = `it was changed in the cluster after revision ${target.revision}, whose value may be revoked`;
-  return keys.length > 0 ? withKeysKept(release, keys, "warning", why) : undefined;
+  if (keys.length === 0) return withRotatedFieldsKept(release, facts);
+  const gone = keys.filter(({ kept, value }) => kept === value);
+  const withFields = withRotatedFieldsKept(release, facts) ?? release;
+  const amended = withKeysKept(
+    withFields,
+    keys.filter((key) => !gone.includes(key)),
+    "warning",
+    why,
+  );
+  return { ...amended, notes: [...amended.notes, ...gone.map((key) => revokedFinding(key, ledger.id))] };
 }

@@ -166,7 +166,7 @@ export async function surveyRemains(
   id: ReleaseId,
   inventory: Inventory,
   data: DataChoice | undefined,
-  readInstalled: () => Promise<Release | undefined>,
+  installed: Release | undefined,
 ): Promise<Remains> {
   const { cluster, signal } = reader;
   const refs = [...inventory.values()].map(({ ref }) => ref);
@@ -203,11 +203,11 @@ export async function surveyRemains(
   const crds = [...live.values()].filter((object) => isKind(object, CRD));
   const own = new Set(ownObjects(remains).map(({ metadata }) => metadata.uid));
   remains.foreign = (await Promise.all(crds.map((crd) => holdingsOf(reader, crd, remains, own, data)))).flat();
-  await findEffects(reader, remains, data);
+  await findEffects(reader, remains, data, installed);
   await Promise.all([
     findRunTimeExtensions(reader, remains),
     traceCascades(reader, remains, data).then(() => findLeases(reader, remains)),
-    data !== "delete" && findRestored(reader, remains, readInstalled),
+    data !== "delete" && findRestored(reader, remains, installed),
   ]);
   return remains;
 }

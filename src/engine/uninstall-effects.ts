@@ -3,7 +3,7 @@ import { deletionOf } from "../model/effects/changes.js";
 import type { Effect } from "../model/effects/effect.js";
 import { effectsOf } from "../model/effects/effects.js";
 import { reasonsToKeepSecrets } from "../model/effects/findings.js";
-import { kindsDefinedBy } from "../model/effects/upgrade-changes.js";
+import { generatedIn, kindsDefinedBy } from "../model/effects/upgrade-changes.js";
 import { groupBy } from "../model/group-by.js";
 import { asksToBeKept } from "../model/hooks.js";
 import { isIrreplaceable } from "../model/irreplaceable.js";
@@ -48,7 +48,12 @@ async function findSecretsOfResources(reader: Reader, remains: Remains, secrets:
 }
 
 /** Judges the uninstall's deletions, as those of any plan are judged. */
-export async function findEffects(reader: Reader, remains: Remains, data: DataChoice | undefined): Promise<void> {
+export async function findEffects(
+  reader: Reader,
+  remains: Remains,
+  data: DataChoice | undefined,
+  installed: Release | undefined,
+): Promise<void> {
   const own = ownObjects(remains);
   const going = own.filter(
     (object) =>
@@ -57,12 +62,15 @@ export async function findEffects(reader: Reader, remains: Remains, data: DataCh
       (data === "delete" || !isKind(object, CLAIM, VOLUME)),
   );
   const deleted = data === "delete" ? [...going, ...remains.foreign.map(({ object }) => object)] : going;
-  const changes = deletionOf(remains.id, deleted, kindsDefinedBy(remains.live.values()));
+  const changes = {
+    ...deletionOf(remains.id, deleted, kindsDefinedBy(remains.live.values())),
+    generated: generatedIn(installed),
+  };
   const related = await readRelated(reader.cluster, changes, reader);
   remains.notChecked.push(...related.gaps);
   // Giving up a load balancer is what an uninstall is for, and with consent so is giving up a Secret.
   remains.effects = effectsOf(changes, related).filter(
-    ({ type }) => type !== "address-released" && (type !== "secret-needed" || data !== "delete"),
+    ({ type }) => type !== "address-released" && (!type.startsWith("secret-") || data !== "delete"),
   );
   if (data !== "keep") return;
   const needed = reasonsToKeepSecrets(remains.effects);
@@ -89,17 +97,10 @@ export async function findLeases(reader: Reader, remains: Remains): Promise<void
 }
 
 /** After a restore every field is another's, so that every object which holds data would seem to need saving. */
-export async function findRestored(
-  reader: Reader,
-  remains: Remains,
-  readInstalled: () => Promise<Release | undefined>,
-): Promise<void> {
+export async function findRestored(reader: Reader, remains: Remains, installed: Release | undefined): Promise<void> {
   const suspects = ownObjects(remains).filter((object) => isRestored(object, remains.id) && isIrreplaceable(object));
   if (suspects.length === 0) return;
-  const [installed, ...wholes] = await Promise.all([
-    readInstalled(),
-    ...suspects.map((each) => readLive(reader, refOf(each))),
-  ]);
+  const wholes = await Promise.all(suspects.map((each) => readLive(reader, refOf(each))));
   remains.restored = fieldsToReclaimOf(
     wholes.filter((whole) => whole !== undefined),
     installed?.manifests ?? [],

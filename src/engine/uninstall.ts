@@ -75,12 +75,12 @@ async function prepareUninstall(reader: Reader, ledger: Ledger, options: Uninsta
   if (record?.erasing)
     return { result: PASSED, work: { plan: { ...NOTHING_STORED, objects: [], steps: [], kept: [] }, inventory, seen } };
   const choices = data ? [`${data}-data`] : [];
-  const stored = latest && (await ledger.planOf(latest, reader));
   // Consent to delete data holds for one run. Without it, what is left is planned anew.
   const needsConsent = !data && latest?.choices.includes("delete-data");
   const isResumed = latest?.operation === "uninstall" && choices.every((choice) => latest.choices.includes(choice));
-  if (stored && isResumed && !needsConsent) return { result: PASSED, work: { plan: stored, inventory, seen } };
-  const remains = await surveyRemains(reader, id, inventory, data, () => readInstalledRelease(ledger, reader));
+  if (isResumed && !needsConsent)
+    return { result: PASSED, work: { plan: await ledger.planOf(latest, reader), inventory, seen } };
+  const remains = await surveyRemains(reader, id, inventory, data, await readInstalledRelease(ledger, reader));
   const { findings: found, ...planned } = planUninstall(remains, data);
   const findings = found.map((finding) => withWaivers(finding, waivers));
   const plan: StoredPlan = { ...NOTHING_STORED, ...planned };

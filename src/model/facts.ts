@@ -56,7 +56,7 @@ export interface Facts {
   /** What the upgrade would make Kubernetes delete, strand or replace. */
   effects: readonly Effect[];
   unknownEffects: readonly NotChecked[];
-  /** The release as pawl's ledger has it. It is read only where objects leave it or were restored. */
+  /** The release as pawl's ledger has it. It is read only where objects leave it, have gone or were restored. */
   installed?: Release;
   dryRuns: Map<Manifest, DryRun>;
   /** The ledger's, and so empty before a first install. */

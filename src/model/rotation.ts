@@ -1,3 +1,4 @@
+import { isCredential } from "./credentials/names.js";
 import { dataOf, withData } from "./data-keys.js";
 import type { Finding, Severity } from "./finding.js";
 import { hookOf } from "./hooks.js";
@@ -55,8 +56,9 @@ export function isGenerated({ manifest, key }: Pick<DataKey, "manifest" | "key">
   return manifest.generatedKeys?.includes(key) ?? false;
 }
 
-export function isCredential(dataKey: Pick<DataKey, "manifest" | "key">): boolean {
-  return isKind(dataKey.manifest.object, SECRET) || isGenerated(dataKey);
+export function holdsCredential(dataKey: DataKey): boolean {
+  const { manifest, key, value } = dataKey;
+  return isKind(manifest.object, SECRET) || isGenerated(dataKey) || isCredential(key, value);
 }
 
 /** Whether a manager other than pawl has set a Secret's key to the value that it has now. */
@@ -77,7 +79,7 @@ export function rotatedKeys(
     const { manifest, key, liveValue } = dataKey;
     const known = appliedValues(manifest.object, key);
     const values = [liveValue, ...nextValues(manifest.object, key)];
-    return isCredential(dataKey) && known.length > 0 && values.every((value) => value && !known.includes(value));
+    return holdsCredential(dataKey) && known.length > 0 && values.every((value) => value && !known.includes(value));
   };
   return keysDifferingFrom(live, applied.at(-1) ?? [])
     .filter(isRotated)

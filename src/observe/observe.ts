@@ -119,10 +119,13 @@ async function recoverInventory(
   return true;
 }
 
-/** The old manifests tell what a restore has taken from pawl, and whether a source that prunes is the same software. */
+/** The old manifests tell what a restore has taken from pawl, what a deleted Secret held, and what is being replaced. */
 async function noteInstalled(cluster: Cluster, release: Release, facts: Facts, options: CallOptions): Promise<void> {
   const restored = [...facts.live.values()].filter((live) => isRestored(live, facts.id));
-  if (restored.length === 0 && !departuresOf(release, facts).some(({ fate }) => fate === "delete")) return;
+  const isLost = ({ object, generatedKeys }: Manifest): boolean =>
+    generatedKeys !== undefined && facts.inventory.has(keyOf(object)) && !facts.live.has(keyOf(object));
+  const prunes = departuresOf(release, facts).some(({ fate }) => fate === "delete");
+  if (restored.length === 0 && !prunes && !release.manifests.some(isLost)) return;
   facts.installed = await Ledger.open(cluster, facts.id, options)
     .then((ledger) => readInstalledRelease(ledger, options))
     .catch((error: unknown) => {

@@ -1,12 +1,13 @@
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { RelatedReader } from "../kube/related-reader.js";
+import { lastingOwnersOf } from "../model/effects/cascade.js";
 import { type Changes, NOTHING_RELATED, type Related } from "../model/effects/changes.js";
+import { reads, secretsReadBy } from "../model/effects/config-use.js";
 import { effectsOf } from "../model/effects/effects.js";
-import { renamedResources } from "../model/effects/stranding.js";
 import { userKindsOf, uses, WORKLOAD_KINDS } from "../model/effects/usage.js";
 import { claimsOf } from "../model/effects/volumes.js";
 import { groupBy } from "../model/group-by.js";
-import { CLAIM, isKind, JOB, REPLICA_SET, SECRET, STATEFUL_SET } from "../model/kinds.js";
+import { CLAIM, CONFIG_MAP, isBuiltIn, isKind, JOB, REPLICA_SET, SECRET, STATEFUL_SET } from "../model/kinds.js";
 import { keyOf, type KubeObject, type Ref } from "../model/object.js";
 import { scaleTargetOf } from "../model/replicas.js";
 import { isWorkload } from "../model/workload.js";
@@ -33,6 +34,21 @@ async function readStatefulWorkloads(reader: RelatedReader, namespaces: (string 
   await Promise.all(collections.map((each) => reader.list(each, "which other workloads use the PVCs", { keeps })));
 }
 
+/** The Secrets that workloads with PVCs read, and that may go with an owner. */
+async function readOwnedSecrets(reader: RelatedReader): Promise<void> {
+  const workloads = reader.objects.filter((object) => secretsReadBy(object).length > 0);
+  const keeps = (secret: KubeObject): boolean =>
+    lastingOwnersOf(secret).length > 0 && workloads.some((workload) => reads(workload, secret));
+  await Promise.all(
+    [...new Set(namespacesOf(workloads))].map((namespace) =>
+      reader.list({ ...SECRET, namespace }, "whether a Secret that data needs goes with its owner", {
+        metadataOnly: true,
+        keeps,
+      }),
+    ),
+  );
+}
+
 async function readUsers(reader: RelatedReader, { deleted }: Changes): Promise<void> {
   const questions = deleted.flatMap((used) =>
     userKindsOf(used).map((type) => ({ used, collection: { ...type, namespace: used.metadata.namespace } })),
@@ -56,15 +72,25 @@ export async function readRelated(cluster: Cluster, changes: Changes, options: C
   const regenerated = suspected.filter(({ type }) => type === "regenerated").map(({ manifest }) => manifest.object);
   const autoscaled = autoscaledSets(changes).map(({ namespace }) => namespace);
   const suspects = suspected.flatMap(({ manifest, claims }) => [manifest.object.metadata, ...claims]);
-  await reader.readData(
-    new Set([...namespacesOf(deleted), ...suspects.map(({ namespace }) => namespace), ...autoscaled]),
+  const generating = changes.written.flatMap(({ manifest, live }) =>
+    manifest.generatedKeys && !live ? manifest.object : [],
   );
-  const secrets = deleted.filter((object) => isKind(object, SECRET));
-  const renamed = renamedResources(changes).map(({ old }) => old);
+  await reader.readData(
+    new Set([
+      ...namespacesOf([...deleted, ...generating]),
+      ...suspects.map(({ namespace }) => namespace),
+      ...autoscaled,
+    ]),
+  );
+  // A Secret or a ConfigMap may open data, and what a workload or an operator has made may be either.
+  const nearData = deleted.filter(
+    (object) => isKind(object, SECRET, CONFIG_MAP) || isWorkload(object) || !isBuiltIn(object),
+  );
   await Promise.all([
-    readStatefulWorkloads(reader, [...namespacesOf([...regenerated, ...secrets, ...renamed]), ...autoscaled]),
+    readStatefulWorkloads(reader, [...namespacesOf([...regenerated, ...nearData]), ...autoscaled]),
     readUsers(reader, changes),
   ]);
+  if (nearData.length > 0) await readOwnedSecrets(reader);
   if (deleted.length > 0) await reader.readOwners();
   const { objects, claimsListedIn, absentOwners, gaps } = reader;
   return { objects, claimsListedIn, absentOwners, gaps };

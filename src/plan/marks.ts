@@ -9,6 +9,7 @@ const MAX_RECORDED = 200;
 /** Once its workload has gone, only this mark tells that a Secret is still needed. */
 export function neededSecretTasks(effects: readonly Effect[]): Task[] {
   return effects.flatMap((effect): Task[] => {
+    if (effect.type === "secret-collected") return [{ action: "save", object: refOf(effect.object) }];
     if (effect.type !== "secret-needed") return [];
     const neededBy = effect.neededBy.map(nameOf).sort().slice(0, MAX_RECORDED).join(",");
     const isMarked = effect.object.metadata.annotations?.[NEEDED_BY_ANNOTATION] === neededBy;

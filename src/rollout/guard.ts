@@ -1,9 +1,9 @@
 import { RelatedReader } from "../kube/related-reader.js";
-import { lastingOwnersOf } from "../model/effects/cascade.js";
+import { isScratchOf, lastingOwnersOf } from "../model/effects/cascade.js";
 import { areClaimsListed, deletionOf, type Related } from "../model/effects/changes.js";
 import { effectsOf } from "../model/effects/effects.js";
 import { DATA_AT_STAKE } from "../model/effects/findings.js";
-import { CRD, isBuiltIn, isKind, POD } from "../model/kinds.js";
+import { CRD, isBuiltIn, isKind } from "../model/kinds.js";
 import { groupKindOf, keyOf, type KubeObject, nameOf, type Ref } from "../model/object.js";
 import { mayOwnClaims } from "../model/retention.js";
 import { listed } from "../model/wording.js";
@@ -84,7 +84,7 @@ export async function spareData(run: Run, doomed: KubeObject, sparesResources = 
   const { lost, detachable } = await findDataGoingWith(run, doomed, sparesResources);
   if (lost.length > 0 && !hasConsent(run, doomed)) return `deleting it would delete ${listed(lost.map(nameOf))}`;
   for (const claim of detachable) {
-    await detach(run, claim, (owner) => !isKind(owner, POD));
+    await detach(run, claim, (owner) => !isScratchOf(owner, claim));
     run.keep(claim, "it holds data");
   }
   return undefined;

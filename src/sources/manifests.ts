@@ -106,8 +106,8 @@ function refuseRunTogether({ file, repeatAt }: Located): void {
   );
 }
 
-/** The items of a `List` or a typed list, at any depth; any other document as it is. */
-export function unlisted(at: Located): Located[] {
+/** The items of a `List` or a typed list, at any depth; any other document as it is. `onNullItems` hears of a bare `items:`. */
+export function unlisted(at: Located, onNullItems?: (file: string) => void): Located[] {
   refuseRunTogether(at);
   const { value } = at;
   const kind = stringAt(value, "kind") ?? "";
@@ -118,17 +118,24 @@ export function unlisted(at: Located): Located[] {
       return [at];
     throw errorAt(at, [], `this ${kind} has no items; if it is meant to be empty, write items: []`);
   }
+  if (value.items === null) onNullItems?.(at.file);
   const items = value.items ?? [];
   if (!isList(items)) throw errorAt(at, ["items"], `items must be a list, not ${typeNameOf(items)}`);
   // The API server leaves the type out of a typed list's items.
   const type = kind === "List" ? {} : { apiVersion: value.apiVersion, kind: kind.slice(0, -"List".length) };
   return items.flatMap((item, index) =>
-    unlisted(partOf(at, ["items", index], isJsonObject(item) ? { ...type, ...item } : item)),
+    unlisted(partOf(at, ["items", index], isJsonObject(item) ? { ...type, ...item } : item), onNullItems),
   );
 }
 
-export function documentsIn(files: readonly InputFile[], budget = newAliasBudget()): Located[] {
+export function documentsIn(
+  files: readonly InputFile[],
+  budget = newAliasBudget(),
+  onNullItems?: (file: string) => void,
+): Located[] {
   return files.flatMap(({ file, bytes }) =>
-    parseYamlDocuments(decodeText(bytes, file), file, budget).flatMap((document) => unlisted({ ...document, file })),
+    parseYamlDocuments(decodeText(bytes, file), file, budget).flatMap((document) =>
+      unlisted({ ...document, file }, onNullItems),
+    ),
   );
 }

@@ -1,12 +1,12 @@
 import { basename, dirname, join, relative } from "node:path";
 import { InputError } from "../model/errors.js";
-import type { Release, SourceKind } from "../model/release.js";
+import type { SourceKind } from "../model/release.js";
 import { bundleSource, type FoundBundle } from "./bundle/bundle-source.js";
 import { isBundle } from "./bundle/contents.js";
 import { findAnnotatedBundle, findBareBundle } from "./bundle/layout.js";
 import { type InputFile, namesIn, readFolder } from "./input/files.js";
 import { readUnlessFolder } from "./input/location.js";
-import { documentsIn, type Located, manifestOf } from "./manifests.js";
+import { documentsIn, manifestOf } from "./manifests.js";
 import { type PayloadFiles, payloadInFolder, RELEASE_FOLDER } from "./payload/files.js";
 import { fixedSource } from "./plain.js";
 import type { Source, SourceOptions } from "./source.js";
@@ -56,14 +56,15 @@ export function openBundle(name: string, found: FoundBundle, options: SourceOpti
   return bundleSource(name, found, options);
 }
 
-function openDocuments(
-  name: string,
-  documents: Located[],
-  options: SourceOptions & Pick<Release, "emptyFiles">,
-): Source {
+/** `folder` is the one that holds the files. */
+function openFiles(name: string, folder: string, files: readonly InputFile[], options: SourceOptions): Source {
+  const emptyFiles: string[] = [];
+  const documents = documentsIn(files, undefined, (file) => emptyFiles.push(`a List in ${relative(folder, file)}`));
   if (isBundle(documents)) return openBundle(name, { documents }, options);
   refuseForeignOptions("manifests", name, options);
-  return fixedSource("manifests", name, documents.map(manifestOf), options);
+  const filled = new Set(documents.map(({ file }) => file));
+  emptyFiles.push(...files.flatMap(({ file }) => (filled.has(file) ? [] : relative(folder, file))));
+  return fixedSource("manifests", name, documents.map(manifestOf), { ...options, emptyFiles });
 }
 
 async function openChart(input: string | InputFile, options: SourceOptions): Promise<Source> {
@@ -104,10 +105,7 @@ async function openFolder(folder: string, options: SourceOptions): Promise<Sourc
   const bare = findBareBundle(folder, files);
   if (bare) return openBundle(folder, bare, options);
   refuseNestedSources(folder, files);
-  const documents = documentsIn(files);
-  const filled = new Set(documents.map(({ file }) => file));
-  const emptyFiles = files.flatMap(({ file }) => (filled.has(file) ? [] : relative(folder, file)));
-  return openDocuments(folder, documents, { ...options, emptyFiles });
+  return openFiles(folder, folder, files, options);
 }
 
 async function openImageSource(location: string, options: SourceOptions): Promise<Source> {
@@ -126,5 +124,5 @@ export async function openSource(location: string, options: SourceOptions = {}):
   if (!input) return openFolder(location, options);
   if (GZIP_MAGIC.every((byte, index) => input.bytes[index] === byte)) return openChart(input, options);
   if (MARKERS.has(basename(location)) && !location.includes("://")) return openMarked(location, options);
-  return openDocuments(input.file, documentsIn([input]), options);
+  return openFiles(input.file, dirname(input.file), [input], options);
 }

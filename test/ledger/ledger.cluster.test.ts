@@ -9,6 +9,7 @@ import { type KubeObject, refOf } from "../../src/model/object.js";
 import { listAll } from "../../src/rollout/reading.js";
 import { configMap, namespace } from "../apply/objects.js";
 import { eventually, isWrite, type Scene, test } from "../apply/scene.js";
+import { MEANT } from "../safety/operations.js";
 
 function partsOf({ admin, home }: Scene, part: string): Promise<KubeObject[]> {
   return listAll({ cluster: admin }, { ...SECRET, namespace: home }, { labelSelector: `pawl.dev/ledger-part=${part}` });
@@ -41,7 +42,7 @@ test("a lost ledger is started anew over the objects that run", async ({ scene }
   await scene.install([configMap()]);
   for (const part of [...(await partsOf(scene, "head")), ...(await partsOf(scene, "chunk"))]) await scene.remove(part);
   expect((await scene.install([configMap()])).writes).toEqual([]);
-  expect((await scene.install([configMap("other")])).writes).toContain("delete configmaps/settings");
+  expect((await scene.install([configMap("other")], MEANT)).writes).toContain("delete configmaps/settings");
 });
 
 test("old revisions go with their chunks", async ({ scene }) => {

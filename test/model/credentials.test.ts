@@ -12,6 +12,10 @@ const shown = (value: unknown) => masked(value, [], value, { hide: hidden });
 test.each<object>([
   { adminPassword: "XyZ" },
   { PGPASSWORD: "XyZ" },
+  { DB_PASSWORD_PROD: "XyZ" },
+  { dbpass: "XyZ" },
+  { adminpwd: "XyZ" },
+  { REDIS_AUTH: "XyZ" },
   { DB_PASS_2: "XyZ" },
   { "example.test/api-token": "XyZ" },
   { clientSecret: "XyZ" },
@@ -39,6 +43,7 @@ test.each<object>([
   { env: [{ name: "DB_PASSWORD", valueFrom: { secretKeyRef: { name: "db", key: "password" } } }] },
   { env: [{ name: "DB_PASSWORD", value: "$(ROOT_PASSWORD)" }] },
   { env: [{ name: "PASSWORD_FILE", value: "pw.txt" }] },
+  { auth: "OIDC", passwordPolicy: "strict", command: "mysql --port 3306 -u root" },
   { secretName: "db", secretKey: "db-password" },
   { tokenTTL: "1h", maxTokens: 5, passwordLength: 20, bypass: "all", topologyKey: "zone", accessKeyId: "AKIA" },
   { automountServiceAccountToken: false, requirePassword: "true", password: "" },
@@ -53,6 +58,11 @@ test.each<object>([
 
 test.each([
   ["postgres://app:§@db:5432/app", "p@ss"],
+  ["mysql -uroot -p§ shop", "XyZ"],
+  ["curl -u admin:§ api", "XyZ"],
+  ["CREATE USER app WITH PASSWORD '§';", "XyZ"],
+  ["jdbc:oracle:thin:app/§@db:1521/shop", "XyZ"],
+  ['{"auths":{"r":{"auth":"§"}}}', btoa("app:XyZ")],
   ["redis://:§@cache", "a/b+c"],
   ["https://§@git.test/repo", "0123456789abcdefghijklmn"],
   ["app:§@tcp(db:3306)/app", "XyZ"],

@@ -4,6 +4,7 @@ import { sweepByLabel } from "../../src/engine/sweep.js";
 import { nameOf } from "../../src/model/object.js";
 import { runHelm, writeChart } from "../apply/charts.js";
 import {
+  barePod,
   claim,
   configMap,
   crd,
@@ -26,7 +27,7 @@ import {
   statefulSet,
   withMeta,
 } from "./objects.js";
-import { create, errorsOf, isAlive, keptBy, MEANT, remove, rollBack } from "./operations.js";
+import { create, errorsOf, isAlive, keptBy, MEANT, remove, rollBack, savedCopies } from "./operations.js";
 
 const CONSENT = { waivers: [{ rule: "data-at-stake" }] };
 
@@ -177,6 +178,53 @@ test("a sweep by label spares what would take data with it", async ({ scene }) =
 
   expect([await isAlive(scene, owner), await isAlive(scene, plain)]).toEqual([true, false]);
   await scene.remove(owner);
+});
+
+test("a PVC outlives the Pod that owns it", async ({ scene }) => {
+  await scene.install([configMap(), deployment(), barePod("once")]);
+  await create(scene, ownedBy(claim(), await scene.live(barePod("once"))));
+  expect(keptBy(await scene.install([configMap(), deployment()]))).toEqual(["persistentvolumeclaim/data"]);
+  expect((await scene.live(claim())).metadata).not.toHaveProperty("ownerReferences");
+});
+
+test("a generated value is not replaced under a new key, after its Secret's loss, or by a reinstall", async ({
+  scene,
+}) => {
+  const chart = (version: string, key: string) => {
+    const generated = `apiVersion: v1\nkind: Secret\nmetadata: {name: login}\ndata: {${key}: "{{ randAlpha 9 | b64enc }}"}`;
+    return writeChart(scene, version, `${generated}\n---\n${JSON.stringify(statefulSet({ container: READS_LOGIN }))}`);
+  };
+  const refused = [expect.stringMatching(/^secret\/login .*data-db-0/)];
+  await scene.install(await chart("1.0.0", "old"));
+  expect(errorsOf(await scene.apply(await chart("2.0.0", "new")))).toEqual(refused);
+
+  await scene.remove(secret({}));
+  expect(errorsOf(await scene.apply(await chart("1.1.0", "old")))).toEqual(refused);
+  await scene.install(await chart("1.0.0", "old"));
+
+  await remove(scene);
+  await scene.remove(secret({}));
+  expect(errorsOf(await scene.apply(await chart("1.0.0", "old")))).toEqual(refused);
+});
+
+test("an uninstall keeps a generated ConfigMap for its data, and saves a Secret that goes with its owner", async ({
+  scene,
+}) => {
+  const generated = `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: keys}\ndata: {key: "{{ randAlpha 9 }}"}`;
+  const envFrom = [
+    { configMapRef: { name: "keys" } },
+    { configMapRef: { name: "settings" } },
+    { secretRef: { name: "login", optional: true } },
+  ];
+  const rest = [configMap(), statefulSet({ container: { envFrom } })].map((each) => JSON.stringify(each));
+  await scene.install(await writeChart(scene, "1.0.0", [generated, ...rest].join("\n---\n")));
+  for (const name of ["login", "unread"])
+    await create(scene, ownedBy(secret({ key: "a" }, name), await scene.live(statefulSet())));
+
+  await remove(scene, { data: "keep" });
+
+  expect([await isAlive(scene, configMap("keys")), await isAlive(scene, configMap())]).toEqual([true, false]);
+  expect((await savedCopies(scene)).map(nameOf)).toEqual(["secret/login"]);
 });
 
 test("a class that others use blocks a prune and an uninstall, and the release's own use does not", async ({

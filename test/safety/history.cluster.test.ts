@@ -7,7 +7,7 @@ import { claim, configMap, crd, deployment, helmHook, namespace, object, secret,
 import { test } from "../apply/scene.js";
 import { loseLedger, objectsIn, restoreFromBackup } from "./backup.js";
 import { withMeta } from "./objects.js";
-import { create, errorsOf, isAlive, keptBy, remove, savedCopies } from "./operations.js";
+import { create, errorsOf, isAlive, keptBy, remove, rollBack, savedCopies } from "./operations.js";
 
 const web = (...names: string[]) =>
   deployment("web", {
@@ -166,4 +166,32 @@ test("a restored namespace is found with its ledger lost, beside a CRD that was 
   await scene.install([crd(scene.group), web()]);
 
   expect(await isAlive(scene, configMap("pruned"))).toBe(false);
+});
+
+test("a rollback keeps a rotated credential outside a Secret, and takes another edit back", async ({ scene }) => {
+  const release = (tag: string, value = "first") => [
+    configMap("settings", { adminPassword: value, level: value }),
+    deployment("web", { tag, container: { env: ["DB_PASSWORD", "LEVEL"].map((name) => ({ name, value })) } }),
+  ];
+  await scene.install(release("1.0.0"));
+  await scene.install(release("2.0.0"));
+  for (const edited of release("2.0.0", "rotated")) await scene.edit(edited, edited, "kubectl-edit");
+
+  await rollBack(scene);
+
+  expect((await scene.live(configMap())).data).toEqual({ adminPassword: "rotated", level: "first" });
+  const { env } = (await scene.live(deployment())).spec.template.spec.containers[0];
+  expect(env.map(({ value }: any) => value)).toEqual(["rotated", "first"]);
+});
+
+test("a rollback does not bring back a revoked password with its pruned Secret", async ({ scene }) => {
+  await scene.install([deployment(), secret({ key: "first" })]);
+  await scene.edit(secret({}), { stringData: { key: "rotated" } }, "kubectl-edit");
+  await scene.install([deployment(), secret({ key: "other" }, "renamed")]);
+  expect(errorsOf(await rollBack(scene))).toEqual([expect.stringMatching(/^secret\/login would come back/)]);
+
+  for (const { name } of await pawl.listSaved(scene.admin, scene.id))
+    await pawl.restoreSaved(scene.admin, scene.id, name);
+  expect((await rollBack(scene)).outcome).toBe("succeeded");
+  expect(atob((await scene.live(secret({}))).data.key)).toBe("rotated");
 });

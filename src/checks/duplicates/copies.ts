@@ -1,32 +1,25 @@
-import { imageRefOf } from "../../model/image.js";
 import { installerOf } from "../../model/installer.js";
 import { CLUSTER_ROLE_BINDING, ROLE_BINDING } from "../../model/kinds.js";
 import { isNamesake } from "../../model/namesakes.js";
 import { keyOf, type KubeObject } from "../../model/object.js";
 import { belongsTo } from "../../model/ownership.js";
 import { roleRefOf } from "../../model/rbac.js";
+import { programsOf, runsVariantOf } from "../../model/successors.js";
 import { type Surroundings, Unanswered } from "../../model/surroundings.js";
 import { shipped } from "../neighbours.js";
 import { Policy } from "../permissions/policy.js";
 import type { Upgrade } from "../rule.js";
-import { mainContainersIn, programOf, prunedBy, replicasOf, runsSameProgram } from "../workloads.js";
+import { prunedBy, replicasOf, runsSameProgram } from "../workloads.js";
 import { namesAccountOf } from "./scope.js";
-
-/** Image names that many unrelated operators have. */
-const COMMON_NAME = /^(?:operator|controller|manager|controller-manager|server|agent|app)$/;
 
 export function isRunning(workload: KubeObject): boolean {
   return replicasOf(workload) > 0 && workload.metadata.deletionTimestamp === undefined;
 }
 
-/** Whether the two run one program, be it from a mirror. */
+/** Whether the two run one program, be it from a mirror or built on another base image. */
 export function isCopy(a: KubeObject, b: KubeObject): boolean {
-  const identities = (workload: KubeObject): string[] =>
-    mainContainersIn(workload).flatMap(({ image }) => {
-      const program = programOf(image) ?? "";
-      return COMMON_NAME.test(program) ? (imageRefOf(image)?.repository ?? []) : program || [];
-    });
-  return runsSameProgram(a, b) && (isNamesake(a, b) || identities(a).some((each) => identities(b).includes(each)));
+  if (isNamesake(a, b)) return runsSameProgram(a, b) || runsVariantOf(a, b);
+  return programsOf(a).some((program) => programsOf(b).includes(program));
 }
 
 /** Whether it runs on once the release is applied, as no part of it. */

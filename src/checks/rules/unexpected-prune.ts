@@ -1,6 +1,7 @@
 import { groupBy } from "../../model/group-by.js";
 import { hookOf } from "../../model/hooks.js";
 import { keepsRunning } from "../../model/jobs.js";
+import { isKind, NAMESPACE } from "../../model/kinds.js";
 import { chartOf } from "../../model/namesakes.js";
 import { keyOf, type KubeObject, nameOf } from "../../model/object.js";
 import type { Release } from "../../model/release.js";
@@ -19,11 +20,12 @@ function packageOf(release: Release | undefined): string | undefined {
   return release?.bundle?.packageName ?? release?.values?.chart;
 }
 
-function isSamePackage({ release, facts }: Upgrade, old: readonly KubeObject[]): boolean {
+/** Undefined if that is not known. */
+function isSamePackage({ release, facts }: Upgrade, old: readonly KubeObject[]): boolean | undefined {
   const [before, after] = [packageOf(facts.previous ?? facts.installed), packageOf(release)];
   if (before !== undefined && after !== undefined) return before === after;
   const charts = new Set(old.flatMap((object) => chartOf(object) ?? []));
-  return release.manifests.some(({ object }) => charts.has(chartOf(object) ?? ""));
+  return release.manifests.some(({ object }) => charts.has(chartOf(object) ?? "")) || undefined;
 }
 
 /** An object that goes while another of its kind comes may well be the same one, renamed. */
@@ -46,7 +48,9 @@ function newlyEmptyFiles({ release, facts }: Upgrade): string | undefined {
 /** Why the source is more likely a mistake than the next version. */
 function mismatchOf(upgrade: Upgrade, pruned: readonly KubeObject[]): string | undefined {
   const { release, facts } = upgrade;
-  const wanted = release.manifests.map(({ object }) => object).filter((object) => !hookOf(object));
+  const wanted = release.manifests
+    .map(({ object }) => object)
+    .filter((object) => !hookOf(object) && !isKind(object, NAMESPACE));
   const [staying = [], created = []] = [true, false].map((isListed) =>
     wanted.filter((object) => facts.inventory.has(keyOf(object)) === isListed),
   );
@@ -54,7 +58,7 @@ function mismatchOf(upgrade: Upgrade, pruned: readonly KubeObject[]): string | u
   const workloads = pruned.filter(keepsRunning);
   const isContinued =
     staying.some(keepsRunning) ||
-    workloads.some((old) => created.some((next) => keepsRunning(next) && isRenamed(old, next)));
+    (isSame !== false && workloads.some((old) => created.some((next) => keepsRunning(next) && isRenamed(old, next))));
   if (!isSame && !isContinued && workloads.length > 0) return "the source has no workload in common with the release";
 
   const total = pruned.length + staying.filter((object) => !holdsData(object)).length;

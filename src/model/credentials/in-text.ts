@@ -11,10 +11,15 @@ const FORMS = [
   /(:\/\/)([\w-]{20,500})(?=@(?!sha256:))/g,
   /((?<![\w.-])[\w.-]{1,100}:)([^\s"]{1,200})(?=@(?:tcp|unix)\()/g,
   /(\b(?:Bearer|Basic) )((?=[a-z]{0,100}[A-Z\d])[\w.~+/=-]{16,})/g,
+  /(\b(?:mysql|mariadb)\w{0,10} (?:[^\n|;]{0,200} )?-p)([^\s"']+)/g,
+  /(\bcurl (?:[^\n|;]{0,200} )?(?:-u|--user) ?["']?[^\s:"']{1,100}:)([^\s"']+)/g,
+  /(\b(?:PASSWORD|IDENTIFIED BY) ')([^'\n]+)/g,
+  /(jdbc:oracle:\w+:[^\s/@]{1,100}\/)([^\s@]{1,200})(?=@)/g,
   /(hooks\.slack\.com\/services\/)([\w/]+)/g,
-  /((?<![\w-]))(eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|(?:gh[opsu]_|github_pat_|glpat-|xox[abp]-)[\w-]{16,})/g,
+  /((?<![\w-]))(eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|(?:gh[opsu]_|github_pat_|glpat-|xox[abp]-|[sr]k_live_)[\w-]{16,})/g,
 ];
-const SIGN_OF_FORM = /@|PRIVATE KEY|Bearer |Basic |slack|eyJ|gh[opsu]_|github_pat_|glpat-|xox/;
+const SIGN_OF_FORM =
+  /@|PRIVATE KEY|Bearer |Basic |slack|eyJ|gh[opsu]_|github_pat_|glpat-|xox|k_live_|mysql|mariadb|curl |PASSWORD |IDENTIFIED /;
 /** `-----BEGIN` in base64. */
 const ENCODED_PEM = /LS0tLS1CRUdJTi[A-Za-z\d+/]+=*/g;
 

@@ -4,14 +4,15 @@ const TRAILER = /(?: (?:\d+|old|new|value|hash|base|b|plain|text|txt|data|string
 const CREDENTIAL = new RegExp(
   `(?:${[
     "passwords?|passwd|passphrase|token",
-    "\\b(?:pwd|pw|pass|pgpass|requirepass|masterauth|psk|authorization)",
+    "\\b(?:pw|pass|(?:pg|db|admin|root|user|require)pass|masterauth|psk|authorization)|pwd|\\bredis auth",
+    "\\bpass(?:wor)?d (?:prod(?:uction)?|stag(?:e|ing)|dev|test|admin|root|user|db|primary|secondary|replica|ro|rw)",
     "(?:secret|private|access|api|app|license|encryption|signing|master|account|shared|auth) ?keys?",
     "(?:client|jwt|session|cookie|shared|hmac|signing|consumer) ?secret",
   ].join("|")})$`,
 );
 
 /** These hold a credential or a Secret's name, and only the value tells which. */
-const EITHER = /\b(?:secret|credentials?)$/;
+const EITHER = /\b(?:secret|credentials?)$|^auth$/;
 
 /** `existingSecretKey` and `passwordSecretKey` name a key of a Secret, and nginx's `proxy_pass` an address. */
 const HARMLESS_NAME = /^checksum |\bexisting |(?:password|token) secret key$|^(?:proxy|fastcgi|uwsgi|grpc) pass$/;
@@ -54,5 +55,7 @@ export function mayNameCredential(name: string): boolean {
 /** Whether a field, variable or flag of this name is plainly a credential when it has this value. */
 export function isCredential(name: string, value: string): boolean {
   if (!mayNameCredential(name) || isHarmlessValue(value)) return false;
+  // Docker's `auth` is a login in base64. Elsewhere it names a method.
+  if (name === "auth") return /^[\w+/]{4,}=*$/.test(value) && Buffer.from(value, "base64").toString().includes(":");
   return CREDENTIAL.test(wordsOf(name)) || !OBJECT_NAME.test(value) || RANDOM.test(value);
 }

@@ -7,9 +7,14 @@ import { areClaimsListed, type Changes, type Related } from "./changes.js";
 import type { EffectOf } from "./effect.js";
 import { claimsOfTemplate, claimTemplatesOf, replicasOf } from "./volumes.js";
 
-/** A pod's own PVC is scratch space, which is meant to go with it. */
-export function lastingOwnersOf({ metadata }: KubeObject): OwnerReference[] {
-  return (metadata.ownerReferences ?? []).filter((owner) => !isKind(owner, POD));
+/** The PVC of a generic ephemeral volume is scratch space, which is meant to go with its pod. */
+export function isScratchOf(owner: OwnerReference, object: KubeObject | Ref): boolean {
+  const isNamedAfterIt = refOf(object).name.startsWith(`${owner.name}-`);
+  return isKind(object, CLAIM) && isKind(owner, POD) && owner.controller === true && isNamedAfterIt;
+}
+
+export function lastingOwnersOf(object: KubeObject): OwnerReference[] {
+  return (object.metadata.ownerReferences ?? []).filter((owner) => !isScratchOf(owner, object));
 }
 
 /** What the garbage collector would delete after a plan's deletions: each object whose owners would all be gone. */

@@ -1,5 +1,5 @@
 import type { NotChecked } from "../finding.js";
-import type { KubeObject } from "../object.js";
+import type { KubeObject, ObjectKey } from "../object.js";
 import type { Manifest, ReleaseId } from "../release.js";
 
 /** An object that a plan applies. */
@@ -7,6 +7,8 @@ export interface Write {
   manifest: Manifest;
   /** Absent if the plan creates it. */
   live: KubeObject | undefined;
+  /** Its last manifest, where the release had it and it has since been deleted by hand. */
+  lost?: KubeObject;
   /** The object afterwards: the server's dry run where there is one, and else the manifest. */
   result: KubeObject;
 }
@@ -21,6 +23,8 @@ export interface Changes {
   written: readonly Write[];
   /** All of the release's objects afterwards, changed or not. */
   wanted: readonly KubeObject[];
+  /** The ConfigMaps among `deleted` that hold a generated value, and so may open data as a Secret may. */
+  generated?: ReadonlySet<ObjectKey>;
   /** The kinds of the release's CRDs, as `Kind.group`. Pawl detaches their objects from a built-in owner that goes. */
   ownKinds: ReadonlySet<string>;
 }

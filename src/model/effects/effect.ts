@@ -8,6 +8,8 @@ export type Replacement =
   /** A PVC that exists already. `isOwn` if the release or its StatefulSet made it, and not somebody who filled it. */
   | { type: "existing"; claim: Ref; isOwn: boolean }
   | { type: "sub-path"; before: string; after: string }
+  /** A volume that may hold anything, such as a hostPath. */
+  | { type: "other" }
   | { type: "none" };
 
 /** Something that Kubernetes would do as a result of a plan, beyond what the plan asks for. */
@@ -23,6 +25,8 @@ export type Effect =
   | { type: "in-use"; object: KubeObject; users: Ref[] }
   | { type: "address-released"; object: KubeObject; addresses: string[] }
   /** A Secret would go, and the PVCs that it may open, or the custom resources that name it, would stay. */
-  | { type: "secret-needed"; object: KubeObject; neededBy: Ref[] };
+  | { type: "secret-needed"; object: KubeObject; neededBy: Ref[] }
+  /** The same for one that the garbage collector would delete. Its operator would only own it again, so it is saved. */
+  | { type: "secret-collected"; object: KubeObject; neededBy: Ref[] };
 
 export type EffectOf<Type extends Effect["type"]> = Extract<Effect, { type: Type }>;

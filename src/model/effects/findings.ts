@@ -40,15 +40,21 @@ function stranded({ manifest: { object }, claims, replacement }: EffectOf<"stran
       };
     case "sub-path":
       return {
-        severity: "warning",
+        severity: "error",
         message: `would mount /${replacement.after} of ${names}, while its data is in /${replacement.before}`,
-        remedy: "Keep the old subPath, or move the data to the new one.",
+        remedy: `Keep the old subPath. ${orWaive(object, "Once you have moved the data")}`,
+      };
+    case "other":
+      return {
+        severity: "warning",
+        message: `would mount a volume of another type in place of ${names}, where its present data stays`,
+        remedy: "Make sure that the new volume holds the data that it needs.",
       };
     case "none":
       return {
-        severity: "warning",
-        message: `would no longer mount ${names}, where its data stays`,
-        remedy: "If it still needs that data, keep the volume and its mount.",
+        severity: "error",
+        message: `would start without ${names}, where its data stays`,
+        remedy: `Keep the volume and its mount. ${orWaive(object, "If it no longer needs that data")}`,
       };
   }
 }
@@ -66,6 +72,12 @@ function regenerated({ manifest: { object }, keys, workloads, claims }: EffectOf
 
 function wordingOf(effect: Exclude<Effect, { type: "secret-needed" }>): Wording {
   switch (effect.type) {
+    case "secret-collected":
+      return {
+        severity: "info",
+        message: `would go with its owner, and the data in ${namesBeside(effect.object, effect.neededBy)} may need it`,
+        remedy: 'Pawl saves a copy first, which "pawl saved restore" brings back.',
+      };
     case "cascade":
       return {
         severity: "error",

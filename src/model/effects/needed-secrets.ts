@@ -26,10 +26,13 @@ export function* neededSecrets(
   related: Related,
   known: Claims,
   cascade: Cascade,
-): Iterable<EffectOf<"secret-needed">> {
+): Iterable<EffectOf<"secret-needed" | "secret-collected">> {
   const { id, deleted, written, wanted } = changes;
   const returning = new Set(wanted.map(keyOf));
-  const secrets = deleted.filter((object) => isKind(object, SECRET) && !returning.has(keyOf(object)));
+  const candidates = [...related.objects.filter((object) => cascade.takes(object)), ...deleted].filter(
+    (object) => (isKind(object, SECRET) || changes.generated?.has(keyOf(object))) && !returning.has(keyOf(object)),
+  );
+  const secrets = [...new Map(candidates.map((object) => [keyOf(object), object])).values()];
   if (secrets.length === 0) return;
   const mounted = new Set(
     wanted
@@ -50,7 +53,7 @@ export function* neededSecrets(
     ].filter((claim) => known.mayExist(claim));
     if (claims.length > 0)
       yield {
-        type: "secret-needed",
+        type: deleted.includes(object) ? "secret-needed" : "secret-collected",
         object,
         neededBy: [...new Map(claims.map((claim) => [keyOf(claim), claim])).values()],
       };

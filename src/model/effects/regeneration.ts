@@ -1,15 +1,12 @@
-import { valueAt } from "../json.js";
+import { dataOf } from "../data-keys.js";
 import { isKind, SECRET } from "../kinds.js";
 import { groupKindOf, keyOf, type KubeObject, refOf } from "../object.js";
+import { belongsTo } from "../ownership.js";
 import { isWorkload } from "../workload.js";
 import type { Changes, Related, Write } from "./changes.js";
 import { reads, secretsReadBy } from "./config-use.js";
 import type { EffectOf } from "./effect.js";
-import { type Claims, claimsOf } from "./volumes.js";
-
-function valueOf(config: KubeObject, key: string): unknown {
-  return valueAt(config, "data", key) ?? valueAt(config, "binaryData", key);
-}
+import { type Claims, claimsMadeBy, claimsOf } from "./volumes.js";
 
 /** Whether a workload gives up another Secret for this one, as when the value that names an existing one is lost. */
 function takesPlaceOfAnother(secret: KubeObject, { written }: Changes): boolean {
@@ -19,22 +16,35 @@ function takesPlaceOfAnother(secret: KubeObject, { written }: Changes): boolean 
   });
 }
 
+/** Whether a new workload returns to PVCs that an earlier install has left, and whose Secret has gone. */
+function returnsToData(config: KubeObject, { id, written }: Changes, known: Claims): boolean {
+  return written.some(({ live, result }) => {
+    if (live || !reads(result, config)) return false;
+    const claims = claimsOf(result).flatMap((claim) => known.get(claim) ?? []);
+    return claims.some((claim) => belongsTo(claim, id)) || claimsMadeBy(result, claims).length > 0;
+  });
+}
+
 /** An empty value is a placeholder, and so no data was ever written with it. */
-function replacedKeys({ manifest, live, result }: Write, changes: Changes): string[] {
+function replacedKeys({ manifest, live, lost, result }: Write, changes: Changes, known: Claims): string[] {
   const isAlike = (old: KubeObject): boolean =>
     groupKindOf(old) === groupKindOf(result) && old.metadata.namespace === result.metadata.namespace;
-  // A renamed Secret gets new values just as well.
-  const predecessors = live ? [live] : changes.deleted.filter(isAlike);
+  // A renamed Secret gets new values just as well, and so does a renamed key.
+  const own = live ?? lost;
+  const predecessors = own ? [own] : changes.deleted.filter(isAlike);
+  const takesOver = own
+    ? [...dataOf(own)].some(([key, value]) => value !== "" && !dataOf(result).has(key))
+    : takesPlaceOfAnother(result, changes) || returnsToData(result, changes, known);
   return (manifest.generatedKeys ?? []).filter((key) => {
-    const before = predecessors.map((old) => valueOf(old, key)).filter(Boolean);
-    return before.length > 0 ? !before.includes(valueOf(result, key)) : !live && takesPlaceOfAnother(result, changes);
+    const before = predecessors.map((old) => dataOf(old).get(key)).filter(Boolean);
+    return before.length > 0 ? !before.includes(dataOf(result).get(key)) : takesOver;
   });
 }
 
 /** The generated values that a plan replaces, with the data that may have been written under the old ones. */
 export function* regenerations(changes: Changes, related: Related, known: Claims): Iterable<EffectOf<"regenerated">> {
   for (const write of changes.written.filter(({ manifest }) => manifest.generatedKeys?.length)) {
-    const keys = replacedKeys(write, changes);
+    const keys = replacedKeys(write, changes, known);
     if (keys.length === 0) continue;
     const going = new Set(changes.deleted.map(keyOf));
     const others = related.objects.filter((object) => !going.has(keyOf(object)));

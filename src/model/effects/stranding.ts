@@ -3,7 +3,7 @@ import { objectAt, stringAt } from "../json.js";
 import { isBuiltIn, isKind, STATEFUL_SET } from "../kinds.js";
 import { groupKindOf, keyOf, type KubeObject, nameOf, type Ref, refOf } from "../object.js";
 import { belongsTo } from "../ownership.js";
-import { isRenamed } from "../successors.js";
+import { isRenamed, runsVariantOf } from "../successors.js";
 import type { Cascade } from "./cascade.js";
 import type { Changes, Write } from "./changes.js";
 import type { EffectOf, Replacement } from "./effect.js";
@@ -45,13 +45,15 @@ class Comparison {
     const added = after.filter((volume) => !before.some((other) => sharesClaim(volume, other)));
     for (const volume of before) {
       const claims = volume.claims.filter((claim) => this.#known.mayExist(claim));
-      if (claims.length === 0 || volume.mounts.size === 0 || this.#isHandedOver(claims, result)) continue;
+      if (claims.length === 0 || volume.mounts.size === 0) continue;
+      const atOldPath = after.find(({ mounts }) => [...volume.mounts.keys()].some((path) => mounts.has(path)));
       const same = after.find((other) => sharesClaim(volume, other) && other.mounts.size > 0);
       const successor =
-        after.find(({ mounts }) => [...volume.mounts.keys()].some((path) => mounts.has(path))) ??
-        added.find(({ name }) => name === volume.name) ??
-        added.find((other) => other.claims.length > 0);
-      const replacement = same ? movedSubPath(volume, same) : this.#replacementBy(successor, result);
+        atOldPath ?? added.find(({ name }) => name === volume.name) ?? added.find((other) => other.claims.length > 0);
+      // With the old PVC still mounted, a new one may be the target of a copy. An emptyDir is not.
+      const isKept = same !== undefined && (atOldPath === undefined || atOldPath.claims.length > 0);
+      const replacement = isKept ? movedSubPath(volume, same) : this.#replacementBy(successor, result);
+      if (replacement?.type === "none" && this.#isHandedOver(claims, result)) continue;
       if (replacement) yield { type: "stranded", manifest, claims, replacement };
     }
   }
@@ -74,7 +76,7 @@ class Comparison {
       if (source.ephemeral) return { type: "empty", description: "an ephemeral volume" };
       // A volume with no source is an emptyDir too.
       const isEmptyDir = "emptyDir" in source || Object.keys(source).length === 1;
-      return isEmptyDir ? { type: "empty", description: "an emptyDir" } : { type: "none" };
+      return isEmptyDir ? { type: "empty", description: "an emptyDir" } : { type: "other" };
     }
     const existing = claims.flatMap((claim) => this.#known.get(claim) ?? [])[0];
     if (existing) {
@@ -85,6 +87,15 @@ class Comparison {
     if (!shipped) return { type: "existing", claim: first, isOwn: false };
     return isPrefilled(shipped) ? undefined : { type: "empty", description: `the new, empty ${nameOf(first)}` };
   }
+}
+
+/** Many programs keep their data in /data, and only one in /var/lib/postgresql. */
+function succeeds(next: KubeObject, old: KubeObject): boolean {
+  const pathsOf = (workload: KubeObject): string[] =>
+    volumesOf(workload).flatMap(({ claims, mounts }) => (claims.length > 0 ? [...mounts.keys()] : []));
+  const common = pathsOf(old).filter((path) => pathsOf(next).includes(path));
+  if (common.some((path) => path.lastIndexOf("/") > 0)) return true;
+  return isRenamed(old, next) || (pathsOf(next).length > 0 && runsVariantOf(old, next));
 }
 
 /** The custom resources that go while another of their kind comes, with the one that comes. */
@@ -101,7 +112,7 @@ export function* strandings(changes: Changes, known: Claims, cascade: Cascade): 
   const comparison = new Comparison(changes, known);
   const stateful = changes.deleted.filter((old) => keepsRunning(old) && claimsOf(old).length > 0);
   for (const write of changes.written.filter(({ result }) => keepsRunning(result))) {
-    const predecessors = write.live ? [write.live] : stateful.filter((old) => isRenamed(old, write.result));
+    const predecessors = write.live ? [write.live] : stateful.filter((old) => succeeds(write.result, old));
     for (const old of predecessors) yield* comparison.of(write, old);
   }
   for (const { old, write } of renamedResources(changes)) {

@@ -3,7 +3,7 @@ import { departuresOf } from "../departures.js";
 import { type Facts, isOffline } from "../facts.js";
 import { hookOf } from "../hooks.js";
 import { CRD, isKind } from "../kinds.js";
-import { keyOf, type KubeObject } from "../object.js";
+import { keyOf, type KubeObject, type ObjectKey } from "../object.js";
 import type { Manifest, Release } from "../release.js";
 import { holdsData, isRecreatedHook } from "../retention.js";
 import type { Changes, Related, Write } from "./changes.js";
@@ -12,6 +12,10 @@ import { effectsOf } from "./effects.js";
 export function kindsDefinedBy(objects: Iterable<KubeObject>): Set<string> {
   const shapes = [...objects].filter((object) => isKind(object, CRD)).map(crdShape);
   return new Set(shapes.map(({ kind, group }) => `${kind}.${group}`));
+}
+
+export function generatedIn(release: Release | undefined): Set<ObjectKey> {
+  return new Set(release?.manifests.flatMap(({ object, generatedKeys }) => (generatedKeys ? keyOf(object) : [])));
 }
 
 function isWritten(manifest: Manifest, facts: Facts): boolean {
@@ -26,12 +30,14 @@ function isDeletedHook({ manifest: { object } }: Write): boolean {
 
 /** What bringing the cluster from `facts` to `release` asks of the API server. */
 export function upgradeChanges(release: Release, facts: Facts, { repair = false } = {}): Changes {
+  const installed = new Map(facts.installed?.manifests.map(({ object }) => [keyOf(object), object]));
   const written = release.manifests
     .filter((manifest) => isWritten(manifest, facts))
     .map((manifest): Write => {
       const dryRun = facts.dryRuns.get(manifest);
       const result = dryRun?.outcome === "accepted" ? dryRun.result : manifest.object;
-      return { manifest, live: facts.live.get(keyOf(manifest.object)), result };
+      const live = facts.live.get(keyOf(manifest.object));
+      return { manifest, live, lost: live ? undefined : installed.get(keyOf(manifest.object)), result };
     });
   const pruned = departuresOf(release, facts).flatMap(({ fate, live }) => (fate === "delete" ? [live] : []));
   const liveAmong = (writes: Write[]): KubeObject[] => writes.flatMap(({ live }) => live ?? []);
@@ -42,6 +48,7 @@ export function upgradeChanges(release: Release, facts: Facts, { repair = false 
     recreated: repair ? liveAmong(written.filter(isRefused)) : [],
     written,
     wanted: release.manifests.map(({ object }) => object),
+    generated: generatedIn(facts.installed ?? facts.previous),
     ownKinds: kindsDefinedBy([...facts.inventory.keys()].flatMap((key) => facts.live.get(key) ?? [])),
   };
 }

@@ -10,7 +10,10 @@ export async function reclaim(run: Run, { object, fields }: StepOf<"reclaim">): 
   );
 }
 
+/** The Secret also loses its owners, with which the garbage collector would delete it. */
 export async function markNeeded(run: Run, { object, neededBy }: StepOf<"mark-needed">): Promise<void> {
   const annotations = { [NEEDED_BY_ANNOTATION]: neededBy };
-  await run.amend(object, (live) => (belongsTo(live, run.id) ? { metadata: { annotations } } : undefined));
+  await run.amend(object, (live) =>
+    belongsTo(live, run.id) ? { metadata: { annotations, ownerReferences: null } } : undefined,
+  );
 }

@@ -9,8 +9,9 @@ import type { RenderContext } from "../source.js";
 import { type Chart, fileNameIn } from "./chart.js";
 import { Lookups } from "./lookups.js";
 
-/** The template functions that give another result at each call. */
-const GENERATOR = /\b(?:rand[A-Z]\w*|uuidv\d|gen(?:CA|Private|Self|Signed)\w*|htpasswd|bcrypt|encryptAES|shuffle)\b/;
+/** The template functions that give another result at each call, and a digest of the time. */
+const GENERATOR =
+  /\bnow\b.{0,80}sum\b|\b(?:rand[A-Z]\w*|uuidv\d|gen(?:CA|Private|Self|Signed)\w*|htpasswd|bcrypt|encryptAES|shuffle)\b/;
 const IS_TEMPLATE = /^(?:charts\/[^/]+\/)*templates\//;
 const DATE_AND_TIME = /\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?|\bm=\+[\d.]+/g;
 

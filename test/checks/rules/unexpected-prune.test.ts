@@ -10,6 +10,11 @@ import { checkInline, findingsOf } from "../support.js";
 const maps = (...names: string[]) => names.map((name) => configMap(name));
 const app = (name: string, program = name) => deployment(name, { container: { image: `registry.test/${program}:1` } });
 const fromChart = (subject: any) => withMeta(subject, { labels: { "helm.sh/chart": "shop-1.0.0" } });
+const scaffolded = (name: string) =>
+  deployment(name, {
+    container: { image: `registry.test/${name}/controller:1` },
+    spec: { selector: { matchLabels: { "control-plane": "controller-manager" } } },
+  });
 const crds = ["A", "B", "C", "D"].map((kind) => crd("shop.test", kind));
 
 test.each<[string, any[], any[], RegExp | undefined]>([
@@ -24,6 +29,7 @@ test.each<[string, any[], any[], RegExp | undefined]>([
     [app("blog", "nginx"), ...maps("d", "e", "f")],
     /lacks most/,
   ],
+  ["another operator from the same scaffold", [scaffolded("shop")], [scaffolded("blog")], /no workload in common/],
   ["a renamed workload", [app("shop"), service("shop")], [app("store", "shop"), service("store")], undefined],
   ["one workload of two that goes", [app("shop"), app("cache"), ...maps("a")], [app("shop"), ...maps("a")], undefined],
   [
@@ -69,4 +75,12 @@ test("a file that has become empty is refused only where objects would be pruned
   ]);
   expect(await messages(web, { ...web, "later.yaml": [] })).toEqual([]);
   expect(await messages({ ...web, "later.yaml": [] }, { "web.yaml": ["a", "b"], "later.yaml": [] })).toEqual([]);
+});
+
+test("a bare items: is refused only where objects would be pruned", async () => {
+  const list = (items: unknown) => ({ apiVersion: "v1", kind: "List", items });
+  const countOf = async (from: unknown, to: unknown) =>
+    findingsOf("unexpected-prune", await checkInline([...maps("a", "b"), list(from)], [...maps("a", "b"), list(to)]))
+      .length;
+  expect([await countOf(maps("c"), null), await countOf(maps("c"), []), await countOf([], null)]).toEqual([1, 0, 0]);
 });
