@@ -2,14 +2,14 @@ import { type JsonObject, valueAt } from "./json.js";
 import { CONFIG_MAP, isBuiltIn, isKind, SECRET } from "./kinds.js";
 import { withFieldsHeld } from "./managed-fields.js";
 import { keyOf, type KubeObject, type ManagedFieldsEntry, type ObjectKey } from "./object.js";
-import { belongsTo, FIELD_MANAGER, RELEASE_LABEL, withReleaseLabels } from "./ownership.js";
+import { belongsTo, isPawlsManager, RELEASE_LABEL, withReleaseLabels } from "./ownership.js";
 import { fieldsSetBy, withoutMembers } from "./field-set.js";
 import type { Manifest, ReleaseId } from "./release.js";
 
 /** A restore from backup creates each object anew, so one manager holds all its fields, the release's label too. */
 export function isRestorer(entry: ManagedFieldsEntry): boolean {
   const holdsLabel = valueAt(entry.fieldsV1, "f:metadata", "f:labels", `f:${RELEASE_LABEL}`) !== undefined;
-  return holdsLabel && entry.operation === "Update" && entry.manager !== FIELD_MANAGER;
+  return holdsLabel && entry.operation === "Update" && !isPawlsManager(entry.manager ?? "");
 }
 
 export function isRestored(live: KubeObject, id: ReleaseId): boolean {

@@ -2,14 +2,14 @@ import { isInstallerManager } from "./field-ownership.js";
 import { describeInstaller, installerOf } from "./installer.js";
 import { valueAt } from "./json.js";
 import { type KubeObject, type ManagedFieldsEntry, withMetadata } from "./object.js";
-import { FIELD_MANAGER, isPawlsManager, RELEASE_LABEL } from "./ownership.js";
+import { isPawlsManager, RELEASE_LABEL } from "./ownership.js";
 import { isRestorer } from "./restored.js";
 
 const ARGO_CD_SYNC = /^argocd(-application)?-controller$/;
 
 /** The labels or annotations that another than pawl has set. */
 function setByOthers({ metadata }: KubeObject, field: "labels" | "annotations"): Record<string, string> {
-  const others = (metadata.managedFields ?? []).filter(({ manager }) => manager !== FIELD_MANAGER);
+  const others = (metadata.managedFields ?? []).filter(({ manager = "" }) => !isPawlsManager(manager));
   const isTheirs = (key: string): boolean =>
     key !== RELEASE_LABEL && others.some(({ fieldsV1 }) => valueAt(fieldsV1, "f:metadata", `f:${field}`, `f:${key}`));
   return Object.fromEntries(Object.entries(metadata[field] ?? {}).filter(([key]) => isTheirs(key)));
