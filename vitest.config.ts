@@ -1,43 +1,69 @@
 import { fileURLToPath } from "node:url";
-import { defineConfig } from "vitest/config";
+import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 
-const CLUSTER_TESTS = "test/**/*.cluster.test.ts";
-const CONTROLLER_TESTS = "test/controllers/*.cluster.test.ts";
 const CLIENTS = "test/support/clients-setup.ts";
+const SANDBOX = "test/support/sandbox-setup.ts";
+
+/** The folders that are suites of their own. Elsewhere, a `.cluster.test.ts` needs a server and no other test does. */
+const SUITES = {
+  broker: "test/apps/broker/*.test.ts",
+  browser: "test/apps/web/*.test.ts",
+  platform: "test/apps/controllers/platform/*.test.ts",
+  faults: "test/faults/*.test.ts",
+  e2e: "test/e2e/*.test.ts",
+  "e2e-bench": "test/e2e/bench/*.test.ts",
+};
+const CLUSTER_TESTS = "test/**/*.cluster.test.ts";
+const CONTROLLER_TESTS = "test/apps/controllers/*.cluster.test.ts";
 
 /** The examples import the library by its public name. */
-export const alias = { "pawl/operator": fileURLToPath(new URL("src/operator/index.ts", import.meta.url)) };
+const alias = { "pawl/operator": fileURLToPath(new URL("src/io/runtime/index.ts", import.meta.url)) };
 
-// Without `isolate`, a worker loads the source once, and not for every file.
-const withServer = { isolate: false, testTimeout: 180_000, hookTimeout: 180_000 };
+type Settings = NonNullable<TestProjectInlineConfiguration["test"]>;
+
+function project(name: string, settings: Settings): TestProjectInlineConfiguration {
+  return { resolve: { alias }, test: { name, hookTimeout: 180_000, ...settings } };
+}
+
+/** Each suite runs by itself. */
+function suite(name: keyof typeof SUITES, settings: Settings): TestProjectInlineConfiguration {
+  const groupOrder = 2 + Object.keys(SUITES).indexOf(name);
+  return project(name, { include: [SUITES[name]], maxWorkers: 2, sequence: { groupOrder }, ...settings });
+}
+
+// Without `isolate`, a worker loads the source once. The cluster tests mostly wait, so two cores carry several files.
+const shared = { isolate: false, maxWorkers: 4, testTimeout: 180_000 };
+// More than a few tests at once starve a small node.
+const onRealNode = { globalSetup: "test/e2e/support/setup.ts", maxConcurrency: 3, testTimeout: 600_000 };
 
 export default defineConfig({
   test: {
-    // The cluster tests mostly wait, so even two cores carry several files at once.
-    maxWorkers: 4,
+    coverage: { include: ["src/**"], reporter: ["text-summary", "html"] },
     projects: [
-      {
-        resolve: { alias },
-        test: {
-          name: "unit",
-          isolate: false,
-          include: ["test/**/*.test.ts"],
-          exclude: [CLUSTER_TESTS],
-          testTimeout: 60_000,
-        },
-      },
+      project("unit", {
+        ...shared,
+        include: ["test/**/*.test.ts"],
+        exclude: [CLUSTER_TESTS, ...Object.values(SUITES)],
+        testTimeout: 60_000,
+      }),
       // These let rollouts time out, so they must not be starved by the busy tests below.
-      { test: { ...withServer, name: "controllers", include: [CONTROLLER_TESTS], globalSetup: CLIENTS } },
-      {
-        test: {
-          ...withServer,
-          name: "cluster",
-          include: [CLUSTER_TESTS],
-          exclude: [CONTROLLER_TESTS],
-          globalSetup: [CLIENTS, "test/support/sandbox-setup.ts"],
-          sequence: { groupOrder: 1 },
-        },
-      },
+      project("controllers", { ...shared, include: [CONTROLLER_TESTS], globalSetup: CLIENTS }),
+      project("cluster", {
+        ...shared,
+        include: [CLUSTER_TESTS],
+        exclude: [CONTROLLER_TESTS],
+        globalSetup: [CLIENTS, SANDBOX],
+        sequence: { groupOrder: 1 },
+      }),
+      // Each file runs brokers of its own, in namespaces of its own.
+      suite("broker", { globalSetup: [CLIENTS, SANDBOX], maxConcurrency: 5, testTimeout: 300_000 }),
+      suite("browser", { globalSetup: SANDBOX, maxConcurrency: 2, testTimeout: 240_000 }),
+      // A cluster has one version, so each file starts a sandbox of its own.
+      suite("platform", { globalSetup: CLIENTS, testTimeout: 600_000 }),
+      // Each schedule has a time limit of its own.
+      suite("faults", { globalSetup: SANDBOX, testTimeout: 0 }),
+      suite("e2e", onRealNode),
+      suite("e2e-bench", onRealNode),
     ],
   },
 });

@@ -8,7 +8,7 @@ import { build as buildInGroups } from "rolldown";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 // The code that starts a thread looks for its file beside itself.
-const workers = { "audit-worker": "src/engine/catalog/audit-worker.ts" };
+const workers = { "audit-worker": "src/engine/operations/catalog/audit-worker.ts" };
 
 /**
  * Node spends half a millisecond on each file that it loads, and one file for each set of lazy imports makes a hundred
@@ -35,7 +35,7 @@ rmSync(join(root, "dist"), { recursive: true, force: true });
 const [commandLine, pages] = await Promise.all([
   buildInGroups({
     cwd: root,
-    input: { pawl: "src/cli/main.ts", ...workers },
+    input: { pawl: "src/apps/cli/main.ts", ...workers },
     platform: "node",
     transform: { target: "node20" },
     preserveEntrySignatures: false,
@@ -53,7 +53,7 @@ const [commandLine, pages] = await Promise.all([
   build({
     absWorkingDir: root,
     entryPoints: ["report/main.tsx", "catalog/main.tsx", "dashboard/main.tsx", "style.css"].map((path) => ({
-      in: `src/web/${path}`,
+      in: `src/apps/web/${path}`,
       out: path.split(/[/.]/)[0],
     })),
     outdir: "dist/cli/web",
@@ -64,7 +64,7 @@ const [commandLine, pages] = await Promise.all([
   }),
   build({
     absWorkingDir: root,
-    entryPoints: { engine: "src/engine/index.ts", operator: "src/operator/index.ts", ...workers },
+    entryPoints: { engine: "src/engine/index.ts", operator: "src/io/runtime/index.ts", ...workers },
     outdir: "dist/lib",
     bundle: true,
     splitting: true,

@@ -1,5 +1,5 @@
 import type { Command, Option } from "commander";
-import { createProgram } from "../src/cli/program.js";
+import { createProgram } from "../src/apps/cli/program.js";
 
 export const REFERENCE_FILE = new URL("../docs/commands.md", import.meta.url);
 

@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
-import { OPERATOR_CONDITION } from "../src/controllers/olm/api.js";
-import { pause } from "../src/kube/abort.js";
-import type { Cluster } from "../src/kube/cluster.js";
-import { PawlError } from "../src/model/errors.js";
+import { OPERATOR_CONDITION } from "../src/apps/controllers/olm/api.js";
+import { PawlError } from "../src/core/primitives/errors.js";
+import { pause } from "../src/io/http/abort.js";
+import type { Cluster } from "../src/io/kube/cluster.js";
 
 const PAWL = fileURLToPath(new URL("../dist/cli/pawl.js", import.meta.url));
 

@@ -65,7 +65,7 @@ async function giveTour() {
   try {
     // Unlike `pawl sandbox up`, a sandbox that this process holds ends with it, even after `kill -9`.
     const { tsImport } = await import("tsx/esm/api");
-    const { startSandbox } = await tsImport("../src/sandbox/sandbox.ts", import.meta.url);
+    const { startSandbox } = await tsImport("../src/io/sandbox/sandbox.ts", import.meta.url);
     sandbox = await startSandbox({ signal });
     await walkThrough(sandbox.kubeconfig, signal);
     console.log("\nThat was the tour. For the commands, run: npm start -- --help");

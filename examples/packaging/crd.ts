@@ -1,4 +1,4 @@
-import { type JsonObject, kinds, type KubeObject, type TypeRef } from "pawl/operator";
+import { type JsonObject, type KubeObject, kinds, type TypeRef } from "pawl/operator";
 
 /** `API_GROUP` lets several copies of an example share a cluster, as the end-to-end tests do. */
 export const GROUP = process.env.API_GROUP || "examples.pawl.dev";

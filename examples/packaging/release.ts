@@ -1,4 +1,4 @@
-import { HEALTH_PORT, type JsonObject, kinds, type KubeObject, type Operator, type Permissions } from "pawl/operator";
+import { HEALTH_PORT, type JsonObject, type KubeObject, kinds, type Operator, type Permissions } from "pawl/operator";
 
 /** One version of an operator, from which its manifests and its bundle are made. */
 export interface Release {

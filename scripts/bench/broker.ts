@@ -3,9 +3,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { pause } from "../../src/kube/abort.js";
-import { type JsonObject, stringAt } from "../../src/model/json.js";
-import { startSandbox } from "../../src/sandbox/sandbox.js";
+import { type JsonObject, stringAt } from "../../src/core/primitives/json.js";
+import { pause } from "../../src/io/http/abort.js";
+import { startSandbox } from "../../src/io/sandbox/sandbox.js";
 import { type Measurement, median, PAWL, requestsDuring } from "./measure.js";
 
 const SERVICES = fileURLToPath(new URL("../../examples/services", import.meta.url));

@@ -1,4 +1,4 @@
-import type { AuditReport } from "../../src/model/catalog-report.js";
+import type { AuditReport } from "../../src/core/release/reports/catalog-report.js";
 import { type Measurement, median, PAWL, runWithPeak } from "./measure.js";
 
 const ROUNDS = 5;

@@ -1,12 +1,12 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Cluster } from "../../src/kube/cluster.js";
-import { connect } from "../../src/kube/connect.js";
-import type { JsonObject } from "../../src/model/json.js";
-import { CRD } from "../../src/model/kinds.js";
-import type { KubeObject } from "../../src/model/object.js";
-import { startSandbox } from "../../src/sandbox/sandbox.js";
+import { CRD } from "../../src/core/k8s/kinds.js";
+import type { KubeObject } from "../../src/core/k8s/object.js";
+import type { JsonObject } from "../../src/core/primitives/json.js";
+import type { Cluster } from "../../src/io/kube/cluster.js";
+import { connect } from "../../src/io/kube/connect.js";
+import { startSandbox } from "../../src/io/sandbox/sandbox.js";
 import { BARE_NODE, type Measurement, PAWL, runWithPeak } from "./measure.js";
 
 const OBJECTS = 50_000;

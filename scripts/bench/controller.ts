@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/controllers/olm/api.js";
-import { pause } from "../../src/kube/abort.js";
-import type { Cluster } from "../../src/kube/cluster.js";
-import { connect } from "../../src/kube/connect.js";
-import { type JsonObject, stringAt } from "../../src/model/json.js";
-import { CONFIG_MAP, NAMESPACE } from "../../src/model/kinds.js";
-import { startSandbox } from "../../src/sandbox/sandbox.js";
+import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/apps/controllers/olm/api.js";
+import { CONFIG_MAP, NAMESPACE } from "../../src/core/k8s/kinds.js";
+import { type JsonObject, stringAt } from "../../src/core/primitives/json.js";
+import { pause } from "../../src/io/http/abort.js";
+import type { Cluster } from "../../src/io/kube/cluster.js";
+import { connect } from "../../src/io/kube/connect.js";
+import { startSandbox } from "../../src/io/sandbox/sandbox.js";
 import { withController } from "../controller-process.js";
 import { BARE_NODE, type Measurement, requestsDuring, runWithPeak } from "./measure.js";
 

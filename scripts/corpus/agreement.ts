@@ -1,5 +1,5 @@
+import { nameOf } from "../../src/core/k8s/object.js";
 import type { CheckResult, Finding } from "../../src/engine/index.js";
-import { nameOf } from "../../src/model/object.js";
 
 const RULE_BY_LABEL: Readonly<Record<string, string>> = {
   "selector-immutable": "immutable-field",

@@ -1,7 +1,7 @@
+import { CONFIG_MAP, NAMESPACE, SERVICE_ACCOUNT } from "../../src/core/k8s/kinds.js";
+import { fullNameOf, keyOf, type ObjectKey } from "../../src/core/k8s/object.js";
 import type { Cluster, KubeObject, Ref } from "../../src/engine/index.js";
-import { CONFIG_MAP, NAMESPACE, SERVICE_ACCOUNT } from "../../src/model/kinds.js";
-import { fullNameOf, keyOf, type ObjectKey } from "../../src/model/object.js";
-import { listAll } from "../../src/rollout/reading.js";
+import { listAll } from "../../src/io/kube/reading.js";
 import { existing, onceSettled } from "./props.js";
 import { objectsOf, type Scene } from "./scene.js";
 

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { InputError, messageOf } from "../../src/model/errors.js";
-import { groupBy } from "../../src/model/group-by.js";
-import { isList, stringAt, stringsAt } from "../../src/model/json.js";
+import { InputError, messageOf } from "../../src/core/primitives/errors.js";
+import { groupBy } from "../../src/core/primitives/group-by.js";
+import { isList, stringAt, stringsAt } from "../../src/core/primitives/json.js";
 
 /** An upgrade between two bundles, with what a real API server said of it. */
 export interface Edge {

@@ -1,10 +1,10 @@
+import { crdShape, resourcesServedBy } from "../../src/core/k8s/crd.js";
+import { CRD, isKind } from "../../src/core/k8s/kinds.js";
+import { fullNameOf, groupKindOf, keyOf, refOf, withMetadata } from "../../src/core/k8s/object.js";
+import { isJsonObject, isList, type JsonObject, valueAt } from "../../src/core/primitives/json.js";
+import type { Manifest } from "../../src/core/release/release.js";
 import type { Cluster, KubeObject } from "../../src/engine/index.js";
-import { ApiError, UnknownKindError } from "../../src/kube/api-error.js";
-import { crdShape, resourcesServedBy } from "../../src/model/crd.js";
-import { isJsonObject, isList, type JsonObject, valueAt } from "../../src/model/json.js";
-import { CRD, isKind } from "../../src/model/kinds.js";
-import { fullNameOf, groupKindOf, keyOf, refOf, withMetadata } from "../../src/model/object.js";
-import type { Manifest } from "../../src/model/release.js";
+import { ApiError, UnknownKindError } from "../../src/io/kube/api-error.js";
 import type { Side } from "./scene.js";
 
 export interface Example {

@@ -1,8 +1,8 @@
 // Installs, checks, upgrades and uninstalls real operator bundles in a sandbox. See docs/corpus.md.
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
-import { InputError, PawlError } from "../../src/model/errors.js";
-import { startSandbox } from "../../src/sandbox/sandbox.js";
+import { InputError, PawlError } from "../../src/core/primitives/errors.js";
+import { startSandbox } from "../../src/io/sandbox/sandbox.js";
 import { courseOf, type Edge, readEdges, subsetOf } from "./edges.js";
 import { runCorpus } from "./run.js";
 

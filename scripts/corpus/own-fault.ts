@@ -1,7 +1,7 @@
+import { isBuiltIn } from "../../src/core/k8s/kinds.js";
+import { keyOf, nameOf, withMetadata } from "../../src/core/k8s/object.js";
 import type { Cluster, Finding } from "../../src/engine/index.js";
-import { hasStatus, UnknownKindError } from "../../src/kube/api-error.js";
-import { isBuiltIn } from "../../src/model/kinds.js";
-import { keyOf, nameOf, withMetadata } from "../../src/model/object.js";
+import { hasStatus, UnknownKindError } from "../../src/io/kube/api-error.js";
 import type { Side } from "./scene.js";
 
 /**

@@ -1,11 +1,11 @@
+import { crdShape, resourcesServedBy } from "../../src/core/k8s/crd.js";
+import { CRD, isKind, NAMESPACE } from "../../src/core/k8s/kinds.js";
+import { fullNameOf, keyOf, refOf } from "../../src/core/k8s/object.js";
+import { PawlError } from "../../src/core/primitives/errors.js";
 import type { Cluster, KubeObject, Ref } from "../../src/engine/index.js";
-import { pause } from "../../src/kube/abort.js";
-import { hasStatus, UnknownKindError } from "../../src/kube/api-error.js";
-import { PawlError } from "../../src/model/errors.js";
-import { crdShape, resourcesServedBy } from "../../src/model/crd.js";
-import { CRD, isKind, NAMESPACE } from "../../src/model/kinds.js";
-import { fullNameOf, keyOf, refOf } from "../../src/model/object.js";
-import { readLive } from "../../src/rollout/reading.js";
+import { pause } from "../../src/io/http/abort.js";
+import { hasStatus, UnknownKindError } from "../../src/io/kube/api-error.js";
+import { readLive } from "../../src/io/kube/reading.js";
 
 const POLL_MS = 500;
 const PATIENCE_MS = 180_000;

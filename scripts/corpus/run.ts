@@ -1,9 +1,9 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { SANDBOX_MARKER } from "../../src/core/k8s/sandbox-marker.js";
+import { InputError, messageOf } from "../../src/core/primitives/errors.js";
 import { type Cluster, connect } from "../../src/engine/index.js";
-import { InputError, messageOf } from "../../src/model/errors.js";
-import { SANDBOX_MARKER } from "../../src/model/sandbox-marker.js";
 import { TestRegistry } from "../../test/support/registry.js";
 import { withController } from "../controller-process.js";
 import { census, changesSince } from "./census.js";

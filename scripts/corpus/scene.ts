@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
+import { API_SERVICE, isKind } from "../../src/core/k8s/kinds.js";
+import { keyOf } from "../../src/core/k8s/object.js";
+import type { Release } from "../../src/core/release/release.js";
 import { type KubeObject, openSource, type ReleaseId, type Source } from "../../src/engine/index.js";
-import { renderRelease } from "../../src/engine/render.js";
-import { API_SERVICE, isKind } from "../../src/model/kinds.js";
-import { keyOf } from "../../src/model/object.js";
-import type { Release } from "../../src/model/release.js";
+import { renderRelease } from "../../src/engine/operations/render.js";
 import type { Edge } from "./edges.js";
 import { EVERYTHING } from "./lanes.js";
 import { type StandIn, standInsFor } from "./stand-ins.js";

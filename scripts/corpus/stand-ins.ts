@@ -1,8 +1,6 @@
-import { typeNameOf } from "../../src/checks/api-history.js";
-import { podOf } from "../../src/checks/pods/pod-of.js";
-import type { Finding, KubeObject, Ref } from "../../src/engine/index.js";
-import { crdShape } from "../../src/model/crd.js";
-import { groupBy } from "../../src/model/group-by.js";
+import { typeNameOf } from "../../src/core/checks/api-history.js";
+import { podOf } from "../../src/core/checks/pods/pod-of.js";
+import { crdShape } from "../../src/core/k8s/crd.js";
 import {
   CLAIM,
   CLUSTER_ROLE,
@@ -12,11 +10,13 @@ import {
   isKind,
   isKnownClusterScoped,
   SERVICE_ACCOUNT,
-} from "../../src/model/kinds.js";
-import { groupKindOf, groupOf, keyOf, nameOf, type TypeRef, versionOf } from "../../src/model/object.js";
-import { type Requirement, requirementsOf } from "../../src/model/pod-requirements.js";
-import type { Release } from "../../src/model/release.js";
-import { isWorkload, serviceAccountNameOf } from "../../src/model/workload.js";
+} from "../../src/core/k8s/kinds.js";
+import { groupKindOf, groupOf, keyOf, nameOf, type TypeRef, versionOf } from "../../src/core/k8s/object.js";
+import { type Requirement, requirementsOf } from "../../src/core/k8s/pod-requirements.js";
+import { isWorkload, serviceAccountNameOf } from "../../src/core/k8s/workload.js";
+import { groupBy } from "../../src/core/primitives/group-by.js";
+import type { Release } from "../../src/core/release/release.js";
+import type { Finding, KubeObject, Ref } from "../../src/engine/index.js";
 
 /** Something that a release needs from outside, in its emptiest form. */
 export interface StandIn {

@@ -1,4 +1,4 @@
-import { groupBy } from "../../src/model/group-by.js";
+import { groupBy } from "../../src/core/primitives/group-by.js";
 
 /** What is counted, in the order of the report. */
 export const STAGES = {

@@ -1,10 +1,14 @@
+import { crdShape } from "../../src/core/k8s/crd.js";
+import { NAMESPACE } from "../../src/core/k8s/kinds.js";
+import { fullNameOf, keyOf, refOf } from "../../src/core/k8s/object.js";
+import { messageOf } from "../../src/core/primitives/errors.js";
 import {
-  apply,
   type ApplyOptions,
-  checkCluster,
-  checkOffline,
+  apply,
   type CheckResult,
   type Cluster,
+  checkCluster,
+  checkOffline,
   type Finding,
   type Finished,
   history,
@@ -13,14 +17,10 @@ import {
   type ReleaseEvent,
   uninstall,
 } from "../../src/engine/index.js";
-import { crdShape } from "../../src/model/crd.js";
-import { messageOf } from "../../src/model/errors.js";
-import { NAMESPACE } from "../../src/model/kinds.js";
-import { fullNameOf, keyOf, refOf } from "../../src/model/object.js";
 import { disagreements, unreportedLabels } from "./agreement.js";
 import { leftoversOf } from "./census.js";
 import { type Course, courseOf, type Edge } from "./edges.js";
-import { createExamples, crdOf, damageTo, type Examples, lostAtNextWrite } from "./examples.js";
+import { crdOf, createExamples, damageTo, type Examples, lostAtNextWrite } from "./examples.js";
 import { ownFaultOf } from "./own-fault.js";
 import { existing, Props, removeAll } from "./props.js";
 import { objectsOf, type Scene, type Side } from "./scene.js";

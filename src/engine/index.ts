@@ -1,11 +1,6 @@
-export * from "../catalog/index.js";
-export type { Waiver } from "../checks/waivers.js";
-export type { Cluster, ConnectOptions } from "../kube/cluster.js";
-export { connect } from "../kube/connect.js";
-export type { AuditReport, CheckedEdge, PathReport } from "../model/catalog-report.js";
-export type { FieldChange, ObjectChange } from "../model/change.js";
-export type { ValuesOrigin } from "../model/chart-values.js";
-export { ClusterAccessError, InputError, type Origin, PawlError } from "../model/errors.js";
+export type { Waiver } from "../core/checks/waivers.js";
+export type { KubeObject, Ref } from "../core/k8s/object.js";
+export { ClusterAccessError, InputError, type Origin, PawlError } from "../core/primitives/errors.js";
 export type {
   Finished,
   Progress,
@@ -14,33 +9,45 @@ export type {
   RevisionState,
   RevisionSummary,
   Wait,
-} from "../model/events.js";
-export type { CheckResult, Finding, NotChecked, Severity, Verdict } from "../model/finding.js";
-export type { Edit, Mapping } from "../model/mapping.js";
-export type { KubeObject, Ref } from "../model/object.js";
-export type { PlanReport, ReportedStep } from "../model/plan-report.js";
-export type { ReleaseId } from "../model/release.js";
-export { readMapping } from "../sources/mapping-file.js";
-export { openSource } from "../sources/open.js";
-export { readObjects } from "../sources/read-objects.js";
-export type { Source, SourceOptions } from "../sources/source.js";
-export { apply, type ApplyOptions } from "./apply.js";
-export { applyPackage, type ApplyPackageOptions } from "./catalog/apply-package.js";
-export { auditCatalog, type AuditOptions } from "./catalog/audit.js";
-export { type PackageRequest, upgradePath } from "./catalog/upgrade-path.js";
-export { checkCluster, checkOffline, type ClusterCheckOptions, type OfflineCheckOptions } from "./check.js";
-export { type ClusterVersionWaitOptions, waitForClusterVersion } from "./cluster-version-wait.js";
+} from "../core/release/events.js";
+export type { CheckResult, Finding, NotChecked, Severity, Verdict } from "../core/release/finding.js";
+export type { Edit, Mapping } from "../core/release/mapping.js";
+export type { ReleaseId } from "../core/release/release.js";
+export type { AuditReport, CheckedEdge, PathReport } from "../core/release/reports/catalog-report.js";
+export type { FieldChange, ObjectChange } from "../core/release/reports/change.js";
+export type { PlanReport, ReportedStep } from "../core/release/reports/plan-report.js";
+export type { ValuesOrigin } from "../core/release/values/chart-values.js";
+export * from "../inputs/repositories/olm/index.js";
+export { readMapping } from "../inputs/sources/mapping-file.js";
+export { openSource } from "../inputs/sources/open.js";
+export { readObjects } from "../inputs/sources/read-objects.js";
+export type { Source, SourceOptions } from "../inputs/sources/source.js";
+export type { Cluster, ConnectOptions } from "../io/kube/cluster.js";
+export { connect } from "../io/kube/connect.js";
+export { type ApplyOptions, apply } from "./operations/apply.js";
+export { type ApplyPackageOptions, applyPackage } from "./operations/catalog/apply-package.js";
+export { type AuditOptions, auditCatalog } from "./operations/catalog/audit.js";
+export { type PackageRequest, upgradePath } from "./operations/catalog/upgrade-path.js";
+export { type ClusterCheckOptions, checkCluster, checkOffline, type OfflineCheckOptions } from "./operations/check.js";
+export { type ClusterVersionWaitOptions, waitForClusterVersion } from "./operations/cluster-version-wait.js";
 export {
-  doctor,
   type DoctorFinding,
-  doctorOffline,
   type DoctorOptions,
   type DoctorResult,
+  doctor,
+  doctorOffline,
   type OfflineDoctorOptions,
-} from "./doctor.js";
-export { history, status, statuses, waitFor, type WaitOptions } from "./look-on.js";
-export { plan, planOffline, type PlanOptions } from "./plan.js";
-export { rollback, type RollbackOptions } from "./rollback.js";
-export { deleteSaved, listSaved, type RestoreOptions, restoreSaved, savedObjects, type SavedSummary } from "./saved.js";
-export { previewUninstall, uninstall, type UninstallOptions } from "./uninstall.js";
-export { releaseValues, type ValuesOptions } from "./values.js";
+} from "./operations/doctor.js";
+export { history, status, statuses, type WaitOptions, waitFor } from "./operations/look-on.js";
+export { type PlanOptions, plan, planOffline } from "./operations/plan.js";
+export { type RollbackOptions, rollback } from "./operations/rollback.js";
+export {
+  deleteSaved,
+  listSaved,
+  type RestoreOptions,
+  restoreSaved,
+  type SavedSummary,
+  savedObjects,
+} from "./operations/saved.js";
+export { previewUninstall, type UninstallOptions, uninstall } from "./operations/uninstall/uninstall.js";
+export { releaseValues, type ValuesOptions } from "./operations/values/values.js";

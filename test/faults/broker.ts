@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
 import { expect } from "vitest";
-import { runBroker } from "../../src/broker/run.js";
-import { NAMESPACE, SECRET } from "../../src/model/kinds.js";
-import { nameOf } from "../../src/model/object.js";
-import { ASYNC, bindingPath, instancePath, offer } from "../broker/market.js";
-import { LOGIN, type Reply, send } from "../broker/replica.js";
-import { SERVICES, writeFolder } from "../broker/services.js";
+import { runBroker } from "../../src/apps/broker/run.js";
+import { NAMESPACE, SECRET } from "../../src/core/k8s/kinds.js";
+import { nameOf } from "../../src/core/k8s/object.js";
+import { ASYNC, bindingPath, instancePath, offer } from "../apps/broker/market.js";
+import { LOGIN, type Reply, send } from "../apps/broker/replica.js";
+import { SERVICES, writeFolder } from "../apps/broker/services.js";
 import type { Life, Scenario, Stage } from "./scenario.js";
 import { poll, serveUser } from "./server.js";
 

@@ -1,10 +1,10 @@
 // The scenarios of the command line.
 import { expect } from "vitest";
+import { NAMESPACE, POD } from "../../src/core/k8s/kinds.js";
+import { UnknownReleaseError } from "../../src/core/release/release.js";
 import * as pawl from "../../src/engine/index.js";
-import { UnknownReleaseError } from "../../src/ledger/ledger.js";
-import { NAMESPACE, POD } from "../../src/model/kinds.js";
-import { helmHook } from "../apply/objects.js";
-import { ownedBy, TAKES_CLAIMS, V1_TO_V2, V2 } from "../lifecycle/ovens.js";
+import { helmHook } from "../engine/operations/apply/objects.js";
+import { ownedBy, TAKES_CLAIMS, V1_TO_V2, V2 } from "../engine/operations/lifecycle/ovens.js";
 import { startPawl } from "../support/pawl.js";
 import { inline, type Life, type Scenario, type Stage } from "./scenario.js";
 

@@ -1,10 +1,10 @@
 // What must hold of a run's history, whatever its end.
 import { expect } from "vitest";
-import { recordIn } from "../../src/ledger/ledger.js";
-import { PART_LABEL } from "../../src/ledger/names.js";
-import { latestOf, summaryOf } from "../../src/ledger/record.js";
-import type { Progress } from "../../src/model/events.js";
-import type { TypeRef } from "../../src/model/object.js";
+import type { TypeRef } from "../../src/core/k8s/object.js";
+import type { Progress } from "../../src/core/release/events.js";
+import { recordIn } from "../../src/engine/ledger/ledger.js";
+import { PART_LABEL } from "../../src/engine/ledger/names.js";
+import { latestOf, summaryOf } from "../../src/engine/ledger/record.js";
 import { isAccepted, isCreation, isOnLease, isWrite, type Sent } from "./requests.js";
 
 const landed = (sent: Sent[]) => sent.filter(({ request }) => isWrite(request) && isAccepted(request));

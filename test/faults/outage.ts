@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Sandbox } from "../../src/sandbox/sandbox.js";
-import { eventually } from "../lifecycle/bakery.js";
-import type { Cluster } from "../../src/kube/cluster.js";
+import type { Cluster } from "../../src/io/kube/cluster.js";
+import type { Sandbox } from "../../src/io/sandbox/sandbox.js";
+import { eventually } from "../engine/operations/lifecycle/bakery.js";
 
 const LEAD_MS = 15;
 

@@ -1,6 +1,6 @@
 // What the schedules and the invariants need to know of a request.
-import { MUST_NOT_EXIST } from "../../src/model/object.js";
-import { isWrite } from "../apply/scene.js";
+import { MUST_NOT_EXIST } from "../../src/core/k8s/object.js";
+import { isWrite } from "../engine/operations/apply/scene.js";
 import type { ProxiedRequest } from "../support/fault-proxy.js";
 
 /** A request that went through one of a run's proxies. */

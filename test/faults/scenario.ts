@@ -1,12 +1,12 @@
 import type { ChildProcess } from "node:child_process";
-import { connect } from "../../src/kube/connect.js";
-import type { Cluster } from "../../src/kube/cluster.js";
-import { PawlError } from "../../src/model/errors.js";
-import type { Progress } from "../../src/model/events.js";
-import type { TypeRef } from "../../src/model/object.js";
-import { listAll } from "../../src/rollout/reading.js";
-import type { Olm } from "../controllers/olm.js";
-import { Bakery } from "../lifecycle/bakery.js";
+import type { TypeRef } from "../../src/core/k8s/object.js";
+import { PawlError } from "../../src/core/primitives/errors.js";
+import type { Progress } from "../../src/core/release/events.js";
+import type { Cluster } from "../../src/io/kube/cluster.js";
+import { connect } from "../../src/io/kube/connect.js";
+import { listAll } from "../../src/io/kube/reading.js";
+import type { Olm } from "../apps/controllers/olm.js";
+import { Bakery } from "../engine/operations/lifecycle/bakery.js";
 import type { ProxiedRequest } from "../support/fault-proxy.js";
 
 /** One run's own namespace and API group, on a cluster that it shares with the others. */

@@ -1,6 +1,6 @@
-import { pause } from "../../src/kube/abort.js";
-import type { Cluster } from "../../src/kube/cluster.js";
-import { jsonLog, type Log } from "../../src/operator/log.js";
+import { pause } from "../../src/io/http/abort.js";
+import type { Cluster } from "../../src/io/kube/cluster.js";
+import { jsonLog, type Log } from "../../src/io/runtime/log.js";
 import { startPawl } from "../support/pawl.js";
 import { inline, type Life } from "./scenario.js";
 

@@ -1,10 +1,10 @@
-import { storedIn, KIND_LABEL } from "../../src/broker/state/store.js";
-import { Copies } from "../../src/ledger/copies.js";
-import { readInventory, recordIn } from "../../src/ledger/ledger.js";
-import { PART_LABEL, LEDGER_LABEL } from "../../src/ledger/names.js";
-import { summaryOf } from "../../src/ledger/record.js";
-import * as kinds from "../../src/model/kinds.js";
-import { keyOf, nameOf } from "../../src/model/object.js";
+import { KIND_LABEL, storedIn } from "../../src/apps/broker/state/store.js";
+import * as kinds from "../../src/core/k8s/kinds.js";
+import { keyOf, nameOf } from "../../src/core/k8s/object.js";
+import { Copies } from "../../src/engine/ledger/copies.js";
+import { readInventory, recordIn } from "../../src/engine/ledger/ledger.js";
+import { LEDGER_LABEL, PART_LABEL } from "../../src/engine/ledger/names.js";
+import { summaryOf } from "../../src/engine/ledger/record.js";
 import { generalized } from "./requests.js";
 import type { Scenario, Stage } from "./scenario.js";
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { selfSigned } from "../kube/certificates.js";
-import { Random } from "../schema/random.js";
+import { Random } from "../core/schema/random.js";
+import { selfSigned } from "../io/kube/certificates.js";
 import { EXPIRY_FRAME, type Fault, type FaultProxy, type Secured } from "../support/fault-proxy.js";
 import { isWrite, type Sent } from "./requests.js";
 import type { Stage } from "./scenario.js";

@@ -1,10 +1,10 @@
 import { expect } from "vitest";
-import * as api from "../../src/controllers/olm/api.js";
-import { olmFront } from "../../src/controllers/olm/front.js";
-import { controllerOperator } from "../../src/controllers/program.js";
-import { operate } from "../../src/operator/operator.js";
-import { line } from "../catalog/fixtures.js";
-import { Tenant } from "../controllers/olm.js";
+import * as api from "../../src/apps/controllers/olm/api.js";
+import { olmFront } from "../../src/apps/controllers/olm/front.js";
+import { controllerOperator } from "../../src/apps/controllers/program.js";
+import { operate } from "../../src/io/runtime/operator.js";
+import { Tenant } from "../apps/controllers/olm.js";
+import { line } from "../inputs/repositories/olm/fixtures.js";
 import type { Life, Scenario, Stage } from "./scenario.js";
 import { poll, serveUser } from "./server.js";
 

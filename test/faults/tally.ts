@@ -1,4 +1,4 @@
-import { groupBy } from "../../src/model/group-by.js";
+import { groupBy } from "../../src/core/primitives/group-by.js";
 import type { Verdict } from "./rig.js";
 
 const ORDEALS = ["kill", "pause", "storm", "restart"];

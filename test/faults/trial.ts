@@ -1,8 +1,8 @@
 import { expect, vi } from "vitest";
-import { messageOf } from "../../src/model/errors.js";
-import { LEASE, NAMESPACE } from "../../src/model/kinds.js";
-import { refOf } from "../../src/model/object.js";
-import type { Olm } from "../controllers/olm.js";
+import { LEASE, NAMESPACE } from "../../src/core/k8s/kinds.js";
+import { refOf } from "../../src/core/k8s/object.js";
+import { messageOf } from "../../src/core/primitives/errors.js";
+import type { Olm } from "../apps/controllers/olm.js";
 import { type Fault, type FaultProxy, type Secured, startProxy } from "../support/fault-proxy.js";
 import { expectNothingUnseen, expectRising, expectStoredCountsRising, jobsStarted } from "./invariants.js";
 import { namer, type Sent } from "./requests.js";

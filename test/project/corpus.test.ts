@@ -5,7 +5,7 @@ import { disagreements, unreportedLabels } from "../../scripts/corpus/agreement.
 import { courseOf, type Edge, subsetOf } from "../../scripts/corpus/edges.js";
 import { lostPaths } from "../../scripts/corpus/examples.js";
 import { EVERYTHING, runInLanes } from "../../scripts/corpus/lanes.js";
-import type { CheckResult, Severity } from "../../src/model/finding.js";
+import type { CheckResult, Severity } from "../../src/core/release/finding.js";
 
 const edge = (name: string, ...labels: string[]): Edge => ({ name, package: name, from: "", to: "", labels });
 

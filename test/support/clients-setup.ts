@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { ensureBinaries } from "../../src/sandbox/binaries.js";
+import { ensureBinaries } from "../../src/io/sandbox/binaries.js";
 
 /** A folder of links, so that nothing else beside kubectl and helm moves to the front of PATH. */
 export default async function setup(): Promise<() => void> {

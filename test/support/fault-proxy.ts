@@ -14,9 +14,9 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { resolveSettings } from "../../src/kube/resolve-settings.js";
-import { Transport } from "../../src/kube/transport.js";
-import { parseJson, stringifyJson } from "../../src/model/json-text.js";
+import { parseJson, stringifyJson } from "../../src/core/primitives/json-text.js";
+import { resolveSettings } from "../../src/io/kube/resolve-settings.js";
+import { Transport } from "../../src/io/kube/transport.js";
 
 export interface ProxiedRequest {
   method: string;

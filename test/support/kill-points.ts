@@ -1,4 +1,4 @@
-import { Random } from "../schema/random.js";
+import { Random } from "../core/schema/random.js";
 
 const SAMPLED = 2;
 const LONGEST_GAP = 6;

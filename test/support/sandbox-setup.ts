@@ -9,7 +9,7 @@ declare module "vitest" {
 
 async function provideCluster(): Promise<{ kubeconfig: string; stop?(): Promise<void> }> {
   if (process.env.PAWL_TEST_KUBECONFIG) return { kubeconfig: process.env.PAWL_TEST_KUBECONFIG };
-  const { startSandbox } = await import("../../src/sandbox/sandbox.js");
+  const { startSandbox } = await import("../../src/io/sandbox/sandbox.js");
   return startSandbox();
 }
 

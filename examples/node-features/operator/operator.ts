@@ -1,11 +1,11 @@
 import {
-  allow,
   APPLY,
+  allow,
   type Context,
   controller,
   controllerOf,
-  kinds,
   type KubeObject,
+  kinds,
   markNotReady,
   type NewCondition,
   numberAt,

@@ -1,4 +1,4 @@
-import { allow, APPLY, HEALTH_PORT, kinds, type KubeObject, ownedBy, type Permissions } from "pawl/operator";
+import { APPLY, allow, HEALTH_PORT, type KubeObject, kinds, ownedBy, type Permissions } from "pawl/operator";
 import { GROUP } from "../../packaging/crd.js";
 import { fromField } from "../../packaging/release.js";
 import { DISCOVERY, type Discovery, imageOf, type Version } from "../api.js";

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import {
-  allow,
   APPLY,
+  allow,
   type Cluster,
   type JsonObject,
-  kinds,
   type KubeObject,
+  kinds,
   numberAt,
   ownedBy,
   READ,

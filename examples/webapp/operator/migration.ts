@@ -1,4 +1,4 @@
-import { allow, conditionOf, type Context, kinds, ownedBy, READ, refOf, type Rule, TerminalError } from "pawl/operator";
+import { allow, type Context, conditionOf, kinds, ownedBy, READ, type Rule, refOf, TerminalError } from "pawl/operator";
 import type { Version, WebApp } from "../api.js";
 import { pendingMigrations } from "../app/schema.js";
 import type { Database } from "./database.js";

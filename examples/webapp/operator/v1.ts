@@ -1,7 +1,7 @@
 import { type Context, controller, kinds, markNotReady, type Operator } from "pawl/operator";
 import { WEB_APP, type WebApp } from "../api.js";
 import { DATABASE_RULES, ensureDatabase } from "./database.js";
-import { reportServing, reportWaiting, RESOURCE_RULES } from "./status.js";
+import { RESOURCE_RULES, reportServing, reportWaiting } from "./status.js";
 import { appContainer, ensureWeb, WEB_RULES } from "./web.js";
 
 const VERSION = "1.0.0";

@@ -2,7 +2,7 @@ import { type Context, controller, kinds, markNotReady, type Operator } from "pa
 import { WEB_APP, type WebApp } from "../api.js";
 import { DATABASE_RULES, ensureDatabase } from "./database.js";
 import { ensureMigrated, MIGRATION_RULES } from "./migration.js";
-import { reportServing, reportWaiting, RESOURCE_RULES } from "./status.js";
+import { RESOURCE_RULES, reportServing, reportWaiting } from "./status.js";
 import { appContainer, ensureWeb, WEB_RULES } from "./web.js";
 
 const VERSION = "2.0.0";

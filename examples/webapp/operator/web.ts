@@ -1,10 +1,10 @@
 import {
-  allow,
   APPLY,
+  allow,
   type Cluster,
   type JsonObject,
-  kinds,
   type KubeObject,
+  kinds,
   numberAt,
   ownedBy,
   READ,

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { BARE_NODE, type Measurement, median, PAWL, runNode } from "../measure.js";
-import { type Round, runRound, type Sample, type Work, WORKS } from "./round.js";
+import { type Round, runRound, type Sample, WORKS, type Work } from "./round.js";
 import { type Figures, type Target, targetsOf } from "./targets.js";
 import { availableTools, type Tool } from "./tools.js";
 import { writeVersion } from "./workload.js";

@@ -5,11 +5,11 @@ import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect } from "../../../src/kube/connect.js";
-import { codeOf } from "../../../src/model/errors.js";
-import { stringAt } from "../../../src/model/json.js";
-import { type KubeObject, refOf } from "../../../src/model/object.js";
-import { type Sandbox, startSandbox } from "../../../src/sandbox/sandbox.js";
+import { type KubeObject, refOf } from "../../../src/core/k8s/object.js";
+import { codeOf } from "../../../src/core/primitives/errors.js";
+import { stringAt } from "../../../src/core/primitives/json.js";
+import { connect } from "../../../src/io/kube/connect.js";
+import { type Sandbox, startSandbox } from "../../../src/io/sandbox/sandbox.js";
 import type { Tool } from "./tools.js";
 import type { Version } from "./workload.js";
 

@@ -1,4 +1,4 @@
-import { type Sample, type Work, WORKS } from "./round.js";
+import { type Sample, WORKS, type Work } from "./round.js";
 
 /** The medians of each tool that ran. */
 export type Figures = Map<string, Record<Work, Sample>>;

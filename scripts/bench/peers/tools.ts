@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { ensureBinaries } from "../../../src/sandbox/binaries.js";
+import { ensureBinaries } from "../../../src/io/sandbox/binaries.js";
 import { PAWL } from "../measure.js";
 import type { Version } from "./workload.js";
 

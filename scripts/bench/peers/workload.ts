@@ -1,8 +1,8 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { dump } from "js-yaml";
-import type { JsonObject } from "../../../src/model/json.js";
-import type { KubeObject } from "../../../src/model/object.js";
+import type { KubeObject } from "../../../src/core/k8s/object.js";
+import type { JsonObject } from "../../../src/core/primitives/json.js";
 
 const RBAC = "rbac.authorization.k8s.io";
 const WORDS = "the a of each limit volume replica port secret is set when and for zone cache retry window".split(" ");

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import type { Discovery, Version } from "../../../examples/node-features/api.js";
 import { RELEASES } from "../../../examples/node-features/releases.js";
-import { CONFIG_MAP, POD } from "../../../src/model/kinds.js";
+import { CONFIG_MAP, POD } from "../../../src/core/k8s/kinds.js";
 import { eventually, type Site } from "./site.js";
 import { type SourceOptions, writeSource } from "./sources.js";
 import { type Knobs, READY_FILE, variantOf } from "./variant/definition.js";

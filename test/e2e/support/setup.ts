@@ -1,7 +1,7 @@
 import { delimiter, dirname, resolve } from "node:path";
 import type { TestProject } from "vitest/node";
-import { connect } from "../../../src/kube/connect.js";
-import { ensureBinaries } from "../../../src/sandbox/binaries.js";
+import { connect } from "../../../src/io/kube/connect.js";
+import { ensureBinaries } from "../../../src/io/sandbox/binaries.js";
 import { loadImages } from "./images/load.js";
 
 declare module "vitest" {

@@ -5,12 +5,12 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { dump } from "js-yaml";
 import { inject, test as plainTest, vi } from "vitest";
-import { hasStatus, UnknownKindError } from "../../../src/kube/api-error.js";
-import type { Cluster } from "../../../src/kube/cluster.js";
-import { connect } from "../../../src/kube/connect.js";
-import { stringAt } from "../../../src/model/json.js";
-import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, POD, VOLUME } from "../../../src/model/kinds.js";
-import { type KubeObject, refOf, type TypeRef } from "../../../src/model/object.js";
+import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, NAMESPACE, POD, VOLUME } from "../../../src/core/k8s/kinds.js";
+import { type KubeObject, refOf, type TypeRef } from "../../../src/core/k8s/object.js";
+import { stringAt } from "../../../src/core/primitives/json.js";
+import { hasStatus, UnknownKindError } from "../../../src/io/kube/api-error.js";
+import type { Cluster } from "../../../src/io/kube/cluster.js";
+import { connect } from "../../../src/io/kube/connect.js";
 import { type Ended, runPawl } from "../../support/pawl.js";
 
 /** Retries until `check` stops throwing. */

@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { imageOf, type Version } from "../../../examples/webapp/api.js";
 import { RELEASES } from "../../../examples/webapp/releases.js";
-import { POD, VOLUME } from "../../../src/model/kinds.js";
-import { type Condition, conditionOf } from "../../../src/operator/conditions.js";
+import { POD, VOLUME } from "../../../src/core/k8s/kinds.js";
+import { type Condition, conditionOf } from "../../../src/io/runtime/conditions.js";
 import { eventually, type Site } from "./site.js";
 import { type SourceOptions, writeSource } from "./sources.js";
 

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
-import { type Recipe, RECIPES } from "./recipes.js";
+import { RECIPES, type Recipe } from "./recipes.js";
 import { RootFolder } from "./root-folder.js";
 
 const run = promisify(execFile);

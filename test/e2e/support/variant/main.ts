@@ -1,7 +1,7 @@
 // node-features with the faults that tests ask for in `KNOBS`, and a record of its work.
 import { existsSync, writeFileSync } from "node:fs";
 import { connect, HEALTH_PORT, jsonLog, operate, pause } from "pawl/operator";
-import { candidateIdentity } from "../../../../src/operator/election.js";
+import { candidateIdentity } from "../../../../src/io/runtime/election.js";
 import { type Knobs, READY_FILE, variantOf } from "./definition.js";
 import { becomeLeader } from "./leader-for-life.js";
 import { recordWork } from "./work-record.js";

@@ -1,4 +1,4 @@
-import { type Context, hasStatus, kinds, type KubeObject, messageOf, pause, stringAt, update } from "pawl/operator";
+import { type Context, hasStatus, type KubeObject, kinds, messageOf, pause, stringAt, update } from "pawl/operator";
 
 export const WORK_RECORD = "node-features-work";
 

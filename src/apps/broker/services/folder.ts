@@ -1,0 +1,13 @@
+import { join } from "node:path";
+import { InputError } from "../../../core/primitives/errors.js";
+import { isManifestName, namesIn, readInputFile } from "../../../inputs/sources/input/files.js";
+import { Fields } from "./fields.js";
+
+/** The file `STEM.yaml` of a folder, in any case and with any of YAML's extensions. Undefined if there is none. */
+export async function readFieldsIn(folder: string, stem: string): Promise<Fields | undefined> {
+  const [name, other] = (await namesIn(folder)).filter(
+    (each) => isManifestName(each) && each.toLowerCase().replace(/\.\w+$/, "") === stem,
+  );
+  if (other) throw new InputError(`${folder} has both ${name} and ${other}; keep one`);
+  return name === undefined ? undefined : Fields.inFile(await readInputFile(join(folder, name)));
+}

@@ -1,0 +1,73 @@
+import type { Command } from "commander";
+import { InputError } from "../../core/primitives/errors.js";
+import { CATALOG_FORMS } from "./catalog.js";
+import { addSourceFlags, type SourceFlags, sourceOptionsOf } from "./flags.js";
+import {
+  addChoiceFlags,
+  addRolloutFlags,
+  type ChoiceFlags,
+  choicesOf,
+  type OperationFlags,
+  runOperation,
+} from "./operation-flags.js";
+
+interface Flags extends OperationFlags, ChoiceFlags, SourceFlags {
+  rollbackOnFailure?: boolean;
+  catalog?: string;
+  channel?: string;
+  withDependencies?: boolean;
+}
+
+async function runFromCatalog(name: string, wanted: string, location: string, flags: Flags): Promise<void> {
+  const [, packageName, to] = /^([^@]+)(?:@(.+))?$/s.exec(wanted) ?? [];
+  if (packageName === undefined) throw new InputError(`"${wanted}" is not PACKAGE or PACKAGE@VERSION`);
+  if (flags.releaseVersion ?? flags.values ?? flags.set ?? flags.setString ?? flags.reuseValues ?? flags.resetValues) {
+    throw new InputError("--release-version and Helm's values do not go with --catalog; give PACKAGE@VERSION");
+  }
+  if (flags.version !== undefined)
+    throw new InputError("--version is for a Helm chart; with --catalog, give PACKAGE@VERSION");
+  if (flags.profile ?? flags.featureSet ?? flags.featureGate ?? flags.exclude ?? flags.capability ?? flags.releaseImage)
+    throw new InputError("a payload's flags do not go with --catalog");
+  const [{ applyPackage }, { asInputError, openAndWarn }] = await Promise.all([
+    import("../../engine/operations/catalog/apply-package.js"),
+    import("./open-catalog.js"),
+  ]);
+  const { rollbackOnFailure, withDependencies, channel } = flags;
+  const { watchNamespaces } = sourceOptionsOf(flags);
+  const choices = { ...(await choicesOf(flags)), rollbackOnFailure, withDependencies, watchNamespaces };
+  const request = { catalog: await openAndWarn(location, {}, packageName), packageName, to, channel };
+  await runOperation(name, flags, (cluster, id, options) =>
+    applyPackage(cluster, id, request, { ...choices, ...options }).catch(asInputError),
+  );
+}
+
+async function run(name: string, location: string, flags: Flags): Promise<void> {
+  if (flags.catalog !== undefined) return runFromCatalog(name, location, flags.catalog, flags);
+  if (flags.channel ?? flags.withDependencies) throw new InputError("--channel and --with-dependencies need --catalog");
+  const [{ apply }, { openSource }] = await Promise.all([
+    import("../../engine/operations/apply.js"),
+    import("../../inputs/sources/open.js"),
+  ]);
+  const choices = { ...(await choicesOf(flags)), rollbackOnFailure: flags.rollbackOnFailure };
+  const source = await openSource(location, sourceOptionsOf(flags));
+  await runOperation(name, flags, (cluster, id, options) => apply(cluster, id, source, { ...choices, ...options }));
+}
+
+export function registerApply(program: Command): void {
+  const command = program
+    .command("apply")
+    .description("Install or upgrade a release, or resume an unfinished one")
+    .argument("<name>", "the release's name")
+    .argument(
+      "<source>",
+      "manifests, a kustomize folder, a chart, a bundle or a payload: a path, -, https://… or oci://…; with --catalog, PACKAGE[@VERSION]",
+    )
+    .option("--catalog <catalog>", CATALOG_FORMS)
+    .option("--channel <name>", "with --catalog, the channel (default: the package's default)")
+    .option("--with-dependencies", "with --catalog, install the operators that it needs first")
+    .option("--adopt", "take over what kubectl, Helm or OLM installed")
+    .option("--rollback-on-failure", "on failure, go back, unless the plan is past its point of no return");
+  addSourceFlags(addChoiceFlags(addRolloutFlags(command))).action((name: string, source: string) =>
+    run(name, source, command.optsWithGlobals<Flags>()),
+  );
+}

@@ -1,0 +1,27 @@
+import type { Cluster } from "../../io/kube/cluster.js";
+import type { ClusterFlags } from "./flags.js";
+import { interruptionSignal } from "./interruption.js";
+import { say } from "./streams.js";
+
+export interface Connection {
+  cluster: Cluster;
+  namespace: string;
+  signal: AbortSignal;
+}
+
+/** Runs `work` against the cluster that the flags name. `warn` hears the server's warnings. */
+export async function withCluster<T>(
+  flags: ClusterFlags,
+  work: (connection: Connection) => Promise<T>,
+  warn: (text: string) => void = say,
+): Promise<T> {
+  const { connect } = await import("../../io/kube/connect.js");
+  const { kubeconfig, context, as, asGroup: asGroups } = flags;
+  const onWarning = (warning: string): void => warn(`The server warns: ${warning}`);
+  const cluster = await connect({ kubeconfig, context, as, asGroups, onWarning });
+  try {
+    return await work({ cluster, namespace: flags.namespace ?? cluster.namespace, signal: interruptionSignal() });
+  } finally {
+    cluster.close();
+  }
+}

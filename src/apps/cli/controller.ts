@@ -1,0 +1,138 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { ControllerSettings, Front } from "../controllers/program.js";
+import {
+  addProfileFlags,
+  type ClusterFlags,
+  collect,
+  type ProfileFlags,
+  parseDuration,
+  profileOptionsOf,
+} from "./flags.js";
+
+interface Flags extends ClusterFlags, ProfileFlags {
+  prometheus?: URL;
+  serve: string[];
+  globalCatalogNamespace?: string[];
+  timeout?: number;
+  settle?: number;
+}
+
+const FRONTS: Record<string, (settings: ControllerSettings) => Promise<Front>> = {
+  olm: async (settings) => (await import("../controllers/olm/front.js")).olmFront(settings),
+  "cluster-version": async (settings) =>
+    (await import("../controllers/cluster-version/front.js")).clusterVersionFront(settings),
+  "service-catalog": async () => (await import("../controllers/service-catalog/front.js")).serviceCatalogFront(),
+};
+
+/** The same in a pod and on a workstation, so that both stand for one Lease. */
+const DEFAULT_NAMESPACE = "pawl-system";
+const GLOBAL_CATALOG_NAMESPACES = ["olm", "openshift-marketplace"];
+/** As long as OLM waits for a CSV. */
+const TIMEOUT_MS = 300_000;
+
+function parseFronts(text: string, earlier: string[] = []): string[] {
+  const names = text.split(",").map((name) => name.trim());
+  if (names.every((name) => Object.hasOwn(FRONTS, name))) return [...new Set([...earlier, ...names])];
+  throw new InvalidArgumentError(`This version serves: ${Object.keys(FRONTS).join(", ")}.`);
+}
+
+function parseUrl(text: string): URL {
+  if (/^https?:\/\//.test(text) && URL.canParse(text)) return new URL(text);
+  throw new InvalidArgumentError("Give an http or https URL.");
+}
+
+async function run(flags: Flags): Promise<void> {
+  const [{ connect }, { jsonLog }, { optionsFrom, runOperator }, { controllerOperator }, { ensureNamespace }] =
+    await Promise.all([
+      import("../../io/kube/connect.js"),
+      import("../../io/runtime/log.js"),
+      import("../../io/runtime/run.js"),
+      import("../controllers/program.js"),
+      import("../serve/program.js"),
+    ]);
+  const settings = {
+    globalCatalogNamespaces: flags.globalCatalogNamespace ?? GLOBAL_CATALOG_NAMESPACES,
+    timeoutMs: flags.timeout ?? TIMEOUT_MS,
+    settleMs: flags.settle,
+    payload: profileOptionsOf(flags),
+    prometheus: flags.prometheus,
+  };
+  const fronts = await Promise.all(flags.serve.flatMap((name) => FRONTS[name]?.(settings) ?? []));
+  const { kubeconfig, context, as, asGroup: asGroups } = flags;
+  const log = jsonLog();
+  const cluster = await connect({ kubeconfig, context, as, asGroups, onWarning: (warning) => log.info(warning) });
+  const fromPod = optionsFrom(process.env);
+  const namespace = flags.namespace ?? fromPod.namespace ?? DEFAULT_NAMESPACE;
+  try {
+    for (const front of fronts) await front.prepare(cluster);
+    await ensureNamespace(cluster, namespace);
+  } catch (error) {
+    cluster.close();
+    throw error;
+  }
+  (await import("../controllers/idle-memory.js")).trimMemoryWhenIdle();
+  // On a workstation nothing probes it, and no port is opened unasked.
+  const listen = process.env.HEALTH_PORT ? fromPod.listen : undefined;
+  await runOperator(controllerOperator(fronts), { cluster, log, namespace, watch: "all", listen });
+}
+
+async function printManifests(flags: Flags & { image: string }): Promise<void> {
+  const [{ controllerManifests }, { checkPlacement, durationArgs, printObjects }] = await Promise.all([
+    import("../controllers/manifests.js"),
+    import("./manifest-output.js"),
+  ]);
+  const { image, namespace = DEFAULT_NAMESPACE, timeout, settle, profile, exclude, prometheus } = flags;
+  checkPlacement(image, namespace);
+  const args = [
+    `--serve=${flags.serve.join(",")}`,
+    ...(flags.globalCatalogNamespace ?? []).map((name) => `--global-catalog-namespace=${name}`),
+    ...(flags.featureGate ?? []).map((name) => `--feature-gate=${name}`),
+    ...Object.entries({ profile, "feature-set": flags.featureSet, exclude, prometheus: prometheus?.href }).flatMap(
+      ([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`),
+    ),
+    ...durationArgs({ timeout, settle }),
+  ];
+  await printObjects(controllerManifests({ image, namespace, args }));
+}
+
+function addSettings(command: Command): Command {
+  return addProfileFlags(command)
+    .option("--prometheus <url>", "where to evaluate the risks of conditional updates", parseUrl)
+    .option(
+      "--global-catalog-namespace <name>",
+      `its catalogs serve every namespace (repeatable; default: ${GLOBAL_CATALOG_NAMESPACES.join(", ")})`,
+      collect,
+    )
+    .option(
+      "--timeout <duration>",
+      "how long one attempt at an install or upgrade may take (default: 5m)",
+      parseDuration,
+    )
+    .option(
+      "--settle <duration>",
+      "how long changed workloads must stay healthy (default: 15s, and 5s in the sandbox)",
+      parseDuration,
+    );
+}
+
+export function registerController(program: Command): void {
+  const controller = program
+    .command("controller")
+    .description("Serve OLM's Subscriptions, OpenShift's ClusterVersion or the Service Catalog's API");
+  const serving = `the APIs to serve, with commas: ${Object.keys(FRONTS).join(", ")}`;
+  const running = addSettings(
+    controller
+      .command("run")
+      .description("Run the controller, in a pod or against a kubeconfig")
+      .requiredOption("--serve <apis>", serving, parseFronts),
+  );
+  running.action(() => run(running.optsWithGlobals<Flags>()));
+  const printing = addSettings(
+    controller
+      .command("manifests")
+      .description("Print what runs the controller in a cluster")
+      .requiredOption("--image <image>", "an image that was built from pawl's Dockerfile")
+      .addOption(new Option("--serve <apis>", serving).argParser(parseFronts).default(["olm"], "olm")),
+  );
+  printing.action(() => printManifests(printing.optsWithGlobals<Flags & { image: string }>()));
+}

@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import { withCluster } from "./connection.js";
+import { type ClusterFlags, type OutputFlags, outputOption } from "./flags.js";
+import { print, printJson } from "./streams.js";
+
+export function registerHistory(program: Command): void {
+  const command = program
+    .command("history")
+    .description("List a release's revisions")
+    .argument("<name>", "the release's name")
+    .addOption(outputOption());
+  command.action(async (name: string) => {
+    const flags = command.optsWithGlobals<ClusterFlags & OutputFlags>();
+    const [{ history }, { historyTable }] = await Promise.all([
+      import("../../engine/operations/look-on.js"),
+      import("../report/status-text.js"),
+    ]);
+    const revisions = await withCluster(flags, ({ cluster, namespace, signal }) =>
+      history(cluster, { name, namespace }, { signal }),
+    );
+    if (flags.output === "json") printJson(revisions);
+    else print(historyTable(revisions));
+  });
+}

@@ -1,0 +1,88 @@
+import { type Command, Option } from "commander";
+import type { Finished } from "../../core/release/events.js";
+import type { ReleaseId } from "../../core/release/release.js";
+import type { OperationOptions } from "../../engine/operations/operation.js";
+import type { PlanChoices } from "../../engine/operations/prepare.js";
+import type { Cluster } from "../../io/kube/cluster.js";
+import { withCluster } from "./connection.js";
+import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration } from "./flags.js";
+import { addRuleFlags, type RuleFlags, ruleOptionsOf } from "./rule-flags.js";
+
+export interface OperationFlags extends ClusterFlags, OutputFlags {
+  timeout?: number;
+  settle?: number;
+  rerunFailed?: boolean;
+  removeFinalizer?: string[];
+}
+
+export interface ChoiceFlags extends RuleFlags {
+  repair?: boolean;
+  adopt?: boolean;
+  convert?: string;
+}
+
+export function timeoutOption(byDefault = "10m"): Option {
+  return new Option(
+    "--timeout <duration>",
+    `give up after this long, such as 90s or 5m; 0 never does (default: ${byDefault})`,
+  ).argParser(parseDuration);
+}
+
+/** The flags of every command that changes a release. */
+export function addOperationFlags(command: Command): Command {
+  return command
+    .addOption(timeoutOption())
+    .option(
+      "--remove-finalizer <name>",
+      "take this finalizer off an object whose deletion it holds up (repeatable)",
+      collect,
+    )
+    .option("-y, --yes", "answer yes to any prompt; consent to lose data still takes its own flag")
+    .addOption(outputOption());
+}
+
+/** The flags of the commands that roll workloads out. */
+export function addRolloutFlags(command: Command): Command {
+  return addOperationFlags(command)
+    .option(
+      "--settle <duration>",
+      "how long changed workloads must stay healthy (default: 15s, and 5s in the sandbox)",
+      parseDuration,
+    )
+    .option("--rerun-failed", "run a Job that has failed again");
+}
+
+export function addChoiceFlags(command: Command): Command {
+  return addRuleFlags(command)
+    .option("--repair", "mend what pawl can mend, as steps of the plan")
+    .option("--convert <file>", "with --repair, a file that says how custom resources map to their new version");
+}
+
+export async function choicesOf(flags: ChoiceFlags): Promise<PlanChoices> {
+  const convert =
+    flags.convert === undefined
+      ? undefined
+      : await (await import("../../inputs/sources/mapping-file.js")).readMapping(flags.convert);
+  return { ...(await ruleOptionsOf(flags)), repair: flags.repair, adopt: flags.adopt, convert };
+}
+
+/** Runs an operation with its events shown, and sets the exit status by its outcome. */
+export async function runOperation(
+  name: string,
+  flags: OperationFlags,
+  operate: (cluster: Cluster, id: ReleaseId, options: OperationOptions) => Promise<Finished>,
+): Promise<void> {
+  const { tuneForShortRun } = await import("./short-run.js");
+  const printer = await (await import("./event-printer.js")).eventPrinter(flags.output);
+  const { timeout: timeoutMs, settle: settleMs, rerunFailed, removeFinalizer: removeFinalizers } = flags;
+  const { outcome } = await withCluster(
+    flags,
+    ({ cluster, namespace, signal }) => {
+      tuneForShortRun();
+      const options = { ...printer, timeoutMs, settleMs, rerunFailed, removeFinalizers, signal };
+      return operate(cluster, { name, namespace }, options);
+    },
+    printer.onNotice,
+  );
+  if (outcome !== "succeeded") process.exitCode = 1;
+}

@@ -1,0 +1,74 @@
+import type { Command } from "commander";
+import { InputError } from "../../core/primitives/errors.js";
+import type { PlanReport } from "../../core/release/reports/plan-report.js";
+import { withCluster } from "./connection.js";
+import {
+  addSourceFlags,
+  type ClusterFlags,
+  type OutputFlags,
+  outputOption,
+  type SourceFlags,
+  sourceOptionsOf,
+} from "./flags.js";
+import { addChoiceFlags, type ChoiceFlags, choicesOf } from "./operation-flags.js";
+import { print, printJson, sayValuesOrigin } from "./streams.js";
+
+interface Flags extends ClusterFlags, ChoiceFlags, SourceFlags, OutputFlags {
+  offline?: boolean;
+  kubeVersion?: string;
+  showSecrets?: boolean;
+}
+
+export async function printPlan(report: PlanReport, { output }: OutputFlags, sources: string[] = []): Promise<void> {
+  const [{ planText }, { painterFor }] = await Promise.all([
+    import("../report/plan-text.js"),
+    import("../report/terminal-text.js"),
+  ]);
+  sayValuesOrigin(report);
+  if (output === "json") printJson(report);
+  else if (output === "html") print((await import("../report/html.js")).reportHtml(report, sources));
+  else print(planText(report, painterFor(process.stdout)));
+  if (report.verdict === "block") process.exitCode = 1;
+}
+
+async function reportOf(name: string, location: string, flags: Flags): Promise<PlanReport> {
+  const { offline, kubeVersion, showSecrets } = flags;
+  // A pipe or a file is how a credential reaches a CI log or a pull request.
+  if (showSecrets && (flags.output !== "text" || !process.stdout.isTTY))
+    throw new InputError("--show-secrets works only with text output on a terminal");
+  if (kubeVersion !== undefined && !offline)
+    throw new InputError("--kube-version is for --offline; a cluster has its own");
+  const needsCluster = (["adopt", "repair"] as const).find((flag) => offline && flags[flag]);
+  if (needsCluster) throw new InputError(`--${needsCluster} needs a cluster, and --offline plans a first install`);
+  const [{ plan, planOffline }, { openSource }] = await Promise.all([
+    import("../../engine/operations/plan.js"),
+    import("../../inputs/sources/open.js"),
+  ]);
+  const choices = { ...(await choicesOf(flags)), details: flags.output === "html", showSecrets };
+  const source = await openSource(location, sourceOptionsOf(flags));
+  if (offline)
+    return planOffline({ name, namespace: flags.namespace ?? "default" }, source, { ...choices, kubeVersion });
+  return withCluster(flags, ({ cluster, namespace, signal }) =>
+    plan(cluster, { name, namespace }, source, { ...choices, signal }),
+  );
+}
+
+export function registerPlan(program: Command): void {
+  const command = program
+    .command("plan")
+    .description("Show the findings, steps and diff of an apply, and write nothing")
+    .argument("<name>", "the release's name")
+    .argument(
+      "<source>",
+      "manifests, a kustomize folder, a chart, a bundle or a payload: a path, -, https://… or oci://…",
+    )
+    .option("--adopt", "take over what kubectl, Helm or OLM installed")
+    .option("--offline", "plan a first install, with no cluster")
+    .option("--kube-version <version>", "with --offline, the Kubernetes version to plan for")
+    .option("--show-secrets", "show credentials in the diff; only as text on a terminal")
+    .addOption(outputOption("html"));
+  addSourceFlags(addChoiceFlags(command)).action(async (name: string, source: string) => {
+    const flags = command.optsWithGlobals<Flags>();
+    await printPlan(await reportOf(name, source, flags), flags, [source]);
+  });
+}

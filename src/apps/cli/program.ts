@@ -1,0 +1,62 @@
+import { Command } from "commander";
+import manifest from "../../../package.json" with { type: "json" };
+import { registerApply } from "./apply.js";
+import { registerBroker } from "./broker.js";
+import { registerCatalog } from "./catalog.js";
+import { registerCheck } from "./check.js";
+import { registerCompletion } from "./completion.js";
+import { registerController } from "./controller.js";
+import { registerDoctor } from "./doctor.js";
+import { addClusterFlags } from "./flags.js";
+import { registerHistory } from "./history.js";
+import { OVERVIEW } from "./overview.js";
+import { registerPlan } from "./plan.js";
+import { registerRollback } from "./rollback.js";
+import { registerSandbox } from "./sandbox.js";
+import { registerSaved } from "./saved.js";
+import { registerStatus } from "./status.js";
+import { registerUi } from "./ui.js";
+import { registerUninstall } from "./uninstall.js";
+import { registerValues } from "./values.js";
+import { registerWait } from "./wait.js";
+
+const COMMANDS = [
+  registerCheck,
+  registerDoctor,
+  registerPlan,
+  registerApply,
+  registerStatus,
+  registerHistory,
+  registerValues,
+  registerWait,
+  registerUi,
+  registerRollback,
+  registerUninstall,
+  registerSaved,
+  registerCatalog,
+  registerController,
+  registerBroker,
+  registerSandbox,
+  registerCompletion,
+];
+
+/** Whether there is a word besides flags, the values of the cluster flags, and `help`. */
+function namesCommand(args: readonly string[]): boolean {
+  const takeValues = addClusterFlags(new Command()).options.flatMap(({ long, short }) => [long, short ?? long]);
+  return args.some((arg, index) => !/^-|^help$/.test(arg) && !takeValues.includes(args[index - 1] ?? ""));
+}
+
+/** The tree of commands, from which the help, the completion and docs/commands.md are made too. */
+export function createProgram(args: readonly string[] = []): Command {
+  const program = new Command("pawl");
+  // Commander would take the flag after a command's name too, and end with 0 before the command had run.
+  if (!namesCommand(args)) program.version(manifest.version);
+  program
+    .description(manifest.description)
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText("after", OVERVIEW)
+    .exitOverride();
+  addClusterFlags(program);
+  for (const register of COMMANDS) register(program);
+  return program;
+}

@@ -1,0 +1,83 @@
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { InputError } from "../../core/primitives/errors.js";
+import type { SandboxStatus } from "../../io/sandbox/lifecycle.js";
+
+interface Flags {
+  dir?: string;
+  audit?: boolean;
+  output?: string;
+}
+
+const NO_CONTAINERS = "No container runs in it: a simulated node marks pods ready. Admission webhooks are off.";
+
+function say(line: string): void {
+  process.stderr.write(`${line}\n`);
+}
+
+async function directoryOf({ dir }: Flags): Promise<string> {
+  // An unset shell variable must not turn `down` on another sandbox.
+  if (dir === "") throw new InputError("--dir needs a path");
+  const { defaultDirectory } = await import("../../io/sandbox/lifecycle.js");
+  return resolve(dir ?? (process.env.PAWL_SANDBOX_DIR || defaultDirectory()));
+}
+
+function describe(status: SandboxStatus): string {
+  const rows = [
+    ["State", status.state],
+    ["Directory", status.directory],
+    ["Logs", status.logs],
+  ];
+  if (status.state === "running") {
+    const processes = status.processes.map(({ name, pid }) => `${name} ${pid}`).join(", ");
+    rows.push(["Kubeconfig", status.kubeconfig], ["Server", status.server]);
+    rows.push(["Audit log", status.auditLog], ["Processes", processes]);
+  }
+  return rows.flatMap(([label = "", value]) => (value ? `${label.padEnd(12)}${value}` : [])).join("\n");
+}
+
+async function up(flags: Flags): Promise<void> {
+  const { sandboxUp } = await import("../../io/sandbox/lifecycle.js");
+  const [directory, audit] = [await directoryOf(flags), flags.audit ?? false];
+  const supervisorArgs = ["sandbox", "supervise", `--dir=${directory}`, ...(audit ? ["--audit"] : [])];
+  const { status, isNew } = await sandboxUp({ directory, audit, supervisorArgs, log: say });
+  say(`The sandbox is ${isNew ? "up" : "already up"} at ${status.server}.`);
+  say(NO_CONTAINERS);
+  if (status.auditLog) say(`Its audit log is ${status.auditLog}`);
+  process.stdout.write(`${status.kubeconfig}\n`);
+}
+
+async function down(flags: Flags): Promise<void> {
+  const { sandboxDown } = await import("../../io/sandbox/lifecycle.js");
+  const directory = await directoryOf(flags);
+  say((await sandboxDown(directory)) ? "The sandbox is down." : `There is no sandbox in ${directory}.`);
+}
+
+async function status(flags: Flags): Promise<void> {
+  const { sandboxStatus } = await import("../../io/sandbox/lifecycle.js");
+  const current = sandboxStatus(await directoryOf(flags));
+  process.stdout.write(`${flags.output === "json" ? JSON.stringify(current, undefined, 2) : describe(current)}\n`);
+}
+
+async function runSupervisor(flags: Flags): Promise<void> {
+  const { supervise } = await import("../../io/sandbox/supervisor.js");
+  await supervise({ directory: await directoryOf(flags), audit: flags.audit ?? false });
+}
+
+export function registerSandbox(program: Command): void {
+  const sandbox = program.command("sandbox").description("Run a real local control plane, with no containers");
+  const subcommand = (name: string, action: (flags: Flags) => Promise<void>, hidden = false): Command =>
+    sandbox
+      .command(name, { hidden })
+      .option("--dir <path>", "where its state is kept (default: $PAWL_SANDBOX_DIR, or ~/.local/state/pawl/sandbox)")
+      .action((_flags, command: Command) => action(command.optsWithGlobals<Flags>()));
+
+  subcommand("up", up)
+    .description("Start the sandbox unless it runs, and print its kubeconfig's path")
+    .option("--audit", "keep an audit log of users' requests");
+  subcommand("down", down).description("Stop the sandbox and delete all that is in it");
+  subcommand("status", status)
+    .description("Show whether the sandbox runs")
+    .addOption(new Option("-o, --output <format>", "output format").choices(["text", "json"]).default("text"));
+  subcommand("supervise", runSupervisor, true).option("--audit");
+}

@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import { InputError } from "../../core/primitives/errors.js";
+import { withCluster } from "./connection.js";
+import { type ClusterFlags, type OutputFlags, outputOption } from "./flags.js";
+import { print, printJson, say } from "./streams.js";
+
+interface Flags extends ClusterFlags, OutputFlags {
+  allNamespaces?: boolean;
+}
+
+async function run(name: string | undefined, flags: Flags): Promise<void> {
+  const { allNamespaces, output } = flags;
+  if (name !== undefined && allNamespaces)
+    throw new InputError("-A lists every release; for one, give its namespace with -n");
+  const [{ status, statuses }, { statusTable, statusText }, { painterFor }] = await Promise.all([
+    import("../../engine/operations/look-on.js"),
+    import("../report/status-text.js"),
+    import("../report/terminal-text.js"),
+  ]);
+  await withCluster(flags, async ({ cluster, namespace, signal }) => {
+    if (name !== undefined) {
+      const one = await status(cluster, { name, namespace }, { signal });
+      return output === "json" ? printJson(one) : print(statusText(one, painterFor(process.stdout)));
+    }
+    const all = await statuses(cluster, allNamespaces ? undefined : namespace, { signal });
+    if (output === "json") return printJson(all);
+    return all.length > 0
+      ? print(statusTable(all))
+      : say(allNamespaces ? "No releases." : `No releases in ${namespace}. -A looks in every namespace.`);
+  });
+}
+
+export function registerStatus(program: Command): void {
+  const command = program
+    .command("status")
+    .description("Show how far a release is and what it waits on, or list the releases")
+    .argument("[name]", "the release's name")
+    .option("-A, --all-namespaces", "list the releases of every namespace")
+    .addOption(outputOption());
+  command.action((name: string | undefined) => run(name, command.optsWithGlobals<Flags>()));
+}

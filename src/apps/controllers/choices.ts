@@ -1,0 +1,41 @@
+import { WAIVABLE_NAMES } from "../../core/checks/rules.js";
+import { parseWaiver } from "../../core/checks/waivers.js";
+import type { KubeObject } from "../../core/k8s/object.js";
+import { InputError } from "../../core/primitives/errors.js";
+import type { PlanChoices } from "../../engine/operations/prepare.js";
+import { parseMapping } from "../../inputs/sources/mapping-file.js";
+
+const PREFIX = "pawl.dev/";
+const CHOICES = ["allow", "repair", "convert", "adopt", "retry"].map((name) => `${PREFIX}${name}`);
+
+/** The annotations that stand for the command line's flags. */
+export function choicesOn({ metadata }: KubeObject): Record<string, string> {
+  return Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => CHOICES.includes(key)));
+}
+
+function isSet(choices: Record<string, string>, name: string): boolean {
+  const value = choices[`${PREFIX}${name}`] ?? "false";
+  if (value !== "true" && value !== "false")
+    throw new InputError(`the annotation ${PREFIX}${name} must be "true" or "false"`);
+  return value === "true";
+}
+
+export function choicesIn(choices: Record<string, string>): PlanChoices {
+  const { [`${PREFIX}allow`]: allowed = "", [`${PREFIX}convert`]: mapping } = choices;
+  const waivers = allowed
+    .split(/[\s,]+/)
+    .filter(Boolean)
+    .map((text) => parseWaiver(text, WAIVABLE_NAMES, `the annotation ${PREFIX}allow`));
+  const convert = mapping === undefined ? undefined : parseMapping(mapping, `annotation ${PREFIX}convert`);
+  // Whoever may read a status need not be allowed to read the objects that a finding is about.
+  return { waivers, convert, repair: isSet(choices, "repair"), adopt: isSet(choices, "adopt"), visibleNamespaces: [] };
+}
+
+/** The engine's advice names flags, and the user of a controller has annotations for them. */
+export function inAnnotationTerms(text: string, holder: "Subscription" | "ClusterVersion"): string {
+  const where = `among the ${holder}'s annotations`;
+  return text
+    .replace(/([Pp])ass --/g, "$1ut --")
+    .replace(/--(repair|adopt)\b/g, `${PREFIX}$1: "true" ${where}`)
+    .replace(/--(allow|convert)\b/g, `${PREFIX}$1 ${where}`);
+}

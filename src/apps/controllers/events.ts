@@ -1,0 +1,39 @@
+import { EVENT } from "../../core/k8s/kinds.js";
+import { type KubeObject, refOf } from "../../core/k8s/object.js";
+import { digestOf } from "../../core/primitives/digest.js";
+import { messageOf } from "../../core/primitives/errors.js";
+import { shortened } from "../../core/primitives/wording.js";
+import { hasStatus } from "../../io/kube/api-error.js";
+import type { Context } from "../../io/runtime/context.js";
+import { timestamp } from "./status.js";
+
+const LONGEST_MESSAGE = 1024;
+
+export interface Happening {
+  type: "Normal" | "Warning";
+  reason: string;
+  message: string;
+}
+
+/** Its name follows from its content, so a repeat adds nothing. An event that cannot be written stops no work. */
+export async function recordEvent({ cluster, log }: Context, subject: KubeObject, happening: Happening): Promise<void> {
+  const { name, namespace, uid } = subject.metadata;
+  const now = timestamp();
+  const event = {
+    ...EVENT,
+    metadata: {
+      namespace,
+      name: `${name.slice(0, 200).replace(/[.-]+$/, "")}.${digestOf([uid, happening]).slice(0, 16)}`,
+    },
+    involvedObject: { ...refOf(subject), uid },
+    ...happening,
+    message: shortened(happening.message, LONGEST_MESSAGE),
+    source: { component: "pawl" },
+    firstTimestamp: now,
+    lastTimestamp: now,
+    count: 1,
+  };
+  await cluster.create(event).catch((error: unknown) => {
+    if (!hasStatus(error, 409)) log.error("Could not record an event", { error: messageOf(error) });
+  });
+}

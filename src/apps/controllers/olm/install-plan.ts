@@ -1,0 +1,232 @@
+import { CRD } from "../../../core/k8s/kinds.js";
+import { type KubeObject, refOf } from "../../../core/k8s/object.js";
+import { digestOf } from "../../../core/primitives/digest.js";
+import { InputError, messageOf } from "../../../core/primitives/errors.js";
+import { booleanAt, jsonEqual, objectAt, stringAt } from "../../../core/primitives/json.js";
+import type { PlanReport } from "../../../core/release/reports/plan-report.js";
+import { plan as planRelease } from "../../../engine/operations/plan.js";
+import { hasStatus } from "../../../io/kube/api-error.js";
+import { conditionOf } from "../../../io/runtime/conditions.js";
+import type { Context, Task } from "../../../io/runtime/context.js";
+import type { Again } from "../../../io/runtime/controller.js";
+import { controllerOf } from "../../../io/runtime/owners.js";
+import { controller } from "../../../io/runtime/reconcile-loop.js";
+import { update } from "../../../io/runtime/update.js";
+import { choicesIn, inAnnotationTerms } from "../choices.js";
+import { deleteByUid } from "../deletion.js";
+import { recordEvent } from "../events.js";
+import { annotate } from "../status.js";
+import { CSV, inSameNamespace, NOTES, namespaceOf, noteOn, patienceSince, RESYNC_MS } from "./api.js";
+import { hasCompanions, saveCompanions } from "./companion-store.js";
+import { isCopy } from "./copied-csvs.js";
+import { adoptingAsExpected, asInstaller, describeFinding, describeFindings, errorsIn } from "./installer.js";
+import { hasRun, type Lineage, lineageIn, wasRemoved } from "./lineage.js";
+import { isVisible, type Shelf } from "./next-step.js";
+import { type Scope, scopeIn } from "./operator-group.js";
+import { type Installation, operatorSource } from "./operator-source.js";
+import { bundleFor, csvNameIn } from "./plan-bundle.js";
+import { BLOCKED, type PlanState, reportPlan } from "./plan-status.js";
+import { CSVS, GROUPS, PLANS, phaseOf, SUBSCRIPTIONS, withBareMetadata } from "./views.js";
+import { wishesOf } from "./wishes.js";
+
+const MOST_EVENTS = 10;
+
+function isApproved(plan: KubeObject): boolean {
+  return booleanAt(plan, "spec", "approved") ?? false;
+}
+
+/** One turn of one InstallPlan: it checks the bundle, waits for approval, creates the CSV, and then follows that. */
+class PlanTurn {
+  readonly #plan: KubeObject;
+  readonly #shelf: Shelf;
+  readonly #context: Context;
+
+  constructor(plan: KubeObject, shelf: Shelf, context: Context) {
+    this.#plan = plan;
+    this.#shelf = shelf;
+    this.#context = context;
+  }
+
+  async take(): Promise<Again | undefined> {
+    const [plan, { cluster }] = [this.#plan, this.#context];
+    const packageName = noteOn(plan, "package");
+    if (packageName === undefined) return this.#retireForeign();
+    const csv = await cluster.get({ ...CSV, namespace: namespaceOf(plan), name: csvNameIn(plan) });
+    if (csv && !isCopy(csv)) return this.#follow(csv);
+    if (phaseOf(plan) === "Complete") return undefined;
+    const lineage = await lineageIn(namespaceOf(plan), packageName, this.#context);
+    const isCurrent = stringAt(lineage.subscription, "status", "installPlanRef", "name") === plan.metadata.name;
+    if (!isCurrent || wasRemoved(lineage) || !isVisible(noteOn(plan, "catalog") ?? "", plan, this.#shelf))
+      return undefined;
+    if (csv) await deleteByUid(cluster, csv);
+    const scope = await scopeIn(namespaceOf(plan), this.#context);
+    if ("reason" in scope) return this.#report({ phase: "Planning", ...scope });
+    try {
+      return await this.#review(lineage, scope);
+    } catch (error) {
+      if (!(error instanceof InputError) && !hasStatus(error, 400, 413, 422)) throw error;
+      return this.#block(inAnnotationTerms(error.message, "Subscription"));
+    }
+  }
+
+  async #report(state: PlanState): Promise<undefined> {
+    await reportPlan(this.#context.cluster, this.#plan, state);
+  }
+
+  /** Approving one that OLM left would do nothing, so it says so. */
+  async #retireForeign(): Promise<undefined> {
+    if (phaseOf(this.#plan) === "Complete" || phaseOf(this.#plan) === "Failed") return;
+    const message = "Pawl carries out only the InstallPlans that it makes. The Subscription names its own.";
+    return this.#report({ phase: "Failed", reason: "Superseded", message });
+  }
+
+  async #follow(csv: KubeObject): Promise<undefined> {
+    const [plan, { cluster }] = [this.#plan, this.#context];
+    if (csv.metadata.deletionTimestamp) return;
+    if (noteOn(csv, "fromCatalog") && !(await hasCompanions(cluster, csv))) {
+      const bundle = await bundleFor(plan, this.#shelf.catalogs, this.#context);
+      if (bundle) await saveCompanions(cluster, csv, bundle.companions);
+    }
+    if (hasRun(csv))
+      return this.#report({
+        phase: "Complete",
+        reason: "Installed",
+        message: `${csv.metadata.name} is installed.`,
+      });
+    const [reason = "Pending", said = ""] = ["reason", "message"].map((field) => stringAt(csv, "status", field));
+    const hasFailed = phaseOf(csv) === "Failed";
+    // A rollout's progress stands on the CSV alone.
+    const isUnderWay = phaseOf(csv) !== "Pending" && !hasFailed;
+    const state = isUnderWay
+      ? { reason: "Installing", message: `${csv.metadata.name} is being installed.` }
+      : { reason, message: said };
+    return this.#report({ phase: hasFailed ? "Failed" : "Installing", ...state });
+  }
+
+  #check({ id, subscription }: Lineage, installation: Installation): Promise<PlanReport> {
+    const { signal } = this.#context;
+    const source = operatorSource(installation);
+    const asked = subscription ? choicesIn(wishesOf(subscription).choices) : {};
+    return asInstaller(id, installation.scope, this.#context, (cluster) =>
+      adoptingAsExpected(id, asked, this.#context, (choices) =>
+        planRelease(cluster, id, source, { ...choices, signal }),
+      ),
+    );
+  }
+
+  async #review(lineage: Lineage, scope: Scope): Promise<Again | undefined> {
+    const [plan, { cluster }] = [this.#plan, this.#context];
+    const bundle = await bundleFor(plan, this.#shelf.catalogs, this.#context);
+    if (!bundle)
+      return this.#report({
+        phase: "Planning",
+        reason: "BundleUnpacking",
+        message: "Waiting for the catalog.",
+      });
+    await this.#bindApprovalTo(digestOf([bundle.csv, bundle.companions]).slice(0, 32));
+    const config = lineage.subscription ? wishesOf(lineage.subscription).config : {};
+    const report = await this.#check(lineage, { ...bundle, scope, config });
+    if (report.verdict === "block") return this.#block(describeFindings(errorsIn(report.findings)), report);
+    if (!isApproved(plan)) {
+      const message = "Its conditions say what the checks found. Set spec.approved to true to go on.";
+      return this.#report({
+        phase: "RequiresApproval",
+        reason: "RequiresApproval",
+        message,
+        report,
+      });
+    }
+    const replaces = lineage.csvs[0]?.metadata.name ?? stringAt(bundle.csv, "spec", "replaces");
+    const csv = await cluster.create(
+      { ...bundle.csv, spec: { ...objectAt(bundle.csv, "spec"), replaces } },
+      { fieldValidation: "Ignore" },
+    );
+    await saveCompanions(cluster, csv, bundle.companions);
+    const message = `${csv.metadata.name} is being installed.`;
+    return this.#report({ phase: "Installing", reason: "Installing", message, report });
+  }
+
+  /** A bundle may be published anew under its name, and an approval holds only for what the approver saw. */
+  async #bindApprovalTo(digest: string): Promise<void> {
+    const [plan, context] = [this.#plan, this.#context];
+    if (stringAt(plan, "spec", "approval") !== "Manual") return;
+    if (isApproved(plan) && (noteOn(plan, "reviewed") ?? digest) !== digest) {
+      const withdrawn = (current: KubeObject): KubeObject => ({
+        ...current,
+        spec: { ...objectAt(current, "spec"), approved: false },
+      });
+      await update(context.cluster, plan, withdrawn);
+      plan.spec = withdrawn(plan).spec;
+      const message = `The catalog's ${csvNameIn(plan)} has changed since it was shown for approval. Approve it again.`;
+      await recordEvent(context, plan, { type: "Warning", reason: "ApprovalWithdrawn", message });
+    }
+    await annotate(context.cluster, plan, { [NOTES.reviewed]: digest });
+  }
+
+  async #block(message: string, report?: PlanReport): Promise<Again> {
+    const [plan, context] = [this.#plan, this.#context];
+    const isNews = stringAt(plan, "status", "message") !== message;
+    await reportPlan(context.cluster, plan, {
+      phase: isApproved(plan) ? "Failed" : "RequiresApproval",
+      reason: BLOCKED,
+      message,
+      report,
+    });
+    const owner = controllerOf(plan);
+    const subscription = owner && isNews ? await context.cluster.get({ ...refOf(plan), ...owner }) : undefined;
+    const reasons = report ? errorsIn(report.findings).slice(0, MOST_EVENTS).map(describeFinding) : [message];
+    for (const subject of subscription ? [plan, subscription] : []) {
+      for (const why of reasons)
+        await recordEvent(context, subject, {
+          type: "Warning",
+          reason: BLOCKED,
+          message: `${csvNameIn(plan)} is blocked: ${why}`,
+        });
+    }
+    return { againInMs: patienceSince(stringAt(plan.metadata, "creationTimestamp")) };
+  }
+}
+
+function isOpen(plan: KubeObject): boolean {
+  return phaseOf(plan) !== "Complete";
+}
+
+/** The findings that a new or changed CRD may end. */
+function awaitsCrd(plan: KubeObject): boolean {
+  return isOpen(plan) && /\[(api-missing|owned-elsewhere)\]/.test(conditionOf(plan, "Installed")?.message ?? "");
+}
+
+function requestOf(subscription: KubeObject | undefined): unknown {
+  return subscription && [wishesOf(subscription), stringAt(subscription, "status", "installPlanRef", "name")];
+}
+
+export function installPlanController(shelf: Shelf): Task {
+  return controller({
+    resource: PLANS,
+    watches: [
+      { selection: GROUPS, affects: (group, plan) => isOpen(plan) && inSameNamespace(group, plan) },
+      {
+        selection: CSVS,
+        affects: (csv, plan) =>
+          inSameNamespace(csv, plan) &&
+          csv.metadata.name === csvNameIn(plan) &&
+          (isOpen(plan) || stringAt(csv, "status", "reason") === "RequirementsUnknown"),
+      },
+      { selection: { ...CRD, metadataOnly: true, slim: withBareMetadata }, affects: (_, plan) => awaitsCrd(plan) },
+    ],
+    onStart(wake, { informer }) {
+      shelf.catalogs.subscribe((key) => wake((plan) => isOpen(plan) && noteOn(plan, "catalog") === key));
+      informer(SUBSCRIPTIONS).onChange(({ before, after }) => {
+        if (after && !jsonEqual(requestOf(before), requestOf(after)))
+          wake((plan) => isOpen(plan) && controllerOf(plan)?.uid === after.metadata.uid);
+      });
+    },
+    resyncMs: RESYNC_MS,
+    rateLimit: { firstMs: 1000 },
+    reconcile: (plan, context) => new PlanTurn(plan, shelf, context).take(),
+    async onFailure(plan, error, { cluster }) {
+      if (isOpen(plan) && phaseOf(plan) !== "Installing")
+        await reportPlan(cluster, plan, { phase: "Planning", reason: "BundleUnpackFailed", message: messageOf(error) });
+    },
+  });
+}

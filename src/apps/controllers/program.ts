@@ -1,0 +1,37 @@
+import type { PayloadOptions } from "../../inputs/sources/payload/selection.js";
+import type { Cluster } from "../../io/kube/cluster.js";
+import type { Task } from "../../io/runtime/context.js";
+import type { Operator } from "../../io/runtime/operator.js";
+import { EVERYTHING } from "../serve/program.js";
+
+export const CONTROLLER_NAME = "pawl-controller";
+
+/** What `pawl controller run` was told. */
+export interface ControllerSettings {
+  /** Their CatalogSources offer dependencies to every namespace. */
+  globalCatalogNamespaces: readonly string[];
+  settleMs?: number;
+  /** For one install or upgrade. */
+  timeoutMs: number;
+  /** What kind of cluster this is, for a payload. */
+  payload: PayloadOptions;
+  /** Evaluates the risks of conditional updates. */
+  prometheus?: URL;
+}
+
+/** One API that the controller serves. */
+export interface Front {
+  /** Runs in every replica before the election, and rejects if the front must not start. */
+  prepare(cluster: Cluster): Promise<void>;
+  tasks: Task[];
+}
+
+export function controllerOperator(fronts: readonly Front[]): Operator {
+  return {
+    name: CONTROLLER_NAME,
+    permissions: EVERYTHING,
+    tasks: fronts.flatMap(({ tasks }) => tasks),
+    // An interrupted rollout records how far it came.
+    stopGraceMs: 10_000,
+  };
+}

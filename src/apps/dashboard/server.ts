@@ -1,0 +1,92 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { codeOf, InputError, messageOf } from "../../core/primitives/errors.js";
+import { Timelines } from "../../engine/operations/timeline.js";
+import type { Cluster } from "../../io/kube/cluster.js";
+import { dashboardHtml, pageJson } from "../report/html.js";
+import { Board } from "./board.js";
+import { Broadcast } from "./broadcast.js";
+import { doctorVisits } from "./doctor-visits.js";
+import { refusalOf } from "./gate.js";
+
+const LOOPBACK = "127.0.0.1";
+const HEADERS = {
+  "cache-control": "no-store",
+  "content-security-policy": "frame-ancestors 'none'",
+  "cross-origin-resource-policy": "same-origin",
+  "referrer-policy": "no-referrer",
+  "x-content-type-options": "nosniff",
+};
+
+export interface DashboardOptions {
+  /** Every namespace unless given. */
+  namespace?: string;
+  /** A free one unless given. */
+  port?: number;
+  signal: AbortSignal;
+}
+
+type Route = (response: ServerResponse, query: URLSearchParams) => void | Promise<void>;
+
+function begin(response: ServerResponse, status: number, type: string): ServerResponse {
+  return response.writeHead(status, { ...HEADERS, "content-type": `${type}; charset=utf-8` });
+}
+
+function routesOf(cluster: Cluster, { namespace, signal }: DashboardOptions, pages: Broadcast): Map<string, Route> {
+  const page = dashboardHtml();
+  const timelines = new Timelines(cluster);
+  const visit = doctorVisits(cluster, namespace, signal);
+  const json = (response: ServerResponse, value: unknown): void =>
+    void begin(response, 200, "application/json").end(pageJson(value));
+  const release: Route = async (response, query) => {
+    const id = { name: query.get("name") ?? "", namespace: query.get("namespace") ?? "" };
+    if (id.namespace !== (namespace ?? id.namespace)) throw new InputError(`this dashboard shows only ${namespace}`);
+    const revision = query.get("revision");
+    json(response, await timelines.read(id, revision ? Number(revision) : undefined, { signal }));
+  };
+  return new Map<string, Route>([
+    ["/", (response) => void begin(response, 200, "text/html").end(page)],
+    ["/api/overview", (response) => pages.add(begin(response, 200, "text/event-stream"))],
+    ["/api/release", release],
+    ["/api/doctor", async (response) => json(response, await visit())],
+  ]);
+}
+
+async function answer(
+  { url = "", method, headers }: IncomingMessage,
+  response: ServerResponse,
+  { routes, token }: { routes: Map<string, Route>; token: string },
+): Promise<void> {
+  const fail = (status: number, message: string): void => void begin(response, status, "text/plain").end(message);
+  const [path = "", search] = url.split("?");
+  const query = new URLSearchParams(search);
+  const refusal = refusalOf({ method, host: headers.host, token: query.get("token") }, token);
+  if (refusal) return fail(refusal.status, refusal.message);
+  const route = routes.get(path);
+  if (!route) return fail(404, "There is no such page.");
+  try {
+    await route(response, query);
+  } catch (error) {
+    fail(error instanceof InputError ? 404 : 502, messageOf(error));
+  }
+}
+
+/** Serves until the signal aborts. `url` holds the token that every request needs. */
+export async function serveDashboard(
+  cluster: Cluster,
+  options: DashboardOptions,
+): Promise<{ url: string; closed: Promise<void> }> {
+  const { namespace, port = 0, signal } = options;
+  const board: Board = new Board({ cluster, namespace, signal, onChange: () => pages.changed() });
+  const pages = new Broadcast(() => pageJson(board.overview));
+  const site = { routes: routesOf(cluster, options, pages), token: randomBytes(24).toString("base64url") };
+  const server = createServer((request, response) => void answer(request, response, site));
+  await once(server.listen(port, LOOPBACK), "listening").catch((error: unknown) => {
+    const why = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
+    throw new InputError(`cannot listen on port ${port}: ${why}; without --port, a free one is taken`);
+  });
+  const closed = board.run(() => pages.isWatched).finally(() => server.close().closeAllConnections());
+  return { url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/?token=${site.token}`, closed };
+}

@@ -1,0 +1,58 @@
+import { counted, listed } from "../../core/primitives/wording.js";
+import type { CheckResult, Finding, Verdict } from "../../core/release/finding.js";
+import type { CheckReport } from "../../core/release/installation.js";
+import { describeInstaller } from "../../core/release/ownership/installer.js";
+import { findingsText, notCheckedText } from "./findings-text.js";
+import { type Colour, type Painter, printableLine } from "./terminal-text.js";
+
+const VERDICTS: Record<Verdict, { label: string; colour: Colour }> = {
+  pass: { label: "Passed", colour: "green" },
+  warn: { label: "Passed with warnings", colour: "yellow" },
+  block: { label: "Blocked", colour: "red" },
+};
+
+function tally(findings: readonly Finding[]): string {
+  const count = (test: (finding: Finding) => boolean): number => findings.filter(test).length;
+  const counts: [number, string][] = [
+    [count(({ severity }) => severity === "error"), "error"],
+    [count(({ severity }) => severity === "warning"), "warning"],
+    [count(({ severity, waived }) => severity === "info" && !waived), "note"],
+    [count(({ waived }) => waived !== undefined), "waived finding"],
+  ];
+  const parts = counts.filter(([number]) => number > 0).map(([number, noun]) => counted(number, noun));
+  return parts.length > 0 ? listed(parts, parts.length) : "no findings";
+}
+
+/** `Blocked: 2 errors and 1 note; 1 thing not checked.` */
+export function verdictLine({ verdict, findings, notChecked }: CheckResult, label = VERDICTS[verdict].label): string {
+  const gaps = notChecked.length > 0 ? `; ${counted(notChecked.length, "thing")} not checked` : "";
+  return `${label}: ${tally(findings)}${gaps}.`;
+}
+
+const CONCLUSIONS = { pass: "Nothing found stuck", warn: "Possibly stuck", block: "Stuck" };
+
+/** A verdict in the words of `doctor`. */
+export function conclusionOf({ verdict, notChecked }: CheckResult): string {
+  return verdict === "pass" && notChecked.length > 0 ? "Inconclusive" : CONCLUSIONS[verdict];
+}
+
+/** What the source was held against. Empty offline. */
+export function installationLine({ installation }: CheckReport): string {
+  if (!installation) return "";
+  const { installer, namespace } = installation;
+  if (!installer) return `No such release was found, so this is checked as a first install in ${namespace}.`;
+  if ("name" in installer && installer.name) return `Checked against ${describeInstaller(installer)}.`;
+  return `Checked against what ${describeInstaller(installer)} installed.`;
+}
+
+/** The verdict comes last, where a terminal leaves it in view. */
+export function checkText(result: CheckReport, paint: Painter, label?: string): string {
+  return [
+    printableLine(installationLine(result)),
+    findingsText(result.findings, paint),
+    notCheckedText(result.notChecked, paint),
+    paint(VERDICTS[result.verdict].colour, verdictLine(result, label)),
+  ]
+    .filter((part) => part !== "")
+    .join("\n\n");
+}

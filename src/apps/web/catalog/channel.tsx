@@ -1,0 +1,172 @@
+import type { VNode } from "preact";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { counted } from "../../../core/primitives/wording.js";
+import type { ChannelChart } from "../../../core/release/reports/catalog-report.js";
+import { channelPicture, isCutOff, LEGEND, routeEdges } from "../../report/picture/channel-picture.js";
+import { edgeName, resultOf, VERDICTS, versionAt } from "../../report/picture/verdicts.js";
+import { Drawing } from "../parts/drawing.js";
+import { Findings, Gaps } from "../parts/findings.js";
+import { Empty, matches, Section } from "../parts/frame.js";
+import { Fold, Paged } from "../parts/lists.js";
+import { Badge } from "../parts/marks.js";
+
+const GRAVITY = Object.keys(VERDICTS);
+
+interface ListProps {
+  chart: ChannelChart;
+  title: string;
+  /** Indexes of the chart's edges. */
+  edges: number[];
+  onChoose: (target: string) => void;
+}
+
+function EdgeList({ chart, title, edges, onChoose }: ListProps): VNode | null {
+  if (edges.length === 0) return null;
+  const row = (index: number): VNode | undefined => {
+    const edge = chart.edges[index];
+    if (!edge) return undefined;
+    const { tone, word } = VERDICTS[resultOf(chart, edge).verdict];
+    return (
+      <li>
+        <button type="button" onClick={() => onChoose(`edge-${index}`)}>
+          {edgeName(chart, edge)}
+        </button>{" "}
+        <Badge tone={tone}>{word}</Badge> <span class="soft">{edge.kind}</span>
+      </li>
+    );
+  };
+  return (
+    <>
+      <h3>{title}</h3>
+      <Paged items={edges} size={10}>
+        {(page) => <ul class="card rows">{page.map(row)}</ul>}
+      </Paged>
+    </>
+  );
+}
+
+function EdgeFindings({ chart, index }: { chart: ChannelChart; index: number }): VNode | null {
+  const edge = chart.edges[index];
+  if (!edge) return null;
+  const { verdict, findings, notChecked } = resultOf(chart, edge);
+  const { tone, word } = VERDICTS[verdict];
+  return (
+    <>
+      <h3>
+        {edgeName(chart, edge)} <Badge tone={tone}>{word}</Badge> <span class="soft">{edge.kind}</span>
+      </h3>
+      {verdict !== "unchecked" && <Findings findings={findings} />}
+      {notChecked.length > 0 && (
+        <Fold open={verdict === "unchecked"} summary={`${counted(notChecked.length, "thing")} not checked`}>
+          {() => <Gaps notChecked={notChecked} />}
+        </Fold>
+      )}
+    </>
+  );
+}
+
+/** The gravest first. */
+function edgesWhere(chart: ChannelChart, test: (edge: ChannelChart["edges"][number]) => boolean): number[] {
+  return chart.edges
+    .flatMap((edge, index) => (test(edge) ? [{ index, rank: GRAVITY.indexOf(resultOf(chart, edge).verdict) }] : []))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ index }) => index);
+}
+
+function Ways({
+  chart,
+  start,
+  query,
+  onChoose,
+}: Pick<ListProps, "chart" | "onChoose"> & { start?: number; query: string }): VNode {
+  const route = routeEdges(chart, start);
+  const from = versionAt(chart, start ?? -1);
+  const hasNoWay = isCutOff(chart, start);
+  const rules = chart.results.map(({ findings }) => findings.map(({ rule }) => rule).join(" "));
+  const place = `${chart.package} ${chart.channel}`;
+  const lists: [string, number[]][] = [
+    [
+      "Found",
+      matches(query, place)
+        ? []
+        : edgesWhere(chart, (edge) => matches(query, place, edgeName(chart, edge), rules[edge.result])),
+    ],
+    [`${hasNoWay ? "The path that OLM takes" : "Recommended path"} from ${from}`, route],
+    ["Blocked in this channel", edgesWhere(chart, (edge) => resultOf(chart, edge).verdict === "block")],
+    [`Upgrades from ${from}`, edgesWhere(chart, (edge) => edge.from === start)],
+    [`Upgrades to ${from}`, edgesWhere(chart, (edge) => edge.to === start)],
+  ];
+  const node = chart.nodes[start ?? -1];
+  return (
+    <>
+      {node?.deprecation && (
+        <p>
+          <Badge tone="warn">deprecated</Badge> {node.deprecation}
+        </p>
+      )}
+      {node && route.length === 0 && (
+        <Empty>
+          {node.name === chart.head ? `${from} is the head.` : `No upgrade leads from ${from} to the head.`}
+        </Empty>
+      )}
+      {hasNoWay && (
+        <p>
+          <Badge tone="bad">no clear path</Badge> Every way from {from} to the head has a blocked upgrade.
+        </p>
+      )}
+      {lists.map(([title, edges]) => (
+        <EdgeList key={title} chart={chart} title={title} edges={edges} onChoose={onChoose} />
+      ))}
+    </>
+  );
+}
+
+export function Channel({ chart, query }: { chart: ChannelChart; query: string }): VNode {
+  const [start, setStart] = useState(chart.oldest);
+  const [edge, setEdge] = useState<number>();
+  const picture = useMemo(() => channelPicture(chart, start), [chart, start]);
+  const onChoose = (target: string): void => {
+    const [kind, index] = target.split("-");
+    setEdge(kind === "edge" ? Number(index) : undefined);
+    if (kind === "node") setStart(Number(index));
+  };
+  // The panel may have been scrolled to the row that was chosen, and the findings stand at its top.
+  const panel = useRef<HTMLElement>(null);
+  useEffect(() => {
+    panel.current?.scrollTo(0, 0);
+  }, [edge, start]);
+  const chosen = [`edge-${edge}`, `node-${start}`].find((target) =>
+    picture.shapes.some((each) => each.target === target),
+  );
+  return (
+    <Section id="graph" title={`${chart.package}, channel ${chart.channel}`}>
+      <p class="soft">
+        {LEGEND[1]} Choose an upgrade for its findings, or a version for its path.
+        {picture.folded > 0 &&
+          ` Of the skips, ${picture.folded} are not drawn, but counted on the version that they lead to, which lists them.`}
+      </p>
+      <div class="split">
+        <Drawing
+          picture={picture}
+          label={`${counted(chart.nodes.length, "version")} and their upgrades`}
+          chosen={chosen}
+          onChoose={onChoose}
+        />
+        <aside ref={panel} aria-label="Details">
+          <p class="filters">
+            <label>
+              Path from{" "}
+              <select value={start} onChange={(event) => onChoose(`node-${event.currentTarget.value}`)}>
+                {chart.nodes.map((_, index) => (
+                  <option value={index}>{versionAt(chart, index)}</option>
+                ))}
+              </select>
+            </label>
+          </p>
+          <div aria-live="polite">{edge !== undefined && <EdgeFindings key={edge} chart={chart} index={edge} />}</div>
+          <Ways chart={chart} start={start} query={query} onChoose={onChoose} />
+        </aside>
+      </div>
+    </Section>
+  );
+}

@@ -1,0 +1,169 @@
+import type { VNode } from "preact";
+import { nameOf } from "../../../core/k8s/object.js";
+import { listed, shortened } from "../../../core/primitives/wording.js";
+import type { ClusterVersionRow, Listing, Overview, ReleaseRow } from "../../../core/release/reports/dashboard.js";
+import { Empty, matches, Section } from "../parts/frame.js";
+import { Fold, Table } from "../parts/lists.js";
+import { Badge } from "../parts/marks.js";
+import { Count, StandingOf, State } from "./states.js";
+import { Time } from "./time.js";
+
+interface ListedProps<Row> {
+  title: string;
+  listing: Listing<Row>;
+  query: string;
+  children: (rows: Row[]) => VNode;
+}
+
+/** Every text and number in a row, without its keys. */
+const textsOf = (value: unknown): string[] =>
+  typeof value === "object" ? Object.values(value ?? {}).flatMap(textsOf) : typeof value === "string" ? [value] : [];
+
+function Listed<Row>({ title, listing: { state, rows, note }, query, children }: ListedProps<Row>): VNode | null {
+  if (state === "unserved") return null;
+  const shown = query === "" ? rows : rows.filter((row) => matches(query, ...textsOf(row)));
+  const nothing = state === "loading" ? "Loading…" : rows.length > 0 ? "Nothing matches." : "None.";
+  return (
+    <Section id={title.toLowerCase().replace(" ", "-")} title={title}>
+      {note && (
+        <p>
+          {state === "failed" && <Badge tone="warn">cannot be read</Badge>} {note}
+        </p>
+      )}
+      {shown.length > 0 ? children(shown) : state !== "failed" && <Empty>{nothing}</Empty>}
+    </Section>
+  );
+}
+
+function newsOf({ status, problem }: ReleaseRow): VNode | string | undefined {
+  const [first, ...others] = status?.waitingOn ?? [];
+  if (!first)
+    return (
+      problem ?? (
+        <span class="soft">
+          <Time at={status?.finishedAt ?? status?.startedAt} />
+        </span>
+      )
+    );
+  const verb = status?.state === "running" && !first.failed ? "Waiting on" : "Stopped at";
+  return `${verb} ${nameOf(first.object)}: ${shortened(first.reason, 200)}${others.length > 0 ? ` (and ${others.length} more)` : ""}`;
+}
+
+function Releases({ rows }: { rows: ReleaseRow[] }): VNode {
+  const isSettled = (row: ReleaseRow): number => Number(row.status?.state === "succeeded");
+  return (
+    <Table
+      rows={rows.toSorted((a, b) => isSettled(a) - isSettled(b))}
+      columns={{
+        Release: ({ name, namespace }) => <a href={`#${new URLSearchParams({ namespace, release: name })}`}>{name}</a>,
+        Namespace: ({ namespace }) => namespace,
+        Version: ({ status }) => status?.version,
+        State: ({ status }) => (status ? <State state={status.state} /> : <Badge tone="bad">unreadable</Badge>),
+        Steps: ({ status }) => status && <Count count={status} />,
+        Latest: newsOf,
+      }}
+    />
+  );
+}
+
+function ClusterVersion({ row }: { row: ClusterVersionRow }): VNode {
+  const { version, desired, channel, standing, progress, updates, history } = row;
+  const isMoving = desired !== undefined && desired !== version;
+  return (
+    <div class="card">
+      <h3>
+        {[version, isMoving && desired].filter(Boolean).join(" → ") || "No version yet"}{" "}
+        {channel && <span class="soft">channel {channel}</span>}
+      </h3>
+      <p>
+        <StandingOf standing={standing} />
+      </p>
+      {isMoving && progress && (
+        <p>
+          <Count count={progress} />
+        </p>
+      )}
+      {updates.length > 0 && <p>Available: {listed(updates, 8)}</p>}
+      {history.length > 0 && (
+        <Fold open={false} summary="History">
+          {() => (
+            <Table
+              rows={history}
+              columns={{
+                Version: (entry) => entry.version,
+                State: ({ state }) => state,
+                Started: ({ startedAt }) => <Time at={startedAt} />,
+                Ended: ({ finishedAt }) => <Time at={finishedAt} />,
+              }}
+            />
+          )}
+        </Fold>
+      )}
+    </div>
+  );
+}
+
+export function OverviewPage({ overview, query }: { overview: Overview; query: string }): VNode {
+  const { releases, subscriptions, clusterVersions, instances } = overview;
+  const unserved = Object.entries({
+    ClusterVersions: clusterVersions,
+    Subscriptions: subscriptions,
+    ServiceInstances: instances,
+  })
+    .filter(([, { state }]) => state === "unserved")
+    .map(([kind]) => kind);
+  const place = {
+    Name: ({ name }: { name: string }) => name,
+    Namespace: ({ namespace }: { namespace: string }) => namespace,
+  };
+  return (
+    <>
+      <h1>
+        {overview.namespace ?? "Every namespace"} <span class="soft">of {overview.server}</span>
+      </h1>
+      <Listed title="Cluster version" listing={clusterVersions} query={query}>
+        {(rows) => (
+          <>
+            {rows.map((row) => (
+              <ClusterVersion row={row} />
+            ))}
+          </>
+        )}
+      </Listed>
+      <Listed title="Releases" listing={releases} query={query}>
+        {(rows) => <Releases rows={rows} />}
+      </Listed>
+      <Listed title="Subscriptions" listing={subscriptions} query={query}>
+        {(rows) => (
+          <Table
+            rows={rows}
+            columns={{
+              ...place,
+              Package: (row) => row.package,
+              Channel: ({ channel }) => channel,
+              Catalog: ({ source }) => source,
+              Installed: ({ installed }) => installed,
+              State: ({ standing }) => <StandingOf standing={standing} />,
+            }}
+          />
+        )}
+      </Listed>
+      <Listed title="Service instances" listing={instances} query={query}>
+        {(rows) => (
+          <Table
+            rows={rows}
+            columns={{
+              ...place,
+              Class: ({ serviceClass }) => serviceClass,
+              Plan: ({ plan }) => plan,
+              Bindings: ({ bindings }) => bindings ?? "unknown",
+              Operation: ({ operation }) => operation,
+              State: ({ standing }) => <StandingOf standing={standing} />,
+            }}
+          />
+        )}
+      </Listed>
+      {unserved.length > 0 && <Empty>This cluster does not serve {listed(unserved)}.</Empty>}
+    </>
+  );
+}

@@ -1,0 +1,88 @@
+import { isBefore, NEWEST_KUBE_VERSION } from "../k8s/kube-version.js";
+import type { TypeRef } from "../k8s/object.js";
+import type { Facts } from "../release/facts.js";
+
+const ADMISSION = "admissionregistration.k8s.io";
+const FLOW = "flowcontrol.apiserver.k8s.io";
+const RBAC = "rbac.authorization.k8s.io";
+
+/** API version, kinds (`*` is all), the first Kubernetes version without them, and what replaces them. */
+const REMOVALS: readonly (readonly [string, string, string, string?])[] = [
+  ["extensions/v1beta1", "DaemonSet Deployment ReplicaSet", "1.16", "apps/v1"],
+  ["extensions/v1beta1", "NetworkPolicy", "1.16", "networking.k8s.io/v1"],
+  ["extensions/v1beta1", "PodSecurityPolicy", "1.16"],
+  ["apps/v1beta1", "*", "1.16", "apps/v1"],
+  ["apps/v1beta2", "*", "1.16", "apps/v1"],
+  ["settings.k8s.io/v1alpha1", "*", "1.20"],
+  ["batch/v2alpha1", "*", "1.21", "batch/v1"],
+  ["extensions/v1beta1", "Ingress", "1.22", "networking.k8s.io/v1"],
+  ["networking.k8s.io/v1beta1", "Ingress IngressClass", "1.22", "networking.k8s.io/v1"],
+  [`${ADMISSION}/v1beta1`, "MutatingWebhookConfiguration ValidatingWebhookConfiguration", "1.22", `${ADMISSION}/v1`],
+  ["apiextensions.k8s.io/v1beta1", "*", "1.22", "apiextensions.k8s.io/v1"],
+  ["apiregistration.k8s.io/v1beta1", "*", "1.22", "apiregistration.k8s.io/v1"],
+  ["authentication.k8s.io/v1beta1", "TokenReview", "1.22", "authentication.k8s.io/v1"],
+  ["authorization.k8s.io/v1beta1", "*", "1.22", "authorization.k8s.io/v1"],
+  ["certificates.k8s.io/v1beta1", "CertificateSigningRequest", "1.22", "certificates.k8s.io/v1"],
+  ["coordination.k8s.io/v1beta1", "Lease", "1.22", "coordination.k8s.io/v1"],
+  [`${RBAC}/v1alpha1`, "*", "1.22", `${RBAC}/v1`],
+  [`${RBAC}/v1beta1`, "*", "1.22", `${RBAC}/v1`],
+  ["scheduling.k8s.io/v1alpha1", "PriorityClass", "1.22", "scheduling.k8s.io/v1"],
+  ["scheduling.k8s.io/v1beta1", "PriorityClass", "1.22", "scheduling.k8s.io/v1"],
+  ["storage.k8s.io/v1beta1", "CSIDriver CSINode StorageClass VolumeAttachment", "1.22", "storage.k8s.io/v1"],
+  ["autoscaling/v2beta1", "*", "1.25", "autoscaling/v2"],
+  ["batch/v1beta1", "*", "1.25", "batch/v1"],
+  ["discovery.k8s.io/v1beta1", "*", "1.25", "discovery.k8s.io/v1"],
+  ["events.k8s.io/v1beta1", "*", "1.25", "events.k8s.io/v1"],
+  ["node.k8s.io/v1beta1", "*", "1.25", "node.k8s.io/v1"],
+  ["policy/v1beta1", "PodDisruptionBudget", "1.25", "policy/v1"],
+  ["policy/v1beta1", "PodSecurityPolicy", "1.25"],
+  ["autoscaling/v2beta2", "*", "1.26", "autoscaling/v2"],
+  [`${FLOW}/v1beta1`, "*", "1.26", `${FLOW}/v1`],
+  ["storage.k8s.io/v1beta1", "CSIStorageCapacity", "1.27", "storage.k8s.io/v1"],
+  [`${FLOW}/v1beta2`, "*", "1.29", `${FLOW}/v1`],
+  [`${FLOW}/v1beta3`, "*", "1.32", `${FLOW}/v1`],
+  [`${ADMISSION}/v1alpha1`, "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", "1.32", `${ADMISSION}/v1`],
+  [`${ADMISSION}/v1beta1`, "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", "1.34", `${ADMISSION}/v1`],
+];
+
+/** API version, kinds, and the first Kubernetes version with them. */
+const ARRIVALS: readonly (readonly [string, string, string])[] = [
+  [`${ADMISSION}/v1`, "MutatingWebhookConfiguration ValidatingWebhookConfiguration", "1.16"],
+  ["apiextensions.k8s.io/v1", "*", "1.16"],
+  ["storage.k8s.io/v1", "CSIDriver", "1.18"],
+  ["networking.k8s.io/v1", "Ingress IngressClass", "1.19"],
+  ["node.k8s.io/v1", "*", "1.20"],
+  ["batch/v1", "CronJob", "1.21"],
+  ["discovery.k8s.io/v1", "*", "1.21"],
+  ["policy/v1", "PodDisruptionBudget", "1.21"],
+  ["autoscaling/v2", "*", "1.23"],
+  [`${FLOW}/v1`, "*", "1.29"],
+  [`${ADMISSION}/v1`, "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", "1.30"],
+  ["networking.k8s.io/v1", "IPAddress ServiceCIDR", "1.33"],
+  ["resource.k8s.io/v1", "*", "1.34"],
+  ["storage.k8s.io/v1", "VolumeAttributesClass", "1.34"],
+];
+
+function covers([apiVersion, kinds]: readonly [string, string, ...unknown[]], type: TypeRef): boolean {
+  return apiVersion === type.apiVersion && (kinds === "*" || kinds.split(" ").includes(type.kind));
+}
+
+export function targetVersion(facts: Facts): string {
+  return facts.kubeVersion ?? NEWEST_KUBE_VERSION;
+}
+
+/** When this type left Kubernetes, if the target version is without it. */
+export function removalOf(type: TypeRef, facts: Facts): { since: string; successor?: string } | undefined {
+  const [, , since, successor] = REMOVALS.find((row) => covers(row, type)) ?? [];
+  return since && !isBefore(targetVersion(facts), since) ? { since, successor } : undefined;
+}
+
+/** When this type comes to Kubernetes, if that is after the target version. */
+export function arrivalOf(type: TypeRef, facts: Facts): string | undefined {
+  const since = ARRIVALS.find((row) => covers(row, type))?.[2];
+  return since && isBefore(targetVersion(facts), since) ? since : undefined;
+}
+
+export function typeNameOf({ apiVersion, kind }: TypeRef): string {
+  return `${apiVersion} ${kind}`;
+}

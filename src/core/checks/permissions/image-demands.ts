@@ -1,0 +1,72 @@
+import { isKind } from "../../k8s/kinds.js";
+import type { KubeObject } from "../../k8s/object.js";
+import { formatOrigin } from "../../primitives/errors.js";
+import { groupBy } from "../../primitives/group-by.js";
+import { counted, listed } from "../../primitives/wording.js";
+import type { NotChecked } from "../../release/finding.js";
+import { type OperatorNeeds, permissionsOfNeed } from "../../release/need.js";
+import { Unanswered } from "../../release/surroundings.js";
+import type { Upgrade } from "../rule.js";
+import { mainContainersIn } from "../workloads.js";
+import { delegatedDemands } from "./delegated-demands.js";
+import { type Demand, severityOf, watchedBy, workScopesOf } from "./demand.js";
+import { CLUSTER_WIDE, type Scope } from "./policy.js";
+import { resourceOf } from "./resources.js";
+
+function* demandsOf(workload: KubeObject, { needs, watched }: OperatorNeeds, upgrade: Upgrade): Iterable<Demand> {
+  for (const need of needs) {
+    const { plural, namespaced } = resourceOf(need.type, upgrade);
+    const scopesOf = (verb: string): Scope[] => {
+      if (!namespaced) return [CLUSTER_WIDE];
+      if (need.namespace) return [need.namespace];
+      const fillsCache = ["list", "watch"].includes(verb) && isKind(need.type, ...watched);
+      return fillsCache && watchedBy(workload) === "all" ? [CLUSTER_WIDE] : workScopesOf(workload);
+    };
+    for (const permission of permissionsOfNeed(need, plural)) {
+      for (const scope of scopesOf(permission.verb)) {
+        yield {
+          workload,
+          permission,
+          scope,
+          anyName: need.name === undefined && !["list", "watch"].includes(permission.verb),
+          severity: severityOf(need.guard),
+          reason: `${need.reason} (${formatOrigin(need.origin)}) needs it${need.guard ? ` ${need.guard.text}` : ""}`,
+          origin: need.origin,
+        };
+      }
+    }
+  }
+}
+
+function undecidedIn(image: string, { undecided }: OperatorNeeds): NotChecked[] {
+  return [...groupBy(undecided, ({ why }) => why)].map(([why, calls]) => ({
+    what: `${counted(calls.length, "call")} of ${image}, at ${listed(calls.map(({ origin }) => formatOrigin(origin)))}`,
+    why,
+  }));
+}
+
+interface ImageDemands {
+  demands: Demand[];
+  undecided: NotChecked[];
+  /** The images that showed nothing. */
+  unread: { image: string; why: string }[];
+}
+
+export const NOTHING_READ: ImageDemands = { demands: [], undecided: [], unread: [] };
+
+/** What the workload's images show it to need. */
+export async function imageDemands(workload: KubeObject, upgrade: Upgrade): Promise<ImageDemands> {
+  const result: ImageDemands = { demands: [], undecided: [], unread: [] };
+  const needsOf = upgrade.evidence?.needsOf;
+  for (const image of new Set(mainContainersIn(workload).map((container) => container.image))) {
+    const needs = needsOf ? await needsOf(image) : new Unanswered("pass --reference, --pull-images or --image-files");
+    if (needs === undefined || needs instanceof Unanswered) {
+      result.unread.push({ image, why: needs?.why ?? "it is no Ansible or Helm operator; pass --reference" });
+      continue;
+    }
+    const delegated = await delegatedDemands(workload, needs.delegations, upgrade);
+    result.demands = [...result.demands, ...demandsOf(workload, needs, upgrade), ...delegated];
+    result.undecided.push(...undecidedIn(image, needs));
+  }
+  return result;
+}

@@ -1,0 +1,129 @@
+import { SECRET, SERVICE_ACCOUNT } from "../../k8s/kinds.js";
+import { type KubeObject, keyOf, nameOf, type Ref } from "../../k8s/object.js";
+import { requirementsOf } from "../../k8s/pod-requirements.js";
+import { podSpecOf } from "../../k8s/workload.js";
+import { type FieldPath, objectAt, objectsAt, stringAt } from "../../primitives/json.js";
+import { listed } from "../../primitives/wording.js";
+import type { NotChecked } from "../../release/finding.js";
+import type { Manifest } from "../../release/release.js";
+import { Unanswered } from "../../release/surroundings.js";
+import { isLeftToOpenShift, isOrdered, possibleMakerOf } from "../makers.js";
+import { lookUp, shipped } from "../neighbours.js";
+import { type Found, placeOf, type Upgrade } from "../rule.js";
+import { accountOf, containersIn, podSpecPath, predecessorOf, prunedBy } from "../workloads.js";
+import { podOf } from "./pod-of.js";
+
+/** An object without which a workload's pods do not start. */
+interface Input {
+  ref: Ref;
+  keys: string[];
+  path: FieldPath;
+}
+
+type Result = Found | NotChecked;
+
+function inputsOf(workload: KubeObject): Input[] {
+  const [root, account, pod] = [podSpecPath(workload), accountOf(workload), podOf(workload)];
+  const volumes = objectsAt(podSpecOf(workload), "volumes");
+  const inputs = new Map<string, Input>();
+  for (const { ref, keys, neededBy } of requirementsOf(pod)) {
+    const index = "volume" in neededBy ? volumes.findIndex(({ name }) => name === neededBy.volume) : -1;
+    // An ephemeral volume's claim is made for each pod.
+    if (volumes[index]?.ephemeral) continue;
+    const path =
+      "volume" in neededBy
+        ? [...root, "volumes", index]
+        : containersIn(workload).find(({ name }) => name === neededBy.container)?.path;
+    const earlier = inputs.get(keyOf(ref));
+    inputs.set(keyOf(ref), {
+      ref,
+      keys: [...new Set([...(earlier?.keys ?? []), ...keys])],
+      path: earlier?.path ?? path ?? root,
+    });
+  }
+  const own = { ref: { ...SERVICE_ACCOUNT, ...account }, keys: [], path: [...root, "serviceAccountName"] };
+  return [...(account.name === "default" ? [] : [own]), ...inputs.values()];
+}
+
+function keysIn(object: KubeObject | undefined): string[] {
+  return ["data", "binaryData"].flatMap((field) => Object.keys(objectAt(object, field) ?? {}));
+}
+
+/** How an input falls short once the release is applied, as the end of a sentence about it. */
+async function shortfallOf(
+  { ref, keys }: Input,
+  former: Input | undefined,
+  upgrade: Upgrade,
+): Promise<string | Unanswered | undefined> {
+  const newKeys = keys.filter((key) => !former?.keys.includes(key));
+  const lacking = (...holders: (KubeObject | undefined)[]): string | undefined => {
+    const absent = newKeys.filter((key) => !holders.flatMap(keysIn).includes(key));
+    return absent.length > 0 ? `has no key ${listed(absent)}` : undefined;
+  };
+  const own = shipped(ref, upgrade);
+  // An empty one is a placeholder that something fills.
+  if (own) return keysIn(own).length > 0 ? lacking(own, upgrade.facts.live.get(keyOf(ref))) : undefined;
+  if (isOrdered(ref, upgrade)) return undefined;
+  if (prunedBy(upgrade).some((object) => keyOf(object) === keyOf(ref)))
+    return "left the release, and so will be deleted";
+  if (former && newKeys.length === 0) return undefined;
+  const live = await lookUp(ref, upgrade, { metadataOnly: newKeys.length === 0 });
+  if (live instanceof Unanswered) return live;
+  if (live) return lacking(live);
+  return former ? undefined : "does not exist, and is not in the release";
+}
+
+async function judge(input: Input, former: Input | undefined, manifest: Manifest, upgrade: Upgrade): Promise<Result[]> {
+  const { ref, path } = input;
+  const shortfall = await shortfallOf(input, former, upgrade);
+  if (shortfall === undefined) return [];
+  if (shortfall instanceof Unanswered)
+    return [{ what: `whether ${nameOf(ref)} exists, which ${nameOf(manifest.object)} needs`, why: shortfall.why }];
+  const waiting = upgrade.release.manifests
+    .map(({ object }) => object)
+    .filter((object) => podSpecOf(object) && inputsOf(object).some((each) => keyOf(each.ref) === keyOf(ref)));
+  const maker = possibleMakerOf(ref, upgrade, waiting);
+  return [
+    {
+      severity: maker ? "warning" : "error",
+      ...placeOf(manifest, path),
+      message: `its pods cannot start: ${nameOf(ref)} ${shortfall}${maker ? `, unless ${nameOf(maker)} provides it` : ""}`,
+      remedy: isLeftToOpenShift(ref, upgrade)
+        ? `Only OpenShift makes this certificate. Create it in ${ref.namespace} first, as a TLS Secret.`
+        : `Provide it in ${ref.namespace} first, or add it to the release.`,
+    },
+  ];
+}
+
+/** A kubelet tries the pull without a secret that is absent, and public images need none. */
+async function judgePullSecret(name: string, index: number, manifest: Manifest, upgrade: Upgrade): Promise<Result[]> {
+  const ref = { ...SECRET, namespace: manifest.object.metadata.namespace, name };
+  if (shipped(ref, upgrade) || isOrdered(ref, upgrade)) return [];
+  const live = await lookUp(ref, upgrade, { metadataOnly: true });
+  if (live instanceof Unanswered) return [{ what: `whether the pull secret ${name} exists`, why: live.why }];
+  if (live) return [];
+  const place = placeOf(manifest, [...podSpecPath(manifest.object), "imagePullSecrets", index]);
+  return [
+    {
+      severity: "info",
+      ...place,
+      message: `names the pull secret ${name}, which does not exist`,
+      remedy: "Create it if the images are private.",
+    },
+  ];
+}
+
+/** The accounts, volumes and env sources that the pods will lack. What the old pods needed too is taken to be there. */
+export async function missingInputsOf(manifest: Manifest, startsPods: boolean, upgrade: Upgrade): Promise<Result[]> {
+  const old = predecessorOf(manifest.object, upgrade);
+  const former = new Map((old ? inputsOf(old) : []).map((input) => [keyOf(input.ref), input]));
+  const pullSecrets = startsPods ? objectsAt(podSpecOf(manifest.object), "imagePullSecrets") : [];
+  const results = await Promise.all([
+    ...inputsOf(manifest.object).map((input) => judge(input, former.get(keyOf(input.ref)), manifest, upgrade)),
+    ...pullSecrets.flatMap((secret, index) => {
+      const name = stringAt(secret, "name");
+      return name ? [judgePullSecret(name, index, manifest, upgrade)] : [];
+    }),
+  ]);
+  return results.flat();
+}

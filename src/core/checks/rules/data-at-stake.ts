@@ -1,0 +1,54 @@
+import { asksToBeKept } from "../../k8s/hooks.js";
+import { CLAIM, isKind, STATEFUL_SET, VOLUME } from "../../k8s/kinds.js";
+import { refOf } from "../../k8s/object.js";
+import { departuresOf } from "../../release/departures.js";
+import type { EffectOf } from "../../release/effects/effect.js";
+import { DATA_AT_STAKE, findingOf, namesBeside } from "../../release/effects/findings.js";
+import { type Facts, isOffline } from "../../release/facts.js";
+import { installerOf } from "../../release/ownership/installer.js";
+import { belongsTo } from "../../release/ownership/labels.js";
+import type { Found, Rule, Upgrade } from "../rule.js";
+
+/** Pawl detaches a PVC before it deletes the owner. No other installer does. */
+function underAnotherInstaller({ object, claims }: EffectOf<"detached">, facts: Facts): Found {
+  const names = namesBeside(object, claims);
+  return {
+    severity: isOffline(facts) ? "warning" : "error",
+    object: refOf(object),
+    message: `would be deleted, and Kubernetes would then delete ${names}, unless pawl applies the upgrade`,
+    remedy: isKind(object, STATEFUL_SET)
+      ? "First set spec.persistentVolumeClaimRetentionPolicy.whenDeleted to Retain, in the version that runs."
+      : `First remove the owner references of ${names}.`,
+  };
+}
+
+/** Pawl keeps the data that leaves a release. Helm deletes it. */
+function* prunedByHelm({ release, facts }: Upgrade): Iterable<Found> {
+  for (const { live, fate } of departuresOf(release, facts)) {
+    if (fate !== "keep" || !isKind(live, CLAIM, VOLUME) || asksToBeKept(live, "prune")) continue;
+    if (installerOf(live).tool !== "helm") continue;
+    yield {
+      severity: "error",
+      object: refOf(live),
+      message: "is not in the new version, so Helm would delete it with its data",
+      remedy: "Keep it in the chart's values, or annotate the live object with helm.sh/resource-policy=keep.",
+    };
+  }
+}
+
+export const dataAtStake: Rule = {
+  name: DATA_AT_STAKE,
+  summary: "Data that the plan would make Kubernetes delete, strand or replace",
+  *check(upgrade) {
+    const { facts, options } = upgrade;
+    if (!options.installs) yield* prunedByHelm(upgrade);
+    for (const effect of facts.effects) {
+      const isAverted =
+        options.installs || (!isOffline(facts) && "object" in effect && belongsTo(effect.object, facts.id));
+      const finding =
+        effect.type === "detached" && !isAverted ? underAnotherInstaller(effect, facts) : findingOf(effect);
+      if (finding) yield finding;
+    }
+    yield* facts.unknownEffects;
+  },
+};

@@ -1,0 +1,29 @@
+import type { MalformedField } from "../../k8s/malformed-fields.js";
+import { type Found, placeOf, type Rule } from "../rule.js";
+
+function describe(field: MalformedField, kind: string): Pick<Found, "message" | "remedy"> {
+  switch (field.problem) {
+    case "unknown":
+      return { message: `${kind} has no such field`, remedy: "Check its spelling and its indentation, or remove it." };
+    case "duplicate":
+      return { message: `two entries have the key ${field.key}`, remedy: "Remove one of them." };
+    case "mistyped":
+      return {
+        message: `the value has the wrong type: ${field.detail}`,
+        remedy: "Correct the value. A number or a boolean that is meant as text needs quotes.",
+      };
+  }
+}
+
+export const invalidField: Rule = {
+  name: "invalid-field",
+  summary: "An unknown field, a duplicate list key or a value of the wrong type",
+  *check({ release, facts }) {
+    for (const manifest of release.manifests) {
+      for (const field of facts.dryRuns.get(manifest)?.malformed ?? []) {
+        if (release.kind === "bundle" && field.problem !== "mistyped") continue;
+        yield { severity: "error", ...placeOf(manifest, field.path), ...describe(field, manifest.object.kind) };
+      }
+    }
+  },
+};

@@ -1,0 +1,16 @@
+import { isBefore, NEWEST_KUBE_VERSION } from "../../k8s/kube-version.js";
+import type { Rule } from "../rule.js";
+
+export const kubeVersionUnknown: Rule = {
+  name: "kube-version-unknown",
+  summary: "A target Kubernetes version that is newer than pawl knows",
+  *check({ facts: { id, kubeVersion } }) {
+    if (kubeVersion === undefined || !isBefore(NEWEST_KUBE_VERSION, kubeVersion)) return;
+    yield {
+      severity: "warning",
+      object: { apiVersion: "pawl.dev/v1", kind: "Release", ...id },
+      message: `is checked for Kubernetes ${kubeVersion}, but pawl knows what Kubernetes removes and restricts only up to ${NEWEST_KUBE_VERSION}`,
+      remedy: `Upgrade pawl, or read Kubernetes' deprecation guide for the versions after ${NEWEST_KUBE_VERSION}.`,
+    };
+  },
+};

@@ -1,0 +1,178 @@
+import { isExpectation } from "../../k8s/cluster-operator.js";
+import { hookOf } from "../../k8s/hooks.js";
+import { CRD, isKind } from "../../k8s/kinds.js";
+import { type KubeObject, keyOf, nameOf, withMetadata } from "../../k8s/object.js";
+import { isWorkload } from "../../k8s/workload.js";
+import { groupBy } from "../../primitives/group-by.js";
+import { jsonEqual } from "../../primitives/json.js";
+import { counted, listed } from "../../primitives/wording.js";
+import type { NotChecked } from "../../release/finding.js";
+import {
+  describeInstaller,
+  type Installer,
+  installerOf,
+  isSucceededBy,
+  keepsList,
+} from "../../release/ownership/installer.js";
+import { belongsTo, RELEASE_LABEL, releaseOf } from "../../release/ownership/labels.js";
+import { sharersOf } from "../../release/ownership/sharing.js";
+import type { Manifest } from "../../release/release.js";
+import { Unanswered } from "../../release/surroundings.js";
+import { howToStop } from "../ownership/reconcilers.js";
+import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
+
+/** An object of the release that exists, and is not yet the release's. */
+interface Foreign {
+  manifest: Manifest;
+  live: KubeObject;
+  installer: Installer;
+}
+
+type Group = [Foreign, ...Foreign[]];
+type Result = Found | NotChecked;
+
+const ADOPT = "Pass --adopt to take it over.";
+
+function stopText(commands: readonly string[]): string {
+  return `Stop it first, which leaves the objects in place, and then pass --adopt:\n${commands.join("\n")}`;
+}
+
+function errors(group: Group, message: string, remedy: string): Found[] {
+  return group.map(({ manifest }) => ({ severity: "error", ...placeOf(manifest), message, remedy }));
+}
+
+/** One finding stands for all, since an installer's owning its own objects is no news. */
+function note(group: Group, remedy: string): Found {
+  const { manifest, installer } = group.find((each) => isWorkload(each.manifest.object)) ?? group[0];
+  const others = group.length > 1 ? `, with ${counted(group.length - 1, "more object")} of the release` : "";
+  return {
+    severity: "info",
+    ...placeOf(manifest),
+    message: `was installed by ${describeInstaller(installer)}${others}`,
+    remedy,
+  };
+}
+
+/** kubectl leaves no name, and OLM names each version anew, so neither tells two installations apart. */
+function isRival(installer: Installer, current: Installer): boolean {
+  if (!("name" in installer) || !installer.name) return false;
+  if (installer.tool !== current.tool) return true;
+  return installer.tool === "helm" && describeInstaller(installer) !== describeInstaller(current) && "name" in current;
+}
+
+/** An adoption that is resumed has taken the workloads already, and has the rest in its ledger. */
+function isUnrelated(group: Group, { id, inventory }: Upgrade["facts"]): boolean {
+  const { installer } = group[0];
+  const overlap = group.map(({ live }) => live);
+  const isBegun = overlap.every((live) => inventory.get(keyOf(live))?.uid === live.metadata.uid);
+  return keepsList(installer) && !isBegun && !isSucceededBy(installer, id.namespace, overlap);
+}
+
+function ofAnotherRelease(group: Group, installer: Installer & { tool: "pawl" }, { facts, options }: Upgrade): Found[] {
+  const owner = describeInstaller(installer);
+  if (group.every(({ live }) => facts.leftBehind.has(keyOf(live)))) {
+    if (options.installs && !options.adopt)
+      return errors(group, `was kept by ${owner}, which no longer ships it`, ADOPT);
+    return [note(group, "That release no longer ships it, and --adopt takes it over.")];
+  }
+  return group.flatMap((each) => {
+    const remedy = isKind(each.manifest.object, CRD)
+      ? "Two releases can share a CRD only if they agree on it. Upgrade the release that owns it first, or leave it out of this one."
+      : `If this is that release, name it ${installer.name} and pass -n ${installer.namespace}. Otherwise rename the object, or remove it from that release.`;
+    return errors([each], `belongs to ${owner}`, remedy);
+  });
+}
+
+async function* judge(group: Group, current: Installer, upgrade: Upgrade): AsyncIterable<Result> {
+  const { facts, options } = upgrade;
+  const { installer } = group[0];
+  const owner = describeInstaller(installer);
+  if (installer.tool === "pawl") return yield* ofAnotherRelease(group, installer, upgrade);
+  if (!options.installs) {
+    if (isRival(installer, current))
+      yield* errors(
+        group,
+        `belongs to ${owner}, and the rest to ${describeInstaller(current)}`,
+        "Leave it out of this release, or take it over with pawl apply --adopt.",
+      );
+    else yield note(group, "Nothing, to upgrade with the same tool. To move to pawl, pass --adopt to pawl apply.");
+    return;
+  }
+  if (isUnrelated(group, facts)) {
+    yield* errors(
+      group,
+      `belongs to ${owner}, which is in another namespace and has none of this release's workloads, so --adopt does not replace it`,
+      "Leave it out of this release. If that is the installation to replace, pass its namespace with -n, and --adopt.",
+    );
+    return;
+  }
+  const stop = await howToStop(installer, facts, options);
+  if (stop instanceof Unanswered) yield { what: `whether ${owner} still manages its objects`, why: stop.why };
+  if (!(stop instanceof Unanswered) && stop.length > 0)
+    yield* errors(group, `is managed by ${owner}, which would undo the upgrade`, stopText(stop));
+  else if (options.adopt) yield note(group, "Nothing: --adopt takes them over.");
+  else yield* errors(group, `exists, and was installed by ${owner}`, ADOPT);
+}
+
+/** Fields of the release's own object that another installer has set since. */
+async function* contested(manifest: Manifest, live: KubeObject, { facts, options }: Upgrade): AsyncIterable<Found> {
+  const conflicts = facts.dryRuns.get(manifest)?.conflicts.filter(({ resolution }) => resolution === "block") ?? [];
+  if (conflicts.length === 0) return;
+  const rival = installerOf(withMetadata(live, { labels: { ...live.metadata.labels, [RELEASE_LABEL]: "" } }));
+  const stop = await howToStop(rival, facts, options);
+  const commands = stop instanceof Unanswered ? [] : stop;
+  for (const { path, manager } of conflicts) {
+    yield {
+      severity: options.adopt && commands.length === 0 ? "info" : "error",
+      ...placeOf(manifest, path),
+      message: `the installer "${manager}" manages this field, at another value`,
+      remedy: commands.length > 0 ? stopText(commands) : "Stop that installer from managing it, and pass --adopt.",
+    };
+  }
+}
+
+function* changedUnderSharers(manifest: Manifest, live: KubeObject, { facts }: Upgrade): Iterable<Found> {
+  const dryRun = facts.dryRuns.get(manifest);
+  if (!isKind(live, CRD) || dryRun?.outcome !== "accepted" || jsonEqual(dryRun.result.spec, live.spec)) return;
+  const sharers = sharersOf(live).map(({ name, namespace }) => `${name} in ${namespace}`);
+  if (sharers.length === 0) return;
+  const message = `changes, and is also used by the pawl release ${listed(sharers)}`;
+  yield { severity: "warning", ...placeOf(manifest, ["spec"]), message, remedy: "Upgrade those releases next." };
+}
+
+export const ownedElsewhere: Rule = {
+  name: "owned-elsewhere",
+  summary: "An object or a field that belongs to another release or installer",
+  async *check(upgrade) {
+    const { release, facts } = upgrade;
+    const foreign: Foreign[] = [];
+    const unreadable: { name: string; why: string }[] = [];
+    const workloads: KubeObject[] = [];
+    for (const manifest of release.manifests) {
+      const key = keyOf(manifest.object);
+      const [live, why] = [facts.live.get(key), facts.unreadable.get(key)];
+      if (why !== undefined) unreadable.push({ name: nameOf(manifest.object), why });
+      if (!live || manifest.slot?.createOnly || (isExpectation(manifest.object) && !releaseOf(live))) continue;
+      if (isWorkload(live)) workloads.push(live);
+      if (!belongsTo(live, facts.id) && !facts.shared.has(key)) {
+        foreign.push({ manifest, live, installer: installerOf(live) });
+        continue;
+      }
+      yield* contested(manifest, live, upgrade);
+      yield* changedUnderSharers(manifest, live, upgrade);
+    }
+    const running = workloads.find((workload) => !hookOf(workload));
+    const current = running && installerOf(running);
+    // A server-side apply leaves no trace on an object that has no fields, such as most ServiceAccounts.
+    const traced = foreign.map((each) =>
+      current?.tool === "kubectl" && each.installer.tool === "unknown" && !each.live.metadata.managedFields?.length
+        ? { ...each, installer: current }
+        : each,
+    );
+    const groups = [...groupBy(traced, ({ installer }) => describeInstaller(installer)).values()].sort(
+      (a, b) => b.length - a.length,
+    );
+    for (const group of groups) yield* judge(group, current ?? (groups[0] ?? group)[0].installer, upgrade);
+    if (unreadable[0]) yield { what: `who owns ${listed(unreadable.map(({ name }) => name))}`, why: unreadable[0].why };
+  },
+};

@@ -1,0 +1,48 @@
+import { keyOf } from "../k8s/object.js";
+import { secretScrubber } from "../k8s/secrets.js";
+import { type CheckResult, type Finding, type NotChecked, verdictOf } from "../release/finding.js";
+import type { Upgrade } from "./rule.js";
+import { RULES } from "./rules.js";
+import { undecidable } from "./undecidable.js";
+import { type Waiver, withWaivers } from "./waivers.js";
+
+const SEVERITY_ORDER = ["error", "warning", "info"];
+
+/** A create-only object that exists stays as it is, whatever its manifest says. */
+function asItWillBe(upgrade: Upgrade): Upgrade {
+  const { release, facts } = upgrade;
+  if (!release.payload) return upgrade;
+  const manifests = release.manifests.map((manifest) => {
+    const key = keyOf(manifest.object);
+    const live = manifest.slot?.createOnly && facts.upToDate.has(key) ? facts.live.get(key) : undefined;
+    return live ? { ...manifest, object: live } : manifest;
+  });
+  return { ...upgrade, release: { ...release, manifests } };
+}
+
+/** Runs every rule. The findings come gravest first, with no credential in them. */
+export async function runChecks(given: Upgrade, waivers: readonly Waiver[] = []): Promise<CheckResult> {
+  const upgrade = asItWillBe(given);
+  const found: Finding[] = [...upgrade.release.notes];
+  const notChecked: NotChecked[] = [];
+  for (const rule of RULES) {
+    for await (const result of rule.check(upgrade, [...found])) {
+      if ("what" in result) notChecked.push(result);
+      else found.push({ rule: rule.name, ...result });
+    }
+  }
+  const scrub = secretScrubber([
+    ...given.release.manifests.map(({ object }) => object),
+    ...upgrade.facts.live.values(),
+  ]);
+  const findings = found
+    .map((finding) =>
+      withWaivers({ ...finding, message: scrub(finding.message), remedy: scrub(finding.remedy) }, waivers),
+    )
+    .sort((a, b) => SEVERITY_ORDER.indexOf(a.severity) - SEVERITY_ORDER.indexOf(b.severity));
+  return {
+    verdict: verdictOf(findings),
+    findings,
+    notChecked: [...notChecked, ...undecidable(upgrade)].map(({ what, why }) => ({ what, why: scrub(why) })),
+  };
+}

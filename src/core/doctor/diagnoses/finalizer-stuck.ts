@@ -1,0 +1,138 @@
+import { describeDeletion } from "../../health/deletion.js";
+import { isAlive } from "../../health/wait-cycle.js";
+import { CLAIM, isKind, POD } from "../../k8s/kinds.js";
+import { fullNameOf, groupKindOf, type KubeObject, nameOf } from "../../k8s/object.js";
+import { groupBy } from "../../primitives/group-by.js";
+import { objectsAt, stringAt, valueAt } from "../../primitives/json.js";
+import { counted, listed } from "../../primitives/wording.js";
+import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import { spanText } from "../durations.js";
+import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
+import { sweep } from "../sweep.js";
+
+interface Explanation {
+  evidence?: string;
+  remedy: Advice[];
+}
+
+/** Kubernetes' own finalizers guard something that is still there, and are never to be stripped. */
+async function explainOwn(inquiry: Inquiry, object: KubeObject, finalizer: string): Promise<Explanation | undefined> {
+  const { commands } = inquiry;
+  const { name, namespace, uid } = object.metadata;
+  switch (finalizer) {
+    case "kubernetes.io/pvc-protection": {
+      const mounts = (pod: KubeObject): boolean =>
+        objectsAt(pod, "spec", "volumes").some(
+          (volume) => stringAt(volume, "persistentVolumeClaim", "claimName") === name,
+        );
+      const users = (await inquiry.pods()).filter((pod) => pod.metadata.namespace === namespace && mounts(pod));
+      return {
+        evidence: users.length > 0 ? `it is used by ${listed(users.map(nameOf))}` : undefined,
+        remedy: ["It goes, perhaps with its data, once no pod uses it. See which do:", commands.on("describe", object)],
+      };
+    }
+    case "kubernetes.io/pv-protection":
+      return { remedy: [`It goes once its ${CLAIM.kind} has. See which that is:`, commands.on("get", object)] };
+    case "customresourcecleanup.apiextensions.k8s.io":
+      return {
+        remedy: [
+          "It goes once its custom resources have. See which remain:",
+          commands.kubectl(undefined, "get", name, "-A"),
+        ],
+      };
+    case "foregroundDeletion":
+    case "orphan": {
+      const dependents = (await sweep(inquiry)).filter(({ metadata }) =>
+        metadata.ownerReferences?.some((owner) => owner.uid === uid),
+      );
+      return {
+        evidence: dependents.length > 0 ? `it waits for ${listed(dependents.map(fullNameOf))}` : undefined,
+        remedy: [
+          "The garbage collector first deals with what it owns. Mend what holds that up, here or in a dead APIService:",
+          commands.pawl(undefined, "doctor", "-A"),
+        ],
+      };
+    }
+    default:
+      return undefined;
+  }
+}
+
+function explainForeign({ commands }: Inquiry, object: KubeObject, finalizer: string): Explanation {
+  const { finalizers = [], managedFields = [] } = object.metadata;
+  const setter = managedFields.find(({ fieldsV1 }) =>
+    valueAt(fieldsV1, "f:metadata", "f:finalizers", `v:${JSON.stringify(finalizer)}`),
+  );
+  const path = `/metadata/finalizers/${finalizers.indexOf(finalizer)}`;
+  // The test makes the patch fail, and not strip another finalizer, if the list has changed.
+  const patch = JSON.stringify([
+    { op: "test", path, value: finalizer },
+    { op: "remove", path },
+  ]);
+  return {
+    evidence: setter?.manager && `${finalizer} was set by the client "${setter.manager}"`,
+    remedy: [
+      `Get the controller behind ${finalizer} working again, by reinstalling it if it was removed: it then cleans up.`,
+      "Only if it is gone for good, skip that clean-up, which leaves behind whatever it would have removed:",
+      commands.on("patch", object, "--type=json", "-p", patch),
+    ],
+  };
+}
+
+async function explainPod(inquiry: Inquiry, ref: KubeObject): Promise<Explanation | undefined> {
+  const pod = (await inquiry.pods()).find(({ metadata }) => metadata.uid === ref.metadata.uid);
+  const name = stringAt(pod, "spec", "nodeName");
+  if (!pod || !name || !isAlive(pod)) return undefined;
+  return {
+    evidence: `its node ${name} has not confirmed that it stopped`,
+    remedy: [
+      "See whether the node is up:",
+      inquiry.commands.on("describe", { apiVersion: "v1", kind: "Node", name }),
+      "Only if the node is off for certain, since the pod would otherwise run on beside its replacement:",
+      inquiry.commands.on("delete", pod, "--force", "--grace-period=0"),
+    ],
+  };
+}
+
+async function troubleOf(inquiry: Inquiry, [object, ...others]: [KubeObject, ...KubeObject[]]): Promise<Trouble[]> {
+  const { finalizers = [], deletionTimestamp } = object.metadata;
+  const onNode = isKind(object, POD) ? await explainPod(inquiry, object) : undefined;
+  const explanations = onNode
+    ? [onNode]
+    : await Promise.all(
+        // The last first, so that one patch does not move the finalizer that the next one names.
+        finalizers
+          .toReversed()
+          .map(async (each) => (await explainOwn(inquiry, object, each)) ?? explainForeign(inquiry, object, each)),
+      );
+  if (explanations.length === 0) return [];
+  const trouble: Trouble = {
+    rule: "finalizer-stuck",
+    // A controller may take minutes to tear down what lies outside the cluster.
+    severity: inquiry.hasOutlasted(deletionTimestamp, LONG) ? "error" : "warning",
+    object,
+    cause: onNode ? "it is past its grace period, and still terminating" : describeDeletion(object),
+    evidence: [
+      `it was due to go ${spanText(inquiry.since(deletionTimestamp))} ago`,
+      ...explanations.map(({ evidence }) => evidence),
+      others.length > 0
+        ? `${counted(others.length, "more waits", "more wait")} likewise: ${listed(others.map(nameOf))}`
+        : undefined,
+    ],
+    remedy: explanations.flatMap(({ remedy }) => remedy),
+  };
+  return [trouble];
+}
+
+export const finalizerStuck: Diagnosis = async (inquiry) => {
+  const stuck = (await sweep(inquiry))
+    .filter(
+      (object) => object.metadata.deletionTimestamp && (object.metadata.finalizers?.length || isKind(object, POD)),
+    )
+    .filter((object) => inquiry.isOverdue(object, object.metadata.deletionTimestamp, BRIEF))
+    .sort((a, b) => inquiry.since(b.metadata.deletionTimestamp) - inquiry.since(a.metadata.deletionTimestamp));
+  const groups = groupBy(stuck, (object) =>
+    JSON.stringify([groupKindOf(object), object.metadata.namespace, object.metadata.finalizers]),
+  );
+  return (await Promise.all([...groups.values()].map((group) => troubleOf(inquiry, group)))).flat();
+};

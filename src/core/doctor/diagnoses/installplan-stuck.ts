@@ -1,0 +1,112 @@
+import { conditionOf, explain } from "../../health/conditions.js";
+import { type KubeObject, nameOf } from "../../k8s/object.js";
+import { objectsAt, stringAt, stringsAt } from "../../primitives/json.js";
+import { listed } from "../../primitives/wording.js";
+import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
+import { beside, INSTALL_PLAN, olmObjects, planNameOf, reinstallAdvice, SUBSCRIPTION, statusText } from "../olm.js";
+import { ungroupedNamespaces } from "./operatorgroup-invalid.js";
+
+const RULE = "installplan-stuck";
+
+function complaintsOf(plan: KubeObject): string[] {
+  const installed = conditionOf(plan, "Installed", "False");
+  const lookups = objectsAt(plan, "status", "bundleLookups")
+    .flatMap((lookup) => objectsAt(lookup, "conditions"))
+    .filter(({ status }) => status === "True")
+    .map((condition) => stringAt(condition, "message") ?? "");
+  return [installed ? explain(installed) : statusText(plan, "message"), ...lookups].filter(Boolean);
+}
+
+function firstStep({ commands }: Inquiry, plan: KubeObject, complaint: string): Advice[] {
+  if (/risk of data loss|stored version/i.test(complaint)) {
+    return [
+      "The new CRD drops a stored version. First upgrade to a release that serves both, rewrite every object, " +
+        'and trim status.storedVersions. "pawl check BUNDLE" names the steps.',
+    ];
+  }
+  if (/error validating existing CRs|validation is too restrictive/i.test(complaint))
+    return ['First change the custom resources that the new schema refuses. "pawl check BUNDLE" lists them.'];
+  if (/unpack|DeadlineExceeded/i.test(complaint)) {
+    const jobs = commands.kubectl(
+      stringAt(plan, "status", "bundleLookups", 0, "catalogSourceRef", "namespace"),
+      "get",
+      "jobs",
+    );
+    return ["First see that the bundle's image can be pulled, and delete its failed Job, which OLM would reuse:", jobs];
+  }
+  return ["First mend what it names:", commands.on("describe", plan)];
+}
+
+function troubleOf(inquiry: Inquiry, plan: KubeObject, subscription: KubeObject | undefined): Trouble[] {
+  const phase = statusText(plan, "phase");
+  const versions = listed(stringsAt(plan, "spec", "clusterServiceVersionNames"));
+  if (phase === "RequiresApproval") {
+    // Holding an upgrade back is what manual approval is for.
+    if (!subscription || statusText(subscription, "installedCSV")) return [];
+    if (!inquiry.isOverdue(plan, plan.metadata.creationTimestamp, BRIEF)) return [];
+    const isAutomatic = stringAt(subscription, "spec", "installPlanApproval") !== "Manual";
+    return [
+      {
+        rule: RULE,
+        severity: "warning",
+        object: plan,
+        cause: `it waits for approval, so ${nameOf(subscription)} has installed nothing`,
+        evidence: [
+          isAutomatic
+            ? "another Subscription here is Manual, which makes their shared plan so"
+            : "the Subscription's approval is Manual",
+        ],
+        remedy: [
+          `Approve it, which installs ${versions}:`,
+          inquiry.commands.on("patch", plan, "--type=merge", "-p", '{"spec":{"approved":true}}'),
+        ],
+      },
+    ];
+  }
+  // OLM gives a bundle ten minutes to unpack.
+  if (
+    phase !== "Failed" &&
+    !inquiry.isOverdue(plan, stringAt(plan, "status", "startTime") ?? plan.metadata.creationTimestamp, 2 * LONG)
+  )
+    return [];
+  const complaints = complaintsOf(plan);
+  const again = phase === "Failed" && subscription;
+  return [
+    {
+      rule: RULE,
+      severity: "error",
+      object: plan,
+      cause:
+        phase === "Failed"
+          ? `it failed to install ${versions}, and OLM does not retry it`
+          : `it stays ${phase || "unplanned"}, and has not installed ${versions}`,
+      evidence: complaints,
+      remedy: [
+        ...firstStep(inquiry, plan, complaints.join(" ")),
+        ...(again
+          ? reinstallAdvice(inquiry, again, [statusText(again, "currentCSV"), statusText(again, "installedCSV")])
+          : []),
+      ],
+    },
+  ];
+}
+
+export const installPlanStuck: Diagnosis = async (inquiry, earlier) => {
+  const [plans = [], subscriptions] = await Promise.all([
+    olmObjects(inquiry, INSTALL_PLAN),
+    olmObjects(inquiry, SUBSCRIPTION),
+  ]);
+  const ungrouped = ungroupedNamespaces(earlier);
+  return plans.flatMap((plan) => {
+    const phase = statusText(plan, "phase");
+    if (phase === "Complete" || (phase !== "Failed" && ungrouped.has(plan.metadata.namespace ?? ""))) return [];
+    const users = beside(plan, subscriptions).filter((subscription) => planNameOf(subscription) === plan.metadata.name);
+    // Old plans are kept as history.
+    const isLatest = beside(plan, plans).every(
+      ({ metadata }) => inquiry.since(metadata.creationTimestamp) >= inquiry.since(plan.metadata.creationTimestamp),
+    );
+    if (subscriptions ? users.length === 0 : !isLatest) return [];
+    return troubleOf(inquiry, plan, users.find((user) => !statusText(user, "installedCSV")) ?? users[0]);
+  });
+};

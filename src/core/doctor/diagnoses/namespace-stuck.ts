@@ -1,0 +1,44 @@
+import { conditionsOf, explain } from "../../health/conditions.js";
+import { describeDeletion } from "../../health/deletion.js";
+import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
+import { listed } from "../../primitives/wording.js";
+import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import { spanText } from "../durations.js";
+import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
+import { terminatingNamespaces } from "../namespaces.js";
+
+function troubleOf(inquiry: Inquiry, namespace: KubeObject, earlier: readonly Trouble[]): Trouble {
+  const { name, deletionTimestamp, finalizers = [] } = namespace.metadata;
+  const complaints = conditionsOf(namespace).filter(({ status }) => status === "True");
+  const isUndiscovered = complaints.some(({ type }) => type === "NamespaceDeletionDiscoveryFailure");
+  const blockers = earlier.filter(
+    ({ rule, object }) =>
+      (rule === "finalizer-stuck" && refOf(object).namespace === name) ||
+      (rule === "apiservice-dead" && isUndiscovered),
+  );
+  const ownCause =
+    finalizers.length > 0 && complaints.length === 0 ? describeDeletion(namespace) : "objects remain in it";
+  const next: Advice[] =
+    blockers.length > 0
+      ? [
+          `Mend ${listed(blockers.map(({ object }) => nameOf(object)))}, as its own finding says, and the namespace goes by itself:`,
+        ]
+      : ["Mend what its conditions name, and it goes by itself:"];
+  return {
+    rule: "namespace-stuck",
+    severity: isUndiscovered || inquiry.hasOutlasted(deletionTimestamp, LONG) ? "error" : "warning",
+    object: namespace,
+    cause: `it stays Terminating: ${isUndiscovered ? "an API gives no answer, so it cannot be shown to be empty" : ownCause}`,
+    evidence: [`it was deleted ${spanText(inquiry.since(deletionTimestamp))} ago`, ...complaints.map(explain)],
+    remedy: [
+      ...next,
+      inquiry.commands.on("describe", namespace),
+      "Do not clear its spec.finalizers: what it holds would stay in storage, and come back with the name.",
+    ],
+  };
+}
+
+export const namespaceStuck: Diagnosis = async (inquiry, earlier) =>
+  (await terminatingNamespaces(inquiry))
+    .filter((namespace) => inquiry.isOverdue(namespace, namespace.metadata.deletionTimestamp, BRIEF))
+    .map((namespace) => troubleOf(inquiry, namespace, earlier));

@@ -1,0 +1,111 @@
+import { NAMESPACE } from "../../k8s/kinds.js";
+import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
+import { groupBy } from "../../primitives/group-by.js";
+import { objectsAt, stringAt } from "../../primitives/json.js";
+import { listed } from "../../primitives/wording.js";
+import { shellWord } from "../commands.js";
+import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import { BRIEF, type Inquiry } from "../inquiry.js";
+import { beside, CSV, OPERATOR_GROUP, olmObjects, SUBSCRIPTION, statusText } from "../olm.js";
+
+export const OPERATOR_GROUP_RULE = "operatorgroup-invalid";
+
+/** A ClusterServiceVersion's reasons that this diagnosis explains. */
+export const GROUP_REASONS = new Set(["NoOperatorGroup", "TooManyOperatorGroups", "UnsupportedOperatorGroup"]);
+
+/** The namespaces in which OLM waits for want of a fit OperatorGroup, and for nothing that needs a finding of its own. */
+export function ungroupedNamespaces(earlier: readonly Trouble[]): Set<string> {
+  return new Set(earlier.filter(({ rule }) => rule === OPERATOR_GROUP_RULE).map(({ object }) => refOf(object).name));
+}
+
+function modesOf(csv: KubeObject): string[] {
+  return objectsAt(csv, "spec", "installModes").flatMap((mode) =>
+    mode.supported ? (stringAt(mode, "type") ?? []) : [],
+  );
+}
+
+/** The targets that suit an operator: its own namespace where it cannot watch all. Undefined means all. */
+function targetsFor(csv: KubeObject | undefined, namespace: string): string[] | undefined {
+  return csv && !modesOf(csv).includes("AllNamespaces") ? [namespace] : undefined;
+}
+
+function creation({ commands }: Inquiry, namespace: string, csv: KubeObject | undefined): Advice[] {
+  const targetNamespaces = targetsFor(csv, namespace);
+  const group = JSON.stringify({ ...OPERATOR_GROUP, metadata: { name: namespace }, spec: { targetNamespaces } });
+  const { command } = commands.kubectl(namespace, "create", "-f", "-");
+  return [
+    `Create one. This one has its operators watch ${targetNamespaces ? "this namespace only" : "every namespace"}:`,
+    { command: `printf %s ${shellWord(group)} | ${command}` },
+  ];
+}
+
+function retargeting({ commands }: Inquiry, group: KubeObject, csv: KubeObject): Advice[] {
+  if (!modesOf(csv).some((mode) => mode === "AllNamespaces" || mode === "OwnNamespace"))
+    return ["Set spec.targetNamespaces to fit one of those modes:", commands.on("edit", group)];
+  const targetNamespaces = targetsFor(csv, group.metadata.namespace ?? "") ?? null;
+  return [
+    `Install it in a namespace of its own, or have every operator here watch ${targetNamespaces ? "this namespace only" : "all namespaces"}:`,
+    commands.on("patch", group, "--type=merge", "-p", JSON.stringify({ spec: { targetNamespaces, selector: null } })),
+  ];
+}
+
+function troubleIn(
+  inquiry: Inquiry,
+  members: [KubeObject, ...KubeObject[]],
+  known: KubeObject[] | undefined,
+): Trouble[] {
+  const [first] = members;
+  const name = first.metadata.namespace ?? "";
+  const groups = beside(first, known);
+  const complaining = members.find((member) => GROUP_REASONS.has(statusText(member, "reason")));
+  const reason = complaining && statusText(complaining, "reason");
+  const said = complaining && `${nameOf(complaining)} is ${reason}: ${statusText(complaining, "message")}`;
+  const base = { rule: OPERATOR_GROUP_RULE, severity: "error", object: { ...NAMESPACE, name } } as const;
+  const waiting = `it holds ${listed(members.map(nameOf))}`;
+  if (groups.length > 1 || (!known && reason === "TooManyOperatorGroups")) {
+    const newer = groups
+      .sort((a, b) => inquiry.since(b.metadata.creationTimestamp) - inquiry.since(a.metadata.creationTimestamp))
+      .slice(1);
+    const commands = newer.map((group) => inquiry.commands.on("delete", group));
+    return [
+      {
+        ...base,
+        cause: "it has more than one OperatorGroup, and OLM installs nothing unless there is exactly one",
+        evidence: [known && `it has ${listed(groups.map(nameOf))}`, said],
+        remedy: known
+          ? ["Keep one. This keeps the oldest:", ...commands]
+          : ["Delete all but one:", inquiry.commands.kubectl(name, "get", "operatorgroups.operators.coreos.com")],
+      },
+    ];
+  }
+  if (known ? groups.length === 0 : reason === "NoOperatorGroup") {
+    if (!complaining && !inquiry.isOverdue(first, first.metadata.creationTimestamp, BRIEF)) return [];
+    const csv = members.find(({ kind }) => kind === CSV.kind);
+    const cause = "it has no OperatorGroup, and OLM installs nothing without one";
+    return [{ ...base, cause, evidence: [waiting, said], remedy: creation(inquiry, name, csv) }];
+  }
+  const [group] = groups;
+  if (!complaining || reason !== "UnsupportedOperatorGroup") return [];
+  return [
+    {
+      ...base,
+      cause: `its OperatorGroup's targets do not suit ${nameOf(complaining)}, which supports ${listed(modesOf(complaining), 4) || "no install mode"}`,
+      evidence: [said],
+      remedy: group
+        ? retargeting(inquiry, group, complaining)
+        : ["Set its targets to fit:", inquiry.commands.kubectl(name, "edit", "operatorgroups.operators.coreos.com")],
+    },
+  ];
+}
+
+export const operatorGroupInvalid: Diagnosis = async (inquiry) => {
+  const [csvs = [], subscriptions = []] = await Promise.all([
+    olmObjects(inquiry, CSV),
+    olmObjects(inquiry, SUBSCRIPTION),
+  ]);
+  const namespaces = groupBy([...csvs, ...subscriptions], ({ metadata }) => metadata.namespace);
+  const troubles = [...namespaces].map(async ([namespace, members]) =>
+    troubleIn(inquiry, members, await inquiry.list(OPERATOR_GROUP, { namespace })),
+  );
+  return (await Promise.all(troubles)).flat();
+};

@@ -1,0 +1,44 @@
+import { fullNameOf } from "../../k8s/object.js";
+import type { ReleaseStatus } from "../../release/events.js";
+import type { Commands } from "../commands.js";
+import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+
+function adviceFor({ name, namespace, operation, state, revision }: ReleaseStatus, commands: Commands): Advice[] {
+  const first = state === "failed" ? "Mend the cause, and then run" : "Run";
+  if (operation === "uninstall")
+    return [`${first} it again, with the same flags:`, commands.pawl(namespace, "uninstall", name)];
+  if (operation === "rollback") return [`${first} it again:`, commands.pawl(namespace, "rollback", name)];
+  return [
+    `${first} "pawl apply ${name} SOURCE" with the same source: it goes on from where it stopped.`,
+    ...(operation === "upgrade" && revision > 1
+      ? ["Or go back:", commands.pawl(namespace, "rollback", name)]
+      : ["Or see what removing it would delete:", commands.pawl(namespace, "uninstall", name, "--dry-run")]),
+  ];
+}
+
+function troubleOf(status: ReleaseStatus, commands: Commands): Trouble {
+  const { name, namespace, operation, version, revision, state, done, total, message, waitingOn } = status;
+  // Further lines may be a Job's log.
+  const firstLine = (text: string | undefined): string | undefined => text?.split("\n")[0];
+  return {
+    rule: `release-${state}`,
+    severity: "error",
+    object: { apiVersion: "pawl.dev/v1", kind: "Release", namespace, name },
+    cause: `its ${operation} (${version}, revision ${revision}) ${state === "failed" ? "failed" : "was interrupted"} with ${done} of ${total} steps done`,
+    evidence: [
+      firstLine(message) ?? "no pawl holds its lock",
+      ...waitingOn.slice(0, 3).map(({ object, reason }) => `it waited on ${fullNameOf(object)}: ${firstLine(reason)}`),
+    ],
+    remedy: adviceFor(status, commands),
+  };
+}
+
+export const releaseUnfinished: Diagnosis = async (inquiry) => {
+  const ids = await inquiry.releases();
+  const statuses = await Promise.all(
+    ids.map(async (id) => inquiry.heard(`the release ${id.name} in ${id.namespace}`, await inquiry.view.release(id))),
+  );
+  return statuses.flatMap((status) =>
+    status?.state === "failed" || status?.state === "interrupted" ? [troubleOf(status, inquiry.commands)] : [],
+  );
+};

@@ -1,0 +1,35 @@
+import type { KubeObject, Ref } from "../k8s/object.js";
+import type { Origin } from "../primitives/errors.js";
+import type { CheckResult, Finding, Severity } from "../release/finding.js";
+import type { Command, Commands } from "./commands.js";
+import type { Inquiry } from "./inquiry.js";
+import type { LogReading } from "./logs/reading.js";
+
+/** A sentence, a command to paste, or YAML to copy. */
+export type Advice = string | Command | { yaml: string };
+
+/** One thing that is wrong. Its texts may hold others' words: `findingOf` makes them safe. */
+export interface Trouble {
+  rule: string;
+  severity: Severity;
+  object: KubeObject | Ref;
+  cause: string;
+  evidence: (string | undefined)[];
+  remedy: Advice[];
+  origin?: Origin;
+}
+
+/** `earlier` holds what the diagnoses before it found, so that an effect can point to its cause. */
+export type Diagnosis = (inquiry: Inquiry, earlier: readonly Trouble[]) => Promise<Trouble[]>;
+
+/** What a log shows by itself, with no cluster to ask. */
+export type LogDiagnosis = (log: LogReading, commands: Commands) => Trouble[];
+
+export interface DoctorFinding extends Finding {
+  /** The commands in the remedy, in order. Some are alternatives. */
+  commands: string[];
+}
+
+export interface DoctorResult extends CheckResult {
+  findings: DoctorFinding[];
+}

@@ -1,0 +1,21 @@
+import { HIDDEN } from "../k8s/secrets.js";
+import { shortened } from "../primitives/wording.js";
+
+const LONGEST_LINE = 700;
+
+const CREDENTIALS = [
+  /(?<=:\/\/[^\s:/@]{0,100}:)[^\s@/]+(?=@)/g,
+  /(?<=\b(?:Bearer|Basic) )[\w.~+/=-]{16,}/g,
+  /\beyJ[\w-]{8,}\.[\w-]+\.[\w-]*/g,
+  /(?<=(?:password|passwd|token|secret|api[_-]?key)(?:=|\\{0,8}": ?)\\{0,8}["']?)[^\s"'\\&,]+/gi,
+];
+
+export function withoutControlCodes(text: string): string {
+  return text.replace(/\p{Cc}\[[\d;]*[A-Za-z]/gu, "").replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, " ");
+}
+
+/** Text that may hold others' words, as one line of bounded length, without what looks like a credential. */
+export function safeLine(text: string): string {
+  const line = withoutControlCodes(text.slice(0, 10 * LONGEST_LINE)).replace(/ +/g, " ");
+  return shortened(CREDENTIALS.reduce((rest, sign) => rest.replace(sign, HIDDEN), line).trim(), LONGEST_LINE);
+}

@@ -1,0 +1,32 @@
+import { eventsAbout } from "../health/cause.js";
+import { stringAt } from "../primitives/json.js";
+import { describeGrants } from "../release/permission-text.js";
+import type { Command } from "./commands.js";
+import type { Inquiry } from "./inquiry.js";
+import { type ContainerRun, isRunning, lastExitOf, runsOf, withoutLastWords } from "./pods.js";
+
+/** `exited with code 1 (Error)`. */
+export function exitText({ pod, name }: ContainerRun): string {
+  const silenced = runsOf(withoutLastWords(pod)).find((run) => run.name === name);
+  const exit = silenced && lastExitOf(silenced);
+  if (typeof exit?.exitCode !== "number") return "ended";
+  const why = [stringAt(exit, "reason"), stringAt(exit, "message")].filter(Boolean).join(": ");
+  return `exited with code ${exit.exitCode}${why ? ` (${why})` : ""}`;
+}
+
+/** What the ended run's log and the pod's events say of why it ended. */
+export async function whyItEnded(inquiry: Inquiry, run: ContainerRun): Promise<string[]> {
+  const log = await inquiry.log(run.pod, run.name, isRunning(run));
+  const probe = eventsAbout(run.pod, await inquiry.warnings())
+    .map(({ message }) => /^(Liveness|Startup) probe failed/.exec(message)?.[1])
+    .find(Boolean);
+  return [
+    ...(log?.denials.length ? [`its log shows that it was refused: ${describeGrants(log.denials, 3)}`] : []),
+    ...(log?.symptoms ?? []).slice(0, 2).map(({ text }) => `its log shows that ${text}`),
+    ...(probe ? [`its ${probe.toLowerCase()} probe fails, for which the node kills it`] : []),
+  ];
+}
+
+export function logCommand({ commands }: Inquiry, run: ContainerRun): Command {
+  return commands.on("logs", run.pod, "-c", run.name, ...(isRunning(run) ? ["--previous"] : []));
+}

@@ -1,0 +1,32 @@
+import { conditionsOf } from "../health/conditions.js";
+import { EVENT, isBuiltIn } from "../k8s/kinds.js";
+import { groupOf, type KubeObject } from "../k8s/object.js";
+import type { Inquiry } from "./inquiry.js";
+import { OLM_GROUP } from "./olm.js";
+
+function isOfNote(object: KubeObject): boolean {
+  const isRefused = conditionsOf(object).some(({ message }) => /forbidden/i.test(message));
+  return isRefused || object.metadata.deletionTimestamp !== undefined;
+}
+
+/**
+ * The objects of any kind that are being deleted, or whose conditions tell of a refusal. Each kind is listed once, and
+ * only custom resources are read whole.
+ */
+export function sweep(inquiry: Inquiry): Promise<KubeObject[]> {
+  return inquiry.once(sweep, async () => {
+    const kinds = inquiry.heard("the kinds that the cluster serves", await inquiry.view.kinds()) ?? [];
+    const lists = kinds
+      .filter(({ kind, namespaced }) => kind !== EVENT.kind && (namespaced || inquiry.namespace === undefined))
+      .map(async ({ apiVersion, kind }) => {
+        // OLM copies its large objects into every namespace.
+        const metadataOnly = isBuiltIn({ apiVersion, kind }) || groupOf(apiVersion) === OLM_GROUP;
+        const query = { namespace: inquiry.namespace, metadataOnly, keep: isOfNote };
+        return { kind, answer: await inquiry.view.list({ apiVersion, kind }, query) };
+      });
+    // A dump's kinds are those that it holds, so one that a namespace lacks is no gap.
+    return (await Promise.all(lists)).flatMap(({ kind, answer }) =>
+      Array.isArray(answer) || inquiry.view.isLive ? (inquiry.heard(`${kind} objects`, answer) ?? []) : [],
+    );
+  });
+}

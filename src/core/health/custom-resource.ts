@@ -1,0 +1,58 @@
+import { FIELD_MANAGER } from "../k8s/field-manager.js";
+import type { KubeObject } from "../k8s/object.js";
+import { numberAt } from "../primitives/json.js";
+import { type Condition, conditionsOf, describeCondition, staleStatus } from "./conditions.js";
+import { failed, HEALTHY, type Health, waiting } from "./health.js";
+
+/** The first of these that a resource has speaks for it. */
+const SUMMARIES = [
+  "Ready",
+  "Available",
+  "Healthy",
+  "Succeeded",
+  "Successful",
+  "Complete",
+  "Programmed",
+  "Reconciled",
+  "Synced",
+  "Accepted",
+];
+const TROUBLES = ["Degraded", "Failure", "Failed", "Error", "Reconciling"];
+
+function silent(reason: string): Health {
+  return { state: "unknown", reason, mayReport: true };
+}
+
+/** For a status with no generation, the times of the last writes are all that can tell. */
+function statusPredatesSpec(resource: KubeObject): boolean {
+  const entries = resource.metadata.managedFields ?? [];
+  const appliedAt = entries.find((entry) => entry.manager === FIELD_MANAGER)?.time;
+  const reports = entries.filter((entry) => entry.subresource === "status");
+  if ((resource.metadata.generation ?? 1) === 1 || appliedAt === undefined || reports.length === 0) return false;
+  return reports.every((entry) => (entry.time ?? "") < appliedAt);
+}
+
+export function customResourceHealth(resource: KubeObject): Health {
+  const conditions = conditionsOf(resource);
+  const first = (types: readonly string[], status?: string): Condition | undefined =>
+    types.flatMap((type) => conditions.filter((c) => c.type === type && (!status || c.status === status)))[0];
+  const summary = first(SUMMARIES);
+  const verdict = first(["Stalled", ...TROUBLES], "True") ?? summary;
+  const generations = [numberAt(resource, "status", "observedGeneration"), verdict?.observedGeneration].filter(
+    // Zero is a field that the operator declares and never sets.
+    (generation): generation is number => generation !== undefined && generation > 0,
+  );
+  const stale = generations.length > 0 && staleStatus(resource, Math.min(...generations));
+  if (stale) return stale;
+  if (!verdict) {
+    const busy = first(["Progressing"], "True");
+    if (busy) return waiting(describeCondition(busy));
+    return silent(
+      conditions.length > 0 ? "none of its conditions says whether it is ready" : "it reports no conditions",
+    );
+  }
+  const mayBeOld = generations.length === 0 && statusPredatesSpec(resource);
+  if (verdict.type === "Stalled" && !mayBeOld) return failed(describeCondition(verdict));
+  if (verdict !== summary || verdict.status !== "True") return waiting(describeCondition(verdict));
+  return mayBeOld ? silent(`${verdict.type} is True, but was set before the last change`) : HEALTHY;
+}

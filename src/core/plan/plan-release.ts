@@ -1,0 +1,242 @@
+import { type HookPhase, hookOf, isDeclaredMigration } from "../k8s/hooks.js";
+import { runsOnce } from "../k8s/jobs.js";
+import { SERVICE } from "../k8s/kinds.js";
+import { type KubeObject, keyOf, refOf } from "../k8s/object.js";
+import { isWorkload } from "../k8s/workload.js";
+import { groupBy } from "../primitives/group-by.js";
+import { backendsOf } from "../release/backends.js";
+import { departuresOf } from "../release/departures.js";
+import { belongsTo } from "../release/ownership/labels.js";
+import type { PayloadInfo } from "../release/payload.js";
+import type { Manifest } from "../release/release.js";
+import { holdsData } from "../release/retention.js";
+import type { Plan, PlannedObject, Task } from "../release/step.js";
+import { NO_REPAIRS, type PlanInput } from "./input.js";
+import { neededSecretTasks, reclaimTasks } from "./marks.js";
+import { conversionChain, type Pause, pauseFor, stoppingTask } from "./migration.js";
+import { ObjectTasks } from "./object-tasks.js";
+import { confirmationTasks } from "./permissions.js";
+import { removalTask } from "./recreation.js";
+import { addRemovals, type Removal, WORKLOADS_AND_SUPPORT } from "./removal.js";
+import { addRunLevels, type Item } from "./run-levels.js";
+import { savingTasks } from "./saving.js";
+import { STAGES, type Stage, stageRule } from "./stages.js";
+import { type Chain, StepGraph } from "./step-graph.js";
+import { type Member, type Phase, wavesOf } from "./waves.js";
+
+class Planner {
+  readonly #input: PlanInput;
+  readonly #graph = new StepGraph();
+  readonly #objects: PlannedObject[];
+  readonly #pause: Pause;
+  readonly #tasks: ObjectTasks;
+  readonly #stageOf: (object: KubeObject) => Stage;
+  readonly #waves: (phase: Phase) => Member[][];
+  /** The objects of the waves that are planned so far, without the hooks that are deleted again. */
+  #applied: KubeObject[] = [];
+  readonly #awaitedBackends = new Set<string>();
+
+  constructor(input: PlanInput) {
+    const { release, facts, operation, runsHooks, repairs: { migrations } = NO_REPAIRS } = input;
+    this.#input = input;
+    this.#objects = release.manifests.map(({ object, origin, beforeHooks, generatedKeys, slot }) => {
+      return { object, origin, beforeHooks, generatedKeys, slot, shared: facts.shared.has(keyOf(object)) || undefined };
+    });
+    this.#pause = pauseFor(migrations, facts);
+    this.#tasks = new ObjectTasks(input, this.#objects, this.#pause);
+    this.#stageOf = stageRule([...this.#objects.map(({ object }) => object), ...facts.live.values()]);
+    const migrates = (object: KubeObject): boolean => migrations.some(({ crd }) => keyOf(crd) === keyOf(object));
+    this.#waves = wavesOf(this.#objects, runsHooks ? operation : undefined, migrates);
+  }
+
+  plan(): Plan {
+    const {
+      release: { payload },
+      facts,
+    } = this.#input;
+    this.#graph.stage("restored objects", reclaimTasks(facts));
+    this.#graph.stage("saved Secrets", savingTasks(this.#input));
+    this.#addAdoption();
+    this.#graph.stage("needed Secrets", neededSecretTasks(facts.effects));
+    this.#addMigrationPrelude();
+    if (payload) this.#addPayload(payload);
+    else this.#addStages();
+    this.#graph.stage("reattached dependents", this.#input.reattachments ?? []);
+    this.#graph.stage("trimmed permissions", this.#tasks.trims);
+    this.#addPhase("after");
+    this.#graph.stage("verification", [{ action: "verify" }]);
+    return { objects: this.#objects, steps: this.#graph.steps, payload };
+  }
+
+  #addStages(): void {
+    const removals = this.#removals();
+    for (const wave of this.#waves("first")) this.#addWave(wave);
+    this.#addPhase("before");
+    const droppedWebhooks = removals.filter(({ stage }) => stage === "webhooks").map(({ task }) => task);
+    this.#addPhase("during", droppedWebhooks);
+    addRemovals(this.#graph, removals, ["custom resources", ...WORKLOADS_AND_SUPPORT, "definitions", "namespaces"]);
+  }
+
+  #addPayload({ deletions }: PayloadInfo): void {
+    const { release, facts, operation, runsHooks } = this.#input;
+    const removals = new Map(this.#removals().map(({ live, task }) => [keyOf(live), task]));
+    const itemOf = ({ object, slot = { position: 0 } }: Manifest, chain: Chain): Item => {
+      return { object, slot, chain, live: facts.live.get(keyOf(object)) };
+    };
+    const items = release.manifests.map((manifest, index) =>
+      itemOf(manifest, this.#tasks.chainFor({ object: manifest.object, index })),
+    );
+    for (const deletion of deletions) {
+      const task = removals.get(keyOf(deletion.object));
+      if (task) items.push(itemOf(deletion, [task]));
+      removals.delete(keyOf(deletion.object));
+    }
+    addRunLevels(this.#graph, items, operation === "install" ? "install" : runsHooks ? "upgrade" : "mend");
+    this.#graph.stage("withdrawn marks", [...removals.values()]);
+  }
+
+  #removals(): Removal[] {
+    return departuresOf(this.#input.release, this.#input.facts).flatMap(({ live, fate }) =>
+      fate === "delete" || fate === "unshare"
+        ? [{ live, stage: this.#stageOf(live), task: { action: fate, object: refOf(live) } }]
+        : [],
+    );
+  }
+
+  #addAdoption(): void {
+    const { adoption, facts, release } = this.#input;
+    if (!adoption) return;
+    // The record goes first: until then, `helm uninstall` would delete whatever it lists.
+    const retirements = adoption.helmRecords.map(
+      ({ helmRelease, newest: object }): Chain => [
+        { action: "save-helm-record", object, helmRelease },
+        { action: "retire-helm-record", object, helmRelease },
+      ],
+    );
+    this.#graph.stage("Helm's record", retirements);
+    const wanted = new Set(release.manifests.map(({ object }) => keyOf(object)));
+    const createOnly = new Set(
+      release.manifests.flatMap(({ object, slot }) => (slot?.createOnly ? keyOf(object) : [])),
+    );
+    const foreign = [...facts.live].filter(
+      ([key, live]) =>
+        (wanted.has(key) || facts.inventory.get(key)?.inherited) &&
+        !facts.shared.has(key) &&
+        !createOnly.has(key) &&
+        !belongsTo(live, facts.id),
+    );
+    const adopt = ([, live]: [unknown, KubeObject]): Task => ({
+      action: "adopt",
+      object: refOf(live),
+      uid: live.metadata.uid ?? "",
+    });
+    this.#graph.stage("adoption", foreign.map(adopt));
+  }
+
+  #addMigrationPrelude(): void {
+    const repairs = this.#input.repairs ?? NO_REPAIRS;
+    const { operators, webhooks } = this.#pause;
+    const { migrations } = repairs;
+    const crds = [...migrations.map(({ crd }) => crd), ...(this.#input.atRisk ?? [])];
+    const saved = new Map(crds.map((crd) => [crd.name, crd]));
+    this.#graph.stage(
+      "saved resources",
+      [...saved.values()].map((object): Task => ({ action: "save-resources", object })),
+    );
+    this.#graph.stage("conversion", migrations.map(conversionChain));
+    this.#graph.stage(
+      "paused webhooks",
+      webhooks.map((live) => removalTask(live, repairs)),
+    );
+    this.#graph.stage(
+      "stopped operators",
+      operators.map((live) => stoppingTask(live, repairs)),
+    );
+  }
+
+  #addPhase(phase: HookPhase, droppedWebhooks: readonly Task[] = []): void {
+    const waves = this.#waves(phase);
+    for (const wave of waves.slice(0, -1)) this.#addWave(wave);
+    this.#addWave(waves.at(-1) ?? [], droppedWebhooks);
+    const staying = new Set(this.#applied.filter((object) => !hookOf(object)).map(keyOf));
+    const spent = waves
+      .flat()
+      .filter(({ object }) => hookOf(object)?.deleteOnSuccess && !holdsData(object) && !staying.has(keyOf(object)));
+    this.#graph.stage(
+      "spent hooks",
+      spent.map(({ object }): Task => ({ action: "delete", object: refOf(object) })),
+    );
+    this.#applied = this.#applied.filter((applied) => !spent.some(({ object }) => object === applied));
+  }
+
+  /** A dropped webhook goes before the custom resources come, since with its server changed it would refuse them. */
+  #addWave(members: readonly Member[], droppedWebhooks: readonly Task[] = []): void {
+    const objects = members.map(({ object }) => object);
+    const byStage = groupBy(members, ({ object }) => this.#stageOf(object));
+    const besides: Partial<Record<Stage, readonly Task[]>> = {
+      configuration: confirmationTasks(objects, this.#applied, this.#input.facts),
+      autoscalers: this.#answerTasks(objects),
+      webhooks: droppedWebhooks,
+    };
+    for (const stage of STAGES) {
+      const [early, late] = this.#aroundMigrations(byStage.get(stage) ?? []);
+      this.#graph.stage("migrations", this.#chainsFor(early));
+      this.#graph.stage(stage, [...this.#chainsFor(late), ...(besides[stage] ?? [])]);
+    }
+    this.#applied.push(...objects);
+  }
+
+  /** A workload that runs already is rolled only after the migrations. A new one may be the database that they need. */
+  #aroundMigrations(members: readonly Member[]): [Member[], readonly Member[]] {
+    if (!members.some(({ object }) => isDeclaredMigration(object))) return [[], members];
+    const waits = ({ object }: Member): boolean =>
+      isWorkload(object) &&
+      !runsOnce(object) &&
+      this.#input.facts.live.has(keyOf(object)) &&
+      !this.#pause.operators.some((stopped) => keyOf(stopped) === keyOf(object));
+    return [members.filter((member) => !waits(member)), members.filter(waits)];
+  }
+
+  /** Helm runs the hooks of one weight one after another, by name. Argo CD runs them at once. */
+  #chainsFor(members: readonly Member[]): Chain[] {
+    const inTurn = ({ object }: Member): boolean =>
+      runsOnce(object) && "helm.sh/hook" in (object.metadata.annotations ?? {});
+    const serial = members.filter(inTurn).sort((a, b) => (a.object.metadata.name < b.object.metadata.name ? -1 : 1));
+    return [
+      ...members.filter((member) => !inTurn(member)).map((member) => this.#tasks.chainFor(member)),
+      serial.flatMap((member) => this.#tasks.chainFor(member)),
+    ];
+  }
+
+  /** Each server is awaited once, as soon as its caller and every workload have had their wave. */
+  #answerTasks(arriving: readonly KubeObject[]): Task[] {
+    const { facts } = this.#input;
+    const applied = [...this.#applied, ...arriving];
+    const keys = new Set(applied.map(keyOf));
+    const servers = this.#objects
+      .map(({ object }) => object)
+      .filter((object) => isWorkload(object) && !runsOnce(object) && !hookOf(object));
+    if (servers.some((server) => !keys.has(keyOf(server)))) return [];
+    const changes = (object: KubeObject): boolean =>
+      !facts.upToDate.has(keyOf(object)) || this.#pause.operators.length > 0;
+    return (servers.some(changes) ? applied : applied.filter(changes))
+      .flatMap(backendsOf)
+      .flatMap(({ backend }): Task[] => {
+        const service = { ...SERVICE, namespace: backend.namespace, name: backend.name };
+        const address = `${keyOf(service)}:${backend.port}`;
+        if (!keys.has(keyOf(service)) || this.#awaitedBackends.has(address)) return [];
+        this.#awaitedBackends.add(address);
+        return [{ action: "await-answer", object: service, backend }];
+      });
+  }
+}
+
+/** The steps that bring the cluster from `facts` to `release`. */
+export function planRelease(input: PlanInput): Plan {
+  return new Planner(input).plan();
+}
+
+/** Whether running it would only confirm that all is as it should be. */
+export function writesNothing({ steps }: Plan): boolean {
+  return steps.every(({ action }) => action === "unchanged" || action === "checkpoint" || action === "verify");
+}

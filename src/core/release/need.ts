@@ -1,0 +1,98 @@
+import { groupOf, type TypeRef } from "../k8s/object.js";
+import type { Permission } from "../k8s/rbac.js";
+import type { Origin } from "../primitives/errors.js";
+
+/** Why a need is not sure. */
+export interface Guard {
+  /**
+   * - `state`: the operator decides from what it finds at run time, such as pending migrations. The default settings
+   *   do not avoid it, so it is likely to arise one day.
+   * - `setting`: only if a custom resource or the environment asks for it.
+   * - `lifecycle`: only to change, remove or recover something, which may never happen.
+   * - `tolerated`: the operator carries on if it is refused.
+   */
+  kind: "state" | "setting" | "lifecycle" | "tolerated";
+  /** Completes a sentence: "when pending.stdout != '0'", "if the object exists". */
+  text: string;
+}
+
+/** Calls that an operator makes to the API server. */
+export interface Need {
+  /** Only the group and the kind matter to RBAC. */
+  type: TypeRef;
+  subresource?: string;
+  verbs: readonly string[];
+  /** A sure need arises when a custom resource with default settings is reconciled. */
+  certainty: "sure" | "optional";
+  /** Present exactly when the need is optional. */
+  guard?: Guard;
+  /** Only if it is fixed. Otherwise it is chosen at run time, and is nearly always the custom resource's own. */
+  namespace?: string;
+  /** Only if it is fixed. Otherwise a rule with `resourceNames` may or may not cover the need. */
+  name?: string;
+  /** What makes the call: `task "Run the migration"`. */
+  reason: string;
+  origin: Origin;
+}
+
+/** A call whose target is known only at run time, or a part of the operator that could not be read. */
+export interface Undecided {
+  what: string;
+  why: string;
+  origin: Origin;
+}
+
+/** One permission in a role. */
+export interface Delegated {
+  permission: Permission;
+  /** It is limited to a name that is chosen at run time. */
+  anyName?: boolean;
+  guard?: Guard;
+}
+
+/** A role or a binding that an operator writes, and whose permissions it must therefore hold itself. */
+export interface Delegation {
+  type: TypeRef;
+  /** Only if it is fixed. */
+  namespace?: string;
+  /** The role that is written or bound, with its name as the authorizer sees it. */
+  role: { kind: string; name?: string; anyName?: boolean };
+  permissions: Delegated[];
+  /** It may grant more than `permissions`. */
+  isPartial: boolean;
+  /** It binds a role that the operator does not write, so `permissions` is empty. */
+  isForeign?: boolean;
+  guard?: Guard;
+  reason: string;
+  origin: Origin;
+}
+
+export interface OperatorNeeds {
+  operatorType: "ansible" | "helm";
+  /** The kinds that it reconciles. */
+  watched: TypeRef[];
+  needs: Need[];
+  delegations: Delegation[];
+  undecided: Undecided[];
+}
+
+/** Kubernetes' own guess, for when neither discovery nor a CRD gives the plural. Right for every built-in kind. */
+export function guessPlural(kind: string): string {
+  const singular = kind.toLowerCase();
+  if (singular === "endpoints" || singular === "securitycontextconstraints") return singular;
+  if (/(?:s|x|ch|sh)$/.test(singular)) return `${singular}es`;
+  return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`;
+}
+
+const UNNAMED_VERBS = new Set(["list", "watch", "deletecollection"]);
+
+/** One permission for each verb. */
+export function permissionsOfNeed(need: Need, plural = guessPlural(need.type.kind)): Permission[] {
+  const group = groupOf(need.type.apiVersion);
+  const resource = need.subresource ? `${plural}/${need.subresource}` : plural;
+  return need.verbs.map((verb) => {
+    // The authorizer sees a name only when the URL has one.
+    const unnamed = UNNAMED_VERBS.has(verb) || (verb === "create" && !need.subresource);
+    return { verb, group, resource, ...(need.name === undefined || unnamed ? {} : { name: need.name }) };
+  });
+}

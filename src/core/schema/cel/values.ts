@@ -1,0 +1,109 @@
+import type { Semver } from "../../primitives/semver.js";
+import type { IpAddress, IpPrefix } from "../ip-address.js";
+import type { Url } from "../url.js";
+import { EvaluationError } from "./failure.js";
+
+/** An error is a value where it may never be read: as an invalid item of a list, or as the state of a loop. */
+export type Value =
+  null | boolean | bigint | number | string | Uint8Array | Value[] | Mapping | Boxed | EvaluationError;
+
+export interface Timestamp {
+  nanos: bigint;
+  /** `Z` or `+01:00`. It shows only when the timestamp is printed. */
+  zone: string;
+}
+
+export interface Quantity {
+  nanos: bigint;
+  /** The power of ten with which the server holds it in 64 bits. Undefined if it needs a big decimal. */
+  scale: number | undefined;
+}
+
+/** The kinds that JavaScript has no type of its own for. */
+interface BoxedContents {
+  uint: bigint;
+  duration: bigint;
+  timestamp: Timestamp;
+  type: string;
+  optional: Value | undefined;
+  url: Url & { fragment: string };
+  ip: IpAddress;
+  cidr: IpPrefix;
+  quantity: Quantity;
+  semver: Semver;
+  format: string;
+}
+
+export interface Contents extends BoxedContents {
+  null: null;
+  bool: boolean;
+  int: bigint;
+  double: number;
+  string: string;
+  bytes: Uint8Array;
+  list: Value[];
+  map: Mapping;
+  error: EvaluationError;
+}
+
+export type Kind = keyof Contents;
+
+export class Boxed<K extends keyof BoxedContents = keyof BoxedContents> {
+  readonly kind: K;
+  readonly content: BoxedContents[K];
+
+  constructor(kind: K, content: BoxedContents[K]) {
+    this.kind = kind;
+    this.content = content;
+  }
+}
+
+export function isBoxed<K extends keyof BoxedContents>(value: Value, kind: K): value is Boxed<K> {
+  return value instanceof Boxed && value.kind === kind;
+}
+
+/** A map, or an object with properties. */
+export abstract class Mapping {
+  abstract readonly size: number;
+  abstract keys(): Value[];
+  abstract get(key: Value): Value | undefined;
+  abstract equals(other: Mapping): boolean;
+
+  entries(): [Value, Value][] {
+    return this.keys().map((key) => [key, this.get(key) ?? null]);
+  }
+}
+
+export function optional(value: Value | undefined): Value {
+  return new Boxed("optional", value);
+}
+
+export function kindOf(value: Value): Kind {
+  switch (typeof value) {
+    case "string":
+      return "string";
+    case "boolean":
+      return "bool";
+    case "bigint":
+      return "int";
+    case "number":
+      return "double";
+    default:
+      if (value === null) return "null";
+      if (Array.isArray(value)) return "list";
+      if (value instanceof Mapping) return "map";
+      if (value instanceof Boxed) return value.kind;
+      return value instanceof Uint8Array ? "bytes" : "error";
+  }
+}
+
+/** Throws the error that a value stands for. */
+export function sound(value: Value): Value {
+  if (value instanceof EvaluationError) throw value;
+  return value;
+}
+
+export function numberIn(value: Value): bigint | number | undefined {
+  if (typeof value === "bigint" || typeof value === "number") return value;
+  return isBoxed(value, "uint") ? value.content : undefined;
+}

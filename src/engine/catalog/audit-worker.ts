@@ -1,7 +1,0 @@
-// An entry point of the build: a thread of `auditCatalog`.
-import { parentPort } from "node:worker_threads";
-import { work, type Workload } from "./audit-jobs.js";
-
-parentPort?.once("message", (workload: Workload) => {
-  void work(workload, (result) => parentPort?.postMessage(result));
-});

@@ -1,0 +1,186 @@
+import { changesNothing } from "../../core/k8s/content.js";
+import { hookOf } from "../../core/k8s/hooks.js";
+import { CRD, isKind, NAMESPACE, SERVICE_ACCOUNT } from "../../core/k8s/kinds.js";
+import { type KubeObject, keyOf } from "../../core/k8s/object.js";
+import { isRole } from "../../core/k8s/rbac.js";
+import { InputError } from "../../core/primitives/errors.js";
+import { groupBy } from "../../core/primitives/group-by.js";
+import { jsonEqual } from "../../core/primitives/json.js";
+import { departuresOf } from "../../core/release/departures.js";
+import { noteEffects, upgradeChanges } from "../../core/release/effects/upgrade-changes.js";
+import { type DryRun, emptyFacts, type Facts, noteCreatedOnce } from "../../core/release/facts.js";
+import type { Inventory } from "../../core/release/inventory.js";
+import { showsEarlierInstall } from "../../core/release/ownership/earlier-install.js";
+import { belongsTo, releaseOf } from "../../core/release/ownership/labels.js";
+import { fieldsToReclaimOf, isRestored } from "../../core/release/ownership/restored.js";
+import { requestFor } from "../../core/release/ownership/sharing.js";
+import { describeRelease, type Manifest, type Release, type ReleaseId } from "../../core/release/release.js";
+import { ApiError, hasStatus } from "../../io/kube/api-error.js";
+import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
+import { Ledger, readInventory } from "../ledger/ledger.js";
+import { type DryRunScene, dryRunOf } from "./dry-run.js";
+import { readInstalledRelease } from "./installed-release.js";
+import { findLabelledObjects, inventoryOf } from "./labelled-objects.js";
+import { readLiveObjects } from "./live-objects.js";
+import { liveResources } from "./live-resources.js";
+import { liveSurroundings } from "./live-surroundings.js";
+import { Prerequisites } from "./prerequisites.js";
+import { readRelated } from "./related.js";
+
+export interface ObserveOptions extends CallOptions {
+  id: ReleaseId;
+  inventory: Inventory;
+  /** The version to check for, in place of the cluster's own. */
+  kubeVersion?: string;
+  adopt?: boolean;
+  repair?: boolean;
+  /** Whether a hook runs this time. One that does not is left unjudged. */
+  runsHook: (hook: KubeObject) => boolean;
+}
+
+export interface Observation {
+  /** A bundle's objects have lost the fields that the server cannot read, as they do under OLM. */
+  release: Release;
+  facts: Facts;
+}
+
+/** Namespaces and `default` ServiceAccounts are there for everyone, whoever made them. */
+function isCommonGround(object: KubeObject, live: KubeObject | undefined, id: ReleaseId): boolean {
+  if (live && belongsTo(live, id)) return false;
+  if (isKind(object, SERVICE_ACCOUNT)) return object.metadata.name === "default";
+  return live !== undefined && isKind(object, NAMESPACE);
+}
+
+function hasMetadataOf(live: KubeObject, { metadata, ...rest }: KubeObject): boolean {
+  const covers = (field: "labels" | "annotations"): boolean =>
+    Object.entries(metadata[field] ?? {}).every(([key, value]) => live.metadata[field]?.[key] === value);
+  return (
+    covers("labels") &&
+    covers("annotations") &&
+    Object.entries(rest).every(([key, value]) => key === "spec" || jsonEqual(live[key], value))
+  );
+}
+
+/** Two releases may ship one CRD, as long as they agree on it. */
+function isSameCrdOfAnotherRelease(live: KubeObject | undefined, dryRun: DryRun, id: ReleaseId): boolean {
+  if (!live || !isKind(live, CRD) || !releaseOf(live) || belongsTo(live, id)) return false;
+  return dryRun.outcome === "accepted" && jsonEqual(dryRun.result.spec, live.spec);
+}
+
+async function observeManifest(manifest: Manifest, mends: boolean, scene: DryRunScene): Promise<Manifest> {
+  const { facts } = scene;
+  const key = keyOf(manifest.object);
+  const live = facts.live.get(key);
+  let { dryRun, mended } = await dryRunOf(manifest.object, scene);
+  if (isSameCrdOfAnotherRelease(live, dryRun, facts.id)) {
+    facts.shared.add(key);
+    dryRun = { ...(await dryRunOf(mended, scene)).dryRun, malformed: dryRun.malformed };
+  }
+  const shared = facts.shared.has(key);
+  // A namespace's admin may not write the Namespace, and need not if it already is as the release wants it.
+  if (shared && live && dryRun.outcome === "refused" && dryRun.refusal.status === 403 && hasMetadataOf(live, mended)) {
+    dryRun = { ...dryRun, outcome: "accepted", result: live };
+  }
+  const { manager } = requestFor({ object: mended, shared }, facts.id);
+  const isSettled = live !== undefined && live.metadata.deletionTimestamp === undefined && !hookOf(mended);
+  if (isSettled && dryRun.outcome === "accepted" && changesNothing(live, dryRun.result, manager))
+    facts.upToDate.add(key);
+  const judged = mends && mended !== manifest.object ? { ...manifest, object: mended } : manifest;
+  facts.dryRuns.set(judged, dryRun);
+  return judged;
+}
+
+async function noteLeftBehind(cluster: Cluster, facts: Facts, { signal }: CallOptions): Promise<void> {
+  const foreign = [...facts.live.values()].flatMap((live) => {
+    const owner = releaseOf(live);
+    return owner && !belongsTo(live, facts.id) && !isKind(live, NAMESPACE) ? { live, owner } : [];
+  });
+  for (const group of groupBy(foreign, ({ owner }) => describeRelease(owner)).values()) {
+    const theirs = await readInventory(cluster, group[0].owner, { signal }).catch((error: unknown) => {
+      if (!(error instanceof ApiError || error instanceof InputError)) throw error;
+    });
+    for (const key of theirs ? group.map(({ live }) => keyOf(live)) : [])
+      if (!theirs?.has(key) || theirs.get(key)?.kept) facts.leftBehind.add(key);
+  }
+}
+
+/** With its ledger lost, a release that still runs is found by its labels, so that what it drops is still pruned. */
+async function recoverInventory(
+  cluster: Cluster,
+  release: Release,
+  facts: Facts,
+  options: CallOptions,
+): Promise<boolean> {
+  const { id, inventory, live } = facts;
+  const isLost = [...inventory.values()].every(({ inherited }) => inherited);
+  if (!isLost || !showsEarlierInstall(id, release, live)) return false;
+  facts.inventory = new Map([...inventory, ...inventoryOf(await findLabelledObjects(cluster, id, options))]);
+  return true;
+}
+
+/** The old manifests tell what a restore has taken from pawl, what a deleted Secret held, and what is being replaced. */
+async function noteInstalled(cluster: Cluster, release: Release, facts: Facts, options: CallOptions): Promise<void> {
+  const restored = [...facts.live.values()].filter((live) => isRestored(live, facts.id));
+  const isLost = ({ object, generatedKeys }: Manifest): boolean =>
+    generatedKeys !== undefined && facts.inventory.has(keyOf(object)) && !facts.live.has(keyOf(object));
+  const prunes = departuresOf(release, facts).some(({ fate }) => fate === "delete");
+  if (restored.length === 0 && !prunes && !release.manifests.some(isLost)) return;
+  facts.installed = await Ledger.open(cluster, facts.id, options)
+    .then((ledger) => readInstalledRelease(ledger, options))
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      return undefined;
+    });
+  facts.restored = fieldsToReclaimOf(restored, [...release.manifests, ...(facts.installed?.manifests ?? [])], facts.id);
+}
+
+/** Reads what a placed release would replace, and has the server dry-run all that is new or changed. Writes nothing. */
+export async function observe(cluster: Cluster, release: Release, options: ObserveOptions): Promise<Observation> {
+  const { id, inventory, runsHook, signal } = options;
+  const [apis, kubeVersion] = await Promise.all([
+    cluster.discover({ signal }),
+    options.kubeVersion ?? cluster.version({ signal }),
+  ]);
+  const facts = { ...emptyFacts(id), inventory, apis, kubeVersion, existing: liveResources(cluster, { signal }) };
+  facts.surroundings = liveSurroundings(cluster, apis, { signal });
+  const objects = release.manifests.map(({ object }) => object);
+  const doomed = release.payload?.deletions.map(({ object }) => object) ?? [];
+  await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal });
+  if (await recoverInventory(cluster, release, facts, { signal }))
+    await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal });
+  noteCreatedOnce(release, facts);
+  await Promise.all([noteLeftBehind(cluster, facts, { signal }), noteInstalled(cluster, release, facts, { signal })]);
+  for (const object of objects) {
+    const key = keyOf(object);
+    const wasShared = facts.verified.has(key) && inventory.get(key)?.shared;
+    if (wasShared || isCommonGround(object, facts.live.get(key), id)) facts.shared.add(key);
+  }
+
+  const scene = {
+    cluster,
+    facts,
+    objects,
+    prerequisites: new Prerequisites(objects, facts),
+    adopt: options.adopt,
+    signal,
+  };
+  const needsJudging = ({ object }: Manifest): boolean =>
+    hookOf(object) ? runsHook(object) : !facts.upToDate.has(keyOf(object));
+  const judged = new Map<Manifest, Manifest>();
+  // What the server can say about an object depends on whether its CRD or its role changes.
+  const comesFirst = ({ object }: Manifest): boolean => isKind(object, CRD) || isRole(object);
+  for (const isFirstRound of [true, false]) {
+    const round = release.manifests.filter(
+      (manifest) => needsJudging(manifest) && comesFirst(manifest) === isFirstRound,
+    );
+    await Promise.all(
+      round.map(async (manifest) =>
+        judged.set(manifest, await observeManifest(manifest, release.kind === "bundle", scene)),
+      ),
+    );
+  }
+  const observed = { ...release, manifests: release.manifests.map((manifest) => judged.get(manifest) ?? manifest) };
+  const changes = upgradeChanges(observed, facts, options);
+  noteEffects(facts, changes, await readRelated(cluster, changes, { signal }));
+  return { release: observed, facts };
+}

@@ -1,0 +1,81 @@
+import { PawlError } from "../../core/primitives/errors.js";
+import type { Finished } from "../../core/release/events.js";
+import type { ReleaseId } from "../../core/release/release.js";
+import type { Source } from "../../inputs/sources/source.js";
+import type { Cluster } from "../../io/kube/cluster.js";
+import type { RevisionRecord } from "../ledger/record.js";
+import { conclude, execute, type Outcome } from "./execute.js";
+import type { OperationOptions } from "./operation.js";
+import type { PlanChoices } from "./prepare.js";
+import { prepareApply, validateChoices } from "./prepare-apply.js";
+import { prepareRollback } from "./rollback.js";
+
+export interface ApplyOptions extends OperationOptions, PlanChoices {
+  /** Goes back to the last revision that succeeded, unless the plan has passed its point of no return. */
+  rollbackOnFailure?: boolean;
+}
+
+/** A revision that failed earlier may have passed the point, so that the last one's plan no longer shows it. */
+function refusePastNoReturn(revisions: readonly RevisionRecord[]): void {
+  const since = revisions.slice(revisions.findLastIndex(({ state }) => state === "succeeded") + 1);
+  const past = since.find(({ pastNoReturn }) => pastNoReturn);
+  if (past) throw new PawlError(`revision ${past.revision} is past its point of no return, since ${past.pastNoReturn}`);
+}
+
+async function goBack(cluster: Cluster, id: ReleaseId, failed: Outcome, options: ApplyOptions): Promise<Outcome> {
+  const withSequel = (sequel: string): Finished => ({
+    ...failed.finished,
+    message: `${failed.finished.message}. ${sequel}`,
+  });
+  const { pastNoReturn, operation } = failed.revision ?? {};
+  if (operation === "install") return { finished: withSequel("Not rolled back: no earlier revision succeeded.") };
+  if (pastNoReturn)
+    return { finished: withSequel(`Not rolled back: the plan is past its point of no return, since ${pastNoReturn}.`) };
+  let isAnnounced = false;
+  // What was said about the new version, such as its reference or its images, does not hold for the old.
+  const { repair, waivers, handover, replacesOlm, visibleNamespaces } = options;
+  try {
+    const back = await execute(cluster, id, options, async (ledger, signal) => {
+      refusePastNoReturn(ledger.revisions);
+      const prepared = await prepareRollback({ cluster, signal }, ledger, {
+        repair,
+        waivers,
+        handover,
+        replacesOlm,
+        visibleNamespaces,
+      });
+      if (!isAnnounced) options.onNotice?.(`${failed.finished.message}. Rolling back.`);
+      isAnnounced = true;
+      return prepared;
+    });
+    const { outcome, message } = back.finished;
+    return {
+      ...back,
+      finished: withSequel(outcome === "succeeded" ? message : `The rollback did not succeed either. ${message}`),
+    };
+  } catch (reason) {
+    if (!(reason instanceof PawlError)) throw reason;
+    return {
+      finished: withSequel(`Not rolled back: ${reason.message}.`),
+      error: options.signal?.aborted ? { reason } : undefined,
+    };
+  }
+}
+
+/**
+ * Installs, upgrades or resumes a release. It resolves with the outcome, a refusal or a failure too, and rejects on bad
+ * input, an unreachable cluster or an abort.
+ */
+export async function apply(
+  cluster: Cluster,
+  id: ReleaseId,
+  source: Source,
+  options: ApplyOptions = {},
+): Promise<Finished> {
+  validateChoices(options);
+  const outcome = await execute(cluster, id, options, (ledger, signal) =>
+    prepareApply({ cluster, signal }, ledger, source, options),
+  );
+  const goesBack = options.rollbackOnFailure && outcome.finished.outcome === "failed" && !outcome.error;
+  return conclude(goesBack ? await goBack(cluster, id, outcome, options) : outcome, options);
+}

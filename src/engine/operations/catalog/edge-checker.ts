@@ -1,0 +1,122 @@
+import type { Waiver } from "../../../core/checks/waivers.js";
+import { PawlError } from "../../../core/primitives/errors.js";
+import { booleanAt, objectsAt } from "../../../core/primitives/json.js";
+import type { CheckResult } from "../../../core/release/finding.js";
+import type { AuditReport, CheckedEdge } from "../../../core/release/reports/catalog-report.js";
+import type { CatalogBundle, CatalogPackage } from "../../../inputs/repositories/olm/catalog.js";
+import {
+  type ContentOptions,
+  type LoadedBundle,
+  loadBundle,
+  loadedFrom,
+} from "../../../inputs/repositories/olm/content.js";
+import type { Hop } from "../../../inputs/repositories/olm/route.js";
+import type { FoundBundle } from "../../../inputs/sources/bundle/bundle-source.js";
+import type { InputFile } from "../../../inputs/sources/input/files.js";
+import { documentsIn, type Located } from "../../../inputs/sources/manifests.js";
+import type { Source } from "../../../inputs/sources/source.js";
+import { checkOffline } from "../check.js";
+
+export interface EdgeOptions extends Omit<ContentOptions, "parse"> {
+  kubeVersion?: string;
+  waivers?: readonly Waiver[];
+  handover?: boolean;
+  /** As for a source. Unless given, a mode that each bundle supports. */
+  watchNamespaces?: readonly string[];
+}
+
+/** Some bundles can only watch other namespaces, and a check is no place to ask which. */
+function standInTargets({ csv }: LoadedBundle): string[] | undefined {
+  const modes = objectsAt(csv, "spec", "installModes").filter((mode) => booleanAt(mode, "supported"));
+  const has = (type: string): boolean => modes.some((mode) => mode.type === type);
+  if (modes.length === 0 || has("AllNamespaces") || has("OwnNamespace")) return undefined;
+  return has("SingleNamespace") ? ["watched"] : ["watched", "watched-too"];
+}
+
+/** Runs the offline check on the edges of one package. It reads each bundle once, and parses each distinct file once. */
+export class EdgeChecker {
+  readonly read: AuditReport["read"] = { files: 0, bytes: 0, parsedFiles: 0 };
+  readonly #options: EdgeOptions;
+  /** By the file's size, since comparing bytes costs far less than hashing them. */
+  readonly #parsed = new Map<number, { bytes: Uint8Array; documents: Located[] }[]>();
+  readonly #found = new Map<string, FoundBundle>();
+  readonly #bundles = new Map<string, Promise<LoadedBundle>>();
+  readonly #sources = new Map<string, Source>();
+  readonly #edges = new Map<string, Promise<CheckedEdge>>();
+
+  constructor(options: EdgeOptions) {
+    this.#options = options;
+  }
+
+  /** A field's line would take a second parse, so findings give the line of its document. */
+  readonly parse = (files: readonly InputFile[]): Located[] =>
+    files.flatMap((input) => {
+      this.read.files++;
+      this.read.bytes += input.bytes.length;
+      return this.#documentsIn(input).map(({ value, line }) => ({ value, line, file: input.file, lineOf: () => line }));
+    });
+
+  /** For a bundle that was read while its package was indexed. Of two with one name, the first counts. */
+  readonly onBundle = (name: string, found: FoundBundle): void => {
+    if (!this.#found.has(name)) this.#found.set(name, found);
+  };
+
+  check(pkg: CatalogPackage, hop: Hop): Promise<CheckedEdge> {
+    const key = JSON.stringify([hop.from.name, hop.to.name]);
+    const edge = this.#edges.get(key) ?? this.#check(pkg, hop);
+    this.#edges.set(key, edge);
+    return edge;
+  }
+
+  #documentsIn(input: InputFile): Located[] {
+    const { bytes } = input;
+    const alike = this.#parsed.get(bytes.length) ?? [];
+    const known = alike.find((file) => Buffer.compare(file.bytes, bytes) === 0);
+    if (known) return known.documents;
+    const documents = documentsIn([input]);
+    this.#parsed.set(bytes.length, [...alike, { bytes, documents }]);
+    this.read.parsedFiles++;
+    return documents;
+  }
+
+  async #check(pkg: CatalogPackage, { from, to, kind }: Hop): Promise<CheckedEdge> {
+    const edge = {
+      package: pkg.name,
+      from: from.name,
+      to: to.name,
+      fromVersion: from.version,
+      toVersion: to.version,
+      kind,
+    };
+    try {
+      const old = pkg.bundles.get(from.name);
+      if (!old) throw new PawlError(`the catalog does not have ${from.name}`);
+      return { ...edge, ...(await this.#compare(old, to)) };
+    } catch (error) {
+      this.#options.signal?.throwIfAborted();
+      if (!(error instanceof PawlError)) throw error;
+      return { ...edge, verdict: "unchecked", findings: [], notChecked: [{ what: "the upgrade", why: error.message }] };
+    }
+  }
+
+  /** `pullImages` is left out: it stands for the bundles' images here, and not for the operators'. */
+  async #compare(from: CatalogBundle, to: CatalogBundle): Promise<CheckResult> {
+    const { kubeVersion, waivers, handover, signal } = this.#options;
+    return checkOffline(await this.#source(from), await this.#source(to), { kubeVersion, waivers, handover, signal });
+  }
+
+  async #source(bundle: CatalogBundle): Promise<Source> {
+    const found = this.#found.get(bundle.name);
+    const loading =
+      this.#bundles.get(bundle.name) ??
+      (found
+        ? Promise.resolve(loadedFrom(bundle, found))
+        : loadBundle(bundle, { ...this.#options, parse: this.parse }));
+    this.#bundles.set(bundle.name, loading);
+    const loaded = await loading;
+    const watchNamespaces = this.#options.watchNamespaces ?? standInTargets(loaded);
+    const source = this.#sources.get(bundle.name) ?? loaded.source({ watchNamespaces });
+    this.#sources.set(bundle.name, source);
+    return source;
+  }
+}

@@ -1,0 +1,37 @@
+import type { Waiver } from "../../core/checks/waivers.js";
+import type { Finished } from "../../core/release/events.js";
+import type { CheckResult } from "../../core/release/finding.js";
+import type { Inventory } from "../../core/release/inventory.js";
+import type { CallOptions } from "../../io/kube/cluster.js";
+import type { RevisionRecord, StoredPlan } from "../ledger/record.js";
+import type { RunSettings } from "../rollout/run.js";
+import type { Seen } from "../rollout/sightings.js";
+
+export const DEFAULT_TIMEOUT_MS = 600_000;
+
+/** What every operation that changes a release takes. */
+export interface OperationOptions extends CallOptions, RunSettings {
+  /** Ten minutes unless given. With 0 there is no limit. */
+  timeoutMs?: number;
+  waivers?: readonly Waiver[];
+}
+
+export type NewRevision = Pick<RevisionRecord, "operation" | "version" | "sourceDigest" | "choices" | "target">;
+
+/** A plan that has passed its checks, and all that running it takes. */
+export interface Work {
+  /** Absent if the ledger's latest revision is resumed. */
+  revision?: NewRevision;
+  plan: StoredPlan;
+  /** Lists every object that the plan may create. */
+  inventory: Inventory;
+  seen: Seen;
+}
+
+/** What an operation found before its first write. An error among the findings refuses it. */
+export interface Preparation {
+  result: CheckResult & Pick<Finished, "valuesFrom">;
+  work: Work;
+  /** Present if the cluster is as it should be, so that the work need not run: the message that says so. */
+  needless?: string;
+}

@@ -1,0 +1,201 @@
+import { hookOf } from "../../core/k8s/hooks.js";
+import { isKind, NAMESPACE, SERVICE_ACCOUNT } from "../../core/k8s/kinds.js";
+import { keyOf, refOf } from "../../core/k8s/object.js";
+import { changesOf } from "../../core/plan/diff.js";
+import { InputError } from "../../core/primitives/errors.js";
+import { jsonEqual } from "../../core/primitives/json.js";
+import { showsEarlierInstall } from "../../core/release/ownership/earlier-install.js";
+import type { Release } from "../../core/release/release.js";
+import type { Source } from "../../inputs/sources/source.js";
+import type { Reader } from "../../io/kube/reading.js";
+import { surveyObjects } from "../../io/kube/survey.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { OpenedPlan, RevisionRecord } from "../ledger/record.js";
+import {
+  type Intention,
+  isNeedless,
+  type PlanChoices,
+  type PreparedRelease,
+  prepareResumption,
+  prepareRevision,
+  releaseIn,
+} from "./prepare.js";
+import { renderRelease } from "./render.js";
+import {
+  chooseValues,
+  droppedFindings,
+  needsCurrentValues,
+  unknownValuesFindings,
+  type ValuesChoice,
+  withFindings,
+} from "./values/choose-values.js";
+import { completePlan, keepGenerated, keepRotatedInDrift } from "./values/credentials.js";
+import { type CurrentValues, readAdoptedValues, readLedgerValues, readValuesOf } from "./values/current-values.js";
+
+export function validateChoices({ repair, convert }: PlanChoices): void {
+  if (convert && !repair) throw new InputError("--convert maps objects during a repair, so it needs --repair");
+}
+
+/** A revision's objects, with the values that they were rendered from. */
+export function storedRelease(plan: OpenedPlan, version: string): Release {
+  return { ...releaseIn(plan, version), values: plan.values };
+}
+
+/** The digest under which a revision was stored, if that was made from this source with these values. */
+export function matchingDigest(source: Source, revision: RevisionRecord, plan: OpenedPlan): string | undefined {
+  const stored = plan.sourceDigest ?? revision.sourceDigest;
+  const isSame =
+    stored === source.digest ||
+    (plan.values ? plan.values.digest === source.digest : stored === source.chart?.digestOfFlags);
+  return isSame && !plan.missingIn ? stored : undefined;
+}
+
+function isInstalled(revisions: readonly RevisionRecord[]): boolean {
+  if (revisions.at(-1)?.operation === "uninstall") return false;
+  return revisions.some(({ state, operation }) => state === "succeeded" || operation === "upgrade");
+}
+
+function isHelmsOwn({ chart }: Source, current: CurrentValues | undefined): boolean {
+  const helm = current?.unknown === undefined ? current?.helm : undefined;
+  if (!chart || !helm || helm.version !== chart.version) return false;
+  const isUnchanged = ([path, bytes]: [string, Buffer]): boolean => bytes.equals(chart.files.get(path) ?? Buffer.of());
+  return jsonEqual(helm.values.supplied, chart.values.supplied) && [...helm.templates].every(isUnchanged);
+}
+
+/** Prepares one apply of one source. */
+class Application {
+  readonly #reader: Reader;
+  readonly #ledger: Ledger;
+  readonly #choices: PlanChoices;
+  #values: ValuesChoice;
+  #current: CurrentValues | undefined;
+
+  constructor(reader: Reader, ledger: Ledger, source: Source, choices: PlanChoices) {
+    this.#reader = reader;
+    this.#ledger = ledger;
+    this.#choices = choices;
+    this.#values = { source, findings: [] };
+  }
+
+  async prepare(): Promise<PreparedRelease> {
+    const [reader, ledger] = [this.#reader, this.#ledger];
+    const latest = ledger.revisions.at(-1);
+    // Damage has to show now, and not on the day of a rollback.
+    const stored = latest && (await ledger.planOf(latest, reader));
+    await this.#chooseValues();
+    const digest = latest && stored && matchingDigest(this.#values.source, latest, stored);
+    if (!latest || !stored || digest === undefined) return this.#withValues(await this.#prepareNew());
+    this.#values = { ...this.#values, findings: [], unknown: undefined };
+    if (latest.state === "succeeded") return this.#withValues(await this.#prepareRepeat(latest, stored, digest));
+    const isResumable = ["install", "upgrade"].includes(latest.operation);
+    const resumed = isResumable ? await prepareResumption(reader, ledger, latest, this.#choices) : undefined;
+    return this.#withValues(resumed ?? (await this.#prepareNew()));
+  }
+
+  async #chooseValues(): Promise<void> {
+    const [{ source }, { id }] = [this.#values, this.#ledger];
+    if (needsCurrentValues(source)) this.#current = await readLedgerValues(this.#reader, this.#ledger);
+    if (source.chart && this.#choices.adopt && !this.#current)
+      this.#current = await readAdoptedValues(this.#reader, id, () => this.#render(true));
+    this.#values = chooseValues(id, source, this.#current);
+    // The cluster may already hold what an unfinished revision made from other values.
+    const latest = this.#ledger.revisions.at(-1);
+    if (!latest || latest.state === "succeeded" || !needsCurrentValues(source) || source.chart?.mode === "replace")
+      return;
+    const unfinished = await readValuesOf(this.#reader, this.#ledger, latest);
+    this.#values.findings.push(...droppedFindings(id, this.#values.source, unfinished));
+  }
+
+  #render(isUpgrade: boolean): Promise<Release> {
+    return renderRelease(this.#values.source, { ...this.#reader, id: this.#ledger.id, isUpgrade });
+  }
+
+  #prepareRevision(intention: Omit<Intention, "sourceDigest">): Promise<PreparedRelease> {
+    const sourceDigest = this.#values.source.digest;
+    return prepareRevision(this.#reader, this.#ledger, { ...intention, sourceDigest }, this.#choices);
+  }
+
+  async #isPartlyThere({ manifests }: Release): Promise<boolean> {
+    const { cluster, signal } = this.#reader;
+    const refs = manifests.map(({ object }) => refOf(object)).filter((ref) => !isKind(ref, NAMESPACE, SERVICE_ACCOUNT));
+    return (await surveyObjects(cluster, refs, { apis: await cluster.discover({ signal }), signal })).found.size > 0;
+  }
+
+  /** Taking over what another installer made is an upgrade, to a chart and to its hooks. So is a lost ledger's return. */
+  async #prepareNew(): Promise<PreparedRelease> {
+    const { revisions, id } = this.#ledger;
+    if (isInstalled(revisions)) return this.#prepareUpgrade();
+    const release = await this.#render(false);
+    if (this.#choices.adopt && (await this.#isPartlyThere(release))) {
+      const prepared = await this.#prepareUpgrade();
+      this.#noteLostLedger(prepared);
+      return prepared;
+    }
+    const install = await this.#prepareRevision({ release, operation: "install", runsHooks: true });
+    if (revisions.length > 0 || !showsEarlierInstall(id, release, install.facts.live)) return install;
+    this.#noteLostLedger(install);
+    return this.#prepareUpgrade();
+  }
+
+  #noteLostLedger({ release, facts }: PreparedRelease): void {
+    const { revisions, id } = this.#ledger;
+    if (this.#current || revisions.length > 0 || !showsEarlierInstall(id, release, facts.live)) return;
+    const unknown = "the release's values are unknown, since its ledger is lost";
+    this.#values = chooseValues(id, this.#values.source, { unknown });
+  }
+
+  async #prepareUpgrade(): Promise<PreparedRelease> {
+    const release = await this.#render(true);
+    // The caller looked before the lock was taken, and another writer may have changed the version since.
+    const applied = this.#ledger.revisions.findLast(({ state }) => state === "succeeded");
+    const staysAtVersion = this.#choices.sameVersion && applied?.version === release.version;
+    const isUnchanged = isHelmsOwn(this.#values.source, this.#current);
+    const intention = { release, operation: "upgrade" as const, runsHooks: !staysAtVersion && !isUnchanged };
+    const prepared = await this.#prepareRevision(intention);
+    const amended = isUnchanged ? keepGenerated(prepared) : undefined;
+    return amended ? this.#prepareRevision({ ...intention, release: amended }) : prepared;
+  }
+
+  /** A chart may render otherwise each time, so its stored rendering is what the cluster is held against. */
+  async #prepareRepeat(latest: RevisionRecord, stored: OpenedPlan, sourceDigest: string): Promise<PreparedRelease> {
+    const [reader, ledger, { source }] = [this.#reader, this.#ledger, this.#values];
+    const prepare = (release: Release): Promise<PreparedRelease> =>
+      // A pipeline repeats its command, mapping and all, after the migration is over.
+      prepareRevision(
+        reader,
+        ledger,
+        { release, operation: "upgrade", sourceDigest, runsHooks: false },
+        { ...this.#choices, convert: undefined },
+      );
+    const isChart = source.kind === "helm";
+    const values = stored.values ?? (source.chart && { ...source.chart.values, digest: source.digest });
+    const draft = await prepare(isChart ? { ...releaseIn(stored, latest.version), values } : await this.#render(true));
+    const amended = isChart ? await keepRotatedInDrift(draft, () => this.#render(true)) : undefined;
+    const prepared = amended ? await prepare(amended) : draft;
+    if (!(await isNeedless(reader, prepared))) return prepared;
+    return { ...prepared, needless: `${ledger.id.name} is already at ${latest.version}, and nothing was changed.` };
+  }
+
+  async #withValues(prepared: PreparedRelease): Promise<PreparedRelease> {
+    const { work, release, facts, result } = prepared;
+    if (work.revision && !prepared.needless) await completePlan(this.#reader, this.#ledger, prepared);
+    const { findings, origin, unknown } = this.#values;
+    const hooks = new Set(unknown && release.manifests.flatMap(({ object }) => (hookOf(object) ? keyOf(object) : [])));
+    const changes = unknown
+      ? changesOf(work.plan, release, facts).filter(({ object }) => !hooks.has(keyOf(object)))
+      : [];
+    const doubts = unknownValuesFindings(this.#ledger.id, this.#values, { version: release.version, changes });
+    const judged = withFindings(result, [...findings, ...doubts], this.#choices.waivers);
+    return { ...prepared, result: { ...judged, ...(origin && { valuesFrom: origin }) } };
+  }
+}
+
+/** Decides whether applying a source installs, upgrades, resumes or does nothing, and prepares that. */
+export function prepareApply(
+  reader: Reader,
+  ledger: Ledger,
+  source: Source,
+  choices: PlanChoices,
+): Promise<PreparedRelease> {
+  return new Application(reader, ledger, source, choices).prepare();
+}

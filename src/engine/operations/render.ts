@@ -1,0 +1,53 @@
+import { type KubeObject, type Ref, refOf } from "../../core/k8s/object.js";
+import { withStringDataEncoded } from "../../core/k8s/secrets.js";
+import { digestOf } from "../../core/primitives/digest.js";
+import { placeRelease } from "../../core/release/placement.js";
+import type { Release, ReleaseId } from "../../core/release/release.js";
+import type { RenderCluster, Source } from "../../inputs/sources/source.js";
+import { hasStatus, UnknownKindError } from "../../io/kube/api-error.js";
+import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
+import { remoteNamespacesOf } from "../ledger/plan-parts.js";
+import { remoteNamespaceOf } from "../ledger/remote.js";
+
+export interface RenderOptions extends CallOptions {
+  id: ReleaseId;
+  isUpgrade: boolean;
+  /** Absent offline. */
+  cluster?: Cluster;
+  /** The cluster's own, unless given. */
+  kubeVersion?: string;
+}
+
+async function renderClusterOf(cluster: Cluster, { signal }: CallOptions): Promise<RenderCluster> {
+  const read = (ref: Ref): Promise<KubeObject | undefined> =>
+    cluster.get(ref, { signal }).catch((error: unknown) => {
+      if (hasStatus(error, 403) || error instanceof UnknownKindError) return undefined;
+      throw error;
+    });
+  return { access: cluster.access, apis: await cluster.discover({ signal }), read };
+}
+
+/** A version that is the start of the source's digest would let the data of Secrets in other namespaces be guessed. */
+function versionOf({ kind, version, manifests }: Release, source: Source, id: ReleaseId): string {
+  if (!/^[0-9a-f]{12}$/.test(version)) return version;
+  const namespaces = remoteNamespacesOf({ kind, objects: manifests }, id.namespace);
+  if (namespaces.size === 0 || !source.digest.startsWith(version)) return version;
+  const shown = manifests.map(({ object }) => (remoteNamespaceOf(object, id.namespace) ? refOf(object) : object));
+  return digestOf(shown).slice(0, version.length);
+}
+
+/** A source's objects as they would be applied, each with its final identity. */
+export async function renderRelease(source: Source, options: RenderOptions): Promise<Release> {
+  const { id, isUpgrade, signal } = options;
+  const [cluster, kubeVersion] = await Promise.all([
+    options.cluster && renderClusterOf(options.cluster, { signal }),
+    options.kubeVersion ?? options.cluster?.version({ signal }),
+  ]);
+  const rendered = await source.render({ id, isUpgrade, cluster, kubeVersion, now: Date.now(), signal });
+  const manifests = rendered.manifests.map((manifest) => ({
+    ...manifest,
+    object: withStringDataEncoded(manifest.object),
+  }));
+  const release = placeRelease({ ...rendered, manifests }, id.namespace, cluster?.apis);
+  return { ...release, version: versionOf(release, source, id) };
+}

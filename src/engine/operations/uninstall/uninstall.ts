@@ -1,0 +1,154 @@
+import { type Waiver, withWaivers } from "../../../core/checks/waivers.js";
+import { asksToBeKept } from "../../../core/k8s/hooks.js";
+import type { KubeObject } from "../../../core/k8s/object.js";
+import { planUninstall } from "../../../core/plan/plan-uninstall.js";
+import { reportedSteps } from "../../../core/plan/reported-steps.js";
+import { TimeoutError } from "../../../core/primitives/errors.js";
+import type { Finished } from "../../../core/release/events.js";
+import { emptyFacts, type Facts } from "../../../core/release/facts.js";
+import { verdictOf } from "../../../core/release/finding.js";
+import type { Inventory } from "../../../core/release/inventory.js";
+import { belongsTo } from "../../../core/release/ownership/labels.js";
+import { type ReleaseId, UnknownReleaseError } from "../../../core/release/release.js";
+import type { DataChoice } from "../../../core/release/remains.js";
+import type { PlanReport } from "../../../core/release/reports/plan-report.js";
+import { mayOutliveUninstall } from "../../../core/release/retention.js";
+import { pause } from "../../../io/http/abort.js";
+import type { CallOptions, Cluster } from "../../../io/kube/cluster.js";
+import { type Reader, readLive, unlessForbidden } from "../../../io/kube/reading.js";
+import { lookUp } from "../../../io/kube/survey.js";
+import { Ledger } from "../../ledger/ledger.js";
+import { doneStepsOf, type StoredPlan } from "../../ledger/record.js";
+import { readInstalledRelease } from "../../observe/installed-release.js";
+import { findLabelledObjects, inventoryOf } from "../../observe/labelled-objects.js";
+import { namespaceRef } from "../../observe/live-objects.js";
+import { namespaceTrouble } from "../../rollout/deleting.js";
+import { withDeadline } from "../deadline.js";
+import { conclude, execute, type Outcome } from "../execute.js";
+import { failureMessage } from "../messages.js";
+import type { OperationOptions, Preparation } from "../operation.js";
+import { surveyRemains } from "./remains.js";
+import { removeTraces } from "./traces.js";
+
+export interface UninstallChoices {
+  /** Without it, an uninstall that meets data is refused. */
+  data?: DataChoice;
+  waivers?: readonly Waiver[];
+  /** False spares the search of every kind for the objects of a release that has no ledger. */
+  findsByLabel?: boolean;
+}
+
+export type UninstallOptions = UninstallChoices & OperationOptions;
+
+const NOTHING_STORED = { kind: "manifests" as const, waived: [], overruled: [] };
+const PASSED = { verdict: "pass" as const, findings: [], notChecked: [] };
+const POLL_MS = 500;
+
+/** With the ledger lost, the labels tell what is left. What an uninstall has kept goes only with consent. */
+async function recoverInventory(reader: Reader, id: ReleaseId, choices: UninstallChoices): Promise<Inventory> {
+  if (choices.findsByLabel === false) throw new UnknownReleaseError(id);
+  const [found, home] = await Promise.all([
+    findLabelledObjects(reader.cluster, id, reader),
+    readLive(reader, namespaceRef(id.namespace)).catch(unlessForbidden),
+  ]);
+  const goesAnyway = ({ metadata }: KubeObject): boolean =>
+    metadata.namespace === id.namespace && home?.metadata.deletionTimestamp !== undefined;
+  const isToGo = (object: KubeObject): boolean =>
+    choices.data === "delete" ? !asksToBeKept(object, "delete") : !mayOutliveUninstall(object);
+  if (!found.some((object) => isToGo(object) && !goesAnyway(object))) throw new UnknownReleaseError(id);
+  return inventoryOf(found);
+}
+
+/** The ledger of the uninstall needs the release namespace, which may have been lost with the old one. */
+async function seenOf(reader: Reader, { id, record }: Ledger, live: Facts["live"]): Promise<Facts> {
+  const seen = { ...emptyFacts(id), live: new Map(live) };
+  if (!record)
+    await lookUp(reader.cluster, namespaceRef(id.namespace), { found: seen.live, unreadable: seen.unreadable }, reader);
+  return seen;
+}
+
+async function prepareUninstall(reader: Reader, ledger: Ledger, options: UninstallChoices): Promise<Preparation> {
+  const { id, record, latest } = ledger;
+  const { data, waivers = [] } = options;
+  const inventory = record ? await ledger.inventory(reader) : await recoverInventory(reader, id, options);
+  const seen = emptyFacts(id);
+  if (record?.erasing)
+    return { result: PASSED, work: { plan: { ...NOTHING_STORED, objects: [], steps: [], kept: [] }, inventory, seen } };
+  const choices = data ? [`${data}-data`] : [];
+  // Consent to delete data holds for one run. Without it, what is left is planned anew.
+  const needsConsent = !data && latest?.choices.includes("delete-data");
+  const isResumed = latest?.operation === "uninstall" && choices.every((choice) => latest.choices.includes(choice));
+  if (isResumed && !needsConsent)
+    return { result: PASSED, work: { plan: await ledger.planOf(latest, reader), inventory, seen } };
+  const remains = await surveyRemains(reader, id, inventory, data, await readInstalledRelease(ledger, reader));
+  const { findings: found, ...planned } = planUninstall(remains, data);
+  const findings = found.map((finding) => withWaivers(finding, waivers));
+  const plan: StoredPlan = { ...NOTHING_STORED, ...planned };
+  const revision = { operation: "uninstall" as const, version: latest?.version ?? "", sourceDigest: "", choices };
+  return {
+    result: { verdict: verdictOf(findings), findings, notChecked: remains.notChecked },
+    work: { revision, plan, inventory, seen: await seenOf(reader, ledger, remains.live) },
+  };
+}
+
+/** What `uninstall` would do. Writes nothing. */
+export async function previewUninstall(
+  cluster: Cluster,
+  id: ReleaseId,
+  options: UninstallChoices & CallOptions = {},
+): Promise<PlanReport> {
+  const { signal } = options;
+  const ledger = await Ledger.open(cluster, id, { signal });
+  const { result, work } = await prepareUninstall({ cluster, signal }, ledger, options);
+  const { latest } = ledger;
+  const done = work.revision || !latest ? new Set<number>() : doneStepsOf(latest);
+  const steps = reportedSteps(work.plan, done);
+  return {
+    ...result,
+    ...id,
+    operation: "uninstall",
+    version: latest?.version ?? "",
+    resumes: !work.revision,
+    steps,
+    changes: [],
+    kept: work.plan.kept,
+  };
+}
+
+/** An earlier uninstall has deleted the home Namespace, and the ledger with it. Undefined if none has. */
+async function awaitHomeGone(reader: Reader, id: ReleaseId): Promise<Outcome | undefined> {
+  const ref = namespaceRef(id.namespace);
+  let home = await readLive(reader, ref).catch(unlessForbidden);
+  if (!home?.metadata.deletionTimestamp || !belongsTo(home, id)) return undefined;
+  const { record, latest } = await Ledger.open(reader.cluster, id, reader);
+  if (record && !record.erasing) return undefined;
+  const { uid } = home.metadata;
+  let reason = "";
+  try {
+    for (; home && home.metadata.uid === uid; home = await readLive(reader, ref)) {
+      reason = namespaceTrouble(home);
+      await pause(POLL_MS, reader.signal);
+    }
+  } catch (error) {
+    if (!(error instanceof TimeoutError)) throw error;
+    const failures = [{ object: ref, reason }];
+    return { finished: { outcome: "failed", message: failureMessage(failures, error.message), failures } };
+  }
+  return { finished: { outcome: "succeeded", message: `Uninstalled ${id.name}.`, kept: latest?.kept ?? [] } };
+}
+
+/** Removes a release in order, confirms that it is gone, and erases its ledger. Ends as `apply` does. */
+export async function uninstall(cluster: Cluster, id: ReleaseId, options: UninstallOptions = {}): Promise<Finished> {
+  const ended = await withDeadline(options, (signal) => awaitHomeGone({ cluster, signal }, id));
+  if (ended && ended.finished.outcome !== "succeeded") return conclude(ended, options);
+  // Someone else may have deleted the namespace, which leaves what the release has outside it.
+  const outcome = await execute(cluster, id, options, (ledger, signal) =>
+    prepareUninstall({ cluster, signal }, ledger, options),
+  ).catch(async (error: unknown) => {
+    if (!(error instanceof UnknownReleaseError)) throw error;
+    const removed = ended ?? (await withDeadline(options, (signal) => removeTraces({ cluster, signal }, id, options)));
+    if (!removed) throw error;
+    return removed;
+  });
+  return conclude(outcome, options);
+}

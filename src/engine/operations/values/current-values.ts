@@ -1,0 +1,111 @@
+import { SECRET } from "../../../core/k8s/kinds.js";
+import { refOf } from "../../../core/k8s/object.js";
+import { listed } from "../../../core/primitives/wording.js";
+import { installerOf, isSucceededBy, keepsList } from "../../../core/release/ownership/installer.js";
+import type { Release, ReleaseId } from "../../../core/release/release.js";
+import type { ChartValues, ValuesOrigin } from "../../../core/release/values/chart-values.js";
+import { listAll, type Reader, unlessForbidden } from "../../../io/kube/reading.js";
+import { surveyObjects } from "../../../io/kube/survey.js";
+import { Ledger } from "../../ledger/ledger.js";
+import { doneStepsOf, type RevisionRecord } from "../../ledger/record.js";
+import { listReleases } from "../../ledger/status.js";
+import { type HelmRevision, helmRecordOf, revisionIn } from "../../rollout/helm-record.js";
+
+/** The values of the release that runs. */
+export type CurrentValues =
+  | { origin: ValuesOrigin; values: ChartValues; helm?: HelmRevision; unknown?: undefined }
+  /** `unknown` says why, as a sentence without its full stop. */
+  | { unknown: string; version?: string };
+
+/** Undefined if the revision's source was no chart. */
+export async function readValuesOf(
+  reader: Reader,
+  ledger: Ledger,
+  record: RevisionRecord,
+): Promise<CurrentValues | undefined> {
+  const { revision, version } = record;
+  const { kind, values, missingIn } = await ledger.planOf(record, reader);
+  if (kind !== "helm") return undefined;
+  if (values) return { origin: { installer: "pawl", ...ledger.id, revision }, values };
+  const why = missingIn
+    ? `the part of the ledger in ${listed(missingIn)} has gone or may not be read`
+    : "they date from before pawl stored values";
+  return { unknown: `the values of revision ${revision} are unknown, since ${why}`, version };
+}
+
+/** As with Helm, the current revision is the last that succeeded, and else the latest. */
+export function currentRevisionOf({ revisions }: Ledger): RevisionRecord | undefined {
+  const applied = revisions.filter(({ operation }) => operation !== "uninstall");
+  return applied.findLast(({ state }) => state === "succeeded") ?? applied.at(-1);
+}
+
+export async function readLedgerValues(reader: Reader, ledger: Ledger): Promise<CurrentValues | undefined> {
+  const record = currentRevisionOf(ledger);
+  const current = record && (await readValuesOf(reader, ledger, record));
+  // It stopped before it had stored its plan whole, and so has changed nothing.
+  return record && current?.unknown && doneStepsOf(record).size === 0 && record.remote ? undefined : current;
+}
+
+/** Undefined if Helm has no such release. */
+export async function readHelmValues(reader: Reader, id: ReleaseId): Promise<CurrentValues | undefined> {
+  const record = await helmRecordOf(reader, id.name, id.namespace).catch(unlessForbidden);
+  if (!record)
+    return { unknown: `the values of the Helm release ${id.name} are unknown, since its record may not be read` };
+  const latest = record.at(-1);
+  if (!latest || latest.metadata.labels?.status === "uninstalled") return undefined;
+  const current = record.findLast(({ metadata }) => metadata.labels?.status === "deployed") ?? latest;
+  const helm = revisionIn(current);
+  const origin = { installer: "helm" as const, name: id.name, namespace: id.namespace, revision: helm.revision };
+  const isSettled = current === latest && latest.metadata.labels?.status === "deployed";
+  return { origin, values: helm.values, helm: isSettled ? helm : undefined };
+}
+
+/** Helm has made objects of this release, so a record that is missing does not mean that there were no values. */
+export async function requireHelmValues(reader: Reader, id: ReleaseId): Promise<CurrentValues> {
+  const unknown = `the values of the Helm release ${id.name} are unknown, since ${id.namespace} holds no record of it`;
+  return (await readHelmValues(reader, id)) ?? { unknown };
+}
+
+/** Those of the Helm release that an adoption would replace. It may have another name or namespace. */
+export async function readAdoptedValues(
+  reader: Reader,
+  id: ReleaseId,
+  render: () => Promise<Release>,
+): Promise<CurrentValues | undefined> {
+  const namesake = await readHelmValues(reader, id);
+  if (namesake) return namesake;
+  const { cluster, signal } = reader;
+  const refs = (await render()).manifests.map(({ object }) => refOf(object));
+  const { found } = await surveyObjects(cluster, refs, { apis: await cluster.discover({ signal }), signal });
+  for (const object of found.values()) {
+    const installer = installerOf(object);
+    if (installer.tool === "helm" && keepsList(installer) && isSucceededBy(installer, id.namespace, [object]))
+      return requireHelmValues(reader, installer);
+  }
+  return undefined;
+}
+
+/** The values of the one release of a chart in a namespace, pawl's or Helm's. Undefined if there are none or several. */
+export async function findChartValues(
+  reader: Reader,
+  chart: string,
+  namespace: string,
+): Promise<CurrentValues | undefined> {
+  const options = { labelSelector: "owner=helm,status=deployed", metadataOnly: true };
+  const [own = [], records = []] = await Promise.all([
+    listReleases(reader.cluster, namespace, reader).catch(unlessForbidden),
+    listAll(reader, { ...SECRET, namespace }, options).catch(unlessForbidden),
+  ]);
+  const readOwn = async (id: ReleaseId): Promise<CurrentValues | undefined> =>
+    readLedgerValues(reader, await Ledger.open(reader.cluster, id, reader));
+  const names = new Set(records.map(({ metadata }) => metadata.labels?.name ?? ""));
+  // Another release's damaged record is no concern of this one.
+  const all = await Promise.allSettled([
+    ...own.map(readOwn),
+    ...[...names].map((name) => readHelmValues(reader, { name, namespace })),
+  ]);
+  const found = all
+    .map((outcome) => (outcome.status === "fulfilled" ? outcome.value : undefined))
+    .filter((current) => current && current.unknown === undefined && current.values.chart === chart);
+  return found.length === 1 ? found[0] : undefined;
+}

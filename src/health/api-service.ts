@@ -1,9 +1,0 @@
-import type { KubeObject } from "../model/object.js";
-import { conditionOf, describeCondition } from "./conditions.js";
-import { HEALTHY, type Health, waiting } from "./health.js";
-
-export function apiServiceHealth(apiService: KubeObject): Health {
-  const available = conditionOf(apiService, "Available");
-  if (!available) return waiting("not yet Available");
-  return available.status === "True" ? HEALTHY : waiting(describeCondition(available));
-}

@@ -1,0 +1,54 @@
+import { groupOf, type Ref } from "../../../core/k8s/object.js";
+import { formatOrigin, InputError, type Origin } from "../../../core/primitives/errors.js";
+import { objectAt, stringAt, valueAt } from "../../../core/primitives/json.js";
+import type { Finding } from "../../../core/release/finding.js";
+import type { Manifest } from "../../../core/release/release.js";
+import { errorAt, type Located, manifestOf } from "../manifests.js";
+import { Field } from "./field.js";
+
+const OLM_GROUP = "operators.coreos.com";
+export const CSV_KIND = "ClusterServiceVersion";
+
+/** A bundle's manifests, told apart. */
+export interface BundleContents {
+  csv: Field;
+  /** The CRDs and other objects beside the CSV. */
+  shipped: Manifest[];
+}
+
+/** By its kind alone, as OLM goes: published CSVs have a wrong `apiVersion`, or none. */
+export function isCsv({ value }: Located): boolean {
+  return stringAt(value, "kind") === CSV_KIND;
+}
+
+/** Documents that hold a CSV are a bundle, unless they also set up OLM to run it. */
+export function isBundle(documents: readonly Located[]): boolean {
+  const setsUpOlm = ({ value }: Located): boolean =>
+    stringAt(value, "kind") === "OperatorGroup" && groupOf(stringAt(value, "apiVersion") ?? "") === OLM_GROUP;
+  return documents.some(isCsv) && !documents.some(setsUpOlm);
+}
+
+export function isPackageFile({ value }: Located): boolean {
+  return stringAt(value, "packageName") !== undefined && valueAt(value, "kind") === undefined;
+}
+
+/** A finding about the bundle as a whole. */
+export function bundleNote(csv: Field, origin: Origin, note: Omit<Finding, "object" | "origin">): Finding {
+  const object: Ref = { apiVersion: `${OLM_GROUP}/v1alpha1`, kind: CSV_KIND, name: csv.at("metadata", "name").text() };
+  return { ...note, object, origin };
+}
+
+export function contentsOf(name: string, documents: readonly Located[]): BundleContents {
+  const [first, second] = documents.filter(isCsv);
+  if (!first) throw new InputError(`${name} is laid out as an OLM bundle, but holds no ${CSV_KIND}`);
+  if (second) throw errorAt(second, [], `a bundle has one ${CSV_KIND}; the first is at ${formatOrigin(first)}`);
+  const csv = new Field(first);
+  csv.at("metadata", "name").requiredText();
+  const strategy = csv.at("spec", "install", "strategy");
+  if (strategy.requiredText() !== "deployment") throw strategy.error('must be "deployment"');
+  // Old bundles keep their package file or their annotations among the manifests.
+  const isMetadata = (document: Located): boolean =>
+    isPackageFile(document) ||
+    (objectAt(document.value, "annotations") !== undefined && !stringAt(document.value, "kind"));
+  return { csv, shipped: documents.filter((each) => each !== first && !isMetadata(each)).map(manifestOf) };
+}

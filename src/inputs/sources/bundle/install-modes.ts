@@ -1,0 +1,57 @@
+import { InputError } from "../../../core/primitives/errors.js";
+import { listed } from "../../../core/primitives/wording.js";
+import type { Field } from "./field.js";
+
+/** The namespaces that an operator watches. */
+export type Targets = "all" | readonly string[];
+
+const NAMESPACE_NAME = /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/;
+const HOW_TO_ASK: Readonly<Record<string, string>> = {
+  AllNamespaces: '--watch-namespace ""',
+  OwnNamespace: "--watch-namespace with the release's namespace",
+  SingleNamespace: "--watch-namespace with one other namespace",
+  MultiNamespace: "--watch-namespace several times",
+};
+
+/** What `--watch-namespace` asks for, in a canonical order; undefined if it is not given. */
+export function requestedTargets(watchNamespaces: readonly string[] = []): Targets | undefined {
+  const names = [...new Set(watchNamespaces.flatMap((value) => value.split(",")).map((name) => name.trim()))].sort();
+  if (names.length === 0) return undefined;
+  if (names.includes("")) {
+    if (names.length === 1) return "all";
+    throw new InputError("an empty --watch-namespace means all namespaces, so it cannot be given with others");
+  }
+  const invalid = names.find((name) => !NAMESPACE_NAME.test(name));
+  if (invalid === undefined) return names;
+  throw new InputError(`--watch-namespace ${JSON.stringify(invalid)} is not a namespace's name; "" means all of them`);
+}
+
+function modesNeeded(targets: Targets, home: string): string[] {
+  if (targets === "all") return ["AllNamespaces"];
+  const own = targets.includes(home) ? ["OwnNamespace"] : [];
+  if (targets.length > 1) return ["MultiNamespace", ...own];
+  return own.length > 0 ? own : ["SingleNamespace"];
+}
+
+/** What the user asked for, else all namespaces, else the release's own: whichever the install modes allow. */
+export function chooseTargets(csv: Field, requested: Targets | undefined, home: string): Targets {
+  const modes = csv.at("spec", "installModes");
+  const supported = modes
+    .items()
+    .filter((mode) => mode.at("supported").flag())
+    .map((mode) => mode.at("type").requiredText())
+    .filter((type) => Object.hasOwn(HOW_TO_ASK, type));
+  // The oldest bundles predate install modes, and ran in their own namespace.
+  if (modes.items().length === 0) return requested ?? [home];
+  if (supported.length === 0) throw modes.error("supports no install mode");
+  const targets = requested ?? (supported.includes("AllNamespaces") ? "all" : [home]);
+  const missing = modesNeeded(targets, home).filter((mode) => !supported.includes(mode));
+  if (missing.length === 0) return targets;
+  const choices = supported.map((mode) => `${HOW_TO_ASK[mode]} (${mode})`).join(", or ");
+  throw modes.error(`does not support ${listed(missing)}; give ${choices}`);
+}
+
+/** The value of `olm.targetNamespaces`. */
+export function formatTargets(targets: Targets): string {
+  return targets === "all" ? "" : targets.join(",");
+}

@@ -1,0 +1,117 @@
+import { crdShape } from "../../../core/k8s/crd.js";
+import { CRD, isKind, SERVICE_ACCOUNT } from "../../../core/k8s/kinds.js";
+import { groupOf, keyOf, refOf } from "../../../core/k8s/object.js";
+import { isBinding } from "../../../core/k8s/rbac.js";
+import { withValueAt } from "../../../core/primitives/field-path.js";
+import { listAt, stringAt } from "../../../core/primitives/json.js";
+import type { Finding } from "../../../core/release/finding.js";
+import { placeObject } from "../../../core/release/placement.js";
+import type { Manifest } from "../../../core/release/release.js";
+import type { RenderContext } from "../source.js";
+import { apiServiceManifests } from "./api-services.js";
+import type { BundleContents } from "./contents.js";
+import { deploymentOf, POD_ANNOTATIONS, TARGETS_ANNOTATION } from "./deployments.js";
+import { chooseTargets, formatTargets, type Targets } from "./install-modes.js";
+import { permissionManifests } from "./permissions.js";
+import { withServing } from "./serving.js";
+import { admissionManifests, withConversions } from "./webhooks.js";
+
+/** A bundle cannot know where it will be installed, so a namespace that its objects name counts for nothing. */
+function movedHome(manifest: Manifest, home: string): Manifest {
+  let object = placeObject(manifest.object, home, false);
+  for (const [index, subject] of listAt(isBinding(object) ? object : undefined, "subjects").entries()) {
+    if (stringAt(subject, "kind") === "ServiceAccount" && !stringAt(subject, "namespace")) {
+      object = withValueAt(object, ["subjects", index, "namespace"], home);
+    }
+  }
+  return { ...manifest, object };
+}
+
+function replacedNote({ object, origin }: Manifest): Finding {
+  return {
+    rule: "object-skipped",
+    severity: "info",
+    object: refOf(object),
+    message: "is not installed as written: the CSV yields an object of the same name, which replaces it",
+    remedy: "Remove it from the bundle, or rename it.",
+    origin,
+  };
+}
+
+/** OLM never creates a bundle's own custom resources, so those in a published bundle are samples that slipped in. */
+function samplesAmong(shipped: readonly Manifest[]): Manifest[] {
+  const crds = shipped.filter(({ object }) => isKind(object, CRD)).map(({ object }) => crdShape(object));
+  return shipped.filter(({ object }) =>
+    crds.some(({ group, kind }) => kind === object.kind && group === groupOf(object.apiVersion)),
+  );
+}
+
+function sampleNote({ object, origin }: Manifest): Finding {
+  return {
+    rule: "object-skipped",
+    severity: "warning",
+    object: refOf(object),
+    message: "is not installed: as under OLM, a bundle's own custom resources are not created",
+    remedy: "If you want it, apply it yourself once the operator runs.",
+    origin,
+  };
+}
+
+/** A forgotten `--watch-namespace`, or a new install mode, would otherwise change an operator's reach unnoticed. */
+async function scopeNotes(deployments: Manifest[], targets: Targets, context: RenderContext): Promise<Finding[]> {
+  const describe = (names: string): string => (names === "" ? "all namespaces" : names);
+  for (const { object, origin } of deployments) {
+    const ref = { ...refOf(object), namespace: context.id.namespace };
+    const before = stringAt(await context.cluster?.read(ref), ...POD_ANNOTATIONS, TARGETS_ANNOTATION);
+    if (before === undefined || before === formatTargets(targets)) continue;
+    const message = `watches ${describe(before)} now, and will watch ${describe(formatTargets(targets))}`;
+    const remedy = `To keep it as it is, give --watch-namespace ${before || '""'}.`;
+    return [{ rule: "watch-scope-changed", severity: "warning", object: ref, message, remedy, origin }];
+  }
+  return [];
+}
+
+/** The plain objects that a bundle stands for. */
+export async function renderBundle(
+  { csv, shipped: written }: BundleContents,
+  requested: Targets | undefined,
+  context: RenderContext,
+): Promise<{ manifests: Manifest[]; notes: Finding[] }> {
+  const { id } = context;
+  const targets = chooseTargets(csv, requested, id.namespace);
+  const install = csv.at("spec", "install", "spec");
+  const samples = samplesAmong(written);
+  const shipped = written
+    .filter((manifest) => !samples.includes(manifest))
+    .map((manifest) => movedHome(manifest, id.namespace));
+  const accounts = shipped
+    .filter(({ object }) => isKind(object, SERVICE_ACCOUNT))
+    .map(({ object }) => object.metadata.name);
+  const deployments = install
+    .at("deployments")
+    .items()
+    .map((entry) => deploymentOf(entry, csv, id.namespace, targets));
+
+  const webhookDefinitions = csv.at("spec", "webhookdefinitions").items();
+  const apiDefinitions = csv.at("spec", "apiservicedefinitions", "owned").items();
+  const serving = await withServing(deployments, [...webhookDefinitions, ...apiDefinitions], context);
+  const webhooks = serving.endpoints.filter(({ definition }) => webhookDefinitions.includes(definition));
+  const apis = serving.endpoints.filter(({ definition }) => apiDefinitions.includes(definition));
+
+  const generated = [
+    ...permissionManifests(install, id, targets, accounts),
+    ...serving.manifests,
+    ...webhooks.flatMap((endpoint) => admissionManifests(endpoint, id, targets)),
+    ...apiServiceManifests(apis, id),
+  ];
+  const taken = new Set(generated.map(({ object }) => keyOf(object)));
+  const isReplaced = ({ object }: Manifest): boolean => taken.has(keyOf(object));
+  return {
+    manifests: [...withConversions(shipped, webhooks, targets).filter((each) => !isReplaced(each)), ...generated],
+    notes: [
+      ...samples.map(sampleNote),
+      ...shipped.filter(isReplaced).map(replacedNote),
+      ...(requested ? [] : await scopeNotes(deployments, targets, context)),
+    ],
+  };
+}

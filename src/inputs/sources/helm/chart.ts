@@ -1,0 +1,74 @@
+import { createHash } from "node:crypto";
+import { join, relative, sep } from "node:path";
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
+import { codeOf, InputError } from "../../../core/primitives/errors.js";
+import type { JsonObject } from "../../../core/primitives/json.js";
+import { stringifyJson } from "../../../core/primitives/json-text.js";
+import { type InputFile, readFolder } from "../input/files.js";
+import { tooLarge } from "../input/stream.js";
+import { LIMITS } from "../limits.js";
+
+export const CHART_FILE = "Chart.yaml";
+export const VALUES_FILE = "values.yaml";
+
+export interface Chart {
+  /** What messages call it; a folder's path. */
+  name: string;
+  /** By their path inside the chart, with forward slashes. */
+  files: ReadonlyMap<string, Uint8Array>;
+  /** The `.tgz`, unless the chart is a folder. */
+  archive?: Uint8Array;
+  /** `files` differ from the folder or the archive. */
+  isEdited?: boolean;
+}
+
+export function withDefaults(chart: Chart, defaults: JsonObject): Chart {
+  return {
+    ...chart,
+    files: new Map(chart.files).set(VALUES_FILE, Buffer.from(stringifyJson(defaults))),
+    isEdited: true,
+  };
+}
+
+/** What messages call a file of the chart. */
+export function fileNameIn(chart: Chart, path: string): string {
+  return chart.archive ? `${chart.name}/${path}` : join(chart.name, path);
+}
+
+/** The same for a folder under any path, and for an archive whenever it was packed. */
+export function fileDigests({ files }: Chart): Record<string, string> {
+  return Object.fromEntries(
+    [...files].map(([path, bytes]) => [path, createHash("sha256").update(bytes).digest("hex")]),
+  );
+}
+
+export async function readChartFolder(folder: string): Promise<Chart> {
+  // A template can read any file of its chart, hidden or not.
+  const isContent = (name: string): boolean => name !== ".git";
+  const files = await readFolder(folder, { wants: isContent, enters: isContent, withHidden: true });
+  return {
+    name: folder,
+    files: new Map(files.map(({ file, bytes }) => [relative(folder, file).replaceAll(sep, "/"), bytes])),
+  };
+}
+
+/** Unpacks in memory only: it is helm that is given the archive. */
+export async function readChartArchive({ file, bytes }: InputFile): Promise<Chart> {
+  const { unpackTar } = await import("modern-tar");
+  const entries = await promisify(gunzip)(bytes, { maxOutputLength: LIMITS.bytes })
+    .then((tar) => unpackTar(tar, { strict: true }))
+    .catch((error: unknown) => {
+      if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") throw tooLarge(`${file}, unpacked,`);
+      throw new InputError(`${file} is compressed, but is not a complete .tgz archive of a Helm chart`);
+    });
+  const files = new Map(
+    entries
+      .filter(({ header }) => header.type === "file")
+      .map(({ header, data }) => [header.name.slice(header.name.indexOf("/") + 1), data ?? new Uint8Array()]),
+  );
+  if (!files.has(CHART_FILE)) {
+    throw new InputError(`${file} is not a Helm chart, since its top folder has no ${CHART_FILE}; unpack it first`);
+  }
+  return { name: file, files, archive: bytes };
+}

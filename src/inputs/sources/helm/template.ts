@@ -1,0 +1,107 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join, relative, resolve, sep } from "node:path";
+import { InputError } from "../../../core/primitives/errors.js";
+import { readFolder } from "../input/files.js";
+import { inScratchFolder, runProgram } from "../programs/run.js";
+import type { RenderCluster, RenderContext, SourceOptions } from "../source.js";
+import type { Chart } from "./chart.js";
+import { helmFailure } from "./failure.js";
+import type { Values } from "./values.js";
+
+type Helm = (args: readonly string[]) => Promise<Buffer>;
+
+/** What one file of the chart became. */
+export interface RenderedFile {
+  /** Inside the chart, as its `# Source:` line says. */
+  path: string;
+  bytes: Uint8Array;
+}
+
+/** These would send helm to another cluster than pawl's, or make it print what it renders. */
+const OVERRIDING_VARIABLE = /^HELM_(?:KUBE|NAMESPACE$|DEBUG$)/;
+
+async function clusterFlags({ access }: RenderCluster, helm: Helm): Promise<string[]> {
+  const [, major, minor] = /v(\d+)\.(\d+)/.exec((await helm(["version", "--short"])).toString()) ?? [];
+  if (Number(major) < 3 || (major === "3" && Number(minor) < 13)) {
+    throw new InputError(`helm ${major}.${minor} cannot look up objects while it renders; install Helm 3.13 or later`);
+  }
+  return [
+    "--dry-run=server",
+    // Without it, Helm 3 gives templates built-in capabilities instead of the cluster's.
+    ...(major === "3" ? ["--validate"] : []),
+    ...(access.kubeconfig ? [`--kubeconfig=${access.kubeconfig}`] : []),
+    ...(access.context ? [`--kube-context=${access.context}`] : []),
+    ...(access.as ? [`--kube-as-user=${access.as}`] : []),
+    ...(access.asGroups ?? []).map((group) => `--kube-as-group=${group}`),
+  ];
+}
+
+async function valueFlags({ files, set, setString }: Values, scratch: string): Promise<string[]> {
+  const flags = [...set.map((value) => `--set=${value}`), ...setString.map((value) => `--set-string=${value}`)];
+  for (const [index, { text }] of files.entries()) {
+    const copy = join(scratch, `values-${index + 1}.yaml`);
+    await writeFile(copy, text);
+    flags.push(`--values=${copy}`);
+  }
+  return flags;
+}
+
+/** Gives the path that helm is to read. An absolute one cannot be taken for `repository/chart`. */
+async function placeChart(chart: Chart, scratch: string): Promise<string> {
+  if (chart.isEdited) {
+    const folder = join(scratch, "chart");
+    for (const [path, bytes] of chart.files) {
+      const file = join(folder, path);
+      if (!file.startsWith(folder + sep)) throw new InputError(`${chart.name} holds a file outside its own folder`);
+      await mkdir(dirname(file), { recursive: true });
+      await writeFile(file, bytes);
+    }
+    return folder;
+  }
+  if (!chart.archive) return resolve(chart.name);
+  const archive = join(scratch, "chart.tgz");
+  await writeFile(archive, chart.archive);
+  return archive;
+}
+
+/**
+ * Runs `helm template`. Its output goes to a folder: given the objects on standard output, a server dry run would
+ * refuse a custom resource whose CRD is still to come, and every object that Helm itself did not install.
+ */
+export function renderTemplates(
+  chart: Chart,
+  values: Values,
+  context: RenderContext,
+  options: SourceOptions,
+): Promise<RenderedFile[]> {
+  const variables = Object.entries(options.env ?? process.env).filter(([name]) => !OVERRIDING_VARIABLE.test(name));
+  const signal = context.signal ?? options.signal;
+  const helm: Helm = async (args) => {
+    const outcome = await runProgram("helm", args, {
+      env: Object.fromEntries(variables),
+      ...(signal ? { signal } : {}),
+    });
+    if (outcome.kind === "succeeded") return outcome.output;
+    if (outcome.kind === "failed") throw helmFailure(outcome.errors, chart, values);
+    throw new InputError(`${chart.name} is a Helm chart, but there is no helm on PATH; install Helm 3.13 or later`);
+  };
+  return inScratchFolder(async (scratch) => {
+    const output = join(scratch, "output");
+    await mkdir(output);
+    const offlineFlags = context.kubeVersion ? [`--kube-version=${context.kubeVersion}`] : [];
+    await helm([
+      "template",
+      "--include-crds",
+      `--output-dir=${output}`,
+      `--namespace=${context.id.namespace}`,
+      ...(context.isUpgrade ? ["--is-upgrade"] : []),
+      ...(context.cluster ? await clusterFlags(context.cluster, helm) : offlineFlags),
+      ...(await valueFlags(values, scratch)),
+      "--",
+      context.id.name,
+      await placeChart(chart, scratch),
+    ]);
+    const files = await readFolder(output, { wants: () => true, withHidden: true });
+    return files.map(({ file, bytes }) => ({ path: relative(output, file).split(sep).slice(1).join("/"), bytes }));
+  });
+}

@@ -1,0 +1,85 @@
+import type { ApiCatalog } from "../../core/k8s/api-catalog.js";
+import type { KubeObject, Ref } from "../../core/k8s/object.js";
+import type { JsonObject } from "../../core/primitives/json.js";
+import type { Release, ReleaseId, SourceKind } from "../../core/release/release.js";
+import type { ChartValues } from "../../core/release/values/chart-values.js";
+import type { PayloadOptions } from "./payload/selection.js";
+
+/** What the user says about a source. */
+export interface SourceOptions extends PayloadOptions {
+  /** Helm's `-f`, in order. */
+  valuesFiles?: readonly string[];
+  /** A chart's values that are already in memory. They count as a last `-f`. */
+  values?: JsonObject;
+  /** Helm's `--set`, in order. */
+  setValues?: readonly string[];
+  /** Helm's `--set-string`, in order. */
+  setStringValues?: readonly string[];
+  /** Helm's `--reuse-values`: these values go on top of the current revision's, and of its chart's defaults. */
+  reuseValues?: boolean;
+  /** Helm's `--reset-values`: the current revision's values play no part. */
+  resetValues?: boolean;
+  /** The version that a chart must have. */
+  chartVersion?: string;
+  /** The namespaces that a bundle's operator watches; `[""]` is all of them. The default follows its install modes. */
+  watchNamespaces?: readonly string[];
+  /** Overrides the version that the source states or implies. */
+  releaseVersion?: string;
+  /** Options for another kind of source are passed over instead of refused. */
+  ignoreForeign?: boolean;
+  /** Read for `-`. `process.stdin` unless given. */
+  stdin?: AsyncIterable<Uint8Array>;
+  /** `process.env` unless given: where helm and kustomize are found, and proxies. */
+  env?: Readonly<Record<string, string | undefined>>;
+  signal?: AbortSignal;
+}
+
+/** The cluster that a source is rendered for. */
+export interface RenderCluster {
+  /** What another program needs to reach it as the same user. */
+  access: { kubeconfig?: string; context?: string; as?: string; asGroups?: readonly string[] };
+  apis: ApiCatalog;
+  /** Undefined if it is absent or may not be read. */
+  read(ref: Ref): Promise<KubeObject | undefined>;
+}
+
+export interface RenderContext {
+  id: ReleaseId;
+  isUpgrade: boolean;
+  /** Absent offline. */
+  cluster?: RenderCluster;
+  /** Such as `1.34` or `1.34.3`. */
+  kubeVersion?: string;
+  /** The time in milliseconds, for certificates. */
+  now: number;
+  signal?: AbortSignal;
+}
+
+/** What it takes to give a chart the values of the release that it upgrades. */
+export interface ChartSource {
+  /** What becomes of those. With no value flags they are inherited, and with any they are replaced. */
+  mode: "inherit" | "replace" | "reuse" | "reset";
+  values: ChartValues;
+  version: string | undefined;
+  /** By their path in the chart, with subcharts unpacked. */
+  files: ReadonlyMap<string, Uint8Array>;
+  /** The values files that hold nothing. */
+  emptyInputs: string[];
+  /** The source's digest in a ledger of format 1, which covers the flags as they were written. */
+  digestOfFlags: string;
+  /** The source with its own values on top of these. */
+  over(base: ChartValues): Source;
+}
+
+/** A source that has been found and read, but not yet rendered. */
+export interface Source {
+  kind: SourceKind;
+  /**
+   * Equal for the same content and options, on any machine and under any path. A rendering may hold random values, so
+   * it is this digest that tells a resume from a new revision.
+   */
+  digest: string;
+  chart?: ChartSource;
+  /** The objects are not yet placed: see `placeRelease`. */
+  render(context: RenderContext): Promise<Release>;
+}

@@ -1,0 +1,104 @@
+import { type FieldPath, isJsonObject, isList, type JsonObject } from "../../../core/primitives/json.js";
+import { inMebibytes, LIMITS } from "../limits.js";
+import { isMergeKey } from "./schema.js";
+
+/** What the parser makes of a key that is itself a map, which is how YAML reads `{{ name }}`. */
+const MAP_AS_KEY = "[object Object]";
+
+/** What aliases may still add. The files of one source share one, so that many small bombs fail like a large one. */
+export interface AliasBudget {
+  values: number;
+  characters: number;
+}
+
+export function newAliasBudget(): AliasBudget {
+  return { values: LIMITS.aliasedValues, characters: LIMITS.aliasedCharacters };
+}
+
+/** Prose is full of `&`, but an alias repeats what follows one. The first two characters tell well enough. */
+function mayHaveAlias(text: string): boolean {
+  const startsAfter = (pattern: RegExp): string[] => Array.from(text.matchAll(pattern), ([, start = ""]) => start);
+  if (!text.includes("&")) return false;
+  const anchors = new Set(startsAfter(/&(?=([^ \t\r\n,[\]{}]{1,2}))/g));
+  return anchors.size > 0 && startsAfter(/\*(?=([^ \t\r\n,[\]{}]{1,2}))/g).some((start) => anchors.has(start));
+}
+
+/** A search for one character is many times faster than a pattern's, so the sticky pattern is tried only behind it. */
+function follows(text: string, character: string, pattern: RegExp): boolean {
+  for (let at = text.indexOf(character); at !== -1; at = text.indexOf(character, at + 1)) {
+    pattern.lastIndex = at + 1;
+    if (pattern.test(text)) return true;
+  }
+  return false;
+}
+
+/** Whether `expand` could change or refuse what this text parses to. Most documents can skip the copy. */
+export function needsExpanding(text: string): boolean {
+  const mayHaveMapAsKey = follows(text, "{", /\s*\{/y) || follows(text, "}", /[ \t]*:/y);
+  return mayHaveMapAsKey || text.includes("<<") || mayHaveAlias(text) || /\.(?:inf|nan)\b/i.test(text);
+}
+
+/** A copy of a parsed document in which nothing is shared, merge keys are merged and every value is JSON. */
+export function expand(
+  root: unknown,
+  textLength: number,
+  budget: AliasBudget,
+  refuse: (message: string, path: FieldPath) => Error,
+): unknown {
+  const seen = new Set<object>();
+  const path: (string | number)[] = [];
+  let ownCharacters = textLength;
+
+  function chargeText(text: string): void {
+    ownCharacters -= text.length;
+    if (ownCharacters >= 0) return;
+    budget.characters += ownCharacters;
+    ownCharacters = 0;
+    if (budget.characters < 0) {
+      throw refuse(`aliases expand to more than the limit of ${inMebibytes(LIMITS.aliasedCharacters)}`, path);
+    }
+  }
+
+  function copyChild(segment: string | number, value: unknown, repeated: boolean): unknown {
+    if (repeated && --budget.values < 0) {
+      throw refuse(`aliases expand to more than the limit of ${LIMITS.aliasedValues} values`, path);
+    }
+    path.push(segment);
+    const result = copy(value);
+    path.pop();
+    return result;
+  }
+
+  function copyMap(map: JsonObject, repeated: boolean): JsonObject {
+    const entries = Object.entries(map).flatMap(([key, value]): [string, unknown][] => {
+      if (key === MAP_AS_KEY)
+        throw refuse("a key cannot be a map; it looks like an unrendered template", [...path, key]);
+      const child = copyChild(key, value, repeated);
+      if (!isMergeKey(key)) {
+        chargeText(key);
+        return [[key, child]];
+      }
+      const sources = isList(child) ? child.toReversed() : [child];
+      if (!sources.every(isJsonObject)) throw refuse("the value of << must be a map or a list of maps", path);
+      return sources.flatMap((source) => Object.entries(source));
+    });
+    return Object.fromEntries(entries);
+  }
+
+  function copy(value: unknown): unknown {
+    if (Number.isNaN(value)) throw refuse("JSON has no infinite number and no NaN; put the value in quotes", path);
+    if (typeof value === "string") {
+      if (isMergeKey(value)) return "<<";
+      chargeText(value);
+    }
+    if (!isList(value) && !isJsonObject(value)) return value;
+    if (path.length >= LIMITS.nesting) {
+      throw refuse(`aliases nest deeper than the limit of ${LIMITS.nesting} levels, or contain themselves`, path);
+    }
+    const repeated = seen.has(value);
+    seen.add(value);
+    return isList(value) ? value.map((item, index) => copyChild(index, item, repeated)) : copyMap(value, repeated);
+  }
+
+  return copy(root);
+}

@@ -1,0 +1,67 @@
+import { DOCKER_HUB, type ImageRef } from "../../core/k8s/image.js";
+import { type Answer, exchange, NotTlsError, unexpected, withRetries } from "./exchange.js";
+import type { HttpRequest } from "./http.js";
+import { Login } from "./login.js";
+import type { PullOptions } from "./options.js";
+import { isLoopback } from "./proxy.js";
+import { PullError } from "./pull-error.js";
+
+type Use<T> = (answer: Answer) => Promise<T>;
+
+/** One repository of a registry: its scheme, its login and its retries. */
+export class Repository {
+  readonly #name: string;
+  readonly #options: PullOptions;
+  readonly #login: Login;
+  readonly #host: string;
+  #scheme = "https";
+  #authorization: string | undefined;
+
+  constructor(image: ImageRef, options: PullOptions) {
+    this.#name = image.repository;
+    this.#options = options;
+    this.#login = new Login(image, options);
+    this.#host = image.registry === DOCKER_HUB ? `registry-1.${DOCKER_HUB}` : image.registry;
+  }
+
+  /** Asks for `manifests/...` or `blobs/...`. After a passing fault `use` is called again, from the start. */
+  ask<T>(path: string, request: HttpRequest, use: Use<T>): Promise<T> {
+    return withRetries(async () => {
+      const url = this.#urlOf(path);
+      try {
+        return await this.#authorized(url, request, use);
+      } catch (error) {
+        if (!(error instanceof NotTlsError && isLoopback(url))) throw error;
+        this.#scheme = "http";
+        return this.#authorized(this.#urlOf(path), request, use);
+      }
+    }, this.#options.signal);
+  }
+
+  #urlOf(path: string): URL {
+    return new URL(`${this.#scheme}://${this.#host}/v2/${this.#name}/${path}`);
+  }
+
+  /** A token may expire between two requests, so each request may log in once. */
+  async #authorized<T>(url: URL, request: HttpRequest, use: Use<T>): Promise<T> {
+    for (let loggedIn = false; ; loggedIn = true) {
+      const headers = { ...request.headers, ...(this.#authorization ? { authorization: this.#authorization } : {}) };
+      const outcome = await exchange(url, { ...request, headers }, this.#options, async (answer) => {
+        if (answer.status === 200) return { result: await use(answer) };
+        if (answer.status === 404) throw this.#absence(url);
+        // A challenge from a host that the registry redirected to gets no credentials.
+        if (answer.url.origin !== url.origin || ![401, 403].includes(answer.status)) throw unexpected(answer);
+        return { challenge: answer.headers["www-authenticate"] };
+      });
+      if ("result" in outcome) return outcome.result as T;
+      if (loggedIn || outcome.challenge === undefined) throw await this.#login.refusal();
+      this.#authorization = await this.#login.answer(outcome.challenge, url);
+    }
+  }
+
+  #absence(url: URL): PullError {
+    const [section, reference] = url.pathname.split("/").slice(-2);
+    const what = section === "blobs" ? "blob" : reference?.includes(":") ? "manifest" : "tag";
+    return new PullError("absent", `${this.#host} has no ${what} ${reference} in ${this.#name}`);
+  }
+}

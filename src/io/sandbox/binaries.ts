@@ -1,0 +1,158 @@
+import { execFile } from "node:child_process";
+import * as fs from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
+import { codeOf, InputError, messageOf, PawlError } from "../../core/primitives/errors.js";
+import { listed } from "../../core/primitives/wording.js";
+import { downloadRelease } from "./download.js";
+import { tailOf } from "./programs.js";
+import { type BinaryName, CONDA_PACKAGES, officialRelease, PINNED_SET, type ReleaseFile } from "./tools.js";
+
+export type { BinaryName };
+
+type Environment = Readonly<Record<string, string | undefined>>;
+
+export interface BinariesOptions {
+  /** Hears what is being installed. Standard error unless given. */
+  log?: (line: string) => void;
+  signal?: AbortSignal;
+  /** `process.env` unless given. */
+  env?: Environment;
+  /** Where to download a program from. Its project's official release unless given. */
+  releaseOf?: (name: BinaryName) => ReleaseFile | undefined;
+}
+
+/** One way to put programs into `PREFIX/bin`. */
+interface Installer {
+  source: string;
+  install(names: readonly BinaryName[], prefix: string): Promise<void>;
+}
+
+export function cacheDirectory(env: Environment): string {
+  if (env.PAWL_CACHE_DIR) return resolve(env.PAWL_CACHE_DIR);
+  const xdg = env.XDG_CACHE_HOME;
+  return join(xdg && isAbsolute(xdg) ? xdg : join(env.HOME || homedir(), ".cache"), "pawl");
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    fs.accessSync(path, fs.constants.X_OK);
+    return fs.statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+function findIn(directories: readonly string[], name: string): string | undefined {
+  return directories.map((directory) => resolve(directory, name)).find(isExecutable);
+}
+
+function condaInstaller(tool: string, { env, signal }: BinariesOptions): Installer {
+  return {
+    source: `conda-forge with ${tool}`,
+    install: (names, prefix) =>
+      new Promise((done, fail) => {
+        const packages = new Set(names.map((name) => CONDA_PACKAGES[name]));
+        const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge"];
+        execFile(tool, [...args, ...packages], { env, signal, maxBuffer: 2 ** 26 }, (error, stdout, stderr) => {
+          if (error) fail(new PawlError(`it failed:\n${tailOf(stdout + stderr || error.message, 8)}`));
+          else done();
+        });
+      }),
+  };
+}
+
+function releaseInstaller({ releaseOf = officialRelease, signal, log }: BinariesOptions): Installer {
+  return {
+    source: "the official releases",
+    async install(names, prefix) {
+      const downloads = names.map((name) => {
+        const release = releaseOf(name);
+        if (!release) throw new PawlError(`there is none of ${name} for ${process.platform} on ${process.arch}`);
+        return { name, release };
+      });
+      fs.mkdirSync(join(prefix, "bin"), { recursive: true });
+      for (const { name, release } of downloads) {
+        log?.(`Downloading ${release.url}`);
+        await downloadRelease(release, join(prefix, "bin", name), signal);
+      }
+    },
+  };
+}
+
+/** False if another install came first. */
+function publish(program: string, links: string, name: string): boolean {
+  const link = join(links, name);
+  const isBroken = fs.lstatSync(link, { throwIfNoEntry: false }) !== undefined && !isExecutable(link);
+  if (isBroken) fs.rmSync(link, { force: true });
+  try {
+    fs.symlinkSync(relative(links, program), link);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return false;
+    throw error;
+  }
+}
+
+/**
+ * Each install fills a folder of its own, and a program appears only as a link to a finished one. So no lock is needed,
+ * and a conda environment is never moved.
+ */
+async function installWith(installer: Installer, names: readonly BinaryName[], links: string): Promise<void> {
+  const folder = fs.mkdtempSync(`${links}.install-`);
+  const programOf = (name: string): string => join(folder, "prefix", "bin", name);
+  let isUsed = false;
+  try {
+    await installer.install(names, join(folder, "prefix"));
+    const absent = names.filter((name) => !isExecutable(programOf(name)));
+    if (absent.length > 0) throw new PawlError(`it did not provide ${listed(absent, 5)}`);
+    for (const name of names) isUsed = publish(programOf(name), links, name) || isUsed;
+  } finally {
+    if (!isUsed) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+async function install(
+  names: readonly BinaryName[],
+  links: string,
+  path: string[],
+  options: BinariesOptions,
+): Promise<void> {
+  try {
+    fs.mkdirSync(links, { recursive: true });
+  } catch (error) {
+    throw new InputError(`cannot make pawl's cache (${messageOf(error)}); set PAWL_CACHE_DIR to a writable folder`);
+  }
+  const tools = ["micromamba", "mamba", "conda"].flatMap((tool) => findIn(path, tool) ?? []);
+  const failures: string[] = [];
+  for (const installer of [...tools.map((tool) => condaInstaller(tool, options)), releaseInstaller(options)]) {
+    options.log?.(`Installing ${listed(names, 5)} from ${installer.source}, into ${links}`);
+    try {
+      return await installWith(installer, names, links);
+    } catch (error) {
+      options.signal?.throwIfAborted();
+      failures.push(`From ${installer.source}: ${messageOf(error)}`);
+    }
+  }
+  const remedy = `${tools.length === 0 ? "Install micromamba, or set" : "Set"} PAWL_K8S_BIN to a folder with the programs.`;
+  throw new PawlError([`cannot install ${listed(names, 5)}.`, ...failures, remedy].join("\n"));
+}
+
+/** The absolute path of each program: from `PAWL_K8S_BIN`, `PATH` or the cache, into which it is installed if need be. */
+export async function ensureBinaries<Name extends BinaryName>(
+  names: readonly Name[],
+  options: BinariesOptions = {},
+): Promise<Record<Name, string>> {
+  const { env = process.env, log = (line: string): void => void process.stderr.write(`${line}\n`) } = options;
+  const chosen = env.PAWL_K8S_BIN ? [env.PAWL_K8S_BIN] : [];
+  if (chosen.some((folder) => !fs.existsSync(`${folder}/`))) {
+    throw new InputError(`PAWL_K8S_BIN is ${env.PAWL_K8S_BIN}, which is not a folder`);
+  }
+  const path = (env.PATH ?? "").split(delimiter).filter((folder) => folder !== "");
+  const links = join(cacheDirectory(env), PINNED_SET);
+  const find = (name: Name): string | undefined => findIn([...chosen, ...path, links], name);
+
+  const missing = names.filter((name) => find(name) === undefined);
+  if (missing.length > 0) await install(missing, links, path, { ...options, env, log });
+  return Object.fromEntries(names.map((name) => [name, find(name) ?? join(links, name)])) as Record<Name, string>;
+}
