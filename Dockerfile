@@ -1,4 +1,4 @@
-# The image of `pawl controller` and `pawl broker`. See docs/olm.md and docs/broker.md.
+# The image of `pawl controller` and `pawl broker`. See docs/guide/olm.md and docs/guide/broker.md.
 FROM node:20-slim AS build
 WORKDIR /source
 COPY package.json package-lock.json .npmrc ./

@@ -1,7 +1,7 @@
 import type { Command, Option } from "commander";
 import { createProgram } from "../src/apps/cli/program.js";
 
-export const REFERENCE_FILE = new URL("../docs/commands.md", import.meta.url);
+export const REFERENCE_FILE = new URL("../docs/reference/commands.md", import.meta.url);
 
 function leavesOf(command: Command): Command[] {
   const inner = command
@@ -67,7 +67,8 @@ export function commandReference(): string {
     "# Commands",
     "",
     "`npm run docs` writes this page from `pawl --help`. See also the [JSON output](json.md), the",
-    "[exit statuses](progress.md#exit-status) and the [permissions](permissions.md) that each command needs.",
+    "[exit statuses](../guide/apply.md#exit-status) and the [permissions](access.md#permissions) that each",
+    "command needs.",
     "",
     ...sections,
     "## Shared flags",

@@ -1,4 +1,4 @@
-// Installs, checks, upgrades and uninstalls real operator bundles in a sandbox. See docs/corpus.md.
+// Installs, checks, upgrades and uninstalls real operator bundles in a sandbox. See docs/dev/testing.md.
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { InputError, PawlError } from "../../src/core/primitives/errors.js";

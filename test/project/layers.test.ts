@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 
 /** The folders of `src/`, in the order of the table in the architecture page. */
-const ORDER = [...readFileSync("docs/architecture.md", "utf8").matchAll(/^\| `(\w+\/[\w.-]+)\/?`/gm)].map(
+const ORDER = [...readFileSync("docs/dev/architecture.md", "utf8").matchAll(/^\| `(\w+\/[\w.-]+)\/?`/gm)].map(
   ([, folder]) => folder,
 );
 

@@ -46,7 +46,7 @@ function namesCommand(args: readonly string[]): boolean {
   return args.some((arg, index) => !/^-|^help$/.test(arg) && !takeValues.includes(args[index - 1] ?? ""));
 }
 
-/** The tree of commands, from which the help, the completion and docs/commands.md are made too. */
+/** The tree of commands, from which the help, the completion and docs/reference/commands.md are made too. */
 export function createProgram(args: readonly string[] = []): Command {
   const program = new Command("pawl");
   // Commander would take the flag after a command's name too, and end with 0 before the command had run.

@@ -17,7 +17,7 @@ export class DamagedLedgerError extends InputError {
   constructor(secret: Ref, fault: string) {
     super(
       `the ledger is damaged: ${fullNameOf(secret)} ${fault}. ` +
-        "Restore that Secret from a backup, or see docs/ledger.md for how to start a new ledger",
+        "Restore that Secret from a backup, or see docs/reference/storage.md for how to start a new ledger",
     );
     this.fault = `${fullNameOf(secret)} ${fault}`;
   }

@@ -10,9 +10,9 @@ const stemsIn = (folder: string): string[] =>
 
 test("every rule's file is registered, and has a page that the manual lists", () => {
   expect(stemsIn("src/core/checks/rules")).toEqual(names);
-  expect(stemsIn("docs/rules")).toEqual(names);
-  const manual = readFileSync("docs/check.md", "utf8");
-  expect(names.filter((name) => !manual.includes(`(rules/${name}.md)`))).toEqual([]);
+  expect(stemsIn("docs/reference/rules")).toEqual(names);
+  const manual = readFileSync("docs/guide/check.md", "utf8");
+  expect(names.filter((name) => !manual.includes(`(../reference/rules/${name}.md)`))).toEqual([]);
 });
 
 test("a release held against itself has no findings", async () => {

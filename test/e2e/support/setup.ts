@@ -15,7 +15,7 @@ declare module "vitest" {
 export default async function setup(project: TestProject): Promise<void> {
   const { PAWL_E2E_KUBECONFIG: kubeconfig, PAWL_E2E_LOAD_IMAGE: command } = process.env;
   if (!kubeconfig || !command) {
-    throw new Error("set PAWL_E2E_KUBECONFIG to a throwaway cluster, and PAWL_E2E_LOAD_IMAGE: see docs/end-to-end.md");
+    throw new Error("set PAWL_E2E_KUBECONFIG to a throwaway cluster, and PAWL_E2E_LOAD_IMAGE: see docs/dev/testing.md");
   }
   const cluster = await connect({ kubeconfig });
   await cluster.version().finally(() => cluster.close());

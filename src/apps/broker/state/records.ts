@@ -3,7 +3,7 @@ import { digestOf } from "../../../core/primitives/digest.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 
-// These types are a stored format: see docs/broker.md. A change needs a new format number, and a migration.
+// These types are a stored format: see docs/guide/broker.md. A change needs a new format number, and a migration.
 
 export type Action = "provision" | "update" | "deprovision" | "bind" | "unbind";
 

@@ -12,7 +12,7 @@ export const ledgerDamaged: Diagnosis = async (inquiry) => {
       object: { apiVersion: "pawl.dev/v1", kind: "Release", ...id },
       cause: "its ledger is damaged, so it cannot be upgraded, rolled back or uninstalled",
       evidence: [fault],
-      remedy: ["Restore that Secret from a backup, or see docs/ledger.md for how to start a new ledger."],
+      remedy: ["Restore that Secret from a backup, or see docs/reference/storage.md for how to start a new ledger."],
     });
   }
   return troubles;

@@ -1,7 +1,7 @@
 import { InputError } from "../../../core/primitives/errors.js";
 import { compareSemver, parseSemver, type Semver } from "../../../core/primitives/semver.js";
 
-// The rules are those of Go's blang/semver, which OLM uses. They differ from npm's: see docs/catalogs.md.
+// The rules are those of Go's blang/semver, which OLM uses. They differ from npm's: see docs/guide/catalogs.md.
 
 export type Range = (version: string) => boolean;
 

@@ -7,7 +7,7 @@ import { runPawl } from "../../../support/pawl.js";
 function payload(version: string): string {
   const { PAWL_PAYLOADS } = process.env;
   if (!PAWL_PAYLOADS)
-    throw new Error("PAWL_PAYLOADS must name the folder with OpenShift's 4.17 and 4.18; see docs/payloads.md");
+    throw new Error("PAWL_PAYLOADS must name the folder with OpenShift's 4.17 and 4.18; see docs/dev/testing.md");
   return join(PAWL_PAYLOADS, version);
 }
 

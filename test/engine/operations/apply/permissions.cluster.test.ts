@@ -12,7 +12,7 @@ const leases = (verbs: string) => rule("coordination.k8s.io", "leases", verbs);
 const objects = (verbs: string) => [rule("", "configmaps", verbs), rule("apps", "deployments", verbs)];
 const LEDGER = [secrets("get list create update delete"), leases("get create update delete")];
 
-/** As docs/permissions.md gives them. */
+/** As docs/reference/access.md gives them. */
 const ROLES = {
   onlooker: [secrets("get"), leases("get")],
   lister: [secrets("get list"), leases("get")],
