@@ -8,6 +8,7 @@ const root = fileURLToPath(new URL("../..", import.meta.url));
 const pages = readdirSync(join(root, "docs"), { recursive: true, encoding: "utf8" })
   .filter((name) => name.endsWith(".md"))
   .map((name) => join(root, "docs", name));
+const topPages = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"].map((name) => join(root, name));
 
 const anchorsIn = (file: string) =>
   [...readFileSync(file, "utf8").matchAll(/^#+ (.*)/gm)].map(([, title]) =>
@@ -23,7 +24,7 @@ test("the command reference is what `npm run docs` writes", () => {
 });
 
 test("every link between pages leads to a file and a heading", () => {
-  const broken = [join(root, "README.md"), ...pages].flatMap((page) =>
+  const broken = [...topPages, ...pages].flatMap((page) =>
     [...readFileSync(page, "utf8").matchAll(/\]\((?!\w+:)([^)#\s]*)(?:#([^)]+))?\)/g)].flatMap(
       ([link, path, anchor]) => {
         const target = path ? join(dirname(page), path) : page;
