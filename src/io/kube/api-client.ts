@@ -4,12 +4,14 @@ import { ClusterAccessError, PawlError } from "../../core/primitives/errors.js";
 import { stringAt } from "../../core/primitives/json.js";
 import { pause, sharedLinks } from "../http/abort.js";
 import { Limiter } from "../http/limiter.js";
+import { retryAfterMs } from "../http/request.js";
+import { isLoopback } from "../http/url.js";
 import { ApiError } from "./api-error.js";
 import type { ApiRequest, ApiResponse, ConnectOptions, Timing } from "./cluster.js";
 import { CredentialCache, type Credentials } from "./credentials.js";
 import { NetworkError } from "./network-error.js";
-import { backOffMs, isRepeatable, isWorthRetrying, lostQuotaRace, retryAfterMs } from "./retry-policy.js";
-import { addressOf, type Endpoint, isLoopback, type Settings } from "./settings.js";
+import { backOffMs, isRepeatable, isWorthRetrying, lostQuotaRace } from "./retry-policy.js";
+import { addressOf, type Endpoint, type Settings } from "./settings.js";
 import { type Exchange, Transport } from "./transport.js";
 import { encodeBody, impersonationHeaders, readBody, targetOf, warningsOf } from "./wire.js";
 

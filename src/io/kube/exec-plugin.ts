@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { basename } from "node:path";
 import { isatty } from "node:tty";
+import type { Environment } from "../../core/primitives/environment.js";
 import { ClusterAccessError, codeOf } from "../../core/primitives/errors.js";
 import { type JsonObject, stringAt } from "../../core/primitives/json.js";
 import { parseJson, stringifyJson } from "../../core/primitives/json-text.js";
@@ -8,7 +9,7 @@ import { decodeText } from "../../core/primitives/text.js";
 import { onAbort } from "../http/abort.js";
 import { bearer, type CredentialSource, type Credentials, clientCertificate } from "./credentials.js";
 import { describeFileError, type KubeconfigEntry } from "./kubeconfig-entry.js";
-import { addressOf, type Endpoint, type Environment } from "./settings.js";
+import { addressOf, type Endpoint } from "./settings.js";
 
 export interface PluginSurroundings {
   cluster: KubeconfigEntry;

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
+import type { Environment } from "../../core/primitives/environment.js";
 import { InputError } from "../../core/primitives/errors.js";
+import { proxyFromEnvironment } from "../http/proxy.js";
 import { KubeconfigEntry } from "./kubeconfig-entry.js";
-import { proxyFromEnvironment } from "./proxy-choice.js";
-import type { Environment, Settings } from "./settings.js";
+import type { Settings } from "./settings.js";
 import { storedCredentials } from "./user-credentials.js";
 
 const MOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";

@@ -1,12 +1,13 @@
+import type { Environment } from "../../core/primitives/environment.js";
 import { ClusterAccessError, InputError } from "../../core/primitives/errors.js";
 import { listed } from "../../core/primitives/wording.js";
+import { parseProxy, proxyFromEnvironment } from "../http/proxy.js";
 import type { ConnectOptions } from "./cluster.js";
 import { ANONYMOUS } from "./credentials.js";
 import { inClusterSettings } from "./in-cluster.js";
 import { type Kubeconfig, loadKubeconfig } from "./kubeconfig.js";
 import type { KubeconfigEntry } from "./kubeconfig-entry.js";
-import { parseProxy, proxyFromEnvironment } from "./proxy-choice.js";
-import type { Endpoint, Environment, Impersonation, Settings } from "./settings.js";
+import type { Endpoint, Impersonation, Settings } from "./settings.js";
 import { credentialsOf } from "./user-credentials.js";
 
 async function endpointOf(cluster: KubeconfigEntry, env: Environment): Promise<Endpoint> {

@@ -57,9 +57,3 @@ export function lostQuotaRace({ method }: ApiRequest, error: ApiError): boolean 
 export function backOffMs(failures: number): number {
   return Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** (failures - 1)) * (0.5 + Math.random() / 2);
 }
-
-/** `Retry-After` holds seconds or a date. */
-export function retryAfterMs(header: string | undefined, now: number): number {
-  if (header === undefined) return 0;
-  return /^\d+$/.test(header) ? Number(header) * 1000 : Math.max(0, Date.parse(header) - now) || 0;
-}

@@ -1,9 +1,9 @@
 import { Agent, type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders, request } from "node:http";
 import type { Duplex } from "node:stream";
-import { createSecureContext } from "node:tls";
-import { onAbort } from "../http/abort.js";
+import { createSecureContext, type SecureContext } from "node:tls";
+import { linkSignals, onAbort } from "../http/abort.js";
+import { dial } from "../http/dial.js";
 import type { ClientCertificate, Credentials } from "./credentials.js";
-import { dial } from "./dial.js";
 import { NetworkError } from "./network-error.js";
 import type { Endpoint } from "./settings.js";
 
@@ -97,7 +97,22 @@ export class Transport {
     const trust = { ca: this.#endpoint.authority, allowPartialTrustChain: true };
     const context =
       this.#endpoint.url.protocol === "https:" ? createSecureContext({ ...trust, ...certificate }) : undefined;
-    this.#current = { pool: new Pool(() => dial(this.#endpoint, context, this.#limits)), certificate };
+    this.#current = { pool: new Pool(() => this.#connect(context)), certificate };
     return this.#current.pool;
+  }
+
+  async #connect(secureContext: SecureContext | undefined): Promise<Duplex> {
+    const { timeoutMs, closed } = this.#limits;
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(new Error(`no connection after ${timeoutMs / 1000} s`)), timeoutMs);
+    const { signal, unlink } = linkSignals(closed, timeout.signal);
+    try {
+      return await dial(this.#endpoint, { secureContext, rejectUnauthorized: !this.#endpoint.insecure }, signal);
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
+    } finally {
+      clearTimeout(timer);
+      unlink();
+    }
   }
 }

@@ -5,9 +5,10 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import type { Environment } from "../../core/primitives/environment.js";
 import { codeOf } from "../../core/primitives/errors.js";
 import { type Descriptor, verified } from "./digest.js";
-import type { Environment, PullOptions } from "./options.js";
+import type { PullOptions } from "./options.js";
 import { PullError } from "./pull-error.js";
 import type { Repository } from "./repository.js";
 

@@ -1,7 +1,7 @@
 import { type IncomingHttpHeaders, type IncomingMessage, STATUS_CODES } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, messageOf } from "../../core/primitives/errors.js";
-import { type HttpRequest, redirectOf, send } from "./http.js";
+import { type HttpRequest, redirectOf, retryAfterMs, send } from "../http/request.js";
 import { PULL_LIMITS } from "./limits.js";
 import type { PullOptions } from "./options.js";
 import { overLimit, PullError } from "./pull-error.js";
@@ -67,12 +67,13 @@ export async function exchange<T>(
   options.signal?.addEventListener("abort", abort);
   const { authorization: _secret, ...publicHeaders } = request.headers;
   const abroad = { method: request.method === "HEAD" ? request.method : undefined, headers: publicHeaders };
+  const sending = { env: options.env, signal: stop.signal };
   try {
     let url = first;
     for (let redirects = 0; redirects <= PULL_LIMITS.redirects; redirects++) {
       options.signal?.throwIfAborted();
       silence.refresh();
-      const response = await send(url, url.origin === first.origin ? request : abroad, options.env, stop.signal).catch(
+      const response = await send(url, url.origin === first.origin ? request : abroad, sending).catch(
         (error: unknown) => Promise.reject(unreachable(url, error)),
       );
       try {
@@ -119,9 +120,7 @@ export function unexpected({ url, status, headers }: Answer): PullError {
   const message = `${url.host} answered ${status} ${STATUS_CODES[status] ?? ""}`.trim();
   if (status === 401 || status === 403) return new PullError("denied", message);
   if (status !== 408 && status !== 429 && status < 500) return new PullError("unsupported", message);
-  const after = headers["retry-after"] ?? "";
-  const pauseMs = /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
-  return new PullError("unreachable", message, pauseMs > 0 ? pauseMs : undefined);
+  return new PullError("unreachable", message, retryAfterMs(headers["retry-after"], Date.now()) || undefined);
 }
 
 export async function withRetries<T>(action: () => Promise<T>, signal?: AbortSignal): Promise<T> {

@@ -1,8 +1,8 @@
 import type { ImageRef } from "../../core/k8s/image.js";
 import { stringAt } from "../../core/primitives/json.js";
+import { type HttpRequest, maySendOn } from "../http/request.js";
 import { type Credentials, credentialsFor } from "./credentials.js";
 import { exchange, jsonOf, readDocument, unexpected } from "./exchange.js";
-import { type HttpRequest, maySendOn } from "./http.js";
 import type { PullOptions } from "./options.js";
 import { PullError } from "./pull-error.js";
 

@@ -1,4 +1,4 @@
-export type Environment = Readonly<Record<string, string | undefined>>;
+import type { Environment } from "../../core/primitives/environment.js";
 
 export interface PullOptions {
   /** Where credentials, proxies and the cache are looked up. The process's own unless given. */

@@ -1,9 +1,9 @@
 import { DOCKER_HUB, type ImageRef } from "../../core/k8s/image.js";
+import type { HttpRequest } from "../http/request.js";
+import { isLoopback } from "../http/url.js";
 import { type Answer, exchange, NotTlsError, unexpected, withRetries } from "./exchange.js";
-import type { HttpRequest } from "./http.js";
 import { Login } from "./login.js";
 import type { PullOptions } from "./options.js";
-import { isLoopback } from "./proxy.js";
 import { PullError } from "./pull-error.js";
 
 type Use<T> = (answer: Answer) => Promise<T>;

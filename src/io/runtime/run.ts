@@ -1,10 +1,9 @@
+import type { Environment } from "../../core/primitives/environment.js";
 import { InputError, messageOf, PawlError } from "../../core/primitives/errors.js";
 import { connect } from "../kube/connect.js";
 import { candidateIdentity } from "./election.js";
 import { jsonLog } from "./log.js";
 import { type OperateOptions, type Operator, operate } from "./operator.js";
-
-type Environment = Readonly<Record<string, string | undefined>>;
 
 export const HEALTH_PORT = 8081;
 

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
+import type { Environment } from "../../core/primitives/environment.js";
 import { codeOf, InputError, messageOf, PawlError } from "../../core/primitives/errors.js";
 import { listed } from "../../core/primitives/wording.js";
 import { downloadRelease } from "./download.js";
@@ -9,8 +10,6 @@ import { tailOf } from "./programs.js";
 import { type BinaryName, CONDA_PACKAGES, officialRelease, PINNED_SET, type ReleaseFile } from "./tools.js";
 
 export type { BinaryName };
-
-type Environment = Readonly<Record<string, string | undefined>>;
 
 export interface BinariesOptions {
   /** Hears what is being installed. Standard error unless given. */
@@ -62,7 +61,7 @@ function condaInstaller(tool: string, { env, signal }: BinariesOptions): Install
   };
 }
 
-function releaseInstaller({ releaseOf = officialRelease, signal, log }: BinariesOptions): Installer {
+function releaseInstaller({ releaseOf = officialRelease, env, signal, log }: BinariesOptions): Installer {
   return {
     source: "the official releases",
     async install(names, prefix) {
@@ -74,7 +73,7 @@ function releaseInstaller({ releaseOf = officialRelease, signal, log }: Binaries
       fs.mkdirSync(join(prefix, "bin"), { recursive: true });
       for (const { name, release } of downloads) {
         log?.(`Downloading ${release.url}`);
-        await downloadRelease(release, join(prefix, "bin", name), signal);
+        await downloadRelease(release, join(prefix, "bin", name), { env, signal });
       }
     },
   };

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { retryAfterMs } from "../../../src/io/http/request.js";
 import { ApiError } from "../../../src/io/kube/api-error.js";
-import { backOffMs, isWorthRetrying, retryAfterMs } from "../../../src/io/kube/retry-policy.js";
+import { backOffMs, isWorthRetrying } from "../../../src/io/kube/retry-policy.js";
 
 test.for<[number, string, boolean]>([
   [500, "etcdserver: leader changed", true],

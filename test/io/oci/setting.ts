@@ -1,6 +1,7 @@
 import { onTestFinished } from "vitest";
+import type { Environment } from "../../../src/core/primitives/environment.js";
 import { openImage } from "../../../src/io/oci/image.js";
-import type { Environment, PullOptions } from "../../../src/io/oci/options.js";
+import type { PullOptions } from "../../../src/io/oci/options.js";
 import { folderOf } from "../../inputs/sources/fixtures.js";
 import { type RegistryOptions, TestRegistry } from "../../support/registry.js";
 

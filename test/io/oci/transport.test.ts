@@ -1,34 +1,15 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { type AddressInfo, connect } from "node:net";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
+import { proxyFromEnvironment } from "../../../src/io/http/proxy.js";
+import { maySendOn } from "../../../src/io/http/request.js";
+import { isLoopback } from "../../../src/io/http/url.js";
 import { imageAvailability } from "../../../src/io/oci/availability.js";
-import { maySendOn } from "../../../src/io/oci/http.js";
-import { isLoopback, proxyFor } from "../../../src/io/oci/proxy.js";
-import type { TestRegistry } from "../../support/registry.js";
+import { proxyTo } from "../../support/tunnel-proxy.js";
 import { isolated, registryOf, textsOf } from "./setting.js";
-
-/** A proxy that tunnels every host to the registry, so that a remote name needs no network. */
-async function proxyTo(registry: TestRegistry) {
-  const asked: string[] = [];
-  const server = createServer().on("connect", ({ url = "" }, client) => {
-    asked.push(url);
-    const upstream = connect(Number(registry.host.split(":")[1]), "127.0.0.1");
-    client.write("HTTP/1.1 200 OK\r\n\r\n");
-    client
-      .on("error", () => upstream.destroy())
-      .pipe(upstream.on("error", () => client.destroy()))
-      .pipe(client);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  return { asked, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
-}
 
 it("does not fall back to plain HTTP for a host that is not loopback", async () => {
   const registry = await registryOf();
   await registry.push("app:1", { layers: [] });
-  const proxy = await proxyTo(registry);
+  const proxy = await proxyTo(Number(registry.host.split(":")[1]));
   const reading = textsOf("registry.invalid/app:1", isolated({ HTTPS_PROXY: proxy.url }));
   await expect(reading).rejects.toThrow("plain HTTP is for loopback only");
   expect([proxy.asked, registry.requests]).toEqual([["registry.invalid:443"], []]);
@@ -75,7 +56,7 @@ it.each([
   ["a.example", "*", false],
   ["localhost", "", false],
 ])("for %s with NO_PROXY=%s, uses the proxy: %s", (host, NO_PROXY, used) => {
-  const proxy = proxyFor(new URL(`https://${host}`), { HTTPS_PROXY: "proxy.example:3128", NO_PROXY });
+  const proxy = proxyFromEnvironment(new URL(`https://${host}`), { HTTPS_PROXY: "proxy.example:3128", NO_PROXY });
   expect(proxy?.href).toBe(used ? "http://proxy.example:3128/" : undefined);
 });
 

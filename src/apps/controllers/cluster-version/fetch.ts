@@ -1,10 +1,11 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import { codeOf, messageOf, PawlError } from "../../../core/primitives/errors.js";
 import { linkSignals } from "../../../io/http/abort.js";
-import { getFollowing, publicNameOf } from "../../../io/oci/http.js";
+import { getFollowing } from "../../../io/http/request.js";
+import { publicNameOf } from "../../../io/http/url.js";
 
 const DEADLINE_MS = 15_000;
-const MOST_REDIRECTS = 5;
+const MAX_REDIRECTS = 5;
 
 /** `status` is absent if the server gave no answer. */
 export class FetchError extends PawlError {
@@ -44,7 +45,7 @@ export async function fetchBytes(url: URL, options: FetchOptions): Promise<Buffe
   const deadline = AbortSignal.timeout(DEADLINE_MS);
   const { signal, unlink } = linkSignals(options.signal, deadline);
   try {
-    const fetching = { accept: options.accept, mostRedirects: MOST_REDIRECTS, signal };
+    const fetching = { accept: options.accept, maxRedirects: MAX_REDIRECTS, signal };
     return await getFollowing(url, fetching, (response) => bodyOf(response, options.mostBytes));
   } catch (error) {
     options.signal.throwIfAborted();

@@ -1,7 +1,5 @@
 import { randomUUID } from "node:crypto";
-import http, { type IncomingMessage } from "node:http";
-import https from "node:https";
-import { urlToHttpOptions } from "node:url";
+import type { IncomingMessage } from "node:http";
 import { SECRET } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { valueScrubber } from "../../../core/k8s/secrets.js";
@@ -10,7 +8,7 @@ import { booleanAt, isJsonObject, type JsonObject, objectAt, stringAt } from "..
 import { parseJson, stringifyJson } from "../../../core/primitives/json-text.js";
 import { shortened } from "../../../core/primitives/wording.js";
 import { linkSignals } from "../../../io/http/abort.js";
-import { retryAfterMs } from "../../../io/kube/retry-policy.js";
+import { retryAfterMs, send } from "../../../io/http/request.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { BROKER, type Whereabouts } from "./api.js";
 import { Setback } from "./setback.js";
@@ -18,7 +16,7 @@ import { Setback } from "./setback.js";
 /** Newest first. A broker that refuses one is asked with the next. */
 export const API_VERSIONS = ["2.17", "2.16", "2.15", "2.14", "2.13"] as const;
 const ANSWER_WITHIN_MS = 60_000;
-const LARGEST_ANSWER = 16 * 2 ** 20;
+const MAX_ANSWER_BYTES = 16 * 2 ** 20;
 
 export interface Reply {
   /** 0 if there was no answer. */
@@ -72,7 +70,7 @@ async function bodyOf(response: IncomingMessage): Promise<JsonObject | undefined
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of response as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > LARGEST_ANSWER) return undefined;
+    if ((size += chunk.length) > MAX_ANSWER_BYTES) return undefined;
     chunks.push(chunk);
   }
   try {
@@ -141,34 +139,26 @@ export class BrokerClient {
     onConnect: () => void,
   ): Promise<IncomingMessage> {
     const base = new URL(stringAt(this.#broker, "spec", "url") ?? "");
-    const isSecure = base.protocol === "https:";
     const search = Object.entries(query).flatMap(([key, value]) =>
       value ? `${key}=${encodeURIComponent(value)}` : [],
     );
     const caBundle = stringAt(this.#broker, "spec", "caBundle");
-    const options: https.RequestOptions = {
-      ...urlToHttpOptions(base),
+    const request = {
       method,
       path: `${base.pathname.replace(/\/$/, "")}${path}${search.length > 0 ? `?${search.join("&")}` : ""}`,
       headers: {
-        "user-agent": "pawl",
         "x-broker-api-version": version ?? stringAt(this.#broker, "status", "brokerAPIVersion") ?? API_VERSIONS[0],
         "x-broker-api-request-identity": randomUUID(),
         ...(this.#authorization && { authorization: this.#authorization }),
         ...(body && { "content-type": "application/json" }),
       },
+      body: body && stringifyJson(body),
+    };
+    const tls = {
       ca: caBundle ? Buffer.from(caBundle, "base64") : undefined,
       rejectUnauthorized: !booleanAt(this.#broker, "spec", "insecureSkipTLSVerify"),
-      // A connection that is reused may be closing, and then nobody knows whether the request arrived.
-      agent: false,
-      signal,
     };
-    return new Promise((resolve, reject) => {
-      (isSecure ? https : http)
-        .request(options, resolve)
-        .on("socket", (socket) => socket.once(isSecure ? "secureConnect" : "connect", onConnect))
-        .on("error", reject)
-        .end(body && stringifyJson(body));
-    });
+    // It needs a new connection: one that is reused may be closing, and then nobody knows whether the request arrived.
+    return send(base, request, { signal, tls, onConnect });
   }
 }

@@ -1,7 +1,7 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import { codeOf, InputError, messageOf } from "../../../core/primitives/errors.js";
-import { getFollowing, publicNameOf } from "../../../io/oci/http.js";
-import { isLoopback } from "../../../io/oci/proxy.js";
+import { getFollowing } from "../../../io/http/request.js";
+import { isLoopback, publicNameOf } from "../../../io/http/url.js";
 import { LIMITS } from "../limits.js";
 import type { SourceOptions } from "../source.js";
 import type { InputFile } from "./files.js";
@@ -28,7 +28,7 @@ export async function download(location: string, options: SourceOptions): Promis
   const deadline = AbortSignal.timeout(LIMITS.downloadMs);
   try {
     const signal = AbortSignal.any(options.signal ? [options.signal, deadline] : [deadline]);
-    const fetching = { mostRedirects: LIMITS.redirects, env: options.env, signal };
+    const fetching = { maxRedirects: LIMITS.redirects, env: options.env, signal };
     return { file, bytes: await getFollowing(url, fetching, (response) => bodyOf(response, file, signal)) };
   } catch (error) {
     options.signal?.throwIfAborted();

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { proxyFromEnvironment } from "../../../src/io/kube/proxy-choice.js";
+import { proxyFromEnvironment } from "../../../src/io/http/proxy.js";
 
 const proxyFor = (server: string, env: Record<string, string>) => proxyFromEnvironment(new URL(server), env)?.origin;
 
@@ -30,6 +30,9 @@ test.for<[string, string, boolean]>([
   ["2001:db8::/32", "[2001:db8::1]", true],
   ["[2001:db8::1]:443", "[2001:db8::1]", true],
   [",", "api.test", false],
+  ["*.api.test", "api.test", false],
+  ["other.test api.test", "api.test", false],
+  ["2001:db8:0::1", "[2001:db8::1]", true],
 ])("NO_PROXY=%s exempts %s: %s", ([NO_PROXY, host, isExempt]) => {
   expect(proxyFor(`https://${host}`, { HTTPS_PROXY: "http://a.test", NO_PROXY }) === undefined).toBe(isExempt);
 });

@@ -1,6 +1,7 @@
 import { BlockList, isIP } from "node:net";
+import type { Environment } from "../../core/primitives/environment.js";
 import { InputError } from "../../core/primitives/errors.js";
-import { type Environment, hostOf, isLoopback, portOf } from "./settings.js";
+import { hostOf, isLoopback, portOf } from "./url.js";
 
 /** Problems never quote the URL, which may hold a password. */
 export function parseProxy(text: string, refuse: (problem: string) => Error): URL {
