@@ -1,5 +1,6 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import manifest from "../../../package.json" with { type: "json" };
+import { backoffMs } from "../../core/primitives/backoff.js";
 import { ClusterAccessError, PawlError } from "../../core/primitives/errors.js";
 import { stringAt } from "../../core/primitives/json.js";
 import { pause, sharedLinks } from "../http/abort.js";
@@ -10,7 +11,7 @@ import { ApiError } from "./api-error.js";
 import type { ApiRequest, ApiResponse, ConnectOptions, Timing } from "./cluster.js";
 import { CredentialCache, type Credentials } from "./credentials.js";
 import { NetworkError } from "./network-error.js";
-import { backOffMs, isRepeatable, isWorthRetrying, lostQuotaRace } from "./retry-policy.js";
+import { API_BACKOFF, isRepeatable, isWorthRetrying, lostQuotaRace } from "./retry-policy.js";
 import { addressOf, type Endpoint, type Settings } from "./settings.js";
 import { type Exchange, Transport } from "./transport.js";
 import { encodeBody, impersonationHeaders, readBody, targetOf, warningsOf } from "./wire.js";
@@ -170,7 +171,7 @@ export class ApiClient {
       firstFailureAt ??= performance.now();
       const giveUpAt =
         this.#lastAnswerAt === undefined ? startedAt + FIRST_CONTACT.retryMs : firstFailureAt + this.timing.retryMs;
-      const waitMs = outcome.waitMs + backOffMs(failures);
+      const waitMs = outcome.waitMs + backoffMs(failures, API_BACKOFF, Math.random());
       if (!mayRetry(call, error, failures) || performance.now() + waitMs > giveUpAt)
         throw this.#explain(error, call, credentials);
       await pause(waitMs, exchange.signal);

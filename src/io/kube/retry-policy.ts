@@ -3,8 +3,7 @@ import type { ApiError } from "./api-error.js";
 import type { ApiRequest } from "./cluster.js";
 import { JSON_PATCH } from "./wire.js";
 
-const FIRST_DELAY_MS = 100;
-const LONGEST_DELAY_MS = 2000;
+export const API_BACKOFF = { firstMs: 100, longestMs: 2000, jitter: 0.5 };
 
 /** The server answers 500 to many a faulty object too, so only the faults known to pass are retried for long. */
 const PASSING_FAULT = new RegExp(
@@ -51,9 +50,4 @@ export function isWorthRetrying(error: ApiError, repeatable: boolean, failures: 
 /** On a write of a quota itself, the same words are an ordinary conflict. */
 export function lostQuotaRace({ method }: ApiRequest, error: ApiError): boolean {
   return method === "POST" && error.status === 409 && error.message.startsWith(QUOTA_RACE);
-}
-
-/** Doubles with each failure. The jitter keeps calls that failed together from returning together. */
-export function backOffMs(failures: number): number {
-  return Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** (failures - 1)) * (0.5 + Math.random() / 2);
 }

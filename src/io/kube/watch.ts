@@ -1,11 +1,12 @@
 import type { IncomingMessage } from "node:http";
+import { backoffMs } from "../../core/primitives/backoff.js";
 import { type JsonObject, numberAt, objectAt, stringAt } from "../../core/primitives/json.js";
 import { parseJson } from "../../core/primitives/json-text.js";
 import { pause } from "../http/abort.js";
 import { ApiError, hasStatus } from "./api-error.js";
 import type { WatchEvent } from "./cluster.js";
 import type { CollectionReader } from "./collection-reader.js";
-import { backOffMs } from "./retry-policy.js";
+import { API_BACKOFF } from "./retry-policy.js";
 import { readLines } from "./wire.js";
 
 /** A stream that ends sooner is reopened only after a pause. */
@@ -71,7 +72,7 @@ export async function* watchCollection(reader: CollectionReader, signal: AbortSi
       const openedAt = performance.now();
       resourceVersion = yield* follow(reader, resourceVersion, signal);
       shortStreams = performance.now() - openedAt < HEALTHY_STREAM_MS ? shortStreams + 1 : 0;
-      if (shortStreams > 0) await pause(backOffMs(shortStreams), signal);
+      if (shortStreams > 0) await pause(backoffMs(shortStreams, API_BACKOFF, Math.random()), signal);
     }
   } catch (error) {
     if (!signal.aborted) throw error;

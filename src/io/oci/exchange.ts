@@ -1,6 +1,7 @@
 import { type IncomingHttpHeaders, type IncomingMessage, STATUS_CODES } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
+import { backoffMs } from "../../core/primitives/backoff.js";
 import { codeOf, messageOf } from "../../core/primitives/errors.js";
+import { pause } from "../http/abort.js";
 import { type HttpRequest, redirectOf, retryAfterMs, send } from "../http/request.js";
 import { PULL_LIMITS } from "./limits.js";
 import type { PullOptions } from "./options.js";
@@ -14,7 +15,7 @@ export interface Answer {
   body: AsyncIterable<Uint8Array>;
 }
 
-const FIRST_PAUSE_MS = 100;
+const BACKOFF = { firstMs: 100, longestMs: PULL_LIMITS.longestPauseMs, factor: 4 };
 const NETWORK_REASONS: Readonly<Record<string, string>> = {
   ECONNREFUSED: "connection refused",
   ECONNRESET: "the connection was cut",
@@ -129,9 +130,9 @@ export async function withRetries<T>(action: () => Promise<T>, signal?: AbortSig
       return await action();
     } catch (error) {
       if (!(error instanceof PullError) || error.failure !== "unreachable") throw error;
-      const pauseMs = error.pauseMs ?? FIRST_PAUSE_MS * 4 ** (attempt - 1);
+      const pauseMs = error.pauseMs ?? backoffMs(attempt, BACKOFF);
       if (attempt === PULL_LIMITS.attempts || pauseMs > PULL_LIMITS.longestPauseMs) throw error;
-      await sleep(pauseMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
+      await pause(pauseMs, signal);
     }
   }
 }

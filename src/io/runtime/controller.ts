@@ -27,7 +27,7 @@ export interface ControllerSpec<T extends KubeObject> {
   onStart?(wake: (affects: (resource: T) => boolean) => void, context: Context): void;
   /**
    * Moves the cluster towards what the resource asks for. The resource is freshly read, is not being deleted, and is
-   * with no other call. A rejection is retried with back-off, unless it is a `TerminalError`.
+   * with no other call. A rejection is retried with backoff, unless it is a `TerminalError`.
    */
   reconcile(resource: T, context: Context): Promise<Again | void>;
   finalizer?: {

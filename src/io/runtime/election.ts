@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
+import { backoffMs } from "../../core/primitives/backoff.js";
 import { messageOf } from "../../core/primitives/errors.js";
 import { pause } from "../http/abort.js";
 import type { Cluster } from "../kube/cluster.js";
-import { delayAfter, PATIENT } from "./back-off.js";
 import { type AbandonableLease, acquireLease } from "./lease-lock.js";
 import type { LeaseName } from "./lease-record.js";
 import type { Log } from "./log.js";
@@ -37,7 +37,7 @@ export async function campaign(
     } catch (error) {
       if (signal.aborted) break;
       log.error("Leader election failed", { lease, error: messageOf(error) });
-      await pause(delayAfter(failures, { ...PATIENT, longestMs: 5000 }), signal).catch(() => {});
+      await pause(backoffMs(failures, { firstMs: 500, longestMs: 5000 }), signal).catch(() => {});
     }
   }
   return undefined;

@@ -1,7 +1,9 @@
 import type { KubeObject, TypeRef } from "../../core/k8s/object.js";
+import { backoffMs } from "../../core/primitives/backoff.js";
 import { pause, unlessAborted } from "../http/abort.js";
 import type { Cluster, WatchEvent } from "../kube/cluster.js";
-import { delayAfter, PATIENT } from "./back-off.js";
+
+const BACKOFF = { firstMs: 500, longestMs: 30_000 };
 
 export interface Selection extends TypeRef {
   /** Watches the whole cluster, whatever namespaces the operator serves. A kind without namespaces needs it. */
@@ -128,8 +130,8 @@ export class Informer<T extends KubeObject = KubeObject> {
         this.#onError?.(failure);
       }
       // A list that succeeds proves little: it may be the watch after it that is forbidden.
-      failures = performance.now() - startedAt > PATIENT.longestMs ? 1 : failures + 1;
-      await pause(delayAfter(failures, PATIENT), signal).catch(() => {});
+      failures = performance.now() - startedAt > BACKOFF.longestMs ? 1 : failures + 1;
+      await pause(backoffMs(failures, BACKOFF), signal).catch(() => {});
     }
     this.#enter(shard, { failure: new Error(`the informer of ${kind} has stopped`) });
   }

@@ -36,7 +36,7 @@ export function connectTriggers<T extends KubeObject>(
   };
   spec.onStart?.(wake, context);
   resources.subscribe(({ before, after }) => {
-    // A failure that is written to the status would otherwise bring its own retry, with no back-off.
+    // A failure that is written to the status would otherwise bring its own retry, with no backoff.
     if (before && after && jsonEqual(intentOf(before), intentOf(after))) return;
     const resource = after ?? before;
     if (resource) enqueue(cacheKey(resource.metadata));

@@ -1,14 +1,14 @@
 import { type KubeObject, refOf } from "../../core/k8s/object.js";
+import { type Backoff, backoffMs } from "../../core/primitives/backoff.js";
 import { jsonEqual } from "../../core/primitives/json.js";
 import { pause } from "../http/abort.js";
 import { hasStatus } from "../kube/api-error.js";
 import type { Cluster, WriteOptions } from "../kube/cluster.js";
-import { type BackOff, delayAfter } from "./back-off.js";
 
 export type UpdateOptions = Pick<WriteOptions, "signal" | "fieldManager" | "subresource">;
 
 const MOST_ATTEMPTS = 20;
-const AFTER_CONFLICT: BackOff = { firstMs: 20, longestMs: 1000 };
+const AFTER_CONFLICT: Backoff = { firstMs: 20, longestMs: 1000, jitter: 1 };
 
 /**
  * Reads the object, changes it and writes it back, and starts again if another writer came between. So `change` may
@@ -35,7 +35,7 @@ export async function update<T extends KubeObject>(
       if (hasStatus(error, 404) && !(await cluster.get(refOf(object), { signal: options.signal }))) return undefined;
       if (!hasStatus(error, 409) || attempt === MOST_ATTEMPTS) throw error;
     }
-    await pause(delayAfter(attempt, AFTER_CONFLICT) * Math.random(), options.signal);
+    await pause(backoffMs(attempt, AFTER_CONFLICT, Math.random()), options.signal);
   }
 }
 

@@ -1,6 +1,6 @@
-import { type BackOff, delayAfter } from "./back-off.js";
+import { type Backoff, backoffMs } from "../../core/primitives/backoff.js";
 
-export interface RateLimit extends BackOff {
+export interface RateLimit extends Pick<Backoff, "firstMs" | "longestMs"> {
   /** Retries of all keys together, once `burst` of them are spent. */
   perSecond: number;
   burst: number;
@@ -8,7 +8,7 @@ export interface RateLimit extends BackOff {
 
 const DEFAULT_LIMIT: RateLimit = { firstMs: 100, longestMs: 60_000, perSecond: 10, burst: 100 };
 /** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Keys to work on, in order of arrival. A key waits once however often it is added, and is never with two workers:
@@ -54,14 +54,14 @@ export class WorkQueue {
       this.#delayed.delete(key);
       this.add(key);
     };
-    this.#delayed.set(key, { at, timer: setTimeout(fire, Math.min(milliseconds, LONGEST_TIMER_MS)) });
+    this.#delayed.set(key, { at, timer: setTimeout(fire, Math.min(milliseconds, MAX_TIMER_MS)) });
   }
 
   /** Adds the key after a delay that doubles with each of its failures, and returns the delay. */
   retry(key: string): number {
     const failures = (this.#failures.get(key) ?? 0) + 1;
     this.#failures.set(key, failures);
-    const delay = Math.max(delayAfter(failures, this.#limit), this.#takeToken());
+    const delay = Math.max(backoffMs(failures, this.#limit), this.#takeToken());
     this.addAfter(key, delay);
     return delay;
   }

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { backoffMs } from "../../../src/core/primitives/backoff.js";
 import { retryAfterMs } from "../../../src/io/http/request.js";
 import { ApiError } from "../../../src/io/kube/api-error.js";
-import { backOffMs, isWorthRetrying } from "../../../src/io/kube/retry-policy.js";
+import { API_BACKOFF, isWorthRetrying } from "../../../src/io/kube/retry-policy.js";
 
 test.for<[number, string, boolean]>([
   [500, "etcdserver: leader changed", true],
@@ -16,10 +17,10 @@ test.for<[number, string, boolean]>([
   expect(isWorthRetrying(new ApiError(status, { message }), true, 10)).toBe(isRetried);
 });
 
-test("the back-off doubles up to 2 s, with up to half taken off", () => {
+test("the backoff doubles up to 2 s, with up to half taken off", () => {
   for (const [failures, ceiling] of [100, 200, 400, 800, 1600, 2000, 2000].entries()) {
-    expect(backOffMs(failures + 1)).toBeLessThanOrEqual(ceiling);
-    expect(backOffMs(failures + 1)).toBeGreaterThanOrEqual(ceiling / 2);
+    expect(backoffMs(failures + 1, API_BACKOFF, Math.random())).toBeLessThanOrEqual(ceiling);
+    expect(backoffMs(failures + 1, API_BACKOFF, Math.random())).toBeGreaterThanOrEqual(ceiling / 2);
   }
 });
 

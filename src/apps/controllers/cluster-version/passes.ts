@@ -1,12 +1,12 @@
 import { CLUSTER_OPERATOR, isKind } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { backoffMs } from "../../../core/primitives/backoff.js";
 import { ClusterAccessError, InterruptedError, messageOf } from "../../../core/primitives/errors.js";
 import type { Finished, Progress, ReleaseEvent, Wait } from "../../../core/release/events.js";
 import { apply } from "../../../engine/operations/apply.js";
 import type { PlanChoices } from "../../../engine/operations/prepare.js";
 import type { Source } from "../../../inputs/sources/source.js";
 import { linkSignals, pause } from "../../../io/http/abort.js";
-import { delayAfter } from "../../../io/runtime/back-off.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { inAnnotationTerms } from "../choices.js";
 import type { ControllerSettings } from "../program.js";
@@ -96,7 +96,7 @@ export class Passes {
           writer.set({ type: "Failing", status: "True", reason: "UpdatePayloadFailed", message: messageOf(error) });
       }
       const woken = linkSignals(signal, this.#alarm.signal);
-      await pause(failures === 0 ? RESYNC_MS : delayAfter(failures, AFTER_FAILURE) - GATHER_MS, woken.signal).catch(
+      await pause(failures === 0 ? RESYNC_MS : backoffMs(failures, AFTER_FAILURE) - GATHER_MS, woken.signal).catch(
         () => {},
       );
       woken.unlink();

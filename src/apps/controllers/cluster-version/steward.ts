@@ -1,13 +1,13 @@
 import { pinned } from "../../../core/k8s/image.js";
 import { CLUSTER_OPERATOR, CLUSTER_VERSION } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { backoffMs } from "../../../core/primitives/backoff.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { InputError, InterruptedError } from "../../../core/primitives/errors.js";
 import { listed } from "../../../core/primitives/wording.js";
 import { CLUSTER_VERSION_NAME, conditionIn, type HistoryEntry } from "../../../core/release/cluster-version.js";
 import type { PlanChoices } from "../../../engine/operations/prepare.js";
 import { linkSignals } from "../../../io/http/abort.js";
-import { delayAfter } from "../../../io/runtime/back-off.js";
 import type { NewCondition } from "../../../io/runtime/conditions.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";
@@ -123,7 +123,7 @@ export class Steward {
     const hasUpdates = await this.#refreshUpdates();
     const count = isWell && hasUpdates ? 0 : 1 + (this.#troubles.generation === generation ? this.#troubles.count : 0);
     this.#troubles = { generation, count };
-    return { againInMs: count === 0 ? GRAPH_EVERY_MS : delayAfter(count, AFTER_TROUBLE) };
+    return { againInMs: count === 0 ? GRAPH_EVERY_MS : backoffMs(count, AFTER_TROUBLE) };
   }
 
   #blockers(): Blocker[] {

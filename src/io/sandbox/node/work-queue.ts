@@ -1,9 +1,10 @@
+import { backoffMs } from "../../../core/primitives/backoff.js";
+
 /** Resolves with the milliseconds after which it wants to run again, if it does. */
 export type Reconcile<Key> = (key: Key) => Promise<number | void>;
 
 const WORKERS = 12;
-const FIRST_RETRY_MS = 50;
-const LONGEST_RETRY_MS = 5000;
+const BACKOFF = { firstMs: 50, longestMs: 5000 };
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs each key once however often it is added, never twice at a time, and again after a failure. */
@@ -57,7 +58,7 @@ export class WorkQueue<Key> {
       const failures = this.#failures.get(key) ?? 0;
       if (failures === 0) this.#onError(key, error);
       this.#failures.set(key, failures + 1);
-      delay = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
+      delay = backoffMs(failures + 1, BACKOFF);
     }
     if (delay !== undefined)
       this.#timers.set(
