@@ -5,10 +5,39 @@ import { messageOf } from "../../../core/primitives/errors.js";
 import { stringAt } from "../../../core/primitives/json.js";
 import { hasStatus } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
+import { WorkQueue } from "../../runtime/work-queue.js";
 import { Kubelet } from "./kubelet.js";
 import { Mirror } from "./mirror.js";
 import { Storage } from "./storage.js";
-import { WorkQueue } from "./work-queue.js";
+
+const WORKERS = 12;
+/** The server is the sandbox's own, so the retries of all keys together need no limit. */
+const RATE_LIMIT = { firstMs: 50, longestMs: 5000, perSecond: Infinity };
+
+/** Runs until the queue closes. `reconcile` may resolve with a delay to requeue after. */
+async function runWorkers(
+  queue: WorkQueue,
+  reconcile: (key: ObjectKey) => Promise<number | void>,
+  onFirstFailure: (key: string, error: unknown) => void,
+): Promise<void> {
+  const failing = new Set<string>();
+  const work = async (): Promise<void> => {
+    for (let key = await queue.take(); key !== undefined; key = await queue.take()) {
+      try {
+        const requeueAfterMs = await reconcile(key as ObjectKey);
+        failing.delete(key);
+        queue.forget(key);
+        if (requeueAfterMs !== undefined) queue.addAfter(key, requeueAfterMs);
+      } catch (error) {
+        if (!failing.has(key)) onFirstFailure(key, error);
+        failing.add(key);
+        queue.retry(key);
+      }
+      queue.done(key);
+    }
+  };
+  await Promise.all(Array.from({ length: WORKERS }, work));
+}
 
 /** Simulates the node until the signal aborts. Every error is logged and retried. */
 export async function runNode(cluster: Cluster, signal: AbortSignal, log: (line: string) => void): Promise<void> {
@@ -18,9 +47,14 @@ export async function runNode(cluster: Cluster, signal: AbortSignal, log: (line:
   const report = (subject: string, error: unknown): void => {
     if (!signal.aborted && !hasStatus(error, 404, 409)) log(`${subject}: ${messageOf(error)}`);
   };
-  const podQueue = new WorkQueue<ObjectKey>((key) => kubelet.reconcile(key, pods.get(key)), report);
-  const claimQueue = new WorkQueue<ObjectKey>((key) => storage.reconcileClaim(key, claims.get(key)), report);
-  const volumeQueue = new WorkQueue<ObjectKey>((key) => storage.reconcileVolume(volumes.get(key)), report);
+  const podQueue = new WorkQueue(RATE_LIMIT);
+  const claimQueue = new WorkQueue(RATE_LIMIT);
+  const volumeQueue = new WorkQueue(RATE_LIMIT);
+  const workers = [
+    runWorkers(podQueue, (key) => kubelet.reconcile(key, pods.get(key)), report),
+    runWorkers(claimQueue, (key) => storage.reconcileClaim(key, claims.get(key)), report),
+    runWorkers(volumeQueue, (key) => storage.reconcileVolume(volumes.get(key)), report),
+  ];
 
   const wakeWaitingPods = ({ metadata: { namespace } }: KubeObject): void => {
     const neighbours = pods.all().filter((pod) => pod.metadata.namespace === namespace);
@@ -54,5 +88,6 @@ export async function runNode(cluster: Cluster, signal: AbortSignal, log: (line:
     follow(new Mirror(CONFIG_MAP), wakeWaitingPods, true),
     follow(new Mirror(STORAGE_CLASS), wakePendingClaims, true),
   ]);
-  await Promise.all([podQueue, claimQueue, volumeQueue].map((queue) => queue.close()));
+  for (const queue of [podQueue, claimQueue, volumeQueue]) queue.close();
+  await Promise.all(workers);
 }
