@@ -2,8 +2,8 @@ import { type KubeObject, refOf, type TypeRef } from "../../core/k8s/object.js";
 import { PawlError } from "../../core/primitives/errors.js";
 import type { JsonObject } from "../../core/primitives/json.js";
 import { pause } from "../../io/http/abort.js";
-import { hasStatus } from "../../io/kube/api-error.js";
 import type { Cluster } from "../../io/kube/cluster.js";
+import { ignoreConflict } from "../../io/kube/conflicts.js";
 
 export const TEXT = { type: "string" };
 export const TEXTS = { type: "array", items: TEXT };
@@ -25,9 +25,7 @@ export async function installCrds(
 ): Promise<void> {
   for (const crd of crds) {
     if (await cluster.get(refOf(crd), { metadataOnly: true })) continue;
-    await cluster.create(crd).catch((error: unknown) => {
-      if (!hasStatus(error, 409)) throw error;
-    });
+    await cluster.create(crd).catch(ignoreConflict);
   }
   for (let attempt = 1; ; attempt++) {
     const apis = await cluster.discover({ refresh: true });

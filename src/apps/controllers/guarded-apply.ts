@@ -1,6 +1,6 @@
 import { guardedBy, type KubeObject, refOf } from "../../core/k8s/object.js";
-import { hasStatus } from "../../io/kube/api-error.js";
 import type { Cluster } from "../../io/kube/cluster.js";
+import { retryOnConflict } from "../../io/kube/conflicts.js";
 
 /**
  * Applies an object over exactly what is there, so that the server refuses a former leader's late write. `leaves` says
@@ -11,14 +11,8 @@ export async function applyUnless(
   object: KubeObject,
   leaves: (present: KubeObject) => boolean,
 ): Promise<void> {
-  for (;;) {
+  await retryOnConflict(async () => {
     const present = await cluster.get(refOf(object));
-    if (present && leaves(present)) return;
-    try {
-      await cluster.apply(guardedBy(object, present), { force: true });
-      return;
-    } catch (error) {
-      if (!hasStatus(error, 409)) throw error;
-    }
-  }
+    if (!present || !leaves(present)) await cluster.apply(guardedBy(object, present), { force: true });
+  });
 }

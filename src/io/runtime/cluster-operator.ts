@@ -2,8 +2,8 @@ import type { OperandVersion } from "../../core/k8s/cluster-operator.js";
 import { CLUSTER_OPERATOR } from "../../core/k8s/kinds.js";
 import { groupOf, type KubeObject } from "../../core/k8s/object.js";
 import { objectAt, objectsAt } from "../../core/primitives/json.js";
-import { hasStatus } from "../kube/api-error.js";
 import type { Cluster } from "../kube/cluster.js";
+import { ignoreConflict } from "../kube/conflicts.js";
 import { type Condition, type NewCondition, withCondition } from "./conditions.js";
 import { allow, type Rule } from "./permissions.js";
 import { updateStatus } from "./update.js";
@@ -51,8 +51,6 @@ export async function reportClusterOperator(
   for (;;) {
     const written = await updateStatus(cluster, object, (current) => statusAfter(current, report));
     if (written) return written;
-    await cluster.create(object).catch((error: unknown) => {
-      if (!hasStatus(error, 409)) throw error;
-    });
+    await cluster.create(object).catch(ignoreConflict);
   }
 }

@@ -1,14 +1,10 @@
 import { type KubeObject, refOf } from "../../core/k8s/object.js";
-import { type Backoff, backoffMs } from "../../core/primitives/backoff.js";
 import { jsonEqual } from "../../core/primitives/json.js";
-import { pause } from "../http/abort.js";
 import { hasStatus } from "../kube/api-error.js";
 import type { Cluster, WriteOptions } from "../kube/cluster.js";
+import { retryOnConflict } from "../kube/conflicts.js";
 
 export type UpdateOptions = Pick<WriteOptions, "signal" | "fieldManager" | "subresource">;
-
-const MOST_ATTEMPTS = 20;
-const AFTER_CONFLICT: Backoff = { firstMs: 20, longestMs: 1000, jitter: 1 };
 
 /**
  * Reads the object, changes it and writes it back, and starts again if another writer came between. So `change` may
@@ -22,7 +18,7 @@ export async function update<T extends KubeObject>(
   options: UpdateOptions = {},
 ): Promise<T | undefined> {
   const { uid } = object.metadata;
-  for (let attempt = 1; ; attempt++) {
+  return retryOnConflict(async () => {
     const current = (await cluster.get(refOf(object), { signal: options.signal })) as T | undefined;
     if (!current || (uid !== undefined && current.metadata.uid !== uid)) return undefined;
     const changed = change(structuredClone(current));
@@ -33,10 +29,9 @@ export async function update<T extends KubeObject>(
     } catch (error) {
       // A 404 may also mean that the kind lacks the subresource, which is no reason to keep quiet.
       if (hasStatus(error, 404) && !(await cluster.get(refOf(object), { signal: options.signal }))) return undefined;
-      if (!hasStatus(error, 409) || attempt === MOST_ATTEMPTS) throw error;
+      throw error;
     }
-    await pause(backoffMs(attempt, AFTER_CONFLICT, Math.random()), options.signal);
-  }
+  }, options.signal);
 }
 
 /** `update`, through the status subresource. */

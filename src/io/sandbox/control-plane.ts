@@ -3,8 +3,8 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, PawlError } from "../../core/primitives/errors.js";
-import { hasStatus } from "../kube/api-error.js";
 import type { Cluster } from "../kube/cluster.js";
+import { ignoreConflict } from "../kube/conflicts.js";
 import { connect } from "../kube/connect.js";
 import { controllersHaveSettled, markerObjects } from "./bootstrap.js";
 import { apiServerCommand, controllerManagerCommand, etcdCommand } from "./commands.js";
@@ -87,9 +87,7 @@ export async function launchControlPlane(launch: Launch): Promise<Cluster> {
     // The server makes kube-public in the background, so the first attempt may find no namespace.
     await waitFor(launch, "kube-apiserver", async () => {
       for (const object of [...nodeObjects(await cluster.version({ signal })), ...markerObjects()]) {
-        await cluster.create(object, { signal }).catch((error: unknown) => {
-          if (!hasStatus(error, 409)) throw error;
-        });
+        await cluster.create(object, { signal }).catch(ignoreConflict);
       }
       return true;
     });

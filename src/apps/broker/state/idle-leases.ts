@@ -1,6 +1,6 @@
 import { isKind, LEASE, SECRET } from "../../../core/k8s/kinds.js";
 import { refOf } from "../../../core/k8s/object.js";
-import { hasStatus } from "../../../io/kube/api-error.js";
+import { ignoreConflict } from "../../../io/kube/conflicts.js";
 import { liveHolder } from "../../../io/runtime/lease-lock.js";
 import type { Store } from "./store.js";
 
@@ -10,8 +10,6 @@ export async function removeIdleLeases({ cluster, namespace }: Store, signal: Ab
     const { name, uid, resourceVersion, ownerReferences = [] } = lease.metadata;
     const isOfRecord = ownerReferences.some((owner) => isKind(owner, SECRET) && owner.name === name);
     if (!isOfRecord || (await liveHolder(cluster, { namespace, name }, { signal }))) continue;
-    await cluster.delete(refOf(lease), { preconditions: { uid, resourceVersion }, signal }).catch((error: unknown) => {
-      if (!hasStatus(error, 409)) throw error;
-    });
+    await cluster.delete(refOf(lease), { preconditions: { uid, resourceVersion }, signal }).catch(ignoreConflict);
   }
 }
