@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/apps/controllers/olm/api.js";
 import { CONFIG_MAP, NAMESPACE } from "../../src/core/k8s/kinds.js";
+import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/core/k8s/olm.js";
 import { type JsonObject, stringAt } from "../../src/core/primitives/json.js";
 import { pause } from "../../src/io/http/abort.js";
 import type { Cluster } from "../../src/io/kube/cluster.js";

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/apps/controllers/olm/api.js";
 import { releaseNameOf } from "../../src/apps/controllers/olm/lineage.js";
 import { DEPLOYMENT, isKind, NAMESPACE } from "../../src/core/k8s/kinds.js";
 import { keyOf, refOf } from "../../src/core/k8s/object.js";
+import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/core/k8s/olm.js";
 import { messageOf } from "../../src/core/primitives/errors.js";
 import { objectsAt, stringAt } from "../../src/core/primitives/json.js";
 import { type Cluster, history } from "../../src/engine/index.js";

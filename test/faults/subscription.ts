@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import * as api from "../../src/apps/controllers/olm/api.js";
+import * as api from "../../src/core/k8s/olm.js";
 import { olmFront } from "../../src/apps/controllers/olm/front.js";
 import { controllerOperator } from "../../src/apps/controllers/program.js";
 import { operate } from "../../src/io/runtime/operator.js";

@@ -1,6 +1,6 @@
+import { conditionOf, type ObservedCondition } from "../../core/k8s/conditions.js";
 import * as kinds from "../../core/k8s/kinds.js";
 import { type KubeObject, nameOf, type TypeRef } from "../../core/k8s/object.js";
-import { type JsonObject, objectsAt } from "../../core/primitives/json.js";
 import { belongsTo, RELEASE_LABEL, releaseOf } from "../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import type { Context } from "../../io/runtime/context.js";
@@ -31,10 +31,8 @@ function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
   };
 }
 
-function outageOf(deployment: KubeObject): JsonObject | undefined {
-  return objectsAt(deployment, "status", "conditions").find(
-    ({ type, status }) => type === "Available" && status === "False",
-  );
+function outageOf(deployment: KubeObject): ObservedCondition | undefined {
+  return conditionOf(deployment, "Available", "False");
 }
 
 const DEPLOYMENTS: Selection = {

@@ -1,9 +1,10 @@
+import { type Condition, type NewCondition, storedConditions } from "../../core/k8s/conditions.js";
 import { type KubeObject, nameOf, withMetadata } from "../../core/k8s/object.js";
 import { PawlError } from "../../core/primitives/errors.js";
-import { type JsonObject, jsonEqual, objectAt, objectsAt } from "../../core/primitives/json.js";
+import { type JsonObject, jsonEqual, objectAt } from "../../core/primitives/json.js";
 import { timestampOf } from "../../core/primitives/timestamp.js";
 import type { Cluster } from "../../io/kube/cluster.js";
-import { type Condition, type NewCondition, withCondition } from "../../io/runtime/conditions.js";
+import { withCondition } from "../../io/runtime/conditions.js";
 import { update, updateStatus } from "../../io/runtime/update.js";
 
 export function timestamp(): string {
@@ -12,7 +13,7 @@ export function timestamp(): string {
 
 /** Exactly these conditions. One that stays as it was keeps its time. */
 export function conditionsFor(object: KubeObject, wanted: readonly NewCondition[]): Condition[] {
-  const present = objectsAt(object, "status", "conditions") as unknown as Condition[];
+  const present = storedConditions(object);
   const staying = present.filter(({ type }) => wanted.some((condition) => condition.type === type));
   return wanted.reduce((list, condition) => withCondition(list, condition), staying);
 }

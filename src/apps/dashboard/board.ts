@@ -1,4 +1,5 @@
 import { CLUSTER_VERSION, SECRET } from "../../core/k8s/kinds.js";
+import { SUBSCRIPTION } from "../../core/k8s/olm.js";
 import { messageOf } from "../../core/primitives/errors.js";
 import { groupBy } from "../../core/primitives/group-by.js";
 import type {
@@ -13,7 +14,6 @@ import { pause } from "../../io/http/abort.js";
 import { Feed, type Scope } from "./feed.js";
 import { boundInstance, clusterVersionRow, instanceRow, subscriptionRow } from "./rows.js";
 
-const SUBSCRIPTION = { apiVersion: "operators.coreos.com/v1alpha1", kind: "Subscription" };
 const SERVICE_INSTANCE = { apiVersion: "servicecatalog.k8s.io/v1beta1", kind: "ServiceInstance" };
 const SERVICE_BINDING = { ...SERVICE_INSTANCE, kind: "ServiceBinding" };
 const PULSE_MS = 3000;

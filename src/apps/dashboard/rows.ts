@@ -1,5 +1,6 @@
+import { conditionOf, explain, type ObservedCondition } from "../../core/k8s/conditions.js";
 import type { KubeObject } from "../../core/k8s/object.js";
-import { type JsonObject, objectsAt, stringAt } from "../../core/primitives/json.js";
+import { objectsAt, stringAt } from "../../core/primitives/json.js";
 import { versionStatusOf } from "../../core/release/cluster-version.js";
 import type {
   ClusterVersionRow,
@@ -14,22 +15,19 @@ function placeOf({ metadata: { name, namespace = "" } }: KubeObject): { name: st
   return { name, namespace };
 }
 
-/** The first of these conditions that has the status. */
-function conditionOf(object: KubeObject, types: string[], status = "True"): JsonObject | undefined {
-  const conditions = objectsAt(object, "status", "conditions").filter((each) => each.status === status);
-  return types.flatMap((type) => conditions.filter((each) => each.type === type))[0];
+function firstTrue(object: KubeObject, types: string[]): ObservedCondition | undefined {
+  return types.flatMap((type) => conditionOf(object, type, "True") ?? [])[0];
 }
 
-function standing(tone: Standing["tone"], label: string, condition?: JsonObject): Standing {
-  const parts = [stringAt(condition, "reason"), stringAt(condition, "message")].filter(Boolean);
-  return { tone, label, detail: parts.join(": ") || undefined };
+function standing(tone: Standing["tone"], label: string, condition?: ObservedCondition): Standing {
+  return { tone, label, detail: (condition && explain(condition)) || undefined };
 }
 
 function subscriptionStanding(object: KubeObject): Standing {
-  const trouble = conditionOf(object, SUBSCRIPTION_TROUBLES);
-  if (trouble) return standing("bad", stringAt(trouble, "type") ?? "", trouble);
+  const trouble = firstTrue(object, SUBSCRIPTION_TROUBLES);
+  if (trouble) return standing("bad", trouble.type, trouble);
   const state = stringAt(object, "status", "state");
-  const why = conditionOf(object, ["InstallPlanPending", "CatalogSourcesUnhealthy"]);
+  const why = firstTrue(object, ["InstallPlanPending", "CatalogSourcesUnhealthy"]);
   if (state === undefined) return standing("unknown", "No status yet", why);
   return standing(state === "AtLatestKnown" ? "good" : state === "UpgradeFailed" ? "bad" : "busy", state, why);
 }
@@ -46,13 +44,13 @@ export function subscriptionRow(object: KubeObject): SubscriptionRow {
 }
 
 function versionStanding(object: KubeObject): Standing {
-  const failing = conditionOf(object, ["Failing"]);
+  const failing = conditionOf(object, "Failing", "True");
   if (failing) return standing("bad", "Failing", failing);
-  const refused = conditionOf(object, ["ReleaseAccepted"], "False");
+  const refused = conditionOf(object, "ReleaseAccepted", "False");
   if (refused) return standing("bad", "Update refused", refused);
-  const progressing = conditionOf(object, ["Progressing"]);
+  const progressing = conditionOf(object, "Progressing", "True");
   if (progressing) return standing("busy", "Progressing", progressing);
-  const available = conditionOf(object, ["Available"]);
+  const available = conditionOf(object, "Available", "True");
   return available ? standing("good", "Available", available) : standing("unknown", "Not available");
 }
 
@@ -75,11 +73,11 @@ export function clusterVersionRow(object: KubeObject): ClusterVersionRow {
 }
 
 function instanceStanding(object: KubeObject, isBusy: boolean): Standing {
-  const failed = conditionOf(object, ["Failed"]);
+  const failed = conditionOf(object, "Failed", "True");
   if (failed) return standing("bad", "Failed", failed);
-  const ready = conditionOf(object, ["Ready"]);
+  const ready = conditionOf(object, "Ready", "True");
   if (ready) return standing("good", "Ready", ready);
-  return standing(isBusy ? "busy" : "unknown", "Not ready", conditionOf(object, ["Ready"], "False"));
+  return standing(isBusy ? "busy" : "unknown", "Not ready", conditionOf(object, "Ready", "False"));
 }
 
 /** Its parameters may hold passwords, and are never read. */

@@ -1,17 +1,8 @@
 import type { KubeObject, TypeRef } from "../k8s/object.js";
+import { CSV } from "../k8s/olm.js";
 import { stringAt } from "../primitives/json.js";
 import type { Advice } from "./diagnosis.js";
 import type { Inquiry } from "./inquiry.js";
-
-export const OLM_GROUP = "operators.coreos.com";
-
-const olmKind = (kind: string, version = "v1alpha1"): TypeRef => ({ apiVersion: `${OLM_GROUP}/${version}`, kind });
-
-export const CSV = olmKind("ClusterServiceVersion");
-export const SUBSCRIPTION = olmKind("Subscription");
-export const INSTALL_PLAN = olmKind("InstallPlan");
-export const CATALOG_SOURCE = olmKind("CatalogSource");
-export const OPERATOR_GROUP = olmKind("OperatorGroup", "v1");
 
 /** OLM copies a ClusterServiceVersion into each namespace that its operator watches. */
 const ORIGINALS = { matchExpressions: [{ key: "olm.copiedFrom", operator: "DoesNotExist" }] };

@@ -1,8 +1,8 @@
-import { conditionsOf } from "../health/conditions.js";
+import { conditionsOf } from "../k8s/conditions.js";
 import { EVENT, isBuiltIn } from "../k8s/kinds.js";
 import { groupOf, type KubeObject } from "../k8s/object.js";
+import { OLM_GROUP } from "../k8s/olm.js";
 import type { Inquiry } from "./inquiry.js";
-import { OLM_GROUP } from "./olm.js";
 
 function isOfNote(object: KubeObject): boolean {
   const isRefused = conditionsOf(object).some(({ message }) => /forbidden/i.test(message));

@@ -1,5 +1,5 @@
+import { conditionOf, describeCondition } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
-import { conditionOf, describeCondition } from "./conditions.js";
 import { HEALTHY, type Health, waiting } from "./health.js";
 
 export function apiServiceHealth(apiService: KubeObject): Health {

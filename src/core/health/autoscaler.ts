@@ -1,5 +1,5 @@
+import { conditionOf, describeCondition } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
-import { conditionOf, describeCondition } from "./conditions.js";
 import { HEALTHY, type Health, unknown } from "./health.js";
 
 /** An autoscaler lacks its target and metrics for a while after an install, and the workload runs regardless. */

@@ -1,6 +1,6 @@
 import { expectedVersions, reportedVersions } from "../k8s/cluster-operator.js";
+import { conditionOf, describeCondition } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
-import { conditionOf, describeCondition } from "./conditions.js";
 import { type Evidence, HEALTHY, type Health, waiting } from "./health.js";
 
 /** Why an operator is unavailable or degraded, in its own words. Undefined if it is neither. */

@@ -1,5 +1,5 @@
+import { conditionOf, explain } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
-import { conditionOf, explain } from "./conditions.js";
 import { failed, HEALTHY, type Health, waiting } from "./health.js";
 
 export function crdHealth(crd: KubeObject): Health {

@@ -1,8 +1,9 @@
+import { conditionsOf, describeCondition, type ObservedCondition } from "../k8s/conditions.js";
 import { FIELD_MANAGER } from "../k8s/field-manager.js";
 import type { KubeObject } from "../k8s/object.js";
 import { numberAt } from "../primitives/json.js";
-import { type Condition, conditionsOf, describeCondition, staleStatus } from "./conditions.js";
 import { failed, HEALTHY, type Health, waiting } from "./health.js";
+import { staleStatus } from "./status.js";
 
 /** The first of these that a resource has speaks for it. */
 const SUMMARIES = [
@@ -34,7 +35,7 @@ function statusPredatesSpec(resource: KubeObject): boolean {
 
 export function customResourceHealth(resource: KubeObject): Health {
   const conditions = conditionsOf(resource);
-  const first = (types: readonly string[], status?: string): Condition | undefined =>
+  const first = (types: readonly string[], status?: string): ObservedCondition | undefined =>
     types.flatMap((type) => conditions.filter((c) => c.type === type && (!status || c.status === status)))[0];
   const summary = first(SUMMARIES);
   const verdict = first(["Stalled", ...TROUBLES], "True") ?? summary;

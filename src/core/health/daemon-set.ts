@@ -1,9 +1,9 @@
 import type { KubeObject } from "../k8s/object.js";
 import { stringAt } from "../primitives/json.js";
 import { counted } from "../primitives/wording.js";
-import { staleStatus, statusCount } from "./conditions.js";
 import { type Evidence, HEALTHY, type Health, unknown, waiting } from "./health.js";
 import { isStopping } from "./pod.js";
+import { staleStatus, statusCount } from "./status.js";
 
 export function daemonSetHealth(set: KubeObject, { pods = [] }: Evidence): Health {
   const stale = staleStatus(set);

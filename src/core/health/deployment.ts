@@ -1,9 +1,10 @@
+import { conditionOf } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
 import { booleanAt, numberAt } from "../primitives/json.js";
 import { counted } from "../primitives/wording.js";
-import { conditionOf, staleStatus, statusCount } from "./conditions.js";
 import { type Evidence, failed, HEALTHY, type Health, waiting } from "./health.js";
 import { isStopping } from "./pod.js";
+import { staleStatus, statusCount } from "./status.js";
 
 function shortfall(deployment: KubeObject): string | undefined {
   const wanted = numberAt(deployment, "spec", "replicas") ?? 1;

@@ -6,7 +6,6 @@ import { autoscalerHealth } from "./autoscaler.js";
 import { deepestCause } from "./cause.js";
 import { claimHealth } from "./claim.js";
 import { clusterOperatorHealth } from "./cluster-operator.js";
-import { staleStatus } from "./conditions.js";
 import { crdHealth } from "./crd.js";
 import { customResourceHealth } from "./custom-resource.js";
 import { daemonSetHealth } from "./daemon-set.js";
@@ -18,6 +17,7 @@ import { ingressHealth, serviceHealth } from "./load-balancer.js";
 import { mayBelongTo, podHealth } from "./pod.js";
 import { replicaSetHealth } from "./replica-set.js";
 import { statefulSetHealth } from "./stateful-set.js";
+import { staleStatus } from "./status.js";
 import { volumeHealth } from "./volume.js";
 
 export { describeDeletion };

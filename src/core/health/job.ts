@@ -1,10 +1,11 @@
+import { conditionOf, explain } from "../k8s/conditions.js";
 import { hookOf } from "../k8s/hooks.js";
 import { isMigration } from "../k8s/jobs.js";
 import type { KubeObject } from "../k8s/object.js";
 import { booleanAt, numberAt } from "../primitives/json.js";
 import { counted } from "../primitives/wording.js";
-import { conditionOf, explain, statusCount } from "./conditions.js";
 import { failed, HEALTHY, type Health, unknown, waiting } from "./health.js";
+import { statusCount } from "./status.js";
 
 export function jobHealth(job: KubeObject): Health {
   if (conditionOf(job, "Complete", "True")) return HEALTHY;

@@ -1,7 +1,8 @@
+import { conditionOf } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
 import { numberAt, stringAt } from "../primitives/json.js";
-import { conditionOf, staleStatus } from "./conditions.js";
 import { failed, HEALTHY, type Health, waiting } from "./health.js";
+import { staleStatus } from "./status.js";
 
 const LONGEST_NAME = 253;
 

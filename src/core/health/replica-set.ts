@@ -1,7 +1,8 @@
+import { conditionOf } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
 import { numberAt } from "../primitives/json.js";
-import { conditionOf, staleStatus, statusCount } from "./conditions.js";
 import { HEALTHY, type Health, waiting } from "./health.js";
+import { staleStatus, statusCount } from "./status.js";
 
 /** A ReplicationController's too. */
 export function replicaSetHealth(set: KubeObject): Health {

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../k8s/object.js";
 import { numberAt, stringAt } from "../primitives/json.js";
-import { staleStatus, statusCount } from "./conditions.js";
 import { HEALTHY, type Health, unknown, waiting } from "./health.js";
+import { staleStatus, statusCount } from "./status.js";
 
 export function statefulSetHealth(set: KubeObject): Health {
   const stale = staleStatus(set);

@@ -1,8 +1,8 @@
+import { conditionOf } from "../k8s/conditions.js";
 import { isKind, LEASE, POD } from "../k8s/kinds.js";
 import { selectorMatches } from "../k8s/label-selector.js";
 import { type KubeObject, nameOf } from "../k8s/object.js";
 import { booleanAt, type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringsAt } from "../primitives/json.js";
-import { conditionOf } from "./conditions.js";
 import { isReady, phaseOf } from "./pod.js";
 
 const REVISION_ANNOTATION = "deployment.kubernetes.io/revision";

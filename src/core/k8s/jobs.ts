@@ -1,6 +1,7 @@
 import { digestOf } from "../primitives/digest.js";
 import { withoutValueAt } from "../primitives/field-path.js";
-import { objectsAt, valueAt } from "../primitives/json.js";
+import { valueAt } from "../primitives/json.js";
+import { conditionOf } from "./conditions.js";
 import { type HookPhase, hookOf, MIGRATION_ANNOTATION } from "./hooks.js";
 import { isKind, JOB, POD } from "./kinds.js";
 import type { KubeObject } from "./object.js";
@@ -47,8 +48,6 @@ export function isRepeatable(object: KubeObject): boolean {
 
 /** Such a Job is the only sign that the migration must not run again unasked. */
 export function isFailedMigration(live: KubeObject): boolean {
-  const hasFailed =
-    valueAt(live, "status", "phase") === "Failed" ||
-    objectsAt(live, "status", "conditions").some(({ type, status }) => type === "Failed" && status === "True");
+  const hasFailed = valueAt(live, "status", "phase") === "Failed" || conditionOf(live, "Failed", "True") !== undefined;
   return hasFailed && isMigration(live) && !isRepeatable(live);
 }

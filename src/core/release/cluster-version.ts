@@ -1,17 +1,10 @@
+import { type Condition, storedConditions } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
 import { objectAt, objectsAt } from "../primitives/json.js";
 import type { Wait } from "./events.js";
 
 /** A cluster has one ClusterVersion. */
 export const CLUSTER_VERSION_NAME = "version";
-
-export interface VersionCondition {
-  type: string;
-  status: "True" | "False" | "Unknown";
-  reason: string;
-  message?: string;
-  lastTransitionTime: string;
-}
 
 /** A payload, as a graph or a status names it. */
 export interface ReleaseRef {
@@ -47,7 +40,7 @@ export interface Risk {
 export interface ConditionalUpdate {
   release: ReleaseRef;
   risks: Risk[];
-  conditions: VersionCondition[];
+  conditions: Condition[];
 }
 
 export interface StuckManifest extends Omit<Wait, "log"> {
@@ -64,7 +57,7 @@ export interface VersionStatus {
   capabilities?: { enabledCapabilities?: string[]; knownCapabilities?: string[] };
   availableUpdates?: ReleaseRef[];
   conditionalUpdates?: ConditionalUpdate[];
-  conditions: VersionCondition[];
+  conditions: Condition[];
   /** Newest first. */
   history: HistoryEntry[];
   /** Of the newest entry of the history. */
@@ -75,14 +68,7 @@ export interface VersionStatus {
 export function versionStatusOf(clusterVersion: KubeObject): VersionStatus {
   return {
     ...objectAt(clusterVersion, "status"),
-    conditions: objectsAt(clusterVersion, "status", "conditions") as unknown as VersionCondition[],
+    conditions: storedConditions(clusterVersion),
     history: objectsAt(clusterVersion, "status", "history") as unknown as HistoryEntry[],
   };
-}
-
-export function conditionIn(
-  { conditions }: Pick<VersionStatus, "conditions">,
-  type: string,
-): VersionCondition | undefined {
-  return conditions.find((condition) => condition.type === type);
 }

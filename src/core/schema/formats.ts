@@ -1,5 +1,6 @@
+import { parseDurationFormat } from "../primitives/duration.js";
 import { parseCidr, parseIp } from "./ip-address.js";
-import { parseDate, parseDurationFormat } from "./time.js";
+import { parseDate } from "./time.js";
 import { parseRequestUri } from "./url.js";
 
 type Test = (text: string) => boolean;

@@ -1,16 +1,11 @@
 import { troubleOf } from "../../core/health/cluster-operator.js";
-import { conditionOf } from "../../core/health/conditions.js";
+import { conditionIn, conditionOf } from "../../core/k8s/conditions.js";
 import { CLUSTER_OPERATOR, CLUSTER_VERSION } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, refOf } from "../../core/k8s/object.js";
 import { messageOf, TimeoutError } from "../../core/primitives/errors.js";
 import { jsonEqual } from "../../core/primitives/json.js";
 import { listed } from "../../core/primitives/wording.js";
-import {
-  CLUSTER_VERSION_NAME,
-  conditionIn,
-  type VersionStatus,
-  versionStatusOf,
-} from "../../core/release/cluster-version.js";
+import { CLUSTER_VERSION_NAME, type VersionStatus, versionStatusOf } from "../../core/release/cluster-version.js";
 import type { Finished, Progress, Wait } from "../../core/release/events.js";
 import { linkSignals, pause } from "../../io/http/abort.js";
 import { hasStatus } from "../../io/kube/api-error.js";

@@ -1,10 +1,11 @@
 import type { OperandVersion } from "../../core/k8s/cluster-operator.js";
+import { type NewCondition, storedConditions } from "../../core/k8s/conditions.js";
 import { CLUSTER_OPERATOR } from "../../core/k8s/kinds.js";
 import { groupOf, type KubeObject } from "../../core/k8s/object.js";
 import { objectAt, objectsAt } from "../../core/primitives/json.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoreConflict } from "../kube/conflicts.js";
-import { type Condition, type NewCondition, withCondition } from "./conditions.js";
+import { withCondition } from "./conditions.js";
 import { allow, type Rule } from "./permissions.js";
 import { updateStatus } from "./update.js";
 
@@ -32,10 +33,7 @@ function statusAfter(current: KubeObject, { conditions = [], versions = {}, rela
   const merged = { ...Object.fromEntries(before.map(({ name, version }) => [name, version])), ...versions };
   return {
     ...objectAt(current, "status"),
-    conditions: conditions.reduce(
-      (list, condition) => withCondition(list, condition),
-      objectsAt(current, "status", "conditions") as unknown as Condition[],
-    ),
+    conditions: conditions.reduce((list, condition) => withCondition(list, condition), storedConditions(current)),
     versions: Object.entries(merged).map(([name, version]) => ({ name, version })),
     ...(relatedObjects && { relatedObjects }),
   };

@@ -1,25 +1,12 @@
+import { type Condition, type NewCondition, storedConditions } from "../../core/k8s/conditions.js";
 import type { KubeObject } from "../../core/k8s/object.js";
-import { type JsonObject, objectAt, objectsAt } from "../../core/primitives/json.js";
+import { type JsonObject, objectAt } from "../../core/primitives/json.js";
 import { timestampOf } from "../../core/primitives/timestamp.js";
 import { shortened } from "../../core/primitives/wording.js";
 import type { Cluster } from "../kube/cluster.js";
 import { updateStatus } from "./update.js";
 
-export interface NewCondition {
-  type: string;
-  status: "True" | "False" | "Unknown";
-  /** One word in CamelCase, for programs. */
-  reason: string;
-  message?: string;
-}
-
-/** Kubernetes' `metav1.Condition`. */
-export interface Condition extends NewCondition {
-  lastTransitionTime: string;
-  observedGeneration?: number;
-}
-
-const LONGEST_MESSAGE = 32_768;
+const MAX_MESSAGE_LENGTH = 32_768;
 
 /** The schema of `status.conditions`, for a CRD. */
 export const CONDITIONS_SCHEMA: JsonObject = {
@@ -33,20 +20,12 @@ export const CONDITIONS_SCHEMA: JsonObject = {
       type: { type: "string" },
       status: { type: "string", enum: ["True", "False", "Unknown"] },
       reason: { type: "string" },
-      message: { type: "string", maxLength: LONGEST_MESSAGE },
+      message: { type: "string", maxLength: MAX_MESSAGE_LENGTH },
       lastTransitionTime: { type: "string", format: "date-time" },
       observedGeneration: { type: "integer", format: "int64" },
     },
   },
 };
-
-function conditionsOf(object: KubeObject): Condition[] {
-  return objectsAt(object, "status", "conditions") as unknown as Condition[];
-}
-
-export function conditionOf(object: KubeObject, type: string): Condition | undefined {
-  return conditionsOf(object).find((condition) => condition.type === type);
-}
 
 /** The list with this condition in it. Its place stays, and so does its time unless its status changes. */
 export function withCondition(
@@ -57,7 +36,7 @@ export function withCondition(
   const old = conditions.find(({ type }) => type === condition.type);
   const entry: Condition = {
     ...condition,
-    message: shortened(condition.message ?? "", LONGEST_MESSAGE),
+    message: shortened(condition.message ?? "", MAX_MESSAGE_LENGTH),
     lastTransitionTime: old?.status === condition.status ? old.lastTransitionTime : timestampOf(now),
   };
   return old ? conditions.map((other) => (other === old ? entry : other)) : [...conditions, entry];
@@ -79,7 +58,7 @@ export function setConditions<T extends KubeObject>(
     ...fields,
     conditions: conditions.reduce(
       (list, condition) => withCondition(list, { ...condition, observedGeneration }),
-      conditionsOf(current),
+      storedConditions(current),
     ),
   })) as Promise<T | undefined>;
 }

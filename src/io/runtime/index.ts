@@ -1,3 +1,4 @@
+export { type Condition, type NewCondition, storedCondition as conditionOf } from "../../core/k8s/conditions.js";
 export * as kinds from "../../core/k8s/kinds.js";
 export { type KubeObject, type ObjectMeta, type Ref, refOf, type TypeRef } from "../../core/k8s/object.js";
 export { ClusterAccessError, messageOf, PawlError } from "../../core/primitives/errors.js";
@@ -7,14 +8,7 @@ export { ApiError, hasStatus, UnknownKindError } from "../kube/api-error.js";
 export type { Cluster, ConnectOptions } from "../kube/cluster.js";
 export { connect } from "../kube/connect.js";
 export { clusterOperatorRules, type OperatorReport, reportClusterOperator } from "./cluster-operator.js";
-export {
-  CONDITIONS_SCHEMA,
-  type Condition,
-  conditionOf,
-  type NewCondition,
-  setConditions,
-  withCondition,
-} from "./conditions.js";
+export { CONDITIONS_SCHEMA, setConditions, withCondition } from "./conditions.js";
 export type { Context, Task } from "./context.js";
 export { type Again, type ControllerSpec, markNotReady, TerminalError, type Watch } from "./controller.js";
 export { addFinalizer, hasFinalizer, removeFinalizer } from "./finalizers.js";

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, inject } from "vitest";
 import { BINDING, BROKER, CLASS, INSTANCE, PLAN } from "../../../src/apps/controllers/service-catalog/api.js";
+import { storedCondition } from "../../../src/core/k8s/conditions.js";
 import * as kinds from "../../../src/core/k8s/kinds.js";
 import type { TypeRef } from "../../../src/core/k8s/object.js";
-import { conditionOf } from "../../../src/io/runtime/conditions.js";
 import { startPawl } from "../../support/pawl.js";
 import { eventually, type Market, test as marketTest } from "./market.js";
 import { LOGIN } from "./replica.js";
@@ -36,7 +36,7 @@ function teamAt(market: Market) {
   };
   const shows = (type: TypeRef, name: string, pattern: RegExp, condition = "Ready") =>
     eventually(async () => {
-      const { status, reason, message } = conditionOf(await get(type, name), condition) ?? {};
+      const { status, reason, message } = storedCondition(await get(type, name), condition) ?? {};
       expect(`${status} ${reason}: ${message}`).toMatch(pattern);
     });
   return {
@@ -151,7 +151,7 @@ describe.concurrent("the Service Catalog's API", () => {
     team.script("failed", [201]);
     await team.order("failed", undefined, { updateRequests: 1 });
     await team.shows(INSTANCE, "failed", /^True/);
-    expect(conditionOf(await team.get(INSTANCE, "failed"), "Failed")).toBeUndefined();
+    expect(storedCondition(await team.get(INSTANCE, "failed"), "Failed")).toBeUndefined();
   });
 
   test("keeps an instance, with the reason, until the broker confirms that it is gone", async ({ team }) => {

@@ -14,9 +14,10 @@ import {
 } from "../../../src/apps/controllers/cluster-version/status.js";
 import { failingFor, StuckClock } from "../../../src/apps/controllers/cluster-version/stuck.js";
 import { healthOf } from "../../../src/core/health/health-of.js";
+import { conditionIn } from "../../../src/core/k8s/conditions.js";
 import * as kinds from "../../../src/core/k8s/kinds.js";
 import { keyOf } from "../../../src/core/k8s/object.js";
-import { conditionIn, type VersionStatus } from "../../../src/core/release/cluster-version.js";
+import type { VersionStatus } from "../../../src/core/release/cluster-version.js";
 import { needing, settings } from "../../inputs/sources/payload/fixtures.js";
 import { claimFor, Signer } from "./signer.js";
 

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, vi } from "vitest";
-import * as api from "../../../src/apps/controllers/olm/api.js";
+import * as api from "../../../src/core/k8s/olm.js";
 import { DEPLOYMENT, EVENT, NAMESPACE, POD } from "../../../src/core/k8s/kinds.js";
 import type { TypeRef } from "../../../src/core/k8s/object.js";
 import type { Cluster } from "../../../src/io/kube/cluster.js";

@@ -1,4 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { pullSecretsOf, readCatalog } from "../../../src/apps/controllers/olm/catalog-reading.js";
+import * as kinds from "../../../src/core/k8s/kinds.js";
 import {
   CATALOG_SOURCE,
   CSV,
@@ -6,9 +8,7 @@ import {
   OPERATOR_CONDITION,
   OPERATOR_GROUP,
   SUBSCRIPTION,
-} from "../../../src/apps/controllers/olm/api.js";
-import { pullSecretsOf, readCatalog } from "../../../src/apps/controllers/olm/catalog-reading.js";
-import * as kinds from "../../../src/core/k8s/kinds.js";
+} from "../../../src/core/k8s/olm.js";
 import { SANDBOX_MARKER } from "../../../src/core/k8s/sandbox-marker.js";
 import { certificateFor } from "../../../src/inputs/sources/bundle/certificates.js";
 import { crdWith } from "../../core/checks/kilns.js";

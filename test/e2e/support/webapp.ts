@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { imageOf, type Version } from "../../../examples/webapp/api.js";
 import { RELEASES } from "../../../examples/webapp/releases.js";
+import { type Condition, storedCondition } from "../../../src/core/k8s/conditions.js";
 import { POD, VOLUME } from "../../../src/core/k8s/kinds.js";
-import { type Condition, conditionOf } from "../../../src/io/runtime/conditions.js";
 import { eventually, type Site } from "./site.js";
 import { type SourceOptions, writeSource } from "./sources.js";
 
@@ -16,7 +16,7 @@ export function webapp(site: Site) {
   const get = async (path: string): Promise<any> =>
     (await cluster.request({ method: "GET", path: `${proxy}${path}` })).body;
   const resource = () => site.get(type, NAME);
-  const ready = async (): Promise<Condition | undefined> => conditionOf(await resource(), "Ready");
+  const ready = async (): Promise<Condition | undefined> => storedCondition(await resource(), "Ready");
 
   return {
     deployment: "webapp-operator",

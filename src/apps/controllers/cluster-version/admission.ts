@@ -1,9 +1,10 @@
+import { conditionIn } from "../../../core/k8s/conditions.js";
 import { parseImage } from "../../../core/k8s/image.js";
 import { DEPLOYMENT, isKind } from "../../../core/k8s/kinds.js";
 import { fullNameOf } from "../../../core/k8s/object.js";
 import { ClusterAccessError, InputError, PawlError } from "../../../core/primitives/errors.js";
 import { listed } from "../../../core/primitives/wording.js";
-import { conditionIn, type VersionStatus } from "../../../core/release/cluster-version.js";
+import type { VersionStatus } from "../../../core/release/cluster-version.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { plan } from "../../../engine/operations/plan.js";
 import type { PlanChoices } from "../../../engine/operations/prepare.js";

@@ -1,4 +1,4 @@
-import { conditionOf, explain } from "../../../core/health/conditions.js";
+import { conditionOf, explain } from "../../../core/k8s/conditions.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { compareSemver, parseSemver, type Semver } from "../../../core/primitives/semver.js";
 import type { HistoryEntry } from "../../../core/release/cluster-version.js";

@@ -1,7 +1,7 @@
+import type { NewCondition } from "../../../core/k8s/conditions.js";
 import { messageOf, PawlError } from "../../../core/primitives/errors.js";
 import { listAt, valueAt } from "../../../core/primitives/json.js";
 import type { Risk } from "../../../core/release/cluster-version.js";
-import type { NewCondition } from "../../../io/runtime/conditions.js";
 import { fetchBytes } from "./fetch.js";
 
 /** Tells whether a PromQL rule matches, and rejects if it cannot tell. */

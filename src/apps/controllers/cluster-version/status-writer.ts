@@ -1,9 +1,9 @@
+import type { NewCondition } from "../../../core/k8s/conditions.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { messageOf } from "../../../core/primitives/errors.js";
 import { jsonEqual } from "../../../core/primitives/json.js";
 import { type VersionStatus, versionStatusOf } from "../../../core/release/cluster-version.js";
 import { pause } from "../../../io/http/abort.js";
-import type { NewCondition } from "../../../io/runtime/conditions.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { updateStatus } from "../../../io/runtime/update.js";
 import { summarised, withConditions } from "./status.js";

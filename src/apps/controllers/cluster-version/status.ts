@@ -1,16 +1,11 @@
+import { conditionIn, type NewCondition } from "../../../core/k8s/conditions.js";
 import { CLUSTER_OPERATOR, isKind } from "../../../core/k8s/kinds.js";
 import { nameOf } from "../../../core/k8s/object.js";
 import { timestampOf } from "../../../core/primitives/timestamp.js";
 import { shortened } from "../../../core/primitives/wording.js";
-import {
-  type HistoryEntry,
-  type ReleaseRef,
-  type StuckManifest,
-  type VersionCondition,
-  type VersionStatus,
-} from "../../../core/release/cluster-version.js";
+import type { HistoryEntry, ReleaseRef, StuckManifest, VersionStatus } from "../../../core/release/cluster-version.js";
 import type { Progress } from "../../../core/release/events.js";
-import { type NewCondition, withCondition } from "../../../io/runtime/conditions.js";
+import { withCondition } from "../../../io/runtime/conditions.js";
 
 // A ClusterVersion's status changes only through these functions, which are pure.
 
@@ -19,10 +14,7 @@ const MOST_NAMED = 10;
 const LONGEST_RISKS = 4000;
 
 export function withConditions(status: VersionStatus, wanted: readonly NewCondition[], now: Date): VersionStatus {
-  const conditions = wanted.reduce<VersionCondition[]>(
-    (list, each) => withCondition(list, each, now),
-    status.conditions,
-  );
+  const conditions = wanted.reduce((list, each) => withCondition(list, each, now), status.conditions);
   return { ...status, conditions };
 }
 
@@ -68,7 +60,7 @@ export const NOT_FAILING: NewCondition = { type: "Failing", status: "False", rea
 
 /** Available and Progressing follow from the rest. */
 export function summarised(status: VersionStatus, now: Date): VersionStatus {
-  const failing = status.conditions.find(({ type }) => type === "Failing");
+  const failing = conditionIn(status, "Failing");
   const applied = status.history.find(({ state }) => state === "Completed")?.version;
   const available: NewCondition =
     applied === undefined

@@ -1,3 +1,4 @@
+import { conditionIn, type NewCondition } from "../../../core/k8s/conditions.js";
 import { pinned } from "../../../core/k8s/image.js";
 import { CLUSTER_OPERATOR, CLUSTER_VERSION } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
@@ -5,10 +6,9 @@ import { backoffMs } from "../../../core/primitives/backoff.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { InputError, InterruptedError } from "../../../core/primitives/errors.js";
 import { listed } from "../../../core/primitives/wording.js";
-import { CLUSTER_VERSION_NAME, conditionIn, type HistoryEntry } from "../../../core/release/cluster-version.js";
+import { CLUSTER_VERSION_NAME, type HistoryEntry } from "../../../core/release/cluster-version.js";
 import type { PlanChoices } from "../../../engine/operations/prepare.js";
 import { linkSignals } from "../../../io/http/abort.js";
-import type { NewCondition } from "../../../io/runtime/conditions.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";
 import type { Selection } from "../../../io/runtime/informer.js";

@@ -1,12 +1,10 @@
-import { conditionOf } from "../../../core/health/conditions.js";
+import { conditionOf, type NewCondition } from "../../../core/k8s/conditions.js";
 import { CLUSTER_OPERATOR, isKind } from "../../../core/k8s/kinds.js";
 import { fullNameOf, type KubeObject, keyOf, type ObjectKey } from "../../../core/k8s/object.js";
-import { objectsAt, stringAt } from "../../../core/primitives/json.js";
 import { timestampOf } from "../../../core/primitives/timestamp.js";
 import { listed } from "../../../core/primitives/wording.js";
 import type { StuckManifest } from "../../../core/release/cluster-version.js";
 import type { Wait } from "../../../core/release/events.js";
-import type { NewCondition } from "../../../io/runtime/conditions.js";
 import { NOT_FAILING } from "./status.js";
 
 /** A run that is resumed takes a moment to reach each of its waits again. */
@@ -54,11 +52,7 @@ export interface Patience {
 }
 
 function ailmentOf(operator: KubeObject | undefined): { reason: string; since?: string } | undefined {
-  const sinceOf = (type: string): string | undefined =>
-    stringAt(
-      objectsAt(operator, "status", "conditions").find((each) => each.type === type),
-      "lastTransitionTime",
-    );
+  const sinceOf = (type: string): string | undefined => operator && conditionOf(operator, type)?.lastTransitionTime;
   if (!operator || !conditionOf(operator, "Available", "True"))
     return { reason: "ClusterOperatorNotAvailable", since: sinceOf("Available") };
   return conditionOf(operator, "Degraded", "True") && { reason: "ClusterOperatorDegraded", since: sinceOf("Degraded") };

@@ -1,13 +1,4 @@
-import type { KubeObject, TypeRef } from "../../../core/k8s/object.js";
-
-export const GROUP = "operators.coreos.com";
-
-export const CATALOG_SOURCE: TypeRef = { apiVersion: `${GROUP}/v1alpha1`, kind: "CatalogSource" };
-export const SUBSCRIPTION: TypeRef = { apiVersion: `${GROUP}/v1alpha1`, kind: "Subscription" };
-export const INSTALL_PLAN: TypeRef = { apiVersion: `${GROUP}/v1alpha1`, kind: "InstallPlan" };
-export const CSV: TypeRef = { apiVersion: `${GROUP}/v1alpha1`, kind: "ClusterServiceVersion" };
-export const OPERATOR_GROUP: TypeRef = { apiVersion: `${GROUP}/v1`, kind: "OperatorGroup" };
-export const OPERATOR_CONDITION: TypeRef = { apiVersion: `${GROUP}/v2`, kind: "OperatorCondition" };
+import type { KubeObject } from "../../../core/k8s/object.js";
 
 export const PREFIX = "pawl.dev/";
 

@@ -1,11 +1,11 @@
 import { isIPv6 } from "node:net";
+import { conditionOf } from "../../../core/k8s/conditions.js";
 import { POD } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
 import { SANDBOX_MARKER } from "../../../core/k8s/sandbox-marker.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { PawlError } from "../../../core/primitives/errors.js";
 import { type JsonObject, objectAt, objectsAt, stringAt, stringsAt } from "../../../core/primitives/json.js";
-import { conditionOf } from "../../../io/runtime/conditions.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Selection } from "../../../io/runtime/informer.js";
 import { controllerOf, ownedBy } from "../../../io/runtime/owners.js";

@@ -1,8 +1,9 @@
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { CSV } from "../../../core/k8s/olm.js";
 import type { Task } from "../../../io/runtime/context.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { deleteByUid } from "../deletion.js";
-import { CSV, RESYNC_MS } from "./api.js";
+import { RESYNC_MS } from "./api.js";
 import { CSVS, withBareMetadata } from "./views.js";
 
 const LABEL = "olm.copiedFrom";

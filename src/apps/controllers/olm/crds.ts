@@ -1,9 +1,9 @@
 import { CRD } from "../../../core/k8s/kinds.js";
 import { type KubeObject, type TypeRef, versionOf } from "../../../core/k8s/object.js";
+import * as olm from "../../../core/k8s/olm.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
 import { fields, installCrds, OPEN, TEXT, TEXTS } from "../crds.js";
-import * as api from "./api.js";
 
 const OPEN_LIST = { type: "array", items: OPEN };
 const APPROVAL = { type: "string", enum: ["Automatic", "Manual"] };
@@ -23,7 +23,7 @@ interface Definition {
 
 const DEFINITIONS: Definition[] = [
   {
-    type: api.CATALOG_SOURCE,
+    type: olm.CATALOG_SOURCE,
     shortNames: ["catsrc"],
     spec: fields({
       sourceType: TEXT,
@@ -42,7 +42,7 @@ const DEFINITIONS: Definition[] = [
     }),
   },
   {
-    type: api.SUBSCRIPTION,
+    type: olm.SUBSCRIPTION,
     shortNames: ["sub", "subs"],
     spec: fields(
       {
@@ -65,7 +65,7 @@ const DEFINITIONS: Definition[] = [
     columns: columns({ Package: ".spec.name", Source: ".spec.source", Channel: ".spec.channel" }),
   },
   {
-    type: api.INSTALL_PLAN,
+    type: olm.INSTALL_PLAN,
     shortNames: ["ip"],
     spec: fields({ clusterServiceVersionNames: TEXTS, approval: APPROVAL, approved: { type: "boolean" } }),
     columns: columns({
@@ -75,7 +75,7 @@ const DEFINITIONS: Definition[] = [
     }),
   },
   {
-    type: api.CSV,
+    type: olm.CSV,
     shortNames: ["csv", "csvs"],
     spec: fields({ install: fields({ strategy: TEXT }, ["strategy"]) }, ["install"]),
     columns: columns({
@@ -86,13 +86,13 @@ const DEFINITIONS: Definition[] = [
     }),
   },
   {
-    type: api.OPERATOR_GROUP,
+    type: olm.OPERATOR_GROUP,
     olderVersion: "v1alpha2",
     shortNames: ["og"],
     spec: fields({ targetNamespaces: TEXTS, selector: OPEN, serviceAccountName: TEXT }),
   },
   {
-    type: api.OPERATOR_CONDITION,
+    type: olm.OPERATOR_CONDITION,
     olderVersion: "v1",
     shortNames: ["condition"],
     spec: fields({ conditions: OPEN_LIST, overrides: OPEN_LIST, serviceAccounts: TEXTS, deployments: TEXTS }),
@@ -111,9 +111,9 @@ function crdOf({ type: { apiVersion, kind }, shortNames, spec, columns, olderVer
   });
   return {
     ...CRD,
-    metadata: { name: `${plural}.${api.GROUP}` },
+    metadata: { name: `${plural}.${olm.OLM_GROUP}` },
     spec: {
-      group: api.GROUP,
+      group: olm.OLM_GROUP,
       scope: "Namespaced",
       names: { kind, plural, shortNames, categories: ["olm"] },
       versions: [versionOf(apiVersion), ...(olderVersion ? [olderVersion] : [])].map(version),

@@ -1,5 +1,6 @@
 import { SECRET } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { CSV } from "../../../core/k8s/olm.js";
 import { InterruptedError, messageOf } from "../../../core/primitives/errors.js";
 import { jsonEqual } from "../../../core/primitives/json.js";
 import type { ReleaseId } from "../../../core/release/release.js";
@@ -13,7 +14,7 @@ import { deleteByUid } from "../deletion.js";
 import { ACCOUNTS, watchReleases } from "../drift.js";
 import { recordEvent } from "../events.js";
 import type { ControllerSettings } from "../program.js";
-import { CSV, FINALIZER, inSameNamespace, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
+import { FINALIZER, inSameNamespace, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
 import { COMPANION_LABEL } from "./companion-store.js";
 import { cleanUpAfterOlm, removeOperator } from "./csv-removal.js";
 import { hasRun, type Lineage, lineagesOf, packageOf, releaseNameOf, wasRolledBack } from "./lineage.js";

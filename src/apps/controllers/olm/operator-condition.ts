@@ -1,5 +1,6 @@
 import { isKind, ROLE, ROLE_BINDING } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { CSV, OLM_GROUP, OPERATOR_CONDITION } from "../../../core/k8s/olm.js";
 import { type JsonObject, jsonEqual, listAt, objectsAt, stringAt, stringsAt } from "../../../core/primitives/json.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
 import type { Context, Task } from "../../../io/runtime/context.js";
@@ -7,7 +8,7 @@ import { ownedBy } from "../../../io/runtime/owners.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { applyUnless } from "../guarded-apply.js";
 import { writeStatus } from "../status.js";
-import { CSV, GROUP, namespaceOf, OPERATOR_CONDITION, RESYNC_MS } from "./api.js";
+import { namespaceOf, RESYNC_MS } from "./api.js";
 import { CONDITIONS } from "./views.js";
 
 function peekCondition(csv: KubeObject, { informer, signal }: Context): Promise<KubeObject | undefined> {
@@ -50,7 +51,7 @@ async function grantAccess(condition: KubeObject, { cluster }: Context): Promise
   const { name, namespace } = condition.metadata;
   const rules = [
     {
-      apiGroups: [GROUP],
+      apiGroups: [OLM_GROUP],
       resources: ["operatorconditions", "operatorconditions/status"],
       resourceNames: [name],
       verbs: ["get", "update", "patch"],

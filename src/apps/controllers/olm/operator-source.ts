@@ -1,5 +1,6 @@
 import { CRD, DEPLOYMENT, isKind, SERVICE_ACCOUNT } from "../../../core/k8s/kinds.js";
 import { type KubeObject, nameOf, refOf, withMetadata } from "../../../core/k8s/object.js";
+import { CSV } from "../../../core/k8s/olm.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { withValueAt } from "../../../core/primitives/field-path.js";
 import { type JsonObject, objectAt, objectsAt } from "../../../core/primitives/json.js";
@@ -8,7 +9,7 @@ import { belongsTo } from "../../../core/release/ownership/labels.js";
 import { bundleSource } from "../../../inputs/sources/bundle/bundle-source.js";
 import type { Located } from "../../../inputs/sources/manifests.js";
 import type { RenderContext, Source } from "../../../inputs/sources/source.js";
-import { CSV, PREFIX } from "./api.js";
+import { PREFIX } from "./api.js";
 import type { Scope } from "./operator-group.js";
 import { withConfig } from "./pod-config.js";
 

@@ -1,9 +1,10 @@
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { CSV, OLM_GROUP } from "../../../core/k8s/olm.js";
 import { PawlError } from "../../../core/primitives/errors.js";
 import { type JsonObject, objectAt, stringsAt } from "../../../core/primitives/json.js";
 import { loadBundle } from "../../../inputs/repositories/olm/index.js";
 import type { Context } from "../../../io/runtime/context.js";
-import { CSV, GROUP, NOTES, namespaceOf, noteOn, PREFIX } from "./api.js";
+import { NOTES, namespaceOf, noteOn, PREFIX } from "./api.js";
 import type { Catalogs } from "./catalogs.js";
 import type { Companions } from "./operator-source.js";
 
@@ -32,7 +33,7 @@ function csvFor(plan: KubeObject, written: JsonObject): KubeObject {
     metadata: {
       name: csvNameIn(plan),
       namespace,
-      labels: { ...asText(objectAt(written, "metadata", "labels")), [`${GROUP}/${component}`]: "" },
+      labels: { ...asText(objectAt(written, "metadata", "labels")), [`${OLM_GROUP}/${component}`]: "" },
       annotations: {
         ...withoutNotes(asText(objectAt(written, "metadata", "annotations"))),
         [NOTES.package]: packageName,

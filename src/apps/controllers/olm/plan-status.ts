@@ -1,13 +1,14 @@
+import { type NewCondition, storedCondition } from "../../../core/k8s/conditions.js";
 import { groupOf, type KubeObject, keyOf, type Ref, versionOf } from "../../../core/k8s/object.js";
+import { CSV } from "../../../core/k8s/olm.js";
 import { type JsonObject, objectsAt } from "../../../core/primitives/json.js";
 import { shortened } from "../../../core/primitives/wording.js";
 import type { Finding } from "../../../core/release/finding.js";
 import type { PlanReport } from "../../../core/release/reports/plan-report.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
-import { conditionOf, type NewCondition } from "../../../io/runtime/conditions.js";
 import { verdictLine } from "../../report/check-text.js";
 import { conditionsFor, writeStatus } from "../status.js";
-import { CSV, noteOn } from "./api.js";
+import { noteOn } from "./api.js";
 import { describeFindings } from "./installer.js";
 import { csvNameIn } from "./plan-bundle.js";
 
@@ -72,7 +73,7 @@ export function reportPlan(
   return writeStatus(cluster, plan, (current) => {
     const review = report
       ? reviewConditions(report)
-      : REVIEW_CONDITIONS.flatMap((type) => conditionOf(current, type) ?? []);
+      : REVIEW_CONDITIONS.flatMap((type) => storedCondition(current, type) ?? []);
     const installed: NewCondition = {
       type: "Installed",
       status: phase === "Complete" ? "True" : "False",

@@ -1,7 +1,7 @@
+import { type NewCondition, storedCondition } from "../../../core/k8s/conditions.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
 import { type JsonObject, objectsAt, stringAt } from "../../../core/primitives/json.js";
 import { deprecationsOf } from "../../../inputs/repositories/olm/index.js";
-import { conditionOf, type NewCondition } from "../../../io/runtime/conditions.js";
 import { cacheKey } from "../../../io/runtime/informer.js";
 import { timestamp } from "../status.js";
 import type { Catalogs } from "./catalogs.js";
@@ -70,7 +70,7 @@ export function deprecationConditions(
 /** What an InstallPlan means for its Subscription. */
 export function standingOf(plan: KubeObject): { state: string; conditions: NewCondition[] } {
   const phase = phaseOf(plan) ?? "Planning";
-  const { reason = phase, message = "" } = conditionOf(plan, "Installed") ?? {};
+  const { reason = phase, message = "" } = storedCondition(plan, "Installed") ?? {};
   if (phase === "Failed") return { state: "UpgradeFailed", conditions: [raised("InstallPlanFailed", reason, message)] };
   const conditions = [raised("InstallPlanPending", phase === "RequiresApproval" ? phase : reason, message)];
   if (reason === BLOCKED) conditions.push(raised("InstallPlanFailed", reason, message));

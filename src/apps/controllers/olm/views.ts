@@ -1,9 +1,17 @@
 import { NAMESPACE } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
+import {
+  CATALOG_SOURCE,
+  CSV,
+  INSTALL_PLAN,
+  OPERATOR_CONDITION,
+  OPERATOR_GROUP,
+  SUBSCRIPTION,
+} from "../../../core/k8s/olm.js";
 import { type JsonObject, objectAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Selection } from "../../../io/runtime/informer.js";
-import * as api from "./api.js";
+import { PREFIX } from "./api.js";
 
 // What the controller watches. Icons, examples and plans are most of these objects, and are not held in memory.
 
@@ -13,9 +21,7 @@ function pick(source: JsonObject | undefined, ...keys: string[]): JsonObject {
 
 export function withBareMetadata(object: KubeObject): KubeObject {
   const { managedFields: _, annotations = {}, ...metadata } = object.metadata;
-  const own = Object.entries(annotations).filter(
-    ([key]) => key.startsWith(api.PREFIX) || key === "olm.targetNamespaces",
-  );
+  const own = Object.entries(annotations).filter(([key]) => key.startsWith(PREFIX) || key === "olm.targetNamespaces");
   return { ...object, metadata: { ...metadata, annotations: Object.fromEntries(own) } };
 }
 
@@ -41,15 +47,15 @@ function slimPlan(plan: KubeObject): KubeObject {
 }
 
 /** OLM copies a CSV into each namespace that it serves. The copies install nothing. */
-export const CSVS: Selection = { ...api.CSV, labelSelector: "!olm.copiedFrom", slim: slimCsv };
-export const PLANS: Selection = { ...api.INSTALL_PLAN, slim: slimPlan };
-export const SUBSCRIPTIONS: Selection = { ...api.SUBSCRIPTION, slim: withBareMetadata };
+export const CSVS: Selection = { ...CSV, labelSelector: "!olm.copiedFrom", slim: slimCsv };
+export const PLANS: Selection = { ...INSTALL_PLAN, slim: slimPlan };
+export const SUBSCRIPTIONS: Selection = { ...SUBSCRIPTION, slim: withBareMetadata };
 export const CATALOG_SOURCES: Selection = {
-  ...api.CATALOG_SOURCE,
+  ...CATALOG_SOURCE,
   slim: (source) => ({ ...withBareMetadata(source), spec: pick(objectAt(source, "spec"), "priority", "configMap") }),
 };
-export const GROUPS: Selection = { ...api.OPERATOR_GROUP, slim: withBareMetadata };
-export const CONDITIONS: Selection = { ...api.OPERATOR_CONDITION, slim: withBareMetadata };
+export const GROUPS: Selection = { ...OPERATOR_GROUP, slim: withBareMetadata };
+export const CONDITIONS: Selection = { ...OPERATOR_CONDITION, slim: withBareMetadata };
 export const NAMESPACES: Selection = { ...NAMESPACE, clusterWide: true, metadataOnly: true, slim: withBareMetadata };
 
 export function byAge({ metadata: a }: KubeObject, { metadata: b }: KubeObject): number {

@@ -1,8 +1,8 @@
+import { conditionOf } from "../../../core/k8s/conditions.js";
 import { fullNameOf, type KubeObject, keyOf, nameOf } from "../../../core/k8s/object.js";
 import { durationOf } from "../../../core/primitives/duration.js";
 import { type JsonObject, jsonEqual, numberAt, objectAt, stringAt } from "../../../core/primitives/json.js";
 import { listed } from "../../../core/primitives/wording.js";
-import { conditionOf } from "../../../io/runtime/conditions.js";
 import type { Context, Task } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";

@@ -1,6 +1,6 @@
+import { type NewCondition, storedCondition } from "../../../core/k8s/conditions.js";
 import { type JsonObject, stringAt } from "../../../core/primitives/json.js";
 import { shortened } from "../../../core/primitives/wording.js";
-import { conditionOf, type NewCondition } from "../../../io/runtime/conditions.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";
 import { conditionsFor, timestamp, writeStatus } from "../status.js";
@@ -69,7 +69,7 @@ export class Conversation {
     return writeStatus(this.#context.cluster, this.#resource, (current) => {
       const failure =
         failed === undefined
-          ? conditionOf(current, "Failed")
+          ? storedCondition(current, "Failed")
           : failed && { ...condition, type: "Failed", status: "True" as const };
       return {
         ...fields,
@@ -117,7 +117,7 @@ export class Conversation {
       [this.#subject.removalField]: "Required",
     };
     // A retry keeps showing why the last attempt failed.
-    const shown = isRetry ? conditionOf(this.#resource, "Ready") : undefined;
+    const shown = isRetry ? storedCondition(this.#resource, "Ready") : undefined;
     await this.report(intent, shown ?? this.#notReady(REASONS[operation].running, "The broker is being asked."), false);
     const query = { accepts_incomplete: this.#subject.acceptsIncomplete ? "true" : undefined };
     const reply = await client.send({ method: isUpdate ? "PATCH" : "PUT", path: pathOf(atBroker), query, body });
@@ -278,7 +278,7 @@ export class Conversation {
   async #mitigate(): Promise<Again> {
     const again = await this.remove();
     if (again) return again;
-    const failure = conditionOf(this.#resource, "Failed");
+    const failure = storedCondition(this.#resource, "Failed");
     const cause = stringAt(this.status, "mitigationCause")?.replace(/\.$/, "");
     const ready = failure
       ? this.#notReady(failure.reason, failure.message ?? "")

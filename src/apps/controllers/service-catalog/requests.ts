@@ -1,10 +1,10 @@
+import { storedCondition } from "../../../core/k8s/conditions.js";
 import { NAMESPACE, SECRET } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
 import { valueScrubber } from "../../../core/k8s/secrets.js";
 import { messageOf, PawlError } from "../../../core/primitives/errors.js";
 import { isJsonObject, type JsonObject, objectAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
 import { parseJson } from "../../../core/primitives/json-text.js";
-import { conditionOf } from "../../../io/runtime/conditions.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { conditionsFor, writeStatus } from "../status.js";
 import type { Resource } from "./api.js";
@@ -95,12 +95,12 @@ export async function refuseBorrowedId(context: Context, resource: Resource, id:
 export async function showSetback(resource: KubeObject, error: unknown, { cluster }: Context): Promise<void> {
   if (
     !(error instanceof Setback) &&
-    (!(error instanceof PawlError) || conditionOf(resource, "Ready")?.status === "True")
+    (!(error instanceof PawlError) || storedCondition(resource, "Ready")?.status === "True")
   )
     return;
   const reason = error instanceof Setback ? error.reason : "ReconcileFailed";
   await writeStatus(cluster, resource, (current) => {
-    const failure = conditionOf(current, "Failed");
+    const failure = storedCondition(current, "Failed");
     const ready = { type: "Ready", status: "False" as const, reason, message: messageOf(error) };
     return { conditions: conditionsFor(current, [ready, ...(failure ? [failure] : [])]) };
   });

@@ -1,5 +1,6 @@
 import { CLAIM, CONFIG_MAP, isKind, SECRET } from "../../k8s/kinds.js";
 import type { KubeObject } from "../../k8s/object.js";
+import { amountOf } from "../../k8s/quantity.js";
 import { withStringDataEncoded } from "../../k8s/secrets.js";
 import { formatPath } from "../../primitives/field-path.js";
 import { type FieldPath, isJsonObject, isList, jsonEqual, objectAt, valueAt } from "../../primitives/json.js";
@@ -7,7 +8,7 @@ import { stringifyJson } from "../../primitives/json-text.js";
 import { listed, shortened } from "../../primitives/wording.js";
 import { valueText } from "../value-text.js";
 import { type FrozenField, frozenFieldsOf } from "./frozen-fields.js";
-import { amountOf, normalForm } from "./normal-form.js";
+import { normalForm } from "./normal-form.js";
 
 /** A change that the server refuses in an update. */
 export interface FrozenChange {

@@ -1,3 +1,4 @@
+import { amountOf } from "../../k8s/quantity.js";
 import { isJsonObject, isList, type JsonObject, stringAt } from "../../primitives/json.js";
 
 /** What the server fills into a pod template or a claim, by the field's name. */
@@ -33,17 +34,6 @@ const DEFAULTS: Readonly<JsonObject> = {
 const FREE_MAPS = new Set(["labels", "annotations", "matchLabels", "nodeSelector", "parameters", "volumeAttributes"]);
 const QUANTITY_MAPS = new Set(["limits", "requests", "overhead"]);
 const QUANTITY_FIELDS = new Set(["sizeLimit", "divisor"]);
-const QUANTITY = /^([+-]?[\d.]+(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
-const POWERS_OF_TEN: Readonly<Record<string, number>> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
-
-/** `1Gi` and `1024Mi` give the same number. Undefined if it is no quantity. */
-export function amountOf(quantity: unknown): number | undefined {
-  if (typeof quantity === "number" || typeof quantity === "bigint") return Number(quantity);
-  const [, digits, binary, decimal = ""] = (typeof quantity === "string" && QUANTITY.exec(quantity)) || [];
-  if (digits === undefined) return undefined;
-  const factor = binary ? 1024 ** ("KMGTPE".indexOf(binary) + 1) : 10 ** (POWERS_OF_TEN[decimal] ?? 0);
-  return Number((Number(digits) * factor).toPrecision(15));
-}
 
 function defaultPullPolicy(image = ""): string {
   const [name = "", digest] = image.split("@");

@@ -1,12 +1,11 @@
 import type { KubeObject, TypeRef } from "../../k8s/object.js";
+import { CSV, SUBSCRIPTION } from "../../k8s/olm.js";
 import { booleanAt, stringAt } from "../../primitives/json.js";
 import type { Facts } from "../../release/facts.js";
 import { describeInstaller, type Installer } from "../../release/ownership/installer.js";
 import { type Surroundings, Unanswered } from "../../release/surroundings.js";
 import type { CheckOptions } from "../rule.js";
 
-const CSV: TypeRef = { apiVersion: "operators.coreos.com/v1alpha1", kind: "ClusterServiceVersion" };
-const SUBSCRIPTION: TypeRef = { apiVersion: "operators.coreos.com/v1alpha1", kind: "Subscription" };
 const EXTENSION: TypeRef = { apiVersion: "olm.operatorframework.io/v1", kind: "ClusterExtension" };
 const APPLICATION: TypeRef = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };
 const FLUX = {

@@ -1,12 +1,12 @@
 import { DEPLOYMENT, isKind, JOB, POD, STATEFUL_SET } from "../../k8s/kinds.js";
 import { selectorMatches } from "../../k8s/label-selector.js";
 import { type KubeObject, keyOf, nameOf, type TypeRef } from "../../k8s/object.js";
+import { amountOf } from "../../k8s/quantity.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { booleanAt, numberAt, objectAt, stringAt, valueAt } from "../../primitives/json.js";
 import { counted, listed } from "../../primitives/wording.js";
 import type { Manifest } from "../../release/release.js";
 import { Unanswered } from "../../release/surroundings.js";
-import { amountOf } from "../immutable/normal-form.js";
 import { listKnown } from "../neighbours.js";
 import { type Found, placeOf, type Upgrade } from "../rule.js";
 import { mayBeUnavailable, podSpecPath, replacesPods, replicasOf, serversOf } from "../workloads.js";

@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../k8s/object.js";
+import { amountOf } from "../../k8s/quantity.js";
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringsAt } from "../../primitives/json.js";
-import { amountOf } from "../immutable/normal-form.js";
 
 /** What one pod takes of a quota's resource, such as `pods`, `cpu` or `limits.memory`. */
 export function usageOf(pod: KubeObject, resource: string, limitRanges: readonly KubeObject[] = []): number {

@@ -2,6 +2,7 @@ import { crdShape, resourcesServedBy } from "../../k8s/crd.js";
 import { API_SERVICE, CRD, isBuiltIn, isKind } from "../../k8s/kinds.js";
 import { isBefore } from "../../k8s/kube-version.js";
 import { apiVersionOf, groupKindOf, type Ref, type TypeRef, versionOf } from "../../k8s/object.js";
+import { CSV } from "../../k8s/olm.js";
 import { stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
 import type { Facts } from "../../release/facts.js";
@@ -45,7 +46,7 @@ function availabilityIn(release: Release, facts: Facts): (type: TypeRef) => Avai
 }
 
 function csvRef({ csvName }: BundleInfo): Ref {
-  return { apiVersion: "operators.coreos.com/v1alpha1", kind: "ClusterServiceVersion", name: csvName };
+  return { ...CSV, name: csvName };
 }
 
 function* tooOld(bundle: BundleInfo | undefined, facts: Facts): Iterable<Found> {

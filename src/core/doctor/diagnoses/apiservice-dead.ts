@@ -1,7 +1,7 @@
-import { conditionOf, describeCondition } from "../../health/conditions.js";
+import { conditionOf, describeCondition } from "../../k8s/conditions.js";
 import { API_SERVICE } from "../../k8s/kinds.js";
 import { fullNameOf, type KubeObject } from "../../k8s/object.js";
-import { objectsAt, stringAt } from "../../primitives/json.js";
+import { stringAt } from "../../primitives/json.js";
 import { backendsOf } from "../../release/backends.js";
 import type { Diagnosis, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry } from "../inquiry.js";
@@ -11,8 +11,7 @@ import { stateOf } from "../outage.js";
 async function troubleOf(inquiry: Inquiry, apiService: KubeObject): Promise<Trouble[]> {
   const available = conditionOf(apiService, "Available");
   const backend = backendsOf(apiService)[0]?.backend;
-  const raw = objectsAt(apiService, "status", "conditions").find(({ type }) => type === "Available");
-  if (!backend || !available || !inquiry.isOverdue(apiService, stringAt(raw, "lastTransitionTime"), BRIEF)) return [];
+  if (!backend || !available || !inquiry.isOverdue(apiService, available.lastTransitionTime, BRIEF)) return [];
   const state = await stateOf(inquiry, backend);
   if (state === "starting") {
     inquiry.leaveOpen(fullNameOf(apiService), "its server is starting");

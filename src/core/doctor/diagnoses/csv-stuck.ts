@@ -1,10 +1,11 @@
 import { DEPLOYMENT } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type Ref, refOf } from "../../k8s/object.js";
+import { CSV } from "../../k8s/olm.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
 import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
-import { beside, CSV, olmObjects, statusText } from "../olm.js";
+import { beside, olmObjects, statusText } from "../olm.js";
 import { GROUP_REASONS, OPERATOR_GROUP_RULE } from "./operatorgroup-invalid.js";
 
 function deploymentsOf(csv: KubeObject): Ref[] {

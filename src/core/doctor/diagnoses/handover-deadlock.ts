@@ -1,4 +1,3 @@
-import { conditionOf } from "../../health/conditions.js";
 import { isReady, phaseOf } from "../../health/pod.js";
 import {
   allowanceOf,
@@ -9,6 +8,7 @@ import {
   type WaitCycle,
   waitCycleIn,
 } from "../../health/wait-cycle.js";
+import { conditionOf } from "../../k8s/conditions.js";
 import { DEPLOYMENT, isKind, REPLICA_SET } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf } from "../../k8s/object.js";
 import type { Diagnosis, Trouble } from "../diagnosis.js";

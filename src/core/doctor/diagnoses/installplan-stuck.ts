@@ -1,10 +1,11 @@
-import { conditionOf, explain } from "../../health/conditions.js";
+import { conditionOf, explain } from "../../k8s/conditions.js";
 import { type KubeObject, nameOf } from "../../k8s/object.js";
+import { INSTALL_PLAN, SUBSCRIPTION } from "../../k8s/olm.js";
 import { objectsAt, stringAt, stringsAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
 import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
-import { beside, INSTALL_PLAN, olmObjects, planNameOf, reinstallAdvice, SUBSCRIPTION, statusText } from "../olm.js";
+import { beside, olmObjects, planNameOf, reinstallAdvice, statusText } from "../olm.js";
 import { ungroupedNamespaces } from "./operatorgroup-invalid.js";
 
 const RULE = "installplan-stuck";

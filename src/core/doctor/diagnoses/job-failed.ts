@@ -1,4 +1,4 @@
-import { conditionOf, explain } from "../../health/conditions.js";
+import { conditionOf, explain } from "../../k8s/conditions.js";
 import { isMigration } from "../../k8s/jobs.js";
 import { CRON_JOB, isKind, JOB } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf } from "../../k8s/object.js";

@@ -1,5 +1,5 @@
-import { conditionsOf, explain } from "../../health/conditions.js";
 import { describeDeletion } from "../../health/deletion.js";
+import { conditionsOf, explain } from "../../k8s/conditions.js";
 import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
 import { listed } from "../../primitives/wording.js";
 import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";

@@ -1,12 +1,13 @@
 import { NAMESPACE } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
+import { CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../k8s/olm.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
 import { shellWord } from "../commands.js";
 import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry } from "../inquiry.js";
-import { beside, CSV, OPERATOR_GROUP, olmObjects, SUBSCRIPTION, statusText } from "../olm.js";
+import { beside, olmObjects, statusText } from "../olm.js";
 
 export const OPERATOR_GROUP_RULE = "operatorgroup-invalid";
 

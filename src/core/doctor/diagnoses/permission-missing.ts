@@ -1,5 +1,5 @@
-import { conditionsOf } from "../../health/conditions.js";
 import { isReady } from "../../health/pod.js";
+import { conditionsOf } from "../../k8s/conditions.js";
 import { SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { fullNameOf, groupOf, type KubeObject, nameOf, type Ref } from "../../k8s/object.js";
 import { identityOf, type ServiceAccountRef } from "../../k8s/rbac.js";

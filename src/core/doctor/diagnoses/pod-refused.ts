@@ -1,5 +1,6 @@
 import { eventsAbout } from "../../health/cause.js";
-import { conditionOf, statusCount } from "../../health/conditions.js";
+import { statusCount } from "../../health/status.js";
+import { conditionOf } from "../../k8s/conditions.js";
 import { DAEMON_SET, DEPLOYMENT, isKind, JOB, STATEFUL_SET } from "../../k8s/kinds.js";
 import type { KubeObject } from "../../k8s/object.js";
 import { booleanAt, numberAt } from "../../primitives/json.js";

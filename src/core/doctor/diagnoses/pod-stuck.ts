@@ -1,7 +1,7 @@
 import { podTrouble } from "../../health/cause.js";
-import { conditionOf } from "../../health/conditions.js";
 import { isReady, phaseOf } from "../../health/pod.js";
 import { allowanceOf } from "../../health/wait-cycle.js";
+import { conditionOf } from "../../k8s/conditions.js";
 import { type KubeObject, keyOf } from "../../k8s/object.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
 import type { Diagnosis, Trouble } from "../diagnosis.js";
@@ -15,8 +15,7 @@ import { wayBack } from "../way-back.js";
 const EXPLANATIONS = new Set(["handover-deadlock", "crash-loop", "memory-kill", "image-unavailable"]);
 
 function unreadyFrom(pod: KubeObject): string | undefined {
-  const ready = objectsAt(pod, "status", "conditions").find(({ type }) => type === "Ready");
-  return stringAt(ready, "lastTransitionTime") ?? pod.metadata.creationTimestamp;
+  return conditionOf(pod, "Ready")?.lastTransitionTime ?? pod.metadata.creationTimestamp;
 }
 
 /** A queue holds a gated pod back on purpose, and a pod that runs to an end need never be ready. */

@@ -1,12 +1,13 @@
-import { conditionOf, explain } from "../../health/conditions.js";
+import { conditionOf, explain } from "../../k8s/conditions.js";
 import { fullNameOf, type KubeObject, nameOf, refOf } from "../../k8s/object.js";
+import { CATALOG_SOURCE, CSV, SUBSCRIPTION } from "../../k8s/olm.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
 import { Unanswered } from "../../release/surroundings.js";
 import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
-import { CATALOG_SOURCE, CSV, olmObjects, reinstallAdvice, SUBSCRIPTION, statusText } from "../olm.js";
+import { olmObjects, reinstallAdvice, statusText } from "../olm.js";
 import { ungroupedNamespaces } from "./operatorgroup-invalid.js";
 
 type Explanation = Pick<Trouble, "cause" | "evidence" | "remedy">;

@@ -1,3 +1,4 @@
+import { conditionOf } from "../../k8s/conditions.js";
 import * as kinds from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, type ObjectKey, refOf, type TypeRef } from "../../k8s/object.js";
 import { isWorkload, podSpecOf } from "../../k8s/workload.js";
@@ -73,9 +74,7 @@ function speaksForItself(user: KubeObject): boolean {
   if (!isWorkload(user)) return true;
   const hasEnded =
     ["Succeeded", "Failed"].includes(stringAt(user, "status", "phase") ?? "") ||
-    objectsAt(user, "status", "conditions").some(
-      ({ type, status }) => (type === "Complete" || type === "Failed") && status === "True",
-    );
+    ["Complete", "Failed"].some((type) => conditionOf(user, type, "True"));
   return !hasEnded && !user.metadata.ownerReferences?.some((owner) => owner.controller && isWorkload(owner));
 }
 

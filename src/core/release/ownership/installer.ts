@@ -1,4 +1,5 @@
 import { groupOf, type KubeObject } from "../../k8s/object.js";
+import { CSV, OLM_GROUP } from "../../k8s/olm.js";
 import { isWorkload } from "../../k8s/workload.js";
 import { releaseOf } from "./labels.js";
 
@@ -51,14 +52,13 @@ const byOlm: Reader = (live) => {
   if (labels["olm.owner"] && (labels["olm.owner.kind"] ?? "ClusterServiceVersion") === "ClusterServiceVersion") {
     return { tool: "olm", name: labels["olm.owner"], namespace: labels["olm.owner.namespace"] ?? namespace };
   }
-  const owner = ownerNamed(live, "operators.coreos.com", "ClusterServiceVersion");
+  const owner = ownerNamed(live, OLM_GROUP, CSV.kind);
   if (owner) return { tool: "olm", name: owner, namespace };
   // A CRD has no owner, since it outlives its operator.
   const alongside = Object.keys(annotations).find((key) => key.startsWith("operatorframework.io/installed-alongside-"));
   const [home, name] = (alongside ? annotations[alongside] : undefined)?.split("/") ?? [];
   if (home && name) return { tool: "olm", name, namespace: home };
-  const isMarked =
-    "olm.managed" in labels || Object.keys(labels).some((key) => key.startsWith("operators.coreos.com/"));
+  const isMarked = "olm.managed" in labels || Object.keys(labels).some((key) => key.startsWith(`${OLM_GROUP}/`));
   return isMarked ? { tool: "olm" } : undefined;
 };
 

@@ -2,6 +2,7 @@ import { appliedFieldsOf } from "../../k8s/content.js";
 import { FIELD_MANAGER } from "../../k8s/field-manager.js";
 import { withFields, withoutFields } from "../../k8s/field-set.js";
 import { groupOf, type KubeObject, type ManagedFieldsEntry } from "../../k8s/object.js";
+import { OLM_GROUP } from "../../k8s/olm.js";
 import { withoutValueAt } from "../../primitives/field-path.js";
 import { type JsonObject, objectAt } from "../../primitives/json.js";
 import type { ReleaseId } from "../release.js";
@@ -12,7 +13,7 @@ import { withFieldsHeld } from "./managed-fields.js";
 /** Not `kubectl-edit`, `kubectl-label` and the like: what a person added by hand is no part of the old version. */
 const KUBECTL_INSTALLS = /^(kubectl(-client-side-apply|-last-applied|-create|-replace)?|before-first-apply)$/;
 const OLM_KEY = /^(olm\.|operators\.coreos\.com\/|operatorframework\.io\/)/;
-const OLM_GROUPS = new Set(["operators.coreos.com", "olm.operatorframework.io"]);
+const OLM_GROUPS = new Set([OLM_GROUP, "olm.operatorframework.io"]);
 
 function isInstalling({ manager = "", subresource }: ManagedFieldsEntry): boolean {
   return !subresource && (isInstallerManager(manager) || KUBECTL_INSTALLS.test(manager));

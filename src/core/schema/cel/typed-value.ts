@@ -1,8 +1,9 @@
+import { parseDurationFormat } from "../../primitives/duration.js";
 import { isJsonObject, isList, type JsonObject, jsonEqual, objectAt, valueAt } from "../../primitives/json.js";
 import { identityOf, itemKeyOf } from "../correlation.js";
 import { isInteger } from "../keywords.js";
 import { SchemaNode } from "../schema-node.js";
-import { parseDate, parseDurationFormat } from "../time.js";
+import { parseDate } from "../time.js";
 import { equals, includes, type ListType, listTypes } from "./comparison.js";
 import { EvaluationError, NoOverload, Unevaluable } from "./failure.js";
 import { timestampOf } from "./library/time.js";

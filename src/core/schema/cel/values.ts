@@ -1,3 +1,4 @@
+import type { Quantity } from "../../k8s/quantity.js";
 import type { Semver } from "../../primitives/semver.js";
 import type { IpAddress, IpPrefix } from "../ip-address.js";
 import type { Url } from "../url.js";
@@ -11,12 +12,6 @@ export interface Timestamp {
   nanos: bigint;
   /** `Z` or `+01:00`. It shows only when the timestamp is printed. */
   zone: string;
-}
-
-export interface Quantity {
-  nanos: bigint;
-  /** The power of ten with which the server holds it in 64 bits. Undefined if it needs a big decimal. */
-  scale: number | undefined;
 }
 
 /** The kinds that JavaScript has no type of its own for. */

@@ -1,6 +1,6 @@
 import { type Denial, denialsIn } from "../../../core/doctor/logs/denials.js";
-import { conditionsOf } from "../../../core/health/conditions.js";
 import { healthOf } from "../../../core/health/health-of.js";
+import { conditionsOf } from "../../../core/k8s/conditions.js";
 import { CRD } from "../../../core/k8s/kinds.js";
 import { type KubeObject, type Ref, refOf } from "../../../core/k8s/object.js";
 import { ApiError } from "../../../io/kube/api-error.js";

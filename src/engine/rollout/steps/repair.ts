@@ -1,5 +1,6 @@
-import { conditionOf, statusCount } from "../../../core/health/conditions.js";
 import { healthOf } from "../../../core/health/health-of.js";
+import { statusCount } from "../../../core/health/status.js";
+import { conditionOf } from "../../../core/k8s/conditions.js";
 import { isKind, JOB } from "../../../core/k8s/kinds.js";
 import { formatSelector } from "../../../core/k8s/label-selector.js";
 import { type KubeObject, keyOf, type Ref, refOf } from "../../../core/k8s/object.js";

@@ -1,4 +1,5 @@
 import { groupOf, type Ref } from "../../../core/k8s/object.js";
+import { CSV, OLM_GROUP } from "../../../core/k8s/olm.js";
 import { formatOrigin, InputError, type Origin } from "../../../core/primitives/errors.js";
 import { objectAt, stringAt, valueAt } from "../../../core/primitives/json.js";
 import type { Finding } from "../../../core/release/finding.js";
@@ -6,8 +7,7 @@ import type { Manifest } from "../../../core/release/release.js";
 import { errorAt, type Located, manifestOf } from "../manifests.js";
 import { Field } from "./field.js";
 
-const OLM_GROUP = "operators.coreos.com";
-export const CSV_KIND = "ClusterServiceVersion";
+export const CSV_KIND = CSV.kind;
 
 /** A bundle's manifests, told apart. */
 export interface BundleContents {
@@ -34,7 +34,7 @@ export function isPackageFile({ value }: Located): boolean {
 
 /** A finding about the bundle as a whole. */
 export function bundleNote(csv: Field, origin: Origin, note: Omit<Finding, "object" | "origin">): Finding {
-  const object: Ref = { apiVersion: `${OLM_GROUP}/v1alpha1`, kind: CSV_KIND, name: csv.at("metadata", "name").text() };
+  const object: Ref = { ...CSV, name: csv.at("metadata", "name").text() };
   return { ...note, object, origin };
 }
 

@@ -1,5 +1,6 @@
 import { CRD, isKind, MUTATING_WEBHOOK, VALIDATING_WEBHOOK } from "../../../core/k8s/kinds.js";
 import type { TypeRef } from "../../../core/k8s/object.js";
+import { OLM_GROUP } from "../../../core/k8s/olm.js";
 import { withValueAt } from "../../../core/primitives/field-path.js";
 import { booleanAt, type JsonObject } from "../../../core/primitives/json.js";
 import type { Manifest, ReleaseId } from "../../../core/release/release.js";
@@ -31,7 +32,7 @@ function clientConfigOf({ definition, service, caBundle }: Endpoint, defaultPath
 /** OLM's guard against a webhook that could stop its own repair. */
 function checkRule(rule: Field): void {
   const [groups, resources] = [rule.at("apiGroups").texts(), rule.at("resources").texts()];
-  const group = groups.find((each) => each === "*" || each === "operators.coreos.com");
+  const group = groups.find((each) => each === "*" || each === OLM_GROUP);
   if (group) throw rule.at("apiGroups").error(`covers "${group}", which a bundle's webhook may not`);
   const coversWebhooks = resources.some((each) => /^\*|^(?:mutating|validating)webhookconfiguration/i.test(each));
   if (coversWebhooks && groups.includes("admissionregistration.k8s.io")) {

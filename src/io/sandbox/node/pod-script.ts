@@ -1,10 +1,10 @@
 import { isKind, JOB } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { durationOf } from "../../../core/primitives/duration.js";
 import { stringAt } from "../../../core/primitives/json.js";
 
 const PREFIX = "sandbox.pawl.dev/";
 const OUTCOMES = ["crash", "image-pull", "unready", "unschedulable", "crash-later"] as const;
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const CRASH_LATER_MS = 2000;
 
 /** What a pod's annotations ask of the node. */
@@ -28,16 +28,10 @@ export type PodState =
 
 export const COMPLETED: Exit = { exitCode: 0, reason: "Completed" };
 
-function millisecondsOf(duration: string): number | undefined {
-  if (duration === "0") return 0;
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?)(ms|s|m|h)$/.exec(duration) ?? [];
-  return amount === undefined ? undefined : Number(amount) * (UNIT_MS[unit] ?? 0);
-}
-
 export function scriptOf(pod: KubeObject): Script {
   const read = (name: string): string | undefined => stringAt(pod.metadata.annotations, PREFIX + name) || undefined;
   const outcome = OUTCOMES.find((known) => known === read("outcome"));
-  const delay = (name: string): number | undefined => millisecondsOf(read(name) ?? "0");
+  const delay = (name: string): number | undefined => durationOf(read(name) ?? "0");
   const badDelay = ["start-delay", "stop-delay"].find((name) => delay(name) === undefined);
   let mistake = badDelay && `the annotation ${PREFIX}${badDelay} must be a duration such as 3s`;
   if (read("outcome") && !outcome) mistake = `the annotation ${PREFIX}outcome must be one of ${OUTCOMES.join(", ")}`;

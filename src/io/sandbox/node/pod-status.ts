@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { conditionOf } from "../../../core/k8s/conditions.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt, valueAt } from "../../../core/primitives/json.js";
 import { timestampOf } from "../../../core/primitives/timestamp.js";
@@ -91,8 +92,7 @@ function initContainerStatus(moment: Moment, container: JsonObject, previous: Js
 /** For a strategic merge patch, where null clears the reason that the condition had before. */
 export function condition(pod: KubeObject, type: string, now: number, failure?: Partial<Warning>): JsonObject {
   const status = failure ? "False" : "True";
-  const same = objectsAt(pod, "status", "conditions").find((old) => old.type === type && old.status === status);
-  const lastTransitionTime = same?.lastTransitionTime ?? timestampOf(now);
+  const lastTransitionTime = conditionOf(pod, type, status)?.lastTransitionTime ?? timestampOf(now);
   return { type, status, lastTransitionTime, reason: failure?.reason ?? null, message: failure?.message ?? null };
 }
 

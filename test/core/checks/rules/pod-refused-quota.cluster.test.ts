@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { amountOf } from "../../../../src/core/checks/immutable/normal-form.js";
 import { usageOf } from "../../../../src/core/checks/pods/usage.js";
+import { amountOf } from "../../../../src/core/k8s/quantity.js";
 import { messageOf } from "../../../../src/core/primitives/errors.js";
 import type { JsonObject } from "../../../../src/core/primitives/json.js";
 import { barePod, deployment, object } from "../../../engine/operations/apply/objects.js";

@@ -7,8 +7,9 @@ import {
   withTarget,
 } from "../../../../src/apps/controllers/cluster-version/status.js";
 import { StuckClock } from "../../../../src/apps/controllers/cluster-version/stuck.js";
+import { conditionIn } from "../../../../src/core/k8s/conditions.js";
 import * as kinds from "../../../../src/core/k8s/kinds.js";
-import { conditionIn, type VersionStatus } from "../../../../src/core/release/cluster-version.js";
+import type { VersionStatus } from "../../../../src/core/release/cluster-version.js";
 import type { Wait } from "../../../../src/core/release/events.js";
 import type { Plan } from "../../../../src/core/release/step.js";
 import { progressOf } from "../../../../src/engine/ledger/journal.js";

@@ -1,40 +1,14 @@
+import { ONE, parseQuantity, type Quantity } from "../../../k8s/quantity.js";
 import { sign } from "../comparison.js";
 import { fail, Unevaluable } from "../failure.js";
-import { Boxed, type Quantity, type Value } from "../values.js";
+import { Boxed, type Value } from "../values.js";
 import { fitsInt } from "./numbers.js";
 import { type Overload, orderingOf, overload } from "./overload.js";
 
-const SYNTAX = /^(?=.)([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|[eE]([+-]?\d+)|([numkMGTPE]?))$/;
-const POWERS_OF_TEN: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
-const ONE = 1_000_000_000n;
-const LARGEST_BINARY = (2n ** 63n - 1n) * ONE;
-const MOST_DIGITS = 1000;
-
-/** `digits` times ten to the `power`, rounded up to a whole number. */
-function scaled(digits: bigint, power: number): bigint {
-  const factor = 10n ** BigInt(Math.abs(power));
-  return power >= 0 ? digits * factor : (digits + factor - 1n) / factor;
-}
-
-/** Whether the server holds these digits, times two to the power of `twos`, in a 64-bit integer. */
-function isShort(whole: string, fraction: string, twos: number): boolean {
-  return twos > 0 ? fraction === "" && whole.length + twos * 0.3 <= 14 : (whole + fraction).length <= 18;
-}
-
 function readQuantity(text: string): Quantity | undefined {
-  const match = SYNTAX.exec(text);
-  if (!match) return undefined;
-  const [, minus, digits = "", fraction = "", binary, exponent, suffix = ""] = match;
-  const whole = digits.replace(/^0+/, "") || "0";
-  const twos = binary ? 10 * ("KMGTPE".indexOf(binary) + 1) : 0;
-  const scale = Number(exponent ?? POWERS_OF_TEN[suffix] ?? 0) - fraction.length;
-  if (Math.abs(scale) + whole.length > MOST_DIGITS) throw new Unevaluable("it reads a quantity of too many digits");
-  const exact = scaled(BigInt(whole + fraction) << BigInt(twos), scale + 9);
-  const nanos = binary && exact > LARGEST_BINARY ? LARGEST_BINARY : exact;
-  const isCompact = isShort(whole, fraction, twos) && scale >= -9;
-  // A suffix alone passes for zero, except where the server parses a big decimal.
-  if (!isCompact && digits + fraction === "") return undefined;
-  return { nanos: minus === "-" ? -nanos : nanos, scale: isCompact ? scale : undefined };
+  const quantity = parseQuantity(text);
+  if (quantity === "too long") throw new Unevaluable("it reads a quantity of too many digits");
+  return quantity;
 }
 
 /** The server goes by how it holds the quantity: `1000m` is no integer. */

@@ -1,4 +1,5 @@
-import { parseGoDuration, parseTimestamp, SECOND } from "../../time.js";
+import { parseGoDuration, SECOND } from "../../../primitives/duration.js";
+import { parseTimestamp } from "../../time.js";
 import { fail } from "../failure.js";
 import { meter } from "../meter.js";
 import { Boxed, type Timestamp, type Value } from "../values.js";

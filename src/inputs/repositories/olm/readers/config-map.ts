@@ -1,4 +1,5 @@
 import { deflateSync } from "node:zlib";
+import { CSV } from "../../../../core/k8s/olm.js";
 import { InputError } from "../../../../core/primitives/errors.js";
 import { isJsonObject, stringAt } from "../../../../core/primitives/json.js";
 import { stringifyJson } from "../../../../core/primitives/json-text.js";
@@ -45,9 +46,8 @@ function bundlesOf(file: PackageFile, documents: readonly Located[], draft: Draf
 
 export function addConfigMap(draft: Draft, name: string, data: Readonly<Record<string, string>>): void {
   const crd = { apiVersion: "apiextensions.k8s.io/v1beta1", kind: "CustomResourceDefinition" };
-  const csv = { apiVersion: "operators.coreos.com/v1alpha1", kind: CSV_KIND };
   const documents = [
-    ...typed(listIn(name, data, "clusterServiceVersions"), csv),
+    ...typed(listIn(name, data, "clusterServiceVersions"), CSV),
     ...typed(listIn(name, data, "customResourceDefinitions"), crd),
   ];
   for (const item of listIn(name, data, "packages")) {
