@@ -1,9 +1,10 @@
 import { type KubeObject, keyOf, type TypeRef } from "../../core/k8s/object.js";
 import { messageOf } from "../../core/primitives/errors.js";
 import type { Listing } from "../../core/release/reports/dashboard.js";
-import { pause } from "../../io/http/abort.js";
+import { linkSignals, pause } from "../../io/http/abort.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { Cluster, ListOptions } from "../../io/kube/cluster.js";
+import { Informer } from "../../io/runtime/informer.js";
 
 const RETRY_MS = 3000;
 /** A refusal seldom changes, and each one is a line in somebody's audit log. */
@@ -17,12 +18,15 @@ export interface Scope {
   onChange: () => void;
 }
 
+type Slim<Row> = KubeObject & { row: Row };
+
 /** Follows one kind, whether or not it is served yet. It keeps only rows, so no object's other fields can leak. */
 export class Feed<Row> {
   readonly #scope: Scope;
   readonly #type: TypeRef;
   readonly #rowOf: (object: KubeObject) => Row;
-  #rows = new Map<string, Row>();
+  /** The last one that got a list. Its rows stay on the page while the watch fails. */
+  #informer: Informer<Slim<Row>> | undefined;
   #standing: Omit<Listing<Row>, "rows"> = { state: "loading" };
 
   constructor(scope: Scope, type: TypeRef, rowOf: (object: KubeObject) => Row) {
@@ -32,8 +36,8 @@ export class Feed<Row> {
   }
 
   get listing(): Listing<Row> {
-    const sorted = [...this.#rows].sort(([a], [b]) => (a < b ? -1 : 1));
-    return { ...this.#standing, rows: sorted.map(([, row]) => row) };
+    const sorted = (this.#informer?.known() ?? []).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+    return { ...this.#standing, rows: sorted.map(({ row }) => row) };
   }
 
   /** Ends only with the signal. */
@@ -56,7 +60,7 @@ export class Feed<Row> {
     const { cluster, namespace, signal } = this.#scope;
     const resource = (await cluster.discover({ signal })).find(this.#type);
     if (!resource) {
-      this.#rows.clear();
+      this.#informer = undefined;
       this.#standing = { state: "unserved" };
       return;
     }
@@ -68,14 +72,28 @@ export class Feed<Row> {
     }
   }
 
+  #slim(object: KubeObject): Slim<Row> {
+    const { name, namespace, uid, resourceVersion } = object.metadata;
+    return { ...this.#type, metadata: { name, namespace, uid, resourceVersion }, row: this.#rowOf(object) };
+  }
+
+  /** Rejects at the informer's first failure, since the next attempt may need discovery or a narrower scope. */
   async #watch(namespace: string | undefined, options: ListOptions, note?: string): Promise<void> {
-    const { cluster, signal, onChange } = this.#scope;
-    for await (const event of cluster.watch({ ...this.#type, namespace }, { ...options, signal })) {
-      if (event.type === "listed") this.#rows = new Map(event.objects.map((each) => [keyOf(each), this.#rowOf(each)]));
-      else if (event.type === "deleted") this.#rows.delete(keyOf(event.object));
-      else this.#rows.set(keyOf(event.object), this.#rowOf(event.object));
-      this.#standing = { state: "listed", note };
-      onChange();
-    }
+    const { cluster, onChange } = this.#scope;
+    const failed = new AbortController();
+    const { signal, unlink } = linkSignals(this.#scope.signal, failed.signal);
+    const informer = new Informer<Slim<Row>>(
+      cluster,
+      { ...this.#type, ...options, slim: (object) => this.#slim(object) },
+      { namespaces: namespace === undefined ? undefined : [namespace], onError: (error) => failed.abort(error) },
+    );
+    informer.onChange(onChange);
+    const running = informer.run(signal).finally(unlink);
+    await informer.list(signal);
+    this.#informer = informer;
+    this.#standing = { state: "listed", note };
+    onChange();
+    await running;
+    failed.signal.throwIfAborted();
   }
 }

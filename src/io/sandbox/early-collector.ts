@@ -1,9 +1,9 @@
 import { CRD } from "../../core/k8s/kinds.js";
-import { groupOf, type KubeObject, keyOf } from "../../core/k8s/object.js";
+import { groupOf } from "../../core/k8s/object.js";
 import { messageOf } from "../../core/primitives/errors.js";
 import { pause } from "../http/abort.js";
 import type { Cluster } from "../kube/cluster.js";
-import { Mirror } from "./node/mirror.js";
+import { type Change, Informer } from "../runtime/informer.js";
 import type { Command, Programs } from "./programs.js";
 
 /** The controller manager looks for new kinds every 30 s, and no flag changes that. */
@@ -21,9 +21,6 @@ export class EarlyCollector {
   readonly #cluster: Cluster;
   readonly #programs: Programs;
   readonly #command: Command;
-  readonly #crds = new Mirror(CRD);
-  /** The UID and generation of each CRD, by name. */
-  readonly #seen = new Map<string, string>();
   /** When each CRD that is not yet served came or changed, by name. */
   readonly #awaited = new Map<string, number>();
   #startedAt = -Infinity;
@@ -39,8 +36,9 @@ export class EarlyCollector {
     const onError = (error: unknown): void => {
       if (!signal.aborted) log(`${this.#command.name}: ${messageOf(error)}`);
     };
-    const onChange = (crd: KubeObject): void => this.#note(crd);
-    const following = this.#crds.follow(this.#cluster, { signal, metadataOnly: true, onChange, onError });
+    const crds = new Informer(this.#cluster, { ...CRD, metadataOnly: true }, { onError });
+    crds.onChange((change) => this.#note(change));
+    const following = crds.run(signal);
     while (!signal.aborted) {
       await pause(POLL_MS, signal)
         .then(() => this.#reconcile(signal))
@@ -49,15 +47,11 @@ export class EarlyCollector {
     await following;
   }
 
-  #note(crd: KubeObject): void {
-    const { name, uid, generation } = crd.metadata;
-    const edition = `${uid}/${generation}`;
-    if (!this.#crds.get(keyOf(crd))) {
-      this.#seen.delete(name);
-      this.#awaited.delete(name);
-    } else if (this.#seen.get(name) !== edition && !crd.metadata.deletionTimestamp) {
-      this.#seen.set(name, edition);
-      this.#awaited.set(name, performance.now());
+  #note({ before, after }: Change): void {
+    if (!after) {
+      if (before) this.#awaited.delete(before.metadata.name);
+    } else if (after.metadata.generation !== before?.metadata.generation && !after.metadata.deletionTimestamp) {
+      this.#awaited.set(after.metadata.name, performance.now());
     }
   }
 

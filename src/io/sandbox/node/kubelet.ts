@@ -1,4 +1,4 @@
-import { type KubeObject, type ObjectKey, refOf } from "../../../core/k8s/object.js";
+import { type KubeObject, refOf } from "../../../core/k8s/object.js";
 import { requirementsOf, shortfallOf } from "../../../core/k8s/pod-requirements.js";
 import { type JsonObject, listAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
 import type { Cluster } from "../../kube/cluster.js";
@@ -29,7 +29,7 @@ function hasEnded(pod: KubeObject): boolean {
 export class Kubelet {
   readonly #cluster: Cluster;
   readonly #signal: AbortSignal;
-  readonly #memories = new Map<ObjectKey, Memory>();
+  readonly #memories = new Map<string, Memory>();
   #podsSeen = 0;
 
   constructor(cluster: Cluster, signal: AbortSignal) {
@@ -37,12 +37,12 @@ export class Kubelet {
     this.#signal = signal;
   }
 
-  hasStarted(key: ObjectKey): boolean {
+  hasStarted(key: string): boolean {
     return this.#memories.get(key)?.run !== undefined;
   }
 
   /** Resolves with the milliseconds until the pod's next change, if one is due. */
-  async reconcile(key: ObjectKey, pod: KubeObject | undefined): Promise<number | undefined> {
+  async reconcile(key: string, pod: KubeObject | undefined): Promise<number | undefined> {
     if (!pod) {
       this.#memories.delete(key);
       return undefined;
@@ -56,7 +56,7 @@ export class Kubelet {
     return undefined;
   }
 
-  #memoryOf(key: ObjectKey, { metadata: { uid } }: KubeObject): Memory {
+  #memoryOf(key: string, { metadata: { uid } }: KubeObject): Memory {
     const known = this.#memories.get(key);
     if (known && known.uid === uid) return known;
     const memory = { uid, ip: podIp(++this.#podsSeen) };

@@ -4,8 +4,8 @@ import { type KubeObject, keyOf, type ObjectKey, type Ref, refOf } from "../../.
 import { requirementsOf } from "../../../core/k8s/pod-requirements.js";
 import { type JsonObject, jsonEqual, objectAt, stringAt, stringsAt, valueAt } from "../../../core/primitives/json.js";
 import type { Cluster } from "../../kube/cluster.js";
+import type { Informer } from "../../runtime/informer.js";
 import { warn } from "./events.js";
-import type { Mirror } from "./mirror.js";
 import { PROVISIONER } from "./registration.js";
 
 function claimOf(volume: KubeObject): Ref | undefined {
@@ -55,21 +55,21 @@ function volumeFor(claim: KubeObject, storageClass: KubeObject): KubeObject {
 /** Does for claims and volumes what the binder and a provisioner would. No volume holds any data. */
 export class Storage {
   readonly #cluster: Cluster;
-  readonly #mirrors: { pods: Mirror; volumes: Mirror };
+  readonly #informers: { pods: Informer; volumes: Informer };
   readonly #signal: AbortSignal;
-  readonly #warned = new Set<ObjectKey>();
+  readonly #warned = new Set<string>();
 
-  constructor(cluster: Cluster, mirrors: { pods: Mirror; volumes: Mirror }, signal: AbortSignal) {
+  constructor(cluster: Cluster, informers: { pods: Informer; volumes: Informer }, signal: AbortSignal) {
     this.#cluster = cluster;
-    this.#mirrors = mirrors;
+    this.#informers = informers;
     this.#signal = signal;
   }
 
-  async reconcileClaim(key: ObjectKey, claim: KubeObject | undefined): Promise<void> {
+  async reconcileClaim(key: string, claim: KubeObject | undefined): Promise<void> {
     if (!claim) this.#warned.delete(key);
     if (!claim || claim.metadata.deletionTimestamp) return;
     if (stringAt(claim, "status", "phase") === "Bound") return this.#markBound(claim);
-    const volume = this.#mirrors.volumes.all().find((candidate) => suits(candidate, claim));
+    const volume = this.#informers.volumes.known().find((candidate) => suits(candidate, claim));
     if (!volume) return this.#provision(key, claim);
 
     // The volume is taken first, at the version that was seen, so that two claims cannot share it.
@@ -95,7 +95,7 @@ export class Storage {
     }
   }
 
-  async #provision(key: ObjectKey, claim: KubeObject): Promise<void> {
+  async #provision(key: string, claim: KubeObject): Promise<void> {
     const name = classOf(claim);
     if (name === "" || stringAt(claim, "spec", "volumeName")) return;
     const storageClass = await this.#cluster.get({ ...STORAGE_CLASS, name }, { signal: this.#signal });
@@ -106,12 +106,12 @@ export class Storage {
       return;
     }
     if (storageClass.provisioner === "kubernetes.io/no-provisioner") return;
-    if (storageClass.volumeBindingMode === "WaitForFirstConsumer" && !this.#hasConsumer(key)) return;
+    if (storageClass.volumeBindingMode === "WaitForFirstConsumer" && !this.#hasConsumer(keyOf(claim))) return;
     await this.#cluster.create(volumeFor(claim, storageClass), { signal: this.#signal });
   }
 
   #hasConsumer(claim: ObjectKey): boolean {
-    return this.#mirrors.pods.all().some((pod) => requirementsOf(pod).some(({ ref }) => keyOf(ref) === claim));
+    return this.#informers.pods.known().some((pod) => requirementsOf(pod).some(({ ref }) => keyOf(ref) === claim));
   }
 
   /** The capacity follows the request, which is all that expanding a simulated volume takes. */
