@@ -1,24 +1,22 @@
 // Builds dist/: the command line with its dependencies inlined (it starts faster), the library, and its types.
 import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { build as buildInGroups } from "rolldown";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 // The code that starts a thread looks for its file beside itself.
 const workers = { "audit-worker": "src/engine/operations/catalog/audit-worker.ts" };
 
-/**
- * Node spends half a millisecond on each file that it loads, and one file for each set of lazy imports makes a hundred
- * for a command. So what most commands need is kept in three, each with all that it imports and the earlier ones lack.
- */
-const groups = [
-  { name: "start", test: /src[\\/]cli[\\/]program\.ts$/ },
-  { name: "checks", test: /src[\\/](?:engine[\\/]check|sources[\\/]open)\.ts$/ },
-  { name: "rollout", test: /src[\\/](?:engine[\\/](?:apply|uninstall)|kube[\\/]connect)\.ts$/ },
-];
+const forNode = {
+  absWorkingDir: root,
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+};
 
 function licenceNotices(inputs) {
   const folders = new Set(inputs.map((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0]).filter(Boolean));
@@ -33,21 +31,15 @@ function licenceNotices(inputs) {
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
 const [commandLine, pages] = await Promise.all([
-  buildInGroups({
-    cwd: root,
-    input: { pawl: "src/apps/cli/main.ts", ...workers },
-    platform: "node",
-    transform: { target: "node20" },
-    preserveEntrySignatures: false,
-    checks: { ineffectiveDynamicImport: false },
-    // Node loads CommonJS faster.
-    output: {
-      dir: join(root, "dist/cli"),
-      format: "cjs",
-      strict: true,
-      codeSplitting: { groups },
-      comments: { jsdoc: false },
+  build({
+    ...forNode,
+    entryPoints: { pawl: "src/apps/cli/main.ts", ...workers },
+    outdir: "dist/cli",
+    // The dependencies that are CommonJS require Node's own modules.
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
     },
+    metafile: true,
   }),
   // A page holds its script and style, which the command line reads from beside itself when it makes one.
   build({
@@ -63,21 +55,16 @@ const [commandLine, pages] = await Promise.all([
     metafile: true,
   }),
   build({
-    absWorkingDir: root,
+    ...forNode,
     entryPoints: { engine: "src/engine/index.ts", operator: "src/io/runtime/index.ts", ...workers },
     outdir: "dist/lib",
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    target: "node20",
     packages: "external",
   }),
 ]);
-writeFileSync(join(root, "dist/cli/package.json"), '{ "type": "commonjs" }\n');
+// An image holds this folder alone.
+writeFileSync(join(root, "dist/cli/package.json"), '{ "type": "module" }\n');
 chmodSync(join(root, "dist/cli/pawl.js"), 0o755);
-const inlined = commandLine.output.flatMap(({ moduleIds }) => moduleIds.map((id) => relative(root, id)));
-const notices = licenceNotices([...inlined, ...Object.keys(pages.metafile.inputs)]);
+const notices = licenceNotices([commandLine, pages].flatMap(({ metafile }) => Object.keys(metafile.inputs)));
 writeFileSync(join(root, "dist/cli/THIRD-PARTY-LICENCES.txt"), notices.join("\n\n"));
 execFileSync(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), "-p", "tsconfig.build.json"], {
   cwd: root,

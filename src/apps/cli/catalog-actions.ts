@@ -13,7 +13,6 @@ import type { OutputFlags } from "./flags.js";
 import { interruptionSignal } from "./interruption.js";
 import { asInputError, openAndWarn, problemsOf } from "./open-catalog.js";
 import { type WaiverFlags, waiverOptionsOf } from "./rule-flags.js";
-import { tuneForShortRun } from "./short-run.js";
 import { print, printJson } from "./streams.js";
 
 export interface CatalogFlags extends OutputFlags, WaiverFlags {
@@ -116,10 +115,7 @@ export async function path(flags: CatalogFlags, [location = "", packageName = ""
 export async function audit(flags: CatalogFlags, [location = "", only]: Args): Promise<void> {
   const { auditCatalog } = await import("../../engine/operations/catalog/audit.js");
   const bar = await countBar("Auditing packages");
-  const onProgress = (done: number, total: number): void => {
-    if (done === 0) tuneForShortRun();
-    bar.show(done, total);
-  };
+  const onProgress = (done: number, total: number): void => bar.show(done, total);
   const options = { ...(await edgeOptionsOf(flags)), only, threads: flags.threads, onProgress };
   const report = await auditCatalog(location, { ...options, charts: isPicture(flags) })
     .catch(asInputError)

@@ -70,7 +70,6 @@ async function run(flags: Flags): Promise<void> {
     cluster.close();
     throw error;
   }
-  (await import("../controllers/idle-memory.js")).trimMemoryWhenIdle();
   // On a workstation nothing probes it, and no port is opened unasked.
   const listen = process.env.HEALTH_PORT ? fromPod.listen : undefined;
   await runOperator(controllerOperator(fronts), { cluster, log, namespace, watch: "all", listen });

@@ -72,13 +72,11 @@ export async function runOperation(
   flags: OperationFlags,
   operate: (cluster: Cluster, id: ReleaseId, options: OperationOptions) => Promise<Finished>,
 ): Promise<void> {
-  const { tuneForShortRun } = await import("./short-run.js");
   const printer = await (await import("./event-printer.js")).eventPrinter(flags.output);
   const { timeout: timeoutMs, settle: settleMs, rerunFailed, removeFinalizer: removeFinalizers } = flags;
   const { outcome } = await withCluster(
     flags,
     ({ cluster, namespace, signal }) => {
-      tuneForShortRun();
       const options = { ...printer, timeoutMs, settleMs, rerunFailed, removeFinalizers, signal };
       return operate(cluster, { name, namespace }, options);
     },

@@ -1,7 +1,6 @@
 import type { KubeObject } from "../k8s/object.js";
 import { type JsonObject, stringAt } from "../primitives/json.js";
 import { METADATA, resourceViolations } from "./object-meta.js";
-import { withPatterns } from "./pattern.js";
 import type { SchemaNode } from "./schema-node.js";
 import { duplicatesIn, pathOf, type Site, structureOf } from "./structure.js";
 import type { Unevaluated, Validation, Violation } from "./validation.js";
@@ -45,7 +44,7 @@ export async function validateResource(
 ): Promise<Validation> {
   const { old, ratcheting = true } = options;
   const { resources, keyedLists, ruled } = structureOf(object, old, root);
-  const values = await withPatterns(() => validateValue(object, root, [], ratcheting ? old : undefined));
+  const values = validateValue(object, root, [], ratcheting ? old : undefined);
   const duplicates = keyedLists.flatMap(duplicatesIn);
   // With or without ratcheting, one duplicate anywhere in the old object excuses all in the new.
   const excused =
@@ -58,7 +57,7 @@ export async function validateResource(
     return { violations, unevaluated: [...values.unevaluated, skipped(ruled)] };
   }
   const { checkRules } = await (cel ??= import("./cel/rules.js"));
-  const rules = await withPatterns(() => checkRules(ruled, ratcheting));
+  const rules = checkRules(ruled, ratcheting);
   return {
     violations: [...violations, ...rules.violations],
     unevaluated: [...values.unevaluated, ...rules.unevaluated],

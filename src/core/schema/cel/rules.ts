@@ -103,7 +103,7 @@ function check(rule: JsonObject, site: Site, ratcheting: boolean, found: Validat
   }
 }
 
-/** The `x-kubernetes-validations` of one object. Use it inside `withPatterns`. */
+/** The `x-kubernetes-validations` of one object. */
 export function checkRules(sites: readonly Site[], ratcheting: boolean): Validation {
   const found: Validation = { violations: [], unevaluated: [] };
   meter.startObject();

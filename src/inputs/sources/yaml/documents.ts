@@ -3,7 +3,6 @@ import { InputError } from "../../../core/primitives/errors.js";
 import type { FieldPath } from "../../../core/primitives/json.js";
 import { LIMITS } from "../limits.js";
 import { type AliasBudget, expand, needsExpanding, newAliasBudget } from "./expand.js";
-import { readUsualYaml } from "./fast-reader.js";
 import { LOAD_OPTIONS, lineFinder, repeatFinder } from "./lines.js";
 import type { Repeat } from "./repeats.js";
 import { type Chunk, countLineBreaks, leadingJson, type Parsed, splitAtObjects, splitAtSeparators } from "./split.js";
@@ -93,8 +92,6 @@ function documentOf({ value, text, hasRepeats }: Parsed, line: number): YamlDocu
 }
 
 function readYaml(chunk: Chunk, file: string, budget: AliasBudget): YamlDocument {
-  const usual = readUsualYaml(chunk.text);
-  if (usual) return documentOf({ value: usual, text: chunk.text, hasRepeats: false }, chunk.line);
   const parsed = parseChunk(chunk, file);
   const { value, text } = parsed;
   const document = documentOf(parsed, chunk.line);

@@ -1,10 +1,8 @@
 import { type EventType, type LoadOptions, load, type State } from "js-yaml";
 import { type FieldPath, isList, valueAt } from "../../../core/primitives/json.js";
 import { LIMITS } from "../limits.js";
-import { readUsualYaml } from "./fast-reader.js";
 import { firstRepeat, type Repeat } from "./repeats.js";
 import { KUBECTL_SCHEMA } from "./schema.js";
-import { countLineBreaks } from "./split.js";
 
 /** `json` lets the last of two equal keys win, as in kubectl. */
 export const LOAD_OPTIONS: LoadOptions & { maxDepth: number } = {
@@ -22,7 +20,7 @@ interface Node {
 
 type Lines = Map<string | number, number>;
 
-export interface LineIndex {
+interface LineIndex {
   root: unknown;
   linesIn: Map<unknown, Lines>;
 }
@@ -48,7 +46,7 @@ function linesOfKeys(children: readonly Node[]): Lines {
   return new Map(keysAmong(children).map(({ key, line }) => [key, line]));
 }
 
-export function indexLines(text: string, onMap?: (map: object, keys: Repeat[]) => void): LineIndex {
+function indexLines(text: string, onMap?: (map: object, keys: Repeat[]) => void): LineIndex {
   const linesIn = new Map<unknown, Lines>();
   const open: Node[] = [];
   const colon = /[ \t]*:/y;
@@ -75,18 +73,6 @@ export function indexLines(text: string, onMap?: (map: object, keys: Repeat[]) =
   }
 }
 
-/** The same, for a text that the fast reader takes. */
-export function indexUsualLines(text: string): LineIndex | undefined {
-  const linesIn = new Map<unknown, Lines>();
-  let [line, countedTo] = [0, 0];
-  const root = readUsualYaml(text, (collection, key, at) => {
-    line += countLineBreaks(text.slice(countedTo, at));
-    countedTo = at;
-    linesIn.set(collection, (linesIn.get(collection) ?? new Map<string | number, number>()).set(key, line));
-  });
-  return root && { root, linesIn };
-}
-
 /**
  * Finds fields in the text of one document, as lines counted from 0; undefined if not even the path's first key is there.
  * The text is parsed again on the first call, since most runs never ask.
@@ -94,7 +80,7 @@ export function indexUsualLines(text: string): LineIndex | undefined {
 export function lineFinder(text: string): (path: FieldPath) => number | undefined {
   let index: LineIndex | undefined;
   return (path) => {
-    index ??= indexUsualLines(text) ?? indexLines(text);
+    index ??= indexLines(text);
     let value = index.root;
     let line: number | undefined;
     for (const segment of path) {

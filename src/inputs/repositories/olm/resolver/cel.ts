@@ -9,8 +9,6 @@ import type { Value } from "../../../../core/schema/cel/values.js";
 import type { Operator, Property } from "../catalog.js";
 import type { CelTest } from "./requirement.js";
 
-export { withPatterns } from "../../../../core/schema/pattern.js";
-
 /** OLM decodes properties as plain JSON, so every number is a double. */
 function valueOf(json: unknown): Value {
   if (isList(json)) return json.map(valueOf);

@@ -127,9 +127,9 @@ export async function resolveAmong(candidates: readonly Offer[], context: Resolv
   const celDefects = new Map<string, string>();
   try {
     if (!usesCel(candidates, context)) return choose(candidates, context, { cel: () => false, celDefects });
-    const { celTest, withPatterns } = await import("./cel.js");
+    const { celTest } = await import("./cel.js");
     const cel = celTest((rule, why) => celDefects.set(rule, why));
-    return await withPatterns(() => choose(candidates, context, { cel, celDefects }));
+    return choose(candidates, context, { cel, celDefects });
   } catch (error) {
     if (!(error instanceof TooHardError)) throw error;
     const what = `The dependencies of ${candidates[0]?.bundle.name} have too many combinations to try.`;
