@@ -14,6 +14,21 @@ export type Edit =
 /** The edits for each CRD, by its name. */
 export type Mapping = ReadonlyMap<string, Edit[]>;
 
+const SEGMENT = /(?:^|\.)([^.[\]\s"*/$][^.[\]\s"*]*|\$[\w$-]+)|\[(\d+)\]|\[(\*)\]|\[("(?:[^"\\]|\\.)*")\]/y;
+
+/** `spec.ports[*].name`, `metadata.labels["a.b/c"]`. Undefined if it is no such path. */
+export function parsePathPattern(written: string): PathPattern | undefined {
+  const text = written.replace(/^\./, "");
+  const path: PathPattern[number][] = [];
+  for (SEGMENT.lastIndex = 0; SEGMENT.lastIndex < text.length; ) {
+    const match = SEGMENT.exec(text);
+    if (!match) return undefined;
+    const [, key, index, , quoted] = match;
+    path.push(key ?? quoted?.slice(1, -1).replace(/\\(.)/g, "$1") ?? (index === undefined ? null : Number(index)));
+  }
+  return typeof path[0] === "string" ? path : undefined;
+}
+
 /** An edit that would overwrite a value, and so lose it. */
 export class MappingConflict extends Error {
   readonly path: FieldPath;

@@ -49,7 +49,7 @@ test.each([
   ["allow: []", /:1: a config file needs "version: 1"/],
   ["version: 2\nnew: true", /:1: this pawl reads only/],
   ["version: 1\nallow: crd-removed", /:2: allow must be a list/],
-  ["version: 1\nallow:\n- rule: crd-removed\n  objects: a", /:4: unknown key "objects"/],
+  ["version: 1\nallow:\n- rule: crd-removed\n  objects: a", /:4: "objects" has no meaning here/],
   ["version: 1\nallow:\n- rule: crd-removed\n  object:", /:3: name the object/],
   ["version: 1\nallow:\n- rule: crd-gone", /:3: there is no rule "crd-gone"/],
   ["version: 1\n---\nversion: 1", /:3: a config file holds one document/],

@@ -1,38 +1,65 @@
 import isVersion from "semver/functions/valid.js";
+import * as v from "valibot";
 import type { JsonObject } from "../../../core/primitives/json.js";
-import type { Fields } from "./fields.js";
+import {
+  anyMap,
+  listOf,
+  optional,
+  optionalText,
+  partAt,
+  requiredText,
+  strictMap,
+} from "../../../inputs/sources/config-file.js";
+import type { Located } from "../../../inputs/sources/manifests.js";
 import { noParameters, ParameterSchema } from "./parameters.js";
 import type { Plan } from "./service.js";
 
-export const SERVICE_KEYS = [
-  "id",
-  "name",
-  "description",
-  "bindable",
-  "plan_updateable",
-  "tags",
-  "requires",
-  "metadata",
-  "dashboard_client",
-  "plans",
-];
-
-const PLAN_KEYS = [
-  "id",
-  "name",
-  "description",
-  "free",
-  "bindable",
-  "plan_updateable",
-  "binding_rotatable",
-  "maximum_polling_duration",
-  "maintenance_info",
-  "metadata",
-  "schemas",
-  "values",
-];
-
 const REQUIREMENTS = ["syslog_drain", "route_forwarding", "volume_mount"];
+const flag = optional(v.boolean());
+const schemaHolder = optional(strictMap({ parameters: optional(v.unknown()) }));
+
+const SHARED = {
+  id: requiredText,
+  name: requiredText,
+  description: requiredText,
+  bindable: flag,
+  plan_updateable: flag,
+  metadata: optional(anyMap),
+  values: optional(anyMap),
+};
+
+const PLAN = strictMap({
+  ...SHARED,
+  free: flag,
+  binding_rotatable: flag,
+  maximum_polling_duration: optional(v.number()),
+  maintenance_info: optional(
+    strictMap({
+      version: v.pipe(
+        requiredText,
+        v.check((text) => /^\d/.test(text) && !!isVersion(text), "must be like 1.2.3"),
+      ),
+      description: optionalText,
+    }),
+  ),
+  schemas: optional(
+    strictMap({
+      service_instance: optional(strictMap({ create: schemaHolder, update: schemaHolder })),
+      service_binding: optional(strictMap({ create: schemaHolder })),
+    }),
+  ),
+});
+
+/** The keys of a `service.yaml` that are the API's own. */
+export const CATALOG_KEYS = {
+  ...SHARED,
+  tags: optional(v.array(v.nullable(v.string(), ""))),
+  requires: optional(v.array(v.picklist(REQUIREMENTS, `must be one of ${REQUIREMENTS.join(", ")}`))),
+  dashboard_client: optional(anyMap),
+  plans: listOf(PLAN, "id", "name"),
+};
+
+type Definition = v.InferOutput<v.ObjectSchema<typeof CATALOG_KEYS, undefined>>;
 
 /** The broker does these for every service. */
 export const ABILITIES = { instances_retrievable: true, bindings_retrievable: true, allow_context_updates: true };
@@ -47,79 +74,44 @@ export function schemasEntry({ create, update, bind }: Schemas): JsonObject {
   };
 }
 
-function schemasOf(plan: Fields): Pick<Plan, "create" | "update" | "bind"> {
-  const schemas = plan.map("schemas").only(["service_instance", "service_binding"]);
-  const instance = schemas.map("service_instance").only(["create", "update"]);
-  const binding = schemas.map("service_binding").only(["create"]);
-  const schemaIn = (parent: Fields, key: string): ParameterSchema | undefined => {
-    const holder = parent.map(key).only(["parameters"]);
-    return holder.has("parameters") ? new ParameterSchema(holder.part("parameters")) : undefined;
+function schemasOf(plan: Located): Pick<Plan, "create" | "update" | "bind"> {
+  const schemaAt = (...path: string[]): ParameterSchema | undefined => {
+    const at = partAt(plan, "schemas", ...path, "parameters");
+    return at.value === undefined ? undefined : new ParameterSchema(at);
   };
   return {
-    create: schemaIn(instance, "create") ?? noParameters(plan.at),
-    update: schemaIn(instance, "update"),
-    bind: schemaIn(binding, "create") ?? noParameters(plan.at),
+    create: schemaAt("service_instance", "create") ?? noParameters(plan),
+    update: schemaAt("service_instance", "update"),
+    bind: schemaAt("service_binding", "create") ?? noParameters(plan),
   };
-}
-
-function maintenanceOf(plan: Fields): { version: string; description?: string } | undefined {
-  if (!plan.has("maintenance_info")) return undefined;
-  const info = plan.map("maintenance_info").only(["version", "description"]);
-  const version = info.neededText("version");
-  if (!/^\d/.test(version) || !isVersion(version)) throw info.error("version", "version must be like 1.2.3");
-  return { version, description: info.text("description") };
 }
 
 /** What a `service.yaml` says in the API's own terms. `hasOwnCredentials` tells whether a rotation gives new ones. */
-export function readCatalogEntry(
-  service: Fields,
+export function catalogEntryOf(
+  at: Located,
+  service: Definition,
   hasOwnCredentials: boolean,
 ): { entry: JsonObject; plans: Omit<Plan, "manifests">[] } {
-  const [bindable, updateable] = [service.flag("bindable") ?? service.has("binding"), service.flag("plan_updateable")];
-  const requires = service.texts("requires");
-  if (requires?.some((name) => !REQUIREMENTS.includes(name)))
-    throw service.error("requires", `requires may hold only ${REQUIREMENTS.join(", ")}`);
-  const written = service.distinctMaps("plans", "id", "name");
-  const ids = written.map((plan) => plan.only(PLAN_KEYS).neededText("id"));
-  const read = written.map((fields) => {
-    const [isBindable, maintenance] = [fields.flag("bindable") ?? bindable, maintenanceOf(fields)];
+  const { id, name, description, tags, requires, metadata, dashboard_client, plan_updateable = false } = service;
+  const bindable = service.bindable ?? partAt(at, "binding").value !== undefined;
+  const read = service.plans.map(({ values, ...written }, index) => {
+    const isBindable = written.bindable ?? bindable;
     const plan = {
-      id: fields.neededText("id"),
-      name: fields.neededText("name"),
+      id: written.id,
+      name: written.name,
       isBindable,
-      isRotatable: fields.flag("binding_rotatable") ?? (isBindable && hasOwnCredentials),
-      successors: (fields.flag("plan_updateable") ?? updateable) ? ids : [],
-      maintenanceVersion: maintenance?.version,
-      ...schemasOf(fields),
-      values: { ...service.plain("values"), ...fields.plain("values") },
+      isRotatable: written.binding_rotatable ?? (isBindable && hasOwnCredentials),
+      successors: (written.plan_updateable ?? plan_updateable) ? service.plans.map((each) => each.id) : [],
+      maintenanceVersion: written.maintenance_info?.version,
+      ...schemasOf(partAt(at, "plans", index)),
+      values: { ...service.values, ...values },
     };
-    const entry = {
-      id: plan.id,
-      name: plan.name,
-      description: fields.neededText("description"),
-      free: fields.flag("free") ?? true,
-      bindable: fields.flag("bindable"),
-      plan_updateable: fields.flag("plan_updateable"),
-      binding_rotatable: plan.isRotatable,
-      maximum_polling_duration: fields.number("maximum_polling_duration"),
-      maintenance_info: maintenance,
-      metadata: fields.plain("metadata"),
-      schemas: schemasEntry(plan),
-    };
-    return { plan, entry };
+    const defaults = { free: written.free ?? true, binding_rotatable: plan.isRotatable };
+    return { plan, entry: { ...written, ...defaults, schemas: schemasEntry(plan) } };
   });
-  const entry = {
-    id: service.neededText("id"),
-    name: service.neededText("name"),
-    description: service.neededText("description"),
-    bindable,
-    plan_updateable: updateable ?? false,
-    ...ABILITIES,
-    tags: service.texts("tags"),
-    requires,
-    metadata: service.plain("metadata"),
-    dashboard_client: service.plain("dashboard_client"),
-    plans: read.map((each) => each.entry),
+  const shown = { id, name, description, bindable, plan_updateable, tags, requires, metadata, dashboard_client };
+  return {
+    entry: { ...shown, ...ABILITIES, plans: read.map(({ entry }) => entry) },
+    plans: read.map(({ plan }) => plan),
   };
-  return { entry, plans: read.map(({ plan }) => plan) };
 }

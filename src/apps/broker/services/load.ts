@@ -1,29 +1,18 @@
 import { join } from "node:path";
 import { InputError } from "../../../core/primitives/errors.js";
+import { checkFormat, partAt } from "../../../inputs/sources/config-file.js";
 import { isFolder, namesIn } from "../../../inputs/sources/input/files.js";
-import type { Fields } from "./fields.js";
-import { readFieldsIn } from "./folder.js";
+import { readConfigIn } from "./folder.js";
 import { readPlaybookService } from "./playbook-service.js";
 import { readReleaseService } from "./release-service.js";
 import type { Service, Services } from "./service.js";
 
 const FORMAT = 1;
 
-function checkFormat(service: Fields): void {
-  const { format } = service.value;
-  if (format === FORMAT) return;
-  if (format === String(FORMAT)) throw service.error("format", "format must be a number; take its quotes away");
-  const isNewer = typeof format === "number" && format > FORMAT;
-  throw service.error(
-    "format",
-    isNewer ? `this pawl reads format ${FORMAT}; use a newer pawl` : `a service starts with "format: ${FORMAT}"`,
-  );
-}
-
 async function readService(folder: string): Promise<Service | undefined> {
-  const [service, spec] = [await readFieldsIn(folder, "service"), await readFieldsIn(folder, "apb")];
-  if (service) checkFormat(service);
-  if (spec ?? service?.has("apb")) return readPlaybookService(spec, service);
+  const [service, spec] = [await readConfigIn(folder, "service"), await readConfigIn(folder, "apb")];
+  if (service) checkFormat(service, "a service", FORMAT);
+  if (spec ?? (service && partAt(service, "apb").value)) return readPlaybookService(spec, service);
   return service && readReleaseService(folder, service);
 }
 

@@ -1,8 +1,20 @@
 import { createHash } from "node:crypto";
+import * as v from "valibot";
 import { imageRefOf } from "../../../core/k8s/image.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
+import {
+  anyMap,
+  configIn,
+  listOf,
+  optional,
+  optionalText,
+  partAt,
+  requiredText,
+  strictMap,
+  validated,
+} from "../../../inputs/sources/config-file.js";
+import { errorAt, type Located } from "../../../inputs/sources/manifests.js";
 import { ABILITIES, schemasEntry } from "./catalog-entry.js";
-import { Fields } from "./fields.js";
 import { ParameterSchema } from "./parameters.js";
 import type { Plan, Service } from "./service.js";
 
@@ -24,6 +36,54 @@ const TYPES = new Map(
   }),
 );
 
+const [flag, number, texts] = [
+  optional(v.boolean()),
+  optional(v.number()),
+  optional(v.array(v.nullable(v.string(), ""))),
+];
+const image = v.pipe(
+  optionalText,
+  v.check((text) => !text || !!imageRefOf(text), "must be an image's name"),
+);
+
+const PARAMETER = v.object({
+  name: requiredText,
+  type: v.pipe(
+    // YAML reads the type `null` as no value.
+    v.nullable(v.string(), "null"),
+    v.transform((written) => TYPES.get(written.toLowerCase())),
+    v.check((type) => type !== undefined, `must be one of ${[...TYPES.keys()].join(", ")}`),
+  ),
+  title: optionalText,
+  description: optionalText,
+  default: optional(v.unknown()),
+  enum: optional(v.array(v.unknown())),
+  pattern: optionalText,
+  min_length: number,
+  max_length: number,
+  maxlength: number,
+  minimum: number,
+  maximum: number,
+  exclusive_minimum: number,
+  exclusive_maximum: number,
+  multiple_of: number,
+  display_type: optionalText,
+  required: flag,
+  updatable: flag,
+  dependencies: optional(v.unknown()),
+});
+const SHARED = { name: requiredText, description: optionalText, bindable: flag, metadata: optional(anyMap) };
+const parameters = v.nullish(v.array(PARAMETER), []);
+const PLAN = v.object({ ...SHARED, free: flag, updates_to: texts, parameters, bind_parameters: parameters });
+/** Other programs read this file too, so its other keys are ignored. */
+const SPEC = v.object({ ...SHARED, tags: texts, plans: listOf(PLAN, "name") });
+const SERVICE = strictMap({
+  format: v.number(),
+  apb: optional(strictMap({ image, registry: optionalText, role: optionalText, launch_on_bind: flag })),
+});
+
+type Parameter = v.InferOutput<typeof PARAMETER>;
+
 /** The Ansible Service Broker's IDs, so that a platform's existing classes and plans keep their identity. */
 function idOf(name: string): string {
   return createHash("md5").update(name).digest("hex");
@@ -35,113 +95,105 @@ export function qualifiedName(registry: string, name: string): string {
   return cleaned.slice(0, LONGEST_NAME).replace(/-$/, "");
 }
 
-function boundOf(parameter: Fields, keyword: "minimum" | "maximum", flag: string): JsonObject {
-  const exclusive = parameter.number(`exclusive_${keyword}`);
-  return exclusive === undefined ? { [keyword]: parameter.number(keyword) } : { [keyword]: exclusive, [flag]: true };
-}
-
-function propertyOf(parameter: Fields): JsonObject {
-  // YAML reads the type `null` as no value.
-  const written = parameter.value.type === null ? "null" : parameter.neededText("type");
-  const type = TYPES.get(written.toLowerCase());
-  if (!type) throw parameter.error("type", `type must be one of ${[...TYPES.keys()].join(", ")}`);
+function propertyOf(parameter: Parameter): JsonObject {
+  const { type, title, description, pattern, exclusive_minimum, exclusive_maximum } = parameter;
   // Specs write `enum: [9.5, 10]` for text.
   const typed = (value: unknown): unknown =>
     type === "string" && (typeof value === "number" || typeof value === "boolean") ? String(value) : value;
-  const choices = parameter.items("enum").map(({ value }) => typed(value));
   return {
     type,
-    title: parameter.text("title"),
-    description: parameter.text("description"),
-    default: typed(parameter.part("default").value),
-    enum: choices.length > 0 ? choices : undefined,
-    pattern: parameter.text("pattern"),
-    minLength: parameter.number("min_length"),
-    maxLength: parameter.number("max_length") ?? parameter.number("maxlength"),
-    ...boundOf(parameter, "minimum", "exclusiveMinimum"),
-    ...boundOf(parameter, "maximum", "exclusiveMaximum"),
-    multipleOf: parameter.number("multiple_of"),
-    writeOnly: parameter.text("display_type") === "password" || undefined,
+    title,
+    description,
+    default: typed(parameter.default),
+    enum: parameter.enum?.length ? parameter.enum.map(typed) : undefined,
+    pattern,
+    minLength: parameter.min_length,
+    maxLength: parameter.max_length ?? parameter.maxlength,
+    minimum: exclusive_minimum ?? parameter.minimum,
+    exclusiveMinimum: exclusive_minimum !== undefined || undefined,
+    maximum: exclusive_maximum ?? parameter.maximum,
+    exclusiveMaximum: exclusive_maximum !== undefined || undefined,
+    multipleOf: parameter.multiple_of,
+    writeOnly: parameter.display_type === "password" || undefined,
   };
 }
 
-function schemaOf(plan: Fields, parameters: readonly Fields[], isUpdate = false): ParameterSchema {
-  const nameOf = (parameter: Fields): string => parameter.neededText("name");
+function schemaOf(at: Located, declared: readonly Parameter[], isUpdate = false): ParameterSchema {
   // One that depends on another is hidden in a form until that has the right value, so it cannot be demanded.
-  const required = parameters.filter((each) => !isUpdate && each.flag("required") && !each.has("dependencies"));
+  const required = declared.filter((each) => !isUpdate && each.required && each.dependencies === undefined);
   const schema = {
     type: "object",
     additionalProperties: false,
-    properties: Object.fromEntries(parameters.map((parameter) => [nameOf(parameter), propertyOf(parameter)])),
-    required: required.length > 0 ? required.map(nameOf) : undefined,
+    properties: Object.fromEntries(declared.map((parameter) => [parameter.name, propertyOf(parameter)])),
+    required: required.length > 0 ? required.map(({ name }) => name) : undefined,
   };
-  return new ParameterSchema({ ...plan.at, value: JSON.parse(JSON.stringify(schema)) });
+  return new ParameterSchema({ ...at, value: JSON.parse(JSON.stringify(schema)) });
 }
 
-function planIn(fields: Fields, service: string, bindable: boolean): { plan: Plan; entry: JsonObject } {
-  const [name, parameters] = [fields.neededText("name"), fields.maps("parameters")];
-  const updatable = parameters.filter((parameter) => parameter.flag("updatable"));
+function planOf(
+  at: Located,
+  written: v.InferOutput<typeof PLAN>,
+  service: string,
+  bindable: boolean,
+): { plan: Plan; entry: JsonObject } {
+  const { name, description = name, free = true, metadata, updates_to = [] } = written;
   const plan = {
     id: idOf(`${service}-${name}`),
     name,
-    isBindable: fields.flag("bindable") ?? bindable,
+    isBindable: written.bindable ?? bindable,
     isRotatable: false,
-    successors: (fields.texts("updates_to") ?? []).map((other) => idOf(`${service}-${other}`)),
-    create: schemaOf(fields, parameters),
-    update: schemaOf(fields, updatable, true),
-    bind: schemaOf(fields, fields.maps("bind_parameters")),
+    successors: updates_to.map((other) => idOf(`${service}-${other}`)),
+    create: schemaOf(at, written.parameters),
+    update: schemaOf(
+      at,
+      written.parameters.filter(({ updatable }) => updatable),
+      true,
+    ),
+    bind: schemaOf(at, written.bind_parameters),
     values: {},
     manifests: [],
   };
-  const entry = {
-    id: plan.id,
-    name,
-    description: fields.text("description") ?? name,
-    free: fields.flag("free") ?? true,
-    bindable: plan.isBindable,
-    plan_updateable: plan.successors.length > 0,
-    metadata: fields.plain("metadata"),
-    schemas: schemasEntry(plan),
-  };
-  return { plan, entry };
+  const abilities = { bindable: plan.isBindable, plan_updateable: plan.successors.length > 0 };
+  return { plan, entry: { id: plan.id, name, description, free, ...abilities, metadata, schemas: schemasEntry(plan) } };
 }
 
-async function specInImage(options: Fields): Promise<Fields> {
-  const image = options.neededText("image");
-  const { labels } = (await (await import("../../../io/oci/image.js")).openImage(image)).config;
+async function pullSpec(options: Located): Promise<Located> {
+  const { image: name } = validated(options, v.object({ image: requiredText }));
+  const { labels } = (await (await import("../../../io/oci/image.js")).openImage(name)).config;
   const spec = labels[SPEC_LABEL];
-  if (!spec) throw options.error("image", `${image} has no label ${SPEC_LABEL}; put its apb.yml in this folder`);
-  return Fields.inFile({ file: `the label ${SPEC_LABEL} of ${image}`, bytes: Buffer.from(spec, "base64") });
+  if (!spec) throw errorAt(options, ["image"], `${name} has no label ${SPEC_LABEL}; put its apb.yml in this folder`);
+  return configIn({ file: `the label ${SPEC_LABEL} of ${name}`, bytes: Buffer.from(spec, "base64") }, "this label");
 }
 
 /** An Ansible Playbook Bundle: an `apb.yml`, a `service.yaml` with the key `apb`, or both. */
-export async function readPlaybookService(written: Fields | undefined, service: Fields | undefined): Promise<Service> {
-  const options = service?.only(["format", "apb"]).map("apb").only(["image", "registry", "role", "launch_on_bind"]);
-  const spec = written ?? (await specInImage(options as Fields));
-  const imageHolder = options?.has("image") ? options : spec;
-  const image = imageHolder.text("image");
-  if (image && !imageRefOf(image)) throw imageHolder.error("image", `${image} is not an image's name`);
-  const name = qualifiedName(options?.text("registry") ?? "dh", spec.neededText("name"));
-  const bindable = spec.flag("bindable") ?? false;
-  const read = spec.distinctMaps("plans", "name").map((plan) => planIn(plan, name, bindable));
+export async function readPlaybookService(
+  written: Located | undefined,
+  service: Located | undefined,
+): Promise<Service> {
+  const options = service && validated(service, SERVICE).apb;
+  const at = written ?? (await pullSpec(partAt(service as Located, "apb")));
+  const { bindable = false, tags, metadata, ...spec } = validated(at, SPEC);
+  const name = qualifiedName(options?.registry ?? "dh", spec.name);
+  const read = spec.plans.map((plan, index) => planOf(partAt(at, "plans", index), plan, name, bindable));
   const plans = read.map(({ plan }) => plan);
   const entry = {
     id: idOf(name),
     name,
-    description: spec.text("description") ?? name,
+    description: spec.description ?? name,
     bindable,
     plan_updateable: plans.some(({ successors }) => successors.length > 0),
     ...ABILITIES,
-    tags: spec.texts("tags"),
-    metadata: spec.plain("metadata"),
+    tags,
+    metadata,
     plans: read.map((each) => each.entry),
   };
-  const [role, launchOnBind] = [options?.text("role") ?? "edit", options?.flag("launch_on_bind") ?? false];
-  const playbook = image === undefined ? undefined : { name, image, role, launchOnBind };
+  const runs = options?.image ?? validated(at, v.object({ image })).image;
+  const settings = { role: options?.role ?? "edit", launchOnBind: options?.launch_on_bind ?? false };
+  const playbook = runs === undefined ? undefined : { name, image: runs, ...settings };
   return {
     id: entry.id,
     name,
-    file: spec.at.file,
+    file: at.file,
     entry,
     plans,
     requiresApp: false,

@@ -1,19 +1,65 @@
 import { join } from "node:path";
+import * as v from "valibot";
 import { durationOf } from "../../../core/primitives/duration.js";
 import { InputError } from "../../../core/primitives/errors.js";
 import { valueAt } from "../../../core/primitives/json.js";
+import { parsePathPattern } from "../../../core/release/mapping.js";
+import {
+  anyMap,
+  optional,
+  optionalText,
+  partAt,
+  requiredText,
+  strictMap,
+  validated,
+} from "../../../inputs/sources/config-file.js";
 import { readChartFolder } from "../../../inputs/sources/helm/chart.js";
 import { isFolder, namesIn, readFolder } from "../../../inputs/sources/input/files.js";
-import { documentsIn, manifestOf } from "../../../inputs/sources/manifests.js";
-import { parsePathPattern } from "../../../inputs/sources/mapping-file.js";
-import { readCatalogEntry, SERVICE_KEYS } from "./catalog-entry.js";
-import type { Fields } from "./fields.js";
-import { readFieldsIn } from "./folder.js";
-import type { Plan, Recipe, SecretKind, Service } from "./service.js";
+import { documentsIn, type Located, manifestOf } from "../../../inputs/sources/manifests.js";
+import { CATALOG_KEYS, catalogEntryOf } from "./catalog-entry.js";
+import { readConfigIn } from "./folder.js";
+import type { Plan, Recipe, Service } from "./service.js";
 import { checkTemplate, type Template, type Vocabulary } from "./template.js";
 
-const OWN_KEYS = ["format", "values", "secrets", "outputs", "dashboard_url", "binding"];
-const RESPONSE_KEYS = ["credentials", "endpoints", "syslog_drain_url", "route_service_url", "volume_mounts"];
+const SECRETS = optional(
+  v.pipe(anyMap, v.record(v.string(), v.picklist(["password", "name"], 'must be "password" or "name"'))),
+);
+
+const OUTPUT = strictMap({
+  apiVersion: requiredText,
+  kind: requiredText,
+  name: requiredText,
+  path: v.pipe(
+    requiredText,
+    v.check(
+      (path) => parsePathPattern(path)?.includes(null) === false,
+      "must name one field, such as spec.clusterIP or data.password",
+    ),
+  ),
+});
+
+const BINDING = strictMap({
+  credentials: optional(anyMap),
+  endpoints: v.optional(v.unknown()),
+  syslog_drain_url: v.optional(v.unknown()),
+  route_service_url: v.optional(v.unknown()),
+  volume_mounts: v.optional(v.unknown()),
+  secrets: SECRETS,
+  lifetime: v.pipe(
+    optionalText,
+    v.check((text) => !text || !!durationOf(text), "must be a duration, such as 720h"),
+  ),
+  requires_app: optional(v.boolean()),
+});
+
+const SERVICE = strictMap({
+  ...CATALOG_KEYS,
+  format: v.number(),
+  secrets: SECRETS,
+  outputs: optional(v.pipe(anyMap, v.record(v.string(), OUTPUT))),
+  dashboard_url: optionalText,
+  binding: optional(BINDING),
+});
 
 async function manifestsIn(folder: string): Promise<Template[]> {
   const documents = (await isFolder(folder)) ? documentsIn(await readFolder(folder)) : [];
@@ -21,45 +67,22 @@ async function manifestsIn(folder: string): Promise<Template[]> {
   return documents.map((document) => ({ ...document, setting: "manifest" }));
 }
 
-function secretsIn(parent: Fields): Record<string, SecretKind> {
-  const secrets = parent.map("secrets");
-  const kindOf = (name: string): SecretKind => {
-    const kind = secrets.text(name);
-    if (kind === "password" || kind === "name") return kind;
-    throw secrets.error(name, `${name} must be "password" or "name"`);
-  };
-  return Object.fromEntries(Object.keys(secrets.value).map((name) => [name, kindOf(name)]));
-}
-
-function outputsIn(service: Fields): Record<string, Template> {
-  const outputs = service.map("outputs");
-  const outputOf = (name: string): Template => {
-    const output = outputs.map(name).only(["apiVersion", "kind", "name", "path"]);
-    for (const key of ["apiVersion", "kind", "name"]) output.neededText(key);
-    if (parsePathPattern(output.neededText("path"))?.includes(null) !== false)
-      throw output.error("path", "path must name one field, such as spec.clusterIP or data.password");
-    return { ...output.at, setting: "manifest" };
-  };
-  return Object.fromEntries(Object.keys(outputs.value).map((name) => [name, outputOf(name)]));
-}
-
-async function bindingIn(folder: string, binding: Fields): Promise<Recipe["binding"]> {
-  const lifetime = binding.text("lifetime");
-  const lifetimeMs = lifetime === undefined ? undefined : durationOf(lifetime);
-  if (lifetime && !lifetimeMs) throw binding.error("lifetime", "lifetime must be a duration, such as 720h");
-  binding.map("credentials");
-  const value = Object.fromEntries(Object.entries(binding.value).filter(([key]) => RESPONSE_KEYS.includes(key)));
+async function readBinding(
+  folder: string,
+  at: Located,
+  { secrets = {}, lifetime, requires_app: _, ...value }: Partial<v.InferOutput<typeof BINDING>> = {},
+): Promise<Recipe["binding"]> {
   const [bind, unbind] = await Promise.all([manifestsIn(join(folder, "bind")), manifestsIn(join(folder, "unbind"))]);
-  const response: Template = { ...binding.at, value, setting: "answer" };
-  return { secrets: secretsIn(binding), response, lifetimeMs, bind, unbind };
+  const response: Template = { ...at, value, setting: "answer" };
+  return { secrets, response, lifetimeMs: lifetime === undefined ? undefined : durationOf(lifetime), bind, unbind };
 }
 
 async function chartIn(folder: string): Promise<Recipe["chart"]> {
   const chart = join(folder, "chart");
   if (!(await isFolder(chart))) return undefined;
   if (!(await readChartFolder(chart)).files.has("Chart.yaml")) throw new InputError(`${chart} has no Chart.yaml`);
-  const values = await readFieldsIn(folder, "values");
-  return { folder: chart, values: values && { ...values.at, setting: "chart values" } };
+  const values = await readConfigIn(folder, "values");
+  return { folder: chart, values: values && { ...values, setting: "chart values" } };
 }
 
 function vocabularyOf(recipe: Recipe, plans: readonly Plan[], stage: "instance" | "binding"): Vocabulary {
@@ -123,31 +146,31 @@ async function withManifests(folder: string, plans: readonly Omit<Plan, "manifes
 }
 
 /** A folder whose `service.yaml` stands beside manifests or a chart. */
-export async function readReleaseService(folder: string, service: Fields): Promise<Service> {
-  service.only([...SERVICE_KEYS, ...OWN_KEYS]);
-  const binding = service.map("binding").only([...RESPONSE_KEYS, "secrets", "lifetime", "requires_app"]);
+export async function readReleaseService(folder: string, at: Located): Promise<Service> {
+  const service = validated(at, SERVICE);
+  const templateAt = (...path: string[]): Template => ({ ...partAt(at, ...path), setting: "manifest" });
   const recipe: Recipe = {
     kind: "release",
     manifests: await manifestsIn(join(folder, "manifests")),
     chart: await chartIn(folder),
-    secrets: secretsIn(service),
-    outputs: outputsIn(service),
-    dashboardUrl: service.text("dashboard_url") ? { ...service.part("dashboard_url"), setting: "manifest" } : undefined,
-    binding: await bindingIn(folder, binding),
+    secrets: service.secrets ?? {},
+    outputs: Object.fromEntries(Object.keys(service.outputs ?? {}).map((name) => [name, templateAt("outputs", name)])),
+    dashboardUrl: service.dashboard_url ? templateAt("dashboard_url") : undefined,
+    binding: await readBinding(folder, partAt(at, "binding"), service.binding),
   };
-  const { entry, ...read } = readCatalogEntry(service, recipe.binding.bind.length > 0);
+  const { entry, ...read } = catalogEntryOf(at, service, recipe.binding.bind.length > 0);
   const plans = await withManifests(folder, read.plans);
   const bare = plans.find(({ manifests }) => !recipe.chart && manifests.length + recipe.manifests.length === 0);
   if (bare)
     throw new InputError(`${folder} has nothing to install for the plan ${bare.name}: add manifests/ or chart/`);
   checkTemplates(recipe, plans);
   return {
-    id: service.neededText("id"),
-    name: service.neededText("name"),
-    file: service.at.file,
+    id: service.id,
+    name: service.name,
+    file: at.file,
     entry,
     plans,
-    requiresApp: binding.flag("requires_app") ?? false,
+    requiresApp: service.binding?.requires_app ?? false,
     making: recipe,
   };
 }

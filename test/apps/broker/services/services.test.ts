@@ -83,7 +83,7 @@ describe("a folder of services", () => {
     [service({ bindabel: true }), /service.yaml:\d+: "bindabel" has no meaning here/],
     [service({ description: null }), /:4: description is missing/],
     [service({ plans: [] }), /at least one/],
-    [service({ plans: [planOf("a", "p"), planOf("a", "p")] }), /two of the plans have the id a-p/],
+    [service({ plans: [planOf("a", "p"), planOf("a", "p")] }), /plans has two items with the id a-p/],
     [service({ plans: [planOf("a", "p", { maintenance_info: { version: "1" } })] }), /version must be like 1.2.3/],
     [
       { ...service(), "b/service.yaml": definitionOf("a"), "b/manifests/m.yaml": NOTE },

@@ -8,11 +8,11 @@ import { withMetadata } from "../../../../src/core/k8s/object.js";
 import { InputError } from "../../../../src/core/primitives/errors.js";
 import { formatPath } from "../../../../src/core/primitives/field-path.js";
 import type { JsonObject } from "../../../../src/core/primitives/json.js";
-import { type Edit, mapObject } from "../../../../src/core/release/mapping.js";
+import { type Edit, mapObject, parsePathPattern } from "../../../../src/core/release/mapping.js";
 import { firstLoss } from "../../../../src/engine/rollout/migration/rewriting.js";
 import { arrivalOf } from "../../../../src/engine/rollout/migration/trial.js";
 import { MIGRATED_ANNOTATION, reunited } from "../../../../src/engine/rollout/migration/whole-objects.js";
-import { parsePathPattern, readMapping } from "../../../../src/inputs/sources/mapping-file.js";
+import { readMapping } from "../../../../src/inputs/sources/mapping-file.js";
 import { Ovens, V1_TO_V2, V2 } from "./ovens.js";
 
 const ovens = new Ovens("shop");
@@ -95,7 +95,7 @@ describe("a mapping", () => {
     ["format: 2", "newer pawl"],
     ["format: 1\nconversions: []", "at least one item"],
     [`${fileWith("{remove: a}")}---\nformat: 1`, "one document"],
-    [`${fileWith("{remove: a}")}- {crd: ovens, steps: [{remove: b}]}`, "two conversions"],
+    [`${fileWith("{remove: a}")}- {crd: ovens, steps: [{remove: b}]}`, "two items with the crd ovens"],
     [fileWith("{set: a, remove: a}"), "exactly one of"],
     [fileWith("{set: spec.a}"), "needs a value"],
     [fileWith("{move: spec.a}"), "to needs a field's path"],
