@@ -17,14 +17,16 @@ export type { AuditReport, CheckedEdge, PathReport } from "../core/release/repor
 export type { FieldChange, ObjectChange } from "../core/release/reports/change.js";
 export type { PlanReport, ReportedStep } from "../core/release/reports/plan-report.js";
 export type { ValuesOrigin } from "../core/release/values/chart-values.js";
+export { listVersions } from "../inputs/repositories/index.js";
 export * from "../inputs/repositories/olm/index.js";
+export type { PackageRef, PackageVersion } from "../inputs/repositories/repository.js";
 export { readMapping } from "../inputs/sources/mapping-file.js";
 export { openSource } from "../inputs/sources/open.js";
 export { readObjects } from "../inputs/sources/read-objects.js";
 export type { Source, SourceOptions } from "../inputs/sources/source.js";
 export type { Cluster, ConnectOptions } from "../io/kube/cluster.js";
 export { connect } from "../io/kube/connect.js";
-export { type ApplyOptions, apply } from "./operations/apply.js";
+export { type ApplyOptions, type ApplyResult, apply } from "./operations/apply.js";
 export { type ApplyPackageOptions, applyPackage } from "./operations/catalog/apply-package.js";
 export { type AuditOptions, auditCatalog } from "./operations/catalog/audit.js";
 export { type PackageRequest, upgradePath } from "./operations/catalog/upgrade-path.js";

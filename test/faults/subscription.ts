@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import * as api from "../../src/core/k8s/olm.js";
 import { olmFront } from "../../src/apps/controllers/olm/front.js";
 import { controllerOperator } from "../../src/apps/controllers/program.js";
+import * as api from "../../src/core/k8s/olm.js";
 import { operate } from "../../src/io/runtime/operator.js";
 import { Tenant } from "../apps/controllers/olm.js";
 import { line } from "../inputs/repositories/olm/fixtures.js";

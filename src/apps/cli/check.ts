@@ -12,6 +12,7 @@ import {
   outputOption,
   type SourceFlags,
   sourceOptionsOf,
+  verbosityOf,
 } from "./flags.js";
 import { addRuleFlags, type RuleFlags, ruleOptionsOf } from "./rule-flags.js";
 import { print, printJson, sayValuesOrigin } from "./streams.js";
@@ -59,11 +60,12 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
   return checkOffline(from, to, { ...options, objects });
 }
 
-async function printReport(report: CheckReport, format: string, sources: string[]): Promise<void> {
+async function printReport(report: CheckReport, flags: Flags, sources: string[]): Promise<void> {
+  const format = flags.output;
   if (format === "html") return print((await import("../report/html.js")).reportHtml(report, sources));
   if (format === "json") return printJson(report);
   if (format === "markdown") return print((await import("../report/check-markdown.js")).checkMarkdown(report));
-  if (format !== "sarif") return print(checkText(report, painterFor(process.stdout)));
+  if (format !== "sarif") return print(checkText(report, painterFor(process.stdout), verbosityOf(flags)));
   const [{ checkSarif }, { RULES }, { SOURCE_NOTES }] = await Promise.all([
     import("../report/check-sarif.js"),
     import("../../core/checks/rules.js"),
@@ -76,8 +78,8 @@ async function printReport(report: CheckReport, format: string, sources: string[
 
 async function check(first: string, second: string | undefined, flags: Flags): Promise<void> {
   const result = await resultOf(first, second, flags);
-  sayValuesOrigin(result);
-  await printReport(result, flags.output, second === undefined ? [first] : [first, second]);
+  if (!flags.quiet) sayValuesOrigin(result);
+  await printReport(result, flags, second === undefined ? [first] : [first, second]);
   if (result.verdict === "block" || (result.verdict === "warn" && flags.failOn === "warning")) process.exitCode = 1;
 }
 
@@ -86,8 +88,8 @@ export function registerCheck(program: Command): void {
     .command("check")
     .description("Say what an upgrade would break: from one source to another, or from the cluster to a source")
     .usage("[options] <source> <to>\n       pawl check [options] <source>")
-    .argument("<source>", "alone, the new version, held against the cluster; before <to>, the old version")
-    .argument("[to]", "the new version, held against the old one with no cluster")
+    .argument("<source>", "the new version, to check against the cluster; or, with [to], the old version")
+    .argument("[to]", "the new version, to check against the old one with no cluster")
     .option("--release <name>", "the release's name (default: inferred from the cluster)")
     .option("--objects <path>", "offline, the objects that exist, such as the output of kubectl get -o yaml")
     .option(

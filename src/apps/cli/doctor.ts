@@ -4,7 +4,7 @@ import type { DoctorResult } from "../../engine/operations/doctor.js";
 import { checkText, conclusionOf } from "../report/check-text.js";
 import { painterFor } from "../report/terminal-text.js";
 import { withCluster } from "./connection.js";
-import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration } from "./flags.js";
+import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration, verbosityOf } from "./flags.js";
 import { print, printJson, say } from "./streams.js";
 
 interface Flags extends ClusterFlags, OutputFlags {
@@ -23,7 +23,8 @@ async function resultOf(flags: Flags): Promise<DoctorResult> {
   if (logs || from !== undefined)
     return doctorOffline({ logs, from, patienceMs, namespace: allNamespaces ? undefined : flags.namespace });
   return withCluster(flags, ({ cluster, namespace, signal }) => {
-    if (flags.output === "text" && !allNamespaces) say(`Looking in ${namespace}. -A looks in every namespace.`);
+    if (flags.output === "text" && !allNamespaces && !flags.quiet)
+      say(`Looking in ${namespace}. -A looks in every namespace.`);
     return doctor(cluster, { namespace: allNamespaces ? undefined : namespace, patienceMs, signal });
   });
 }
@@ -31,7 +32,7 @@ async function resultOf(flags: Flags): Promise<DoctorResult> {
 async function run(flags: Flags): Promise<void> {
   const result = await resultOf(flags);
   if (flags.output === "json") printJson(result);
-  else print(checkText(result, painterFor(process.stdout), conclusionOf(result)));
+  else print(checkText(result, painterFor(process.stdout), verbosityOf(flags), conclusionOf(result)));
   if (result.verdict === "block" || (result.verdict === "warn" && flags.failOn === "warning")) process.exitCode = 1;
 }
 

@@ -3,6 +3,7 @@ import type { Finding } from "../../core/release/finding.js";
 import { findingsText, notCheckedText } from "../report/findings-text.js";
 import { finishedText, paragraphs, progressBlock, progressLine } from "../report/progress-text.js";
 import { painterFor, printable } from "../report/terminal-text.js";
+import { type OutputFlags, verbosityOf } from "./flags.js";
 import { isLive, print, printJson, say } from "./streams.js";
 
 /** Where progress goes. `note` writes a line that stays. */
@@ -12,15 +13,30 @@ interface ProgressView {
   end(): void;
 }
 
-function plainLines(): ProgressView {
-  let last = "";
+const LINE_EVERY_MS = 2000;
+const NO_PROGRESS: ProgressView = { show() {}, note() {}, end() {} };
+
+/** For a log. Of the lines within one interval only the last is written. */
+function plainLines(intervalMs: number): ProgressView {
+  let [written, latest] = ["", ""];
+  let timer: NodeJS.Timeout | undefined;
+  const flush = (): void => {
+    clearTimeout(timer);
+    timer = undefined;
+    if (latest === written) return;
+    say((written = latest));
+    if (intervalMs > 0) timer = setTimeout(flush, intervalMs).unref();
+  };
   return {
     show(progress) {
-      const line = progressLine(progress);
-      if (line !== last) say((last = line));
+      latest = progressLine(progress);
+      if (!timer) flush();
     },
-    note: say,
-    end() {},
+    note(text) {
+      flush();
+      say(text);
+    },
+    end: flush,
   };
 }
 
@@ -49,21 +65,24 @@ export interface EventPrinter {
 }
 
 /** Findings and the outcome are results, for standard output. Progress is not, unless it is asked for as JSON. */
-export async function eventPrinter(format: string): Promise<EventPrinter> {
-  if (format === "json") return { onEvent: (event) => printJson(event, 0), onNotice: say };
-  const view = isLive(process.stderr) ? await liveBar(process.stderr) : plainLines();
+export async function eventPrinter(flags: OutputFlags): Promise<EventPrinter> {
+  if (flags.output === "json") return { onEvent: (event) => printJson(event, 0), onNotice: say };
+  const verbosity = verbosityOf(flags);
+  let view = flags.quiet ? NO_PROGRESS : plainLines(flags.verbose ? 0 : LINE_EVERY_MS);
+  if (!flags.quiet && isLive(process.stderr)) view = await liveBar(process.stderr);
   const paint = painterFor(process.stdout);
   const findings: Finding[] = [];
   const printFindings = (): void => {
-    if (findings.length === 0) return;
+    const text = findingsText(findings.splice(0), paint, verbosity);
+    if (text === "") return;
     view.end();
-    print(`${findingsText(findings.splice(0), paint)}\n`);
+    print(`${text}\n`);
   };
   const finish = (finished: Finished): void => {
     view.end();
     // After a rollout the server has judged it all, so what could not be checked beforehand is of no more use.
-    const notChecked = finished.outcome === "refused" ? (finished.notChecked ?? []) : [];
-    print(paragraphs(notCheckedText(notChecked, paint), finishedText(finished, paint)));
+    const notChecked = finished.outcome === "refused" && !flags.quiet ? (finished.notChecked ?? []) : [];
+    print(paragraphs(notCheckedText(notChecked, paint), finishedText(finished, paint, verbosity)));
   };
   return {
     onNotice: (text) => view.note(text),

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { durationOf } from "../../core/primitives/duration.js";
 import type { PayloadOptions } from "../../inputs/sources/payload/selection.js";
 import type { SourceOptions } from "../../inputs/sources/source.js";
+import type { Verbosity } from "../report/terminal-text.js";
 
 export interface ClusterFlags {
   kubeconfig?: string;
@@ -34,6 +35,13 @@ export interface SourceFlags extends ProfileFlags {
 
 export interface OutputFlags {
   output: string;
+  verbose?: boolean;
+  quiet?: boolean;
+}
+
+export function verbosityOf({ verbose, quiet }: OutputFlags): Verbosity {
+  if (quiet) return "quiet";
+  return verbose ? "verbose" : "normal";
 }
 
 /** Makes a flag repeatable. */

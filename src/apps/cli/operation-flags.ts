@@ -72,7 +72,7 @@ export async function runOperation(
   flags: OperationFlags,
   operate: (cluster: Cluster, id: ReleaseId, options: OperationOptions) => Promise<Finished>,
 ): Promise<void> {
-  const printer = await (await import("./event-printer.js")).eventPrinter(flags.output);
+  const printer = await (await import("./event-printer.js")).eventPrinter(flags);
   const { timeout: timeoutMs, settle: settleMs, rerunFailed, removeFinalizer: removeFinalizers } = flags;
   const { outcome } = await withCluster(
     flags,

@@ -9,6 +9,7 @@ import {
   outputOption,
   type SourceFlags,
   sourceOptionsOf,
+  verbosityOf,
 } from "./flags.js";
 import { addChoiceFlags, type ChoiceFlags, choicesOf } from "./operation-flags.js";
 import { print, printJson, sayValuesOrigin } from "./streams.js";
@@ -19,15 +20,21 @@ interface Flags extends ClusterFlags, ChoiceFlags, SourceFlags, OutputFlags {
   showSecrets?: boolean;
 }
 
-export async function printPlan(report: PlanReport, { output }: OutputFlags, sources: string[] = []): Promise<void> {
+export async function printPlan(
+  report: PlanReport,
+  flags: OutputFlags,
+  sources: string[] = [],
+  withSteps = true,
+): Promise<void> {
+  const { output } = flags;
   const [{ planText }, { painterFor }] = await Promise.all([
     import("../report/plan-text.js"),
     import("../report/terminal-text.js"),
   ]);
-  sayValuesOrigin(report);
+  if (!flags.quiet) sayValuesOrigin(report);
   if (output === "json") printJson(report);
   else if (output === "html") print((await import("../report/html.js")).reportHtml(report, sources));
-  else print(planText(report, painterFor(process.stdout)));
+  else print(planText(report, painterFor(process.stdout), verbosityOf(flags), withSteps));
   if (report.verdict === "block") process.exitCode = 1;
 }
 
@@ -53,10 +60,8 @@ async function reportOf(name: string, location: string, flags: Flags): Promise<P
   );
 }
 
-export function registerPlan(program: Command): void {
-  const command = program
-    .command("plan")
-    .description("Show the findings, steps and diff of an apply, and write nothing")
+function addPlanning(command: Command, withSteps: boolean): void {
+  command
     .argument("<name>", "the release's name")
     .argument(
       "<source>",
@@ -67,8 +72,18 @@ export function registerPlan(program: Command): void {
     .option("--kube-version <version>", "with --offline, the Kubernetes version to plan for")
     .option("--show-secrets", "show credentials in the diff; only as text on a terminal")
     .addOption(outputOption("html"));
+  // The helm-diff plugin's users write `diff upgrade NAME CHART`.
+  if (!withSteps) command.showHelpAfterError("Usage: pawl diff NAME SOURCE");
   addSourceFlags(addChoiceFlags(command)).action(async (name: string, source: string) => {
     const flags = command.optsWithGlobals<Flags>();
-    await printPlan(await reportOf(name, source, flags), flags, [source]);
+    await printPlan(await reportOf(name, source, flags), flags, [source], withSteps);
   });
+}
+
+export function registerPlan(program: Command): void {
+  addPlanning(
+    program.command("plan").description("Show the findings, steps and diff of an apply, and write nothing"),
+    true,
+  );
+  addPlanning(program.command("diff").description("Show what an apply would change: a plan without its steps"), false);
 }

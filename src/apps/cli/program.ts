@@ -1,5 +1,6 @@
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
+import { InputError } from "../../core/primitives/errors.js";
 import { registerApply } from "./apply.js";
 import { registerBroker } from "./broker.js";
 import { registerCatalog } from "./catalog.js";
@@ -15,10 +16,35 @@ import { registerRollback } from "./rollback.js";
 import { registerSandbox } from "./sandbox.js";
 import { registerSaved } from "./saved.js";
 import { registerStatus } from "./status.js";
+import { print } from "./streams.js";
 import { registerUi } from "./ui.js";
 import { registerUninstall } from "./uninstall.js";
 import { registerValues } from "./values.js";
 import { registerWait } from "./wait.js";
+
+function registerVersion(program: Command): void {
+  program
+    .command("version")
+    .description("Print pawl's version")
+    .option("--short", "accepted as in Helm; the output is the same")
+    .action(() => print(manifest.version));
+}
+
+/** Commander would suggest the command that is spelt most alike, which for `install` is `uninstall`. */
+function registerHelmHints(program: Command): void {
+  for (const name of ["install", "upgrade"]) {
+    program
+      .command(name, { hidden: true })
+      .helpOption(false)
+      .allowUnknownOption()
+      .allowExcessArguments()
+      .action(() => {
+        throw new InputError(
+          `there is no "${name}" command. "pawl apply NAME SOURCE" both installs and upgrades a release`,
+        );
+      });
+  }
+}
 
 const COMMANDS = [
   registerCheck,
@@ -38,6 +64,8 @@ const COMMANDS = [
   registerBroker,
   registerSandbox,
   registerCompletion,
+  registerVersion,
+  registerHelmHints,
 ];
 
 /** Whether there is a word besides flags, the values of the cluster flags, and `help`. */
@@ -56,7 +84,9 @@ export function createProgram(args: readonly string[] = []): Command {
     .configureHelp({ showGlobalOptions: true })
     .addHelpText("after", OVERVIEW)
     .exitOverride();
-  addClusterFlags(program);
+  addClusterFlags(program)
+    .option("--verbose", "show notes and repeated lines in full")
+    .addOption(new Option("--quiet", "show only errors").conflicts("verbose"));
   for (const register of COMMANDS) register(program);
   return program;
 }

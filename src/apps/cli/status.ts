@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { InputError } from "../../core/primitives/errors.js";
 import { withCluster } from "./connection.js";
-import { type ClusterFlags, type OutputFlags, outputOption } from "./flags.js";
+import { type ClusterFlags, type OutputFlags, outputOption, verbosityOf } from "./flags.js";
 import { print, printJson, say } from "./streams.js";
 
 interface Flags extends ClusterFlags, OutputFlags {
@@ -20,7 +20,9 @@ async function run(name: string | undefined, flags: Flags): Promise<void> {
   await withCluster(flags, async ({ cluster, namespace, signal }) => {
     if (name !== undefined) {
       const one = await status(cluster, { name, namespace }, { signal });
-      return output === "json" ? printJson(one) : print(statusText(one, painterFor(process.stdout)));
+      return output === "json"
+        ? printJson(one)
+        : print(statusText(one, painterFor(process.stdout), verbosityOf(flags)));
     }
     const all = await statuses(cluster, allNamespaces ? undefined : namespace, { signal });
     if (output === "json") return printJson(all);
@@ -38,4 +40,11 @@ export function registerStatus(program: Command): void {
     .option("-A, --all-namespaces", "list the releases of every namespace")
     .addOption(outputOption());
   command.action((name: string | undefined) => run(name, command.optsWithGlobals<Flags>()));
+  const list = program
+    .command("list")
+    .alias("ls")
+    .description("List the releases")
+    .option("-A, --all-namespaces", "list the releases of every namespace")
+    .addOption(outputOption());
+  list.action(() => run(undefined, list.optsWithGlobals<Flags>()));
 }

@@ -1,6 +1,7 @@
 import { WAIVABLE_NAMES } from "../../core/checks/rules.js";
 import { parseWaiver } from "../../core/checks/waivers.js";
 import type { KubeObject } from "../../core/k8s/object.js";
+import { type Advice, spelled } from "../../core/primitives/advice.js";
 import { InputError } from "../../core/primitives/errors.js";
 import type { PlanChoices } from "../../engine/operations/prepare.js";
 import { parseMapping } from "../../inputs/sources/mapping-file.js";
@@ -31,11 +32,9 @@ export function choicesIn(choices: Record<string, string>): PlanChoices {
   return { waivers, convert, repair: isSet(choices, "repair"), adopt: isSet(choices, "adopt"), visibleNamespaces: [] };
 }
 
-/** The engine's advice names flags, and the user of a controller has annotations for them. */
-export function inAnnotationTerms(text: string, holder: "Subscription" | "ClusterVersion"): string {
-  const where = `among the ${holder}'s annotations`;
-  return text
-    .replace(/([Pp])ass --/g, "$1ut --")
-    .replace(/--(repair|adopt)\b/g, `${PREFIX}$1: "true" ${where}`)
-    .replace(/--(allow|convert)\b/g, `${PREFIX}$1 ${where}`);
+/** Spells the engine's options as the annotations of the object that asked for the work. */
+export function withAnnotations(parts: Advice | string, holder: "Subscription" | "ClusterVersion"): string {
+  return spelled(parts, ({ option, value = option === "convert" ? undefined : "true" }) => {
+    return `the ${holder}'s annotation ${PREFIX}${option}${value === undefined ? "" : `: "${value}"`}`;
+  });
 }

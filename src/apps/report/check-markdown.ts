@@ -5,7 +5,7 @@ import { counted } from "../../core/primitives/wording.js";
 import type { Finding } from "../../core/release/finding.js";
 import type { CheckReport } from "../../core/release/installation.js";
 import { installationLine, verdictLine } from "./check-text.js";
-import { adviceOf, labelOf } from "./findings-text.js";
+import { adviceOf, isNote, labelOf } from "./findings-text.js";
 import { printable, printableLine } from "./terminal-text.js";
 
 /** GitHub refuses a comment of over 65,536 characters. */
@@ -59,7 +59,6 @@ function fitting(findings: readonly Finding[]): Finding[] {
 
 /** A comment for a pull request: the verdict first, and the notes folded away. */
 export function checkMarkdown(report: CheckReport): string {
-  const isNote = ({ severity, waived }: Finding): boolean => severity === "info" && !waived;
   const shown = fitting(report.findings);
   const notes = shown.filter(isNote);
   const omitted = report.findings.length - shown.length;

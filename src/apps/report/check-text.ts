@@ -1,9 +1,9 @@
 import { counted, listed } from "../../core/primitives/wording.js";
 import type { CheckResult, Finding, Verdict } from "../../core/release/finding.js";
 import type { CheckReport } from "../../core/release/installation.js";
-import { describeInstaller } from "../../core/release/ownership/installer.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
-import { type Colour, type Painter, printableLine } from "./terminal-text.js";
+import { paragraphs } from "./progress-text.js";
+import { type Colour, type Painter, printableLine, type Verbosity } from "./terminal-text.js";
 
 const VERDICTS: Record<Verdict, { label: string; colour: Colour }> = {
   pass: { label: "Passed", colour: "green" },
@@ -36,23 +36,29 @@ export function conclusionOf({ verdict, notChecked }: CheckResult): string {
   return verdict === "pass" && notChecked.length > 0 ? "Inconclusive" : CONCLUSIONS[verdict];
 }
 
-/** What the source was held against. Empty offline. */
-export function installationLine({ installation }: CheckReport): string {
+/** What the source was checked against. Empty offline. */
+export function installationLine({ installation, installedBy }: CheckReport): string {
   if (!installation) return "";
   const { installer, namespace } = installation;
   if (!installer) return `No such release was found, so this is checked as a first install in ${namespace}.`;
-  if ("name" in installer && installer.name) return `Checked against ${describeInstaller(installer)}.`;
-  return `Checked against what ${describeInstaller(installer)} installed.`;
+  if (installer.name) return `Checked against ${installedBy}.`;
+  return `Checked against what ${installedBy} installed.`;
 }
 
 /** The verdict comes last, where a terminal leaves it in view. */
-export function checkText(result: CheckReport, paint: Painter, label?: string): string {
-  return [
+export function checkText(
+  result: CheckReport,
+  paint: Painter,
+  verbosity: Verbosity = "normal",
+  label?: string,
+): string {
+  const findings = findingsText(result.findings, paint, verbosity);
+  const verdict = paint(VERDICTS[result.verdict].colour, verdictLine(result, label));
+  if (verbosity === "quiet") return findings && paragraphs(findings, verdict);
+  return paragraphs(
     printableLine(installationLine(result)),
-    findingsText(result.findings, paint),
+    findings,
     notCheckedText(result.notChecked, paint),
-    paint(VERDICTS[result.verdict].colour, verdictLine(result, label)),
-  ]
-    .filter((part) => part !== "")
-    .join("\n\n");
+    verdict,
+  );
 }

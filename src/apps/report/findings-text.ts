@@ -1,8 +1,11 @@
-import { fullNameOf, keyOf } from "../../core/k8s/object.js";
+import { fullNameOf, keyOf, nameOf } from "../../core/k8s/object.js";
+import { spelled } from "../../core/primitives/advice.js";
 import { formatOrigin } from "../../core/primitives/errors.js";
 import { groupBy } from "../../core/primitives/group-by.js";
-import type { Finding, NotChecked, Severity } from "../../core/release/finding.js";
-import { type Colour, type Painter, printable, printableLine } from "./terminal-text.js";
+import { counted, listed } from "../../core/primitives/wording.js";
+import { type Finding, fixOf, type NotChecked, type Severity } from "../../core/release/finding.js";
+import { paragraphs } from "./progress-text.js";
+import { type Colour, type Painter, printable, printableLine, type Verbosity } from "./terminal-text.js";
 
 const SEVERITY_COLOURS: Record<Severity, Colour> = { error: "red", warning: "yellow", info: "cyan" };
 
@@ -15,11 +18,15 @@ export function labelOf({ severity, waived, repaired }: Finding): string {
 }
 
 /** What follows a finding's message: what to do, or why nothing is done. */
-export function adviceOf({ remedy, repaired, repairCost, waiverReason }: Finding): string[] {
-  const repair = repairCost && `${repaired ? "The plan mends it" : "--repair mends it"}: ${repairCost}.`;
-  return [repaired ? undefined : remedy, repair, waiverReason && `Waived: ${waiverReason}`].flatMap(
-    (text) => text || [],
-  );
+export function adviceOf(finding: Finding): string[] {
+  const { severity, repaired, repairCost, waiverReason } = finding;
+  const fix = spelled(fixOf(finding));
+  const advice = repaired ? `The plan fixes it: ${repairCost}.` : fix && `${severity === "info" ? "" : "Fix: "}${fix}`;
+  return [advice, waiverReason && `Waived: ${waiverReason}`].flatMap((text) => text || []);
+}
+
+export function isNote({ severity, waived, repaired }: Finding): boolean {
+  return severity === "info" && !waived && !repaired;
 }
 
 function findingText(finding: Finding, paint: Painter): string {
@@ -31,14 +38,56 @@ function findingText(finding: Finding, paint: Painter): string {
   ].join("\n");
 }
 
-/** Findings grouped by object, in the order in which the objects first appear. */
-export function findingsText(findings: readonly Finding[], paint: Painter): string {
-  return [...groupBy(findings, ({ object }) => keyOf(object)).values()]
-    .map((group) => {
-      const heading = paint("bold", printableLine(fullNameOf(group[0].object)));
-      return [heading, ...group.map((finding) => findingText(finding, paint))].join("\n");
-    })
-    .join("\n\n");
+/** A few repeats are easier to read in full, each with its place. */
+const MAX_REPEATS = 3;
+const MAX_NAMED = 5;
+
+function namesOf(findings: readonly Finding[], max: number): string {
+  return printableLine(listed([...new Set(findings.map(({ object }) => nameOf(object)))], max));
+}
+
+/** One line for each note, or for each rule that has several. */
+function notesText(notes: readonly Finding[], paint: Painter): string {
+  const lines = [...groupBy(notes, ({ rule }) => rule)].flatMap(([rule, same]) =>
+    same.length > MAX_REPEATS
+      ? `  [${rule}] ${counted(same.length, "note")}, on ${namesOf(same, MAX_NAMED)}`
+      : same.map(
+          ({ object, message }) => `  [${rule}] ${printableLine(`${nameOf(object)}: ${message.split("\n")[0]}`)}`,
+        ),
+  );
+  return notes.length === 0 ? "" : [`${paint("bold", "Notes")} (--verbose shows them in full)`, ...lines].join("\n");
+}
+
+/** Grouped by object, in the order in which the objects first appear. What many objects share is told once. */
+export function findingsText(findings: readonly Finding[], paint: Painter, verbosity: Verbosity = "normal"): string {
+  const folds = verbosity !== "verbose";
+  const shown = findings.filter((each) =>
+    verbosity === "quiet" ? each.severity === "error" : !folds || !isNote(each),
+  );
+  const wordsOf = (each: Finding): string =>
+    JSON.stringify([labelOf(each), each.rule, each.path, each.message, each.remedy]);
+  const repeats = new Map(
+    [...groupBy(shown, wordsOf).values()]
+      .filter((same) => folds && same.length > MAX_REPEATS)
+      .map(([first, ...rest]) => [first, rest]),
+  );
+  const folded = new Set([...repeats.values()].flat());
+  const textOf = (finding: Finding): string => {
+    const others = repeats.get(finding);
+    const sequel =
+      others && `\n    The same goes for ${counted(others.length, "more object")}: ${namesOf(others, 2 * MAX_NAMED)}.`;
+    return findingText(finding, paint) + (sequel ?? "");
+  };
+  const groups = groupBy(
+    shown.filter((each) => !folded.has(each)),
+    ({ object }) => keyOf(object),
+  );
+  return paragraphs(
+    verbosity === "normal" ? notesText(findings.filter(isNote), paint) : "",
+    ...[...groups.values()].map((group) =>
+      [paint("bold", printableLine(fullNameOf(group[0].object))), ...group.map(textOf)].join("\n"),
+    ),
+  );
 }
 
 export function notCheckedText(notChecked: readonly NotChecked[], paint: Painter): string {

@@ -1,11 +1,12 @@
-import { fullNameOf } from "../../core/k8s/object.js";
+import { fullNameOf, type Ref } from "../../core/k8s/object.js";
+import { groupBy } from "../../core/primitives/group-by.js";
 import { counted, listed } from "../../core/primitives/wording.js";
 import type { FieldChange, ObjectChange } from "../../core/release/reports/change.js";
 import type { PlanReport, ReportedStep } from "../../core/release/reports/plan-report.js";
-import { verdictLine } from "./check-text.js";
+import { checkText, verdictLine } from "./check-text.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
 import { paragraphs, waitsText } from "./progress-text.js";
-import { type Colour, type Painter, printable, printableLine } from "./terminal-text.js";
+import { type Colour, type Painter, printable, printableLine, type Verbosity } from "./terminal-text.js";
 import { type DiffLine, valueDiff } from "./value-diff.js";
 
 const MARKS: Record<ObjectChange["change"], [string, Colour]> = {
@@ -18,6 +19,7 @@ const MARKS: Record<ObjectChange["change"], [string, Colour]> = {
 const LINE_COLOURS: Record<DiffLine["mark"], Colour> = { "-": "red", "+": "green", " ": "dim" };
 
 const FIELDS_SHOWN = 40;
+const MAX_REPEATS = 3;
 
 function fieldText({ path, before, after, reclaimedFrom }: FieldChange, paint: Painter): string {
   const note = reclaimedFrom ? ` (undoes an edit by ${reclaimedFrom})` : "";
@@ -33,7 +35,7 @@ function changeText({ object, change, fields, yielded }: ObjectChange, paint: Pa
   return [
     paint(
       colour,
-      `  ${mark} ${printableLine(fullNameOf(object))}${change === "recreate" ? " (deleted and made anew)" : ""}`,
+      `  ${mark} ${printableLine(fullNameOf(object))}${change === "recreate" ? " (deleted and recreated)" : ""}`,
     ),
     ...fields.slice(0, FIELDS_SHOWN).map((field) => fieldText(field, paint)),
     ...(hidden > 0 ? [`    and ${counted(hidden, "more field")}, which -o json lists`] : []),
@@ -41,24 +43,54 @@ function changeText({ object, change, fields, yielded }: ObjectChange, paint: Pa
   ].join("\n");
 }
 
+/** `deployment/web in shop`, or for many objects their number by kind. */
+function objectsText(objects: readonly [Ref, ...Ref[]]): string {
+  if (objects.length === 1) return printableLine(fullNameOf(objects[0]));
+  const kinds = [...groupBy(objects, ({ kind }) => kind)].map(([kind, same]) => `${same.length} ${kind}`);
+  return printableLine(`${objects.length} objects: ${kinds.join(", ")}`);
+}
+
+/** New objects show no diff, so many of one kind share a line. What changes or goes is always named. */
+function changesText(changes: readonly ObjectChange[], paint: Painter, verbosity: Verbosity): string {
+  const isFoldable = ({ change, fields }: ObjectChange): boolean =>
+    change === "create" && fields.length === 0 && verbosity !== "verbose";
+  const groups = groupBy(changes, (each): unknown => (isFoldable(each) ? each.object.kind : each));
+  const lines = [...groups.values()].flatMap((same) => {
+    if (same.length <= MAX_REPEATS) return same.map((change) => changeText(change, paint));
+    const names = listed(
+      same.map(({ object }) => object.name),
+      MAX_REPEATS,
+    );
+    return paint("green", `  + ${printableLine(`${same.length} ${same[0].object.kind} objects: ${names}`)}`);
+  });
+  return changes.length === 0 ? "" : [paint("bold", "Changes"), ...lines].join("\n");
+}
+
 /** Steps of one depth may run at once. Those that only join stages or confirm an object are left out. */
-function stepsText(steps: readonly ReportedStep[], paint: Painter): string {
+function stepsText(steps: readonly ReportedStep[], paint: Painter, verbosity: Verbosity): string {
   const depths = new Map<string, number>();
   const shown = steps.flatMap((step) => {
     const isShown = step.action !== "checkpoint" && step.action !== "unchanged" && !step.done;
     const depth = step.after.reduce((deepest, id) => Math.max(deepest, depths.get(id) ?? 0), 0) + Number(isShown);
     depths.set(step.id, depth);
-    return isShown ? [{ step, depth }] : [];
+    return isShown ? [{ ...step, depth }] : [];
   });
-  const lines = shown
-    .sort((a, b) => a.depth - b.depth)
-    .map(({ step: { action, object, noReturn }, depth }, index) => {
-      const number = shown[index - 1]?.depth === depth ? "" : `${depth}.`;
-      const line = `${number.padStart(5)} ${action} ${object ? printableLine(fullNameOf(object)) : "everything"}`;
-      return noReturn
-        ? `${line}\n${paint("yellow", `        point of no return: from here on, ${printableLine(noReturn)}`)}`
-        : line;
-    });
+  const groups = groupBy(
+    shown.sort((a, b) => a.depth - b.depth),
+    ({ id, depth, action, noReturn }) => (noReturn || verbosity === "verbose" ? id : `${depth} ${action}`),
+  );
+  const rows = [...groups.values()].flatMap((same): (typeof same)[] =>
+    same.length > MAX_REPEATS ? [same] : same.map((step) => [step]),
+  );
+  const lines = rows.map((same, index) => {
+    const [{ action, noReturn, depth }] = same;
+    const [first, ...others] = same.flatMap(({ object }) => object ?? []);
+    const number = rows[index - 1]?.[0].depth === depth ? "" : `${depth}.`;
+    const line = `${number.padStart(5)} ${action} ${first ? objectsText([first, ...others]) : "everything"}`;
+    return noReturn
+      ? `${line}\n${paint("yellow", `        point of no return: from here on, ${printableLine(noReturn)}`)}`
+      : line;
+  });
   return [paint("bold", "Steps"), ...lines].join("\n");
 }
 
@@ -76,19 +108,20 @@ export function summaryOf({ operation, name, version, resumes, steps, changes }:
   );
 }
 
-export function planText(report: PlanReport, paint: Painter): string {
-  const { changes, verdict } = report;
+export function planText(
+  report: PlanReport,
+  paint: Painter,
+  verbosity: Verbosity = "normal",
+  withSteps = true,
+): string {
+  const isBlocked = report.verdict === "block";
+  if (verbosity === "quiet") return checkText(report, paint, verbosity);
   return paragraphs(
-    changes.length === 0
-      ? ""
-      : [paint("bold", "Changes"), ...changes.map((change) => changeText(change, paint))].join("\n"),
-    verdict === "block" ? "" : stepsText(report.steps, paint),
-    verdict === "block" || report.operation !== "uninstall" ? "" : waitsText("Kept", report.kept, paint),
-    findingsText(report.findings, paint),
+    changesText(report.changes, paint, verbosity),
+    isBlocked || !withSteps ? "" : stepsText(report.steps, paint, verbosity),
+    isBlocked || report.operation !== "uninstall" ? "" : waitsText("Kept", report.kept, paint, verbosity),
+    findingsText(report.findings, paint, verbosity),
     notCheckedText(report.notChecked, paint),
-    [
-      ...(verdict === "block" ? [] : [summaryOf(report)]),
-      paint(verdict === "block" ? "red" : "green", verdictLine(report)),
-    ].join("\n"),
+    [...(isBlocked ? [] : [summaryOf(report)]), paint(isBlocked ? "red" : "green", verdictLine(report))].join("\n"),
   );
 }

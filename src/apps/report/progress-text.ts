@@ -1,7 +1,8 @@
 import { fullNameOf, nameOf } from "../../core/k8s/object.js";
-import { shortened } from "../../core/primitives/wording.js";
+import { groupBy } from "../../core/primitives/group-by.js";
+import { listed, shortened } from "../../core/primitives/wording.js";
 import type { Finished, Progress, Wait } from "../../core/release/events.js";
-import { type Painter, printable, printableLine } from "./terminal-text.js";
+import { type Painter, printable, printableLine, type Verbosity } from "./terminal-text.js";
 
 const AIMS: Record<Progress["operation"], string> = {
   install: "Working towards",
@@ -52,15 +53,28 @@ export function progressBlock(progress: Progress, columns: number, paint: Painte
   ].join("\n");
 }
 
-const MOST_LISTED = 50;
+const MAX_LISTED = 50;
+const MAX_NAMED = 5;
 
-export function waitsText(heading: string, waits: readonly Wait[] = [], paint: Painter): string {
-  if (waits.length === 0) return "";
-  const lines = waits
-    .slice(0, MOST_LISTED)
-    .map(({ object, reason }) => `  ${printableLine(`${fullNameOf(object)}: ${reason}`)}`);
-  const rest = waits.length > MOST_LISTED ? [`  and ${waits.length - MOST_LISTED} more, which -o json lists`] : [];
-  return [paint("bold", heading), ...lines, ...rest].join("\n");
+/** Many objects with one reason share a line. */
+export function waitsText(
+  heading: string,
+  waits: readonly Wait[] | undefined,
+  paint: Painter,
+  verbosity: Verbosity = "normal",
+): string {
+  if (!waits?.length) return "";
+  const lines = [...groupBy(waits, ({ reason }) => reason)].flatMap(([reason, same]) =>
+    same.length > MAX_NAMED && verbosity !== "verbose"
+      ? `${listed(
+          same.map(({ object }) => nameOf(object)),
+          MAX_NAMED,
+        )}: ${reason}`
+      : same.map(({ object }) => `${fullNameOf(object)}: ${reason}`),
+  );
+  const hidden = verbosity === "verbose" ? 0 : lines.splice(MAX_LISTED).length;
+  const rest = hidden > 0 ? [`and ${hidden} more, which --verbose lists`] : [];
+  return [paint("bold", heading), ...[...lines, ...rest].map((line) => `  ${printableLine(line)}`)].join("\n");
 }
 
 export function paragraphs(...parts: string[]): string {
@@ -68,11 +82,16 @@ export function paragraphs(...parts: string[]): string {
 }
 
 /** The outcome comes last, where a terminal leaves it in view. */
-export function finishedText({ outcome, message, failures = [], notVerified, kept }: Finished, paint: Painter): string {
-  return paragraphs(
-    waitsText("Not verified", notVerified, paint),
-    waitsText("Kept", kept, paint),
-    waitsText("Not done", failures.length > 1 ? failures : [], paint),
+export function finishedText(finished: Finished, paint: Painter, verbosity: Verbosity = "normal"): string {
+  const { outcome, message, failures = [], notVerified, kept } = finished;
+  const ending = paragraphs(
+    waitsText("Not done", failures.length > 1 ? failures : [], paint, verbosity),
     paint(outcome === "succeeded" ? "green" : "red", printable(message)),
+  );
+  if (verbosity === "quiet") return outcome === "succeeded" ? "" : ending;
+  return paragraphs(
+    waitsText("Not verified", notVerified, paint, verbosity),
+    waitsText("Kept", kept, paint, verbosity),
+    ending,
   );
 }

@@ -1,13 +1,13 @@
 import { nameOf } from "../../core/k8s/object.js";
 import type { ReleaseStatus, RevisionSummary } from "../../core/release/events.js";
 import { countText, paragraphs, progressLine, waitsText } from "./progress-text.js";
-import { type Painter, printable, printableLine, table } from "./terminal-text.js";
+import { type Painter, printable, printableLine, table, type Verbosity } from "./terminal-text.js";
 
 function timeText(time: string): string {
   return `${time.slice(0, 19)}Z`;
 }
 
-export function statusText(status: ReleaseStatus, paint: Painter): string {
+export function statusText(status: ReleaseStatus, paint: Painter, verbosity?: Verbosity): string {
   const { name, namespace, version, revision, operation, state, message, waitingOn, startedAt, finishedAt } = status;
   const facts = table([
     ["Release:", `${name} in ${namespace}`],
@@ -26,12 +26,13 @@ export function statusText(status: ReleaseStatus, paint: Painter): string {
       state === "running" ? "Waiting on" : "Not done",
       waitingOn.length > 1 || state === "interrupted" ? waitingOn : [],
       paint,
+      verbosity,
     ),
     ...waitingOn.map(({ object, log }) =>
       log ? `${paint("bold", `Log of ${printableLine(nameOf(object))}`)}\n${printable(log).replace(/^/gm, "  ")}` : "",
     ),
-    waitsText("Not verified", status.notVerified, paint),
-    waitsText("Kept", status.kept, paint),
+    waitsText("Not verified", status.notVerified, paint, verbosity),
+    waitsText("Kept", status.kept, paint, verbosity),
     [state === "running" ? progressLine(status) : printableLine(message ?? ""), resumption].filter(Boolean).join("\n"),
   );
 }

@@ -1,8 +1,8 @@
 import { isKind, NAMESPACE } from "../k8s/kinds.js";
 import { type KubeObject, keyOf, type Ref, type TypeRef } from "../k8s/object.js";
+import { type LookupOptions, ReadError } from "../release/cluster-reader.js";
 import { isOffline } from "../release/facts.js";
 import type { Manifest } from "../release/release.js";
-import { type LookupOptions, Unanswered } from "../release/surroundings.js";
 import { oncePerUpgrade } from "./once-per-upgrade.js";
 import type { Upgrade } from "./rule.js";
 
@@ -33,12 +33,12 @@ export async function lookUp(
   ref: Ref,
   upgrade: Upgrade,
   options?: LookupOptions,
-): Promise<KubeObject | undefined | Unanswered> {
-  const { live, surroundings } = upgrade.facts;
+): Promise<KubeObject | undefined | ReadError> {
+  const { live, cluster } = upgrade.facts;
   const known = live.get(keyOf(ref));
   if (known) return known;
   if (ref.namespace !== undefined && isNamespaceAbsent(ref.namespace, upgrade)) return undefined;
-  return surroundings ? surroundings.get(ref, options) : new Unanswered(NO_CLUSTER);
+  return cluster ? cluster.get(ref, options) : new ReadError(NO_CLUSTER);
 }
 
 /** The objects of a kind. Offline, those that the old release and `--objects` hold. */
@@ -46,8 +46,8 @@ export async function listKnown(
   collection: TypeRef & { namespace?: string },
   { facts }: Upgrade,
   options?: LookupOptions,
-): Promise<KubeObject[] | Unanswered> {
-  if (facts.surroundings) return facts.surroundings.list(collection, options);
+): Promise<KubeObject[] | ReadError> {
+  if (facts.cluster) return facts.cluster.list(collection, options);
   return [...facts.live.values()].filter(
     (object) => isKind(object, collection) && [undefined, object.metadata.namespace].includes(collection.namespace),
   );

@@ -1,10 +1,10 @@
 import { refOf } from "../k8s/object.js";
 import { formatPath } from "../primitives/field-path.js";
 import type { FieldPath } from "../primitives/json.js";
+import type { Evidence } from "../release/evidence.js";
 import type { Facts } from "../release/facts.js";
 import type { Finding, NotChecked } from "../release/finding.js";
 import { type Manifest, originOf, type Release } from "../release/release.js";
-import type { Evidence } from "../release/surroundings.js";
 import { isVisible, type Visibility } from "../release/visibility.js";
 
 export interface CheckOptions extends Visibility {

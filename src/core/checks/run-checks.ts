@@ -1,6 +1,6 @@
 import { keyOf } from "../k8s/object.js";
 import { secretScrubber } from "../k8s/secrets.js";
-import { type CheckResult, type Finding, type NotChecked, verdictOf } from "../release/finding.js";
+import { type CheckResult, type Finding, type NotChecked, remedyOf, verdictOf } from "../release/finding.js";
 import type { Upgrade } from "./rule.js";
 import { RULES } from "./rules.js";
 import { undecidable } from "./undecidable.js";
@@ -36,9 +36,10 @@ export async function runChecks(given: Upgrade, waivers: readonly Waiver[] = [])
     ...upgrade.facts.live.values(),
   ]);
   const findings = found
-    .map((finding) =>
-      withWaivers({ ...finding, message: scrub(finding.message), remedy: scrub(finding.remedy) }, waivers),
-    )
+    .map(({ remedyParts, ...finding }) => {
+      const parts = (remedyParts ?? [finding.remedy]).map((part) => (typeof part === "string" ? scrub(part) : part));
+      return withWaivers({ ...finding, message: scrub(finding.message), ...remedyOf(parts) }, waivers);
+    })
     .sort((a, b) => SEVERITY_ORDER.indexOf(a.severity) - SEVERITY_ORDER.indexOf(b.severity));
   return {
     verdict: verdictOf(findings),

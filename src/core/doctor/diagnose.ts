@@ -1,6 +1,6 @@
 import { keyOf, type Ref, refOf } from "../k8s/object.js";
 import { groupBy } from "../primitives/group-by.js";
-import type { ClusterView, LogText } from "../release/cluster-view.js";
+import type { ClusterReader, LogText } from "../release/cluster-reader.js";
 import { type NotChecked, verdictOf } from "../release/finding.js";
 import { Commands } from "./commands.js";
 import { apiServiceDead } from "./diagnoses/apiservice-dead.js";
@@ -8,7 +8,6 @@ import { crashLoop } from "./diagnoses/crash-loop.js";
 import { csvStuck } from "./diagnoses/csv-stuck.js";
 import { finalizerStuck } from "./diagnoses/finalizer-stuck.js";
 import { handoverDeadlock } from "./diagnoses/handover-deadlock.js";
-import { helmPending } from "./diagnoses/helm-pending.js";
 import { imageUnavailable } from "./diagnoses/image-unavailable.js";
 import { installPlanStuck } from "./diagnoses/installplan-stuck.js";
 import { jobFailed } from "./diagnoses/job-failed.js";
@@ -25,7 +24,7 @@ import { podStuck } from "./diagnoses/pod-stuck.js";
 import { releaseUnfinished } from "./diagnoses/release-unfinished.js";
 import { subscriptionStuck } from "./diagnoses/subscription-stuck.js";
 import { webhookDead } from "./diagnoses/webhook-dead.js";
-import type { Advice, Diagnosis, DoctorFinding, DoctorResult, LogDiagnosis, Trouble } from "./diagnosis.js";
+import type { Diagnosis, DoctorFinding, DoctorResult, LogDiagnosis, RemedyLine, Trouble } from "./diagnosis.js";
 import { safeLine, withoutControlCodes } from "./foreign-text.js";
 import { Inquiry, type InquiryOptions } from "./inquiry.js";
 import { readingOf } from "./logs/reading.js";
@@ -48,7 +47,6 @@ const DIAGNOSES: readonly Diagnosis[] = [
   csvStuck,
   installPlanStuck,
   subscriptionStuck,
-  helmPending,
   ledgerDamaged,
   releaseUnfinished,
 ];
@@ -60,10 +58,15 @@ export interface Diagnosed {
   notChecked: NotChecked[];
 }
 
-export async function diagnoseCluster(view: ClusterView, options: InquiryOptions = {}): Promise<Diagnosed> {
-  const inquiry = new Inquiry(view, options);
+export async function diagnoseCluster(
+  cluster: ClusterReader,
+  options: Omit<InquiryOptions, "now">,
+): Promise<Diagnosed> {
+  const inquiry = new Inquiry(cluster, { ...options, now: await cluster.now() });
+  const ofInstallers = options.installers.all.flatMap(({ diagnose }) => diagnose ?? []);
   let troubles: Trouble[] = [];
-  for (const diagnosis of DIAGNOSES) troubles = troubles.concat(await diagnosis(inquiry, troubles));
+  for (const diagnosis of [...DIAGNOSES, ...ofInstallers])
+    troubles = troubles.concat(await diagnosis(inquiry, troubles));
   return { troubles, notChecked: inquiry.notChecked };
 }
 
@@ -75,7 +78,7 @@ export function diagnoseLog(log: LogText): Trouble[] {
 
 type Scrubber = (text: string) => string;
 
-function adviceText(advice: Advice, safe: Scrubber): string {
+function adviceText(advice: RemedyLine, safe: Scrubber): string {
   if (typeof advice === "string") return safe(advice);
   return ("command" in advice ? advice.command : advice.yaml).replace(/^/gm, "  ");
 }

@@ -1,12 +1,13 @@
 import type { KubeObject, Ref } from "../k8s/object.js";
 import type { Origin } from "../primitives/errors.js";
 import type { CheckResult, Finding, Severity } from "../release/finding.js";
+import type { InstallerRef } from "../release/ownership/installer.js";
 import type { Command, Commands } from "./commands.js";
 import type { Inquiry } from "./inquiry.js";
 import type { LogReading } from "./logs/reading.js";
 
 /** A sentence, a command to paste, or YAML to copy. */
-export type Advice = string | Command | { yaml: string };
+export type RemedyLine = string | Command | { yaml: string };
 
 /** One thing that is wrong. Its texts may hold others' words: `findingOf` makes them safe. */
 export interface Trouble {
@@ -15,12 +16,20 @@ export interface Trouble {
   object: KubeObject | Ref;
   cause: string;
   evidence: (string | undefined)[];
-  remedy: Advice[];
+  remedy: RemedyLine[];
   origin?: Origin;
 }
 
 /** `earlier` holds what the diagnoses before it found, so that an effect can point to its cause. */
 export type Diagnosis = (inquiry: Inquiry, earlier: readonly Trouble[]) => Promise<Trouble[]>;
+
+/** What `doctor` needs to know of an installer. */
+export interface DoctorTraits {
+  /** The command that undoes an installation's last change. */
+  rollback?(commands: Commands, ref: InstallerRef): Command | undefined;
+  /** Finds what is stuck in the tool's own records. */
+  diagnose?: Diagnosis;
+}
 
 /** What a log shows by itself, with no cluster to ask. */
 export type LogDiagnosis = (log: LogReading, commands: Commands) => Trouble[];

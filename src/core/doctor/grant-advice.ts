@@ -2,7 +2,7 @@ import type { Permission } from "../k8s/rbac.js";
 import { listed } from "../primitives/wording.js";
 import { ruleYaml, scopeText, spelledTarget, verbsOf } from "../release/permission-text.js";
 import type { Commands } from "./commands.js";
-import type { Advice } from "./diagnosis.js";
+import type { RemedyLine } from "./diagnosis.js";
 import { accountOf, type Denial } from "./logs/denials.js";
 import { UNNAMED_USER } from "./logs/reading.js";
 
@@ -27,7 +27,7 @@ function targetFlag(permission: Permission): string {
 }
 
 /** A role of its own: the installer would undo an edit to one of its roles. */
-function grantCommands(denials: Refusals, commands: Commands): Advice[] {
+function grantCommands(denials: Refusals, commands: Commands): RemedyLine[] {
   const [{ user, permission, namespace }] = denials;
   const [account, verbs] = [accountOf(user), verbsOf(denials)];
   const holder =
@@ -47,7 +47,7 @@ function grantCommands(denials: Refusals, commands: Commands): Advice[] {
   ];
 }
 
-export function grantAdvice(denials: Refusals, commands: Commands): Advice[] {
+export function grantAdvice(denials: Refusals, commands: Commands): RemedyLine[] {
   const [{ user, permission, namespace }] = denials;
   if (user === "system:anonymous")
     return ["Grant nothing: the request carried no credentials. See that the pod mounts its account's token."];

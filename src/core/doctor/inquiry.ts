@@ -3,11 +3,13 @@ import { fullNameOf, type KubeObject, type Ref, type TypeRef } from "../k8s/obje
 import { identityOf } from "../k8s/rbac.js";
 import { groupBy } from "../primitives/group-by.js";
 import { listed } from "../primitives/wording.js";
-import type { ClusterView, LogRef, ViewQuery } from "../release/cluster-view.js";
+import type { ClusterReader, ListQuery, LogRef } from "../release/cluster-reader.js";
+import { ReadError } from "../release/cluster-reader.js";
 import type { NotChecked } from "../release/finding.js";
+import { Installers, type InstallerTraits } from "../release/ownership/installer.js";
 import type { ReleaseId } from "../release/release.js";
-import { Unanswered } from "../release/surroundings.js";
-import { type Access, Commands } from "./commands.js";
+import { Commands } from "./commands.js";
+import type { DoctorTraits } from "./diagnosis.js";
 import { MINUTE_MS } from "./durations.js";
 import { type LogReading, readingOf } from "./logs/reading.js";
 import { accountOfPod } from "./pods.js";
@@ -17,7 +19,9 @@ export interface InquiryOptions {
   namespace?: string;
   /** How long something may be under way before it counts as stuck. A minute unless given. */
   patienceMs?: number;
-  access?: Access;
+  /** By the cluster's clock, in milliseconds. */
+  now: number;
+  installers: Installers<InstallerTraits & DoctorTraits>;
 }
 
 /** How many times the patience a wait is given. Helm and OLM themselves wait five minutes. */
@@ -32,17 +36,21 @@ function gistOf(why: string): string {
 
 /** One look at a cluster: the questions that diagnoses ask, and the record of those that got no answer. */
 export class Inquiry {
-  readonly view: ClusterView;
+  readonly cluster: ClusterReader;
+  readonly now: number;
+  readonly installers: InquiryOptions["installers"];
   readonly namespace: string | undefined;
   readonly commands: Commands;
   readonly #patienceMs: number;
   readonly #gaps: NotChecked[] = [];
   readonly #shared = new Map<unknown, Promise<unknown>>();
 
-  constructor(view: ClusterView, { namespace, patienceMs = MINUTE_MS, access }: InquiryOptions = {}) {
-    this.view = view;
+  constructor(cluster: ClusterReader, { namespace, patienceMs = MINUTE_MS, now, installers }: InquiryOptions) {
+    this.cluster = cluster;
+    this.now = now;
+    this.installers = installers;
     this.namespace = namespace;
-    this.commands = new Commands(access);
+    this.commands = new Commands(cluster.access);
     this.#patienceMs = patienceMs;
   }
 
@@ -59,8 +67,8 @@ export class Inquiry {
   }
 
   /** The answer, or undefined with a note of the gap. */
-  heard<T>(what: string, answer: T | Unanswered): T | undefined {
-    if (!(answer instanceof Unanswered)) return answer;
+  heard<T>(what: string, answer: T | ReadError): T | undefined {
+    if (!(answer instanceof ReadError)) return answer;
     this.leaveOpen(what, answer.why);
     return undefined;
   }
@@ -72,14 +80,15 @@ export class Inquiry {
   }
 
   /** Within the inquiry's namespace unless the query says otherwise. Undefined if it cannot be known. */
-  async list(type: TypeRef, query: ViewQuery = {}): Promise<KubeObject[] | undefined> {
-    return this.heard(`${type.kind} objects`, await this.view.list(type, { namespace: this.namespace, ...query }));
+  async list(type: TypeRef, query: ListQuery & { namespace?: string } = {}): Promise<KubeObject[] | undefined> {
+    const { namespace, ...rest } = { namespace: this.namespace, keep: () => true, ...query };
+    return this.heard(`${type.kind} objects`, await this.cluster.list({ ...type, namespace }, rest));
   }
 
   /** For an object that only adds detail, so that going without it is no gap. */
   async peek(ref: Ref): Promise<KubeObject | undefined> {
-    const object = await this.view.get(ref);
-    return object instanceof Unanswered ? undefined : object;
+    const object = await this.cluster.get(ref);
+    return object instanceof ReadError ? undefined : object;
   }
 
   pods(): Promise<KubeObject[]> {
@@ -89,12 +98,12 @@ export class Inquiry {
   releases(): Promise<ReleaseId[]> {
     return this.once(
       "releases",
-      async () => this.heard("pawl's releases", await this.view.releases(this.namespace)) ?? [],
+      async () => this.heard("pawl's releases", await this.cluster.releases(this.namespace)) ?? [],
     );
   }
 
   warnings(): Promise<KubeObject[]> {
-    const query: ViewQuery = { fieldSelector: "type=Warning", keep: ({ type }) => type === "Warning" };
+    const query: ListQuery = { fieldSelector: "type=Warning", keep: ({ type }) => type === "Warning" };
     return this.once(EVENT, async () => (await this.list(EVENT, query)) ?? []);
   }
 
@@ -102,9 +111,9 @@ export class Inquiry {
   log(pod: KubeObject, container: string, previous = false): Promise<LogReading | undefined> {
     const ref: LogRef = { namespace: pod.metadata.namespace ?? "", pod: pod.metadata.name, container, previous };
     return this.once(JSON.stringify(ref), async () => {
-      const log = await this.view.log(ref);
+      const log = await this.cluster.log(ref);
       // The run before is often gone, with its node's garbage.
-      if (log instanceof Unanswered && previous) return undefined;
+      if (log instanceof ReadError && previous) return undefined;
       const text = this.heard(`the log of ${fullNameOf(pod)}`, log);
       return text && readingOf(text, identityOf(accountOfPod(pod)).user);
     });
@@ -112,7 +121,7 @@ export class Inquiry {
 
   /** Milliseconds since a timestamp. One that is missing counts as long ago. */
   since(time: string | undefined): number {
-    return Math.max(0, this.view.now - (Date.parse(time ?? "") || 0));
+    return Math.max(0, this.now - (Date.parse(time ?? "") || 0));
   }
 
   hasOutlasted(time: string | undefined, patiences: number, allowanceMs = 0): boolean {

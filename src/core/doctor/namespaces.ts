@@ -11,7 +11,7 @@ export function terminatingNamespaces(inquiry: Inquiry): Promise<KubeObject[]> {
   return inquiry.once(NAMESPACE, async () => {
     const { namespace: name } = inquiry;
     if (name === undefined) return (await inquiry.list(NAMESPACE, { keep: isTerminating })) ?? [];
-    const own = inquiry.heard("Namespace objects", await inquiry.view.get({ ...NAMESPACE, name }));
+    const own = inquiry.heard("Namespace objects", await inquiry.cluster.get({ ...NAMESPACE, name }));
     return own && isTerminating(own) ? [own] : [];
   });
 }

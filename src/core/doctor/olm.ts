@@ -1,7 +1,7 @@
 import type { KubeObject, TypeRef } from "../k8s/object.js";
 import { CSV } from "../k8s/olm.js";
 import { stringAt } from "../primitives/json.js";
-import type { Advice } from "./diagnosis.js";
+import type { RemedyLine } from "./diagnosis.js";
 import type { Inquiry } from "./inquiry.js";
 
 /** OLM copies a ClusterServiceVersion into each namespace that its operator watches. */
@@ -34,7 +34,7 @@ export function reinstallAdvice(
   { commands }: Inquiry,
   subscription: KubeObject,
   csvNames: readonly string[],
-): Advice[] {
+): RemedyLine[] {
   const { namespace } = subscription.metadata;
   return [
     "To start afresh, keep a copy of the Subscription, delete it with its ClusterServiceVersion, and create it again. " +

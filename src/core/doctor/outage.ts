@@ -6,9 +6,9 @@ import { selectorMatches } from "../k8s/label-selector.js";
 import { fullNameOf, type KubeObject, nameOf, type Ref } from "../k8s/object.js";
 import { podTemplateOf } from "../k8s/workload.js";
 import { booleanAt, numberAt, objectsAt, stringAt, stringMapAt } from "../primitives/json.js";
+import { ReadError } from "../release/cluster-reader.js";
 import type { Backend } from "../release/step.js";
-import { Unanswered } from "../release/surroundings.js";
-import type { Advice } from "./diagnosis.js";
+import type { RemedyLine } from "./diagnosis.js";
 import { BRIEF, type Inquiry } from "./inquiry.js";
 import { workloadOf } from "./pods.js";
 
@@ -20,7 +20,7 @@ export interface Outage {
   cause: string;
   evidence?: string;
   /** How to bring it back. */
-  remedy: Advice[];
+  remedy: RemedyLine[];
 }
 
 /** `starting`: its pods are being replaced, and may yet answer. */
@@ -72,8 +72,8 @@ async function behindEndpoints(inquiry: Inquiry, ref: Ref): Promise<Service> {
 export function stateOf(inquiry: Inquiry, { namespace, name, port }: Backend): Promise<Service> {
   return inquiry.once(`service ${namespace}/${name}:${port}`, async (): Promise<Service> => {
     const ref = { ...SERVICE, namespace, name };
-    const service = await inquiry.view.get(ref);
-    if (service instanceof Unanswered) return inquiry.heard<Service>(fullNameOf(ref), service) ?? "unknown";
+    const service = await inquiry.cluster.get(ref);
+    if (service instanceof ReadError) return inquiry.heard<Service>(fullNameOf(ref), service) ?? "unknown";
     if (!service)
       return { cause: `${fullNameOf(ref)} does not exist`, remedy: ["If it is still wanted, reinstall its server."] };
     if (stringAt(service, "spec", "type") === "ExternalName") return "up";

@@ -15,18 +15,18 @@ function isOfNote(object: KubeObject): boolean {
  */
 export function sweep(inquiry: Inquiry): Promise<KubeObject[]> {
   return inquiry.once(sweep, async () => {
-    const kinds = inquiry.heard("the kinds that the cluster serves", await inquiry.view.kinds()) ?? [];
-    const lists = kinds
+    const lists = inquiry.cluster
+      .kinds()
       .filter(({ kind, namespaced }) => kind !== EVENT.kind && (namespaced || inquiry.namespace === undefined))
       .map(async ({ apiVersion, kind }) => {
         // OLM copies its large objects into every namespace.
         const metadataOnly = isBuiltIn({ apiVersion, kind }) || groupOf(apiVersion) === OLM_GROUP;
-        const query = { namespace: inquiry.namespace, metadataOnly, keep: isOfNote };
-        return { kind, answer: await inquiry.view.list({ apiVersion, kind }, query) };
+        const query = { metadataOnly, keep: isOfNote };
+        return { kind, answer: await inquiry.cluster.list({ apiVersion, kind, namespace: inquiry.namespace }, query) };
       });
     // A dump's kinds are those that it holds, so one that a namespace lacks is no gap.
     return (await Promise.all(lists)).flatMap(({ kind, answer }) =>
-      Array.isArray(answer) || inquiry.view.isLive ? (inquiry.heard(`${kind} objects`, answer) ?? []) : [],
+      Array.isArray(answer) || inquiry.cluster.isLive ? (inquiry.heard(`${kind} objects`, answer) ?? []) : [],
     );
   });
 }

@@ -101,7 +101,7 @@ class UninstallPlanner {
         if (isKind(live, CRD)) this.#keep(live, "another release made it");
         return [{ live, stage, task: { action: "unshare", object } }];
       }
-      const why = whyNotOwn(live, id) ?? this.#reasonToKeep(live);
+      const why = whyNotOwn(live, id, this.#remains.installers) ?? this.#reasonToKeep(live);
       if (why !== undefined) this.#keep(live, why);
       return why === undefined
         ? [{ live, stage, task: { action: "delete", object, withData: this.#data === "delete" } }]

@@ -1,3 +1,5 @@
+import { type Advice, spelled } from "./advice.js";
+
 /** Where an object or a field stands in the user's input. Lines start at 1. */
 export interface Origin {
   file: string;
@@ -10,15 +12,24 @@ export class PawlError extends Error {
   readonly exitStatus: number = 1;
 }
 
+/** What a caller can tell an `InputError` by. */
+export type InputErrorCode = "unsupported-install-mode";
+
 /** Bad usage or bad input. */
 export class InputError extends PawlError {
   override readonly name = "InputError";
   override readonly exitStatus = 2;
   readonly origin: Origin | undefined;
+  readonly code: InputErrorCode | undefined;
+  /** The message, for a frontend that does not spell options as flags. */
+  readonly parts: Advice;
 
-  constructor(message: string, origin?: Origin, options?: ErrorOptions) {
-    super(origin ? `${formatOrigin(origin)}: ${message}` : message, options);
+  constructor(message: string | Advice, origin?: Origin, options?: ErrorOptions & { code?: InputErrorCode }) {
+    const parts = [origin ? `${formatOrigin(origin)}: ` : [], message].flat();
+    super(spelled(parts), options);
+    this.parts = parts;
     this.origin = origin;
+    this.code = options?.code;
   }
 }
 

@@ -29,7 +29,7 @@ export function departuresOf(release: Pick<Release, "manifests" | "payload">, fa
     if (!live || staying.has(key)) return [];
     if (entry.shared && !belongsTo(live, facts.id)) return [{ entry, live, fate: "unshare" }];
     const awaitsAdoption = entry.inherited && entry.uid === live.metadata.uid && !releaseOf(live);
-    const disowned = awaitsAdoption ? undefined : whyNotOwn(live, facts.id);
+    const disowned = awaitsAdoption ? undefined : whyNotOwn(live, facts.id, facts.installers);
     if (disowned) return [{ entry, live, fate: "forget", why: disowned }];
     const why = (release.payload && sparedBy(release.payload, live)) ?? reasonToKeep(live) ?? needed.get(key);
     return [why ? { entry, live, fate: "keep", why } : { entry, live, fate: "delete" }];

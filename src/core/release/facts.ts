@@ -2,13 +2,14 @@ import type { ApiCatalog } from "../k8s/api-catalog.js";
 import type { MalformedField } from "../k8s/malformed-fields.js";
 import { type KubeObject, keyOf, type ObjectKey } from "../k8s/object.js";
 import type { JsonObject } from "../primitives/json.js";
+import type { ClusterReader } from "./cluster-reader.js";
 import type { Effect } from "./effects/effect.js";
 import { type ExistingObjects, NO_OBJECTS } from "./existing-objects.js";
 import type { NotChecked } from "./finding.js";
 import type { Inventory } from "./inventory.js";
 import type { FieldConflict } from "./ownership/field-ownership.js";
+import { Installers } from "./ownership/installer.js";
 import type { Manifest, Release, ReleaseId } from "./release.js";
-import type { Surroundings } from "./surroundings.js";
 
 export interface Refusal {
   status: number;
@@ -33,6 +34,7 @@ export type DryRun = DryRunOutcome & {
 /** What is known of the cluster before the first write. */
 export interface Facts {
   id: ReleaseId;
+  installers: Installers;
   kubeVersion?: string;
   /** Absent offline. */
   apis?: ApiCatalog;
@@ -65,8 +67,8 @@ export interface Facts {
   previous?: Release;
   /** The custom resources of the CRDs in `live`. */
   existing: ExistingObjects;
-  /** Absent offline. */
-  surroundings?: Surroundings;
+  /** For what lies beyond the release's own objects. Absent offline. */
+  cluster?: ClusterReader;
 }
 
 /** Offline, an object that `live` lacks may well exist, and no server has filled in defaults or judged anything. */
@@ -82,9 +84,10 @@ export function noteCreatedOnce({ manifests }: Release, facts: Facts): void {
   }
 }
 
-export function emptyFacts(id: ReleaseId): Facts {
+export function emptyFacts(id: ReleaseId, installers: Installers): Facts {
   return {
     id,
+    installers,
     live: new Map(),
     unreadable: new Map(),
     upToDate: new Set(),

@@ -1,4 +1,5 @@
 import type { Ref } from "../k8s/object.js";
+import { type Advice, advice, REPAIR, spelled } from "../primitives/advice.js";
 import type { Origin } from "../primitives/errors.js";
 
 /** An error will fail or lose data, and blocks. */
@@ -11,7 +12,10 @@ export interface Finding {
   path?: string;
   /** Does not repeat the object's name: every report shows that beside it. */
   message: string;
+  /** In the command line's terms. */
   remedy: string;
+  /** Present if the remedy names options: its text and those options, for a frontend that spells them otherwise. */
+  remedyParts?: Advice;
   origin?: Origin;
   /** Present if `--repair` mends it: what that costs, such as "the operator is down for a few seconds". */
   repairCost?: string;
@@ -34,6 +38,18 @@ export interface CheckResult {
   verdict: Verdict;
   findings: Finding[];
   notChecked: NotChecked[];
+}
+
+export function remedyOf(parts: Advice | string): Pick<Finding, "remedy" | "remedyParts"> {
+  const namesOption = [parts].flat().some((part) => typeof part !== "string");
+  return { remedy: spelled(parts), ...(namesOption && { remedyParts: [parts].flat() }) };
+}
+
+/** All that the user can do about a finding. */
+export function fixOf({ remedy, remedyParts = [remedy], repairCost }: Finding): Advice {
+  const namesRepair = remedyParts.some((part) => typeof part !== "string" && part.option === "repair");
+  if (!repairCost) return remedyParts;
+  return advice`${remedyParts}\n${namesRepair ? "With" : "Or use"} ${REPAIR}${namesRepair ? "," : ":"} ${repairCost}.`;
 }
 
 export function verdictOf(findings: readonly Finding[]): Verdict {

@@ -1,5 +1,5 @@
 import type { CheckResult } from "./finding.js";
-import type { Installer } from "./ownership/installer.js";
+import type { InstallerRef } from "./ownership/installer.js";
 import type { ReleaseId } from "./release.js";
 import type { Details } from "./reports/details.js";
 import type { ValuesOrigin } from "./values/chart-values.js";
@@ -7,12 +7,14 @@ import type { ValuesOrigin } from "./values/chart-values.js";
 /** What runs in a cluster now, of the software that a source holds. */
 export interface Installation extends ReleaseId {
   /** Absent if nothing of it was found. */
-  installer?: Installer;
+  installer?: InstallerRef;
 }
 
 export interface CheckReport extends CheckResult {
   /** What the source was held against. Absent offline. */
   installation?: Installation;
+  /** Its installer in a sentence, such as `the Helm release shop in web`. */
+  installedBy?: string;
   /** Present if a chart was given the values of the release that runs. */
   valuesFrom?: ValuesOrigin;
   details?: Details;

@@ -1,5 +1,5 @@
-import type { KubeObject, ObjectKey, Ref } from "../k8s/object.js";
-import { describeInstaller } from "./ownership/installer.js";
+import { type KubeObject, keyOf, type ObjectKey, type Ref } from "../k8s/object.js";
+import { Installers } from "./ownership/installer.js";
 import { belongsTo, releaseOf } from "./ownership/labels.js";
 import { takerOf } from "./ownership/taken.js";
 import type { ReleaseId } from "./release.js";
@@ -25,13 +25,15 @@ export type Inventory = Map<ObjectKey, InventoryEntry>;
  * Why an object that the ledger lists is no longer the release's; undefined if it is. Its UID does not tell, since a
  * restore from backup changes every one.
  */
-export function whyNotOwn(live: KubeObject, id: ReleaseId): string | undefined {
-  const owner = releaseOf(live);
-  if (!owner) return "it is no longer the object that this release made";
-  const taker = belongsTo(live, id) ? takerOf(live) : describeInstaller({ tool: "pawl", ...owner });
+export function whyNotOwn(live: KubeObject, id: ReleaseId, installers: Installers): string | undefined {
+  if (!releaseOf(live)) return "it is no longer the object that this release made";
+  const taker = belongsTo(live, id) ? takerOf(live, installers) : installers.describe(installers.of(live));
   return taker && `${taker} has taken it over`;
 }
 
-export function mayDelete(live: KubeObject, entry: InventoryEntry | undefined, id: ReleaseId): boolean {
-  return entry !== undefined && whyNotOwn(live, id) === undefined;
+export function mayDelete(
+  live: KubeObject,
+  { id, inventory, installers }: { id: ReleaseId; inventory: Inventory; installers: Installers },
+): boolean {
+  return inventory.has(keyOf(live)) && whyNotOwn(live, id, installers) === undefined;
 }

@@ -1,4 +1,4 @@
-import type { KubeObject, TypeRef } from "../k8s/object.js";
+import type { KubeObject, Ref, TypeRef } from "../k8s/object.js";
 import { InputError, type Origin } from "../primitives/errors.js";
 import type { FieldPath } from "../primitives/json.js";
 import type { Finding, NotChecked } from "./finding.js";
@@ -66,6 +66,11 @@ export interface ReleaseId {
 export function originOf(manifest: Manifest, path: FieldPath = []): Origin {
   const { file, line } = manifest.origin;
   return { file, line: path.length > 0 && manifest.lineOf ? manifest.lineOf(path) : line };
+}
+
+/** Stands for the release where a finding or a failure is about no one object. No such kind is served. */
+export function releaseRef({ name, namespace }: ReleaseId): Ref {
+  return { apiVersion: "pawl.dev/v1", kind: "Release", name, namespace };
 }
 
 export function describeRelease({ name, namespace }: ReleaseId): string {

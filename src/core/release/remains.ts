@@ -1,9 +1,10 @@
-import { type KubeObject, keyOf, type ObjectKey } from "../k8s/object.js";
+import type { KubeObject, ObjectKey } from "../k8s/object.js";
 import type { JsonObject } from "../primitives/json.js";
 import type { Effect } from "./effects/effect.js";
 import type { Wait } from "./events.js";
 import type { NotChecked } from "./finding.js";
 import { type Inventory, mayDelete } from "./inventory.js";
+import { Installers } from "./ownership/installer.js";
 import type { ReleaseId } from "./release.js";
 
 /** What the user says should become of data that an uninstall meets. */
@@ -18,6 +19,7 @@ export interface Holding {
 /** What there is of a release that is to be uninstalled. */
 export interface Remains {
   id: ReleaseId;
+  installers: Installers;
   inventory: Inventory;
   /** Those of the inventory's objects that exist. Of most kinds, only the metadata. */
   live: Map<ObjectKey, KubeObject>;
@@ -48,6 +50,6 @@ export interface Remains {
   notChecked: NotChecked[];
 }
 
-export function ownObjects({ live, inventory, id }: Remains): KubeObject[] {
-  return [...live.values()].filter((object) => mayDelete(object, inventory.get(keyOf(object)), id));
+export function ownObjects(remains: Remains): KubeObject[] {
+  return [...remains.live.values()].filter((object) => mayDelete(object, remains));
 }

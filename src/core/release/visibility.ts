@@ -30,7 +30,7 @@ export function progressSeenFrom(home: string, progress: Progress): Progress {
   return { ...progress, waitingOn: progress.waitingOn.map((wait) => waitSeenFrom(home, wait)) };
 }
 
-export function outcomeSeenFrom(home: string, finished: Finished): Finished {
+export function outcomeSeenFrom<T extends Finished>(home: string, finished: T): T {
   const failures = finished.failures?.map((wait) => waitSeenFrom(home, wait));
   // The message repeats the first failure's reason.
   const [was, is] = [finished.failures?.[0]?.reason, failures?.[0]?.reason];

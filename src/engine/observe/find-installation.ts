@@ -1,7 +1,6 @@
 import { hookOf } from "../../core/k8s/hooks.js";
 import { imageRefOf } from "../../core/k8s/image.js";
 import { CRD, DAEMON_SET, DEPLOYMENT, isKind, NAMESPACE, STATEFUL_SET } from "../../core/k8s/kinds.js";
-import { isNamesake } from "../../core/k8s/namesakes.js";
 import { type KubeObject, keyOf, nameOf, refOf, type TypeRef } from "../../core/k8s/object.js";
 import { containersOf } from "../../core/k8s/workload.js";
 import { InputError } from "../../core/primitives/errors.js";
@@ -10,8 +9,9 @@ import { stringAt } from "../../core/primitives/json.js";
 import { listed } from "../../core/primitives/wording.js";
 import type { NotChecked } from "../../core/release/finding.js";
 import type { Installation } from "../../core/release/installation.js";
-import { describeInstaller, type Installer, installerOf } from "../../core/release/ownership/installer.js";
+import type { InstallerRef } from "../../core/release/ownership/installer.js";
 import type { Release, ReleaseId } from "../../core/release/release.js";
+import { INSTALLERS } from "../../inputs/installers/index.js";
 import { ApiError } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster, Collection } from "../../io/kube/cluster.js";
 import { surveyObjects } from "../../io/kube/survey.js";
@@ -46,7 +46,9 @@ function programsOf(workload: KubeObject): string[] {
 
 /** A name alone proves nothing: many operators are called `controller-manager`. */
 function isVersionOf(live: KubeObject, wanted: KubeObject): boolean {
-  return isNamesake(live, wanted) && programsOf(live).some((program) => programsOf(wanted).includes(program));
+  return (
+    INSTALLERS.areNamesakes(live, wanted) && programsOf(live).some((program) => programsOf(wanted).includes(program))
+  );
 }
 
 async function versionsIn(
@@ -86,15 +88,17 @@ async function runningElsewhere(
 }
 
 /** The name under which its chart was rendered, or its ledger is kept. */
-function releaseNameOf(installer: Installer, { metadata }: KubeObject): string | undefined {
+function releaseNameOf(installer: InstallerRef, live: KubeObject): string | undefined {
   if (installer.tool === "pawl") return installer.name;
-  return metadata.annotations?.["meta.helm.sh/release-name"] ?? metadata.labels?.["app.kubernetes.io/instance"];
+  const names = INSTALLERS.all.map((each) => each.releaseNameOf?.(live));
+  return names.find(Boolean) ?? live.metadata.labels?.["app.kubernetes.io/instance"];
 }
 
 function installationOf(live: KubeObject, kind: Release["kind"], { given, assumed }: SearchOptions): Installation {
-  const installer = installerOf(live);
-  const home = installer.tool === "pawl" || installer.tool === "helm" ? installer.namespace : undefined;
-  const isNamed = installer.tool === "pawl" || installer.tool === "helm" || kind === "helm";
+  const installer = INSTALLERS.of(live);
+  const { hasReleases } = INSTALLERS.traits(installer);
+  const home = hasReleases ? installer.namespace : undefined;
+  const isNamed = hasReleases || kind === "helm";
   return {
     name: (isNamed ? releaseNameOf(installer, live) : undefined) ?? assumed.name,
     namespace: home ?? given.namespace ?? live.metadata.namespace ?? assumed.namespace,
@@ -118,7 +122,7 @@ function soleOf(candidates: Installation[], { assumed }: SearchOptions): Install
   const pool = near.length > 0 ? near : candidates;
   if (new Set(pool.map(({ name, namespace }) => `${namespace}/${name}`)).size <= 1) return pool[0];
   const names = pool.map(({ installer = { tool: "unknown" }, namespace }) =>
-    "namespace" in installer ? describeInstaller(installer) : `${describeInstaller(installer)} in ${namespace}`,
+    installer.namespace ? INSTALLERS.describe(installer) : `${INSTALLERS.describe(installer)} in ${namespace}`,
   );
   throw new InputError(`this software is installed more than once (${listed(names, 5)}); choose with -n or --release`);
 }

@@ -4,8 +4,8 @@ import { listed } from "../../core/primitives/wording.js";
 import type { NotChecked } from "../../core/release/finding.js";
 import type { Installation } from "../../core/release/installation.js";
 import type { Inventory } from "../../core/release/inventory.js";
-import { describeInstaller, installerOf } from "../../core/release/ownership/installer.js";
 import type { Release } from "../../core/release/release.js";
+import { INSTALLERS } from "../../inputs/installers/index.js";
 import { ApiError, hasStatus } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
 import { readInventory } from "../ledger/ledger.js";
@@ -34,12 +34,11 @@ async function markedCrds(
   try {
     for await (const crd of cluster.list(CRD, { metadataOnly: true, signal })) {
       if (staying.has(keyOf(crd))) continue;
-      const maker = installerOf(crd);
-      // An application of Argo CD, Flux or kapp often holds several operators.
-      const isExclusive = ["pawl", "helm", "olm", "olm-v1"].includes(maker.tool) || groups.has(groupOfCrd(crd));
-      if (!("name" in maker && maker.name)) {
+      const maker = INSTALLERS.of(crd);
+      const isExclusive = INSTALLERS.traits(maker).isExclusive || groups.has(groupOfCrd(crd));
+      if (!maker.name) {
         if (groups.has(groupOfCrd(crd))) unmarked.push(crd.metadata.name);
-      } else if (isExclusive && describeInstaller(maker) === describeInstaller(installer)) {
+      } else if (isExclusive && INSTALLERS.describe(maker) === INSTALLERS.describe(installer)) {
         inventory.set(keyOf(crd), { ref: refOf(crd), uid: crd.metadata.uid, inherited: true });
       }
     }

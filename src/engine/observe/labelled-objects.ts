@@ -8,6 +8,7 @@ import type { Inventory } from "../../core/release/inventory.js";
 import { releaseSelector } from "../../core/release/ownership/labels.js";
 import { takerOf } from "../../core/release/ownership/taken.js";
 import type { ReleaseId } from "../../core/release/release.js";
+import { INSTALLERS } from "../../inputs/installers/index.js";
 import { ApiError, UnknownKindError } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
 
@@ -53,7 +54,7 @@ export async function findLabelledObjects(
     .filter(({ kind, verbs }) => kind !== "Event" && verbs.includes("list") && verbs.includes("delete"));
   const labelled = (await Promise.all(types.map((type) => listLabelled(cluster, type, id, options)))).flat();
   const isHome = (object: KubeObject): boolean => isKind(object, NAMESPACE) && object.metadata.name === id.namespace;
-  return madeByPawl(labelled.filter((object) => !isHome(object))).filter((object) => !takerOf(object));
+  return madeByPawl(labelled.filter((object) => !isHome(object))).filter((object) => !takerOf(object, INSTALLERS));
 }
 
 export function inventoryOf(objects: readonly KubeObject[]): Inventory {

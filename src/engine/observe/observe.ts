@@ -15,6 +15,7 @@ import { belongsTo, releaseOf } from "../../core/release/ownership/labels.js";
 import { fieldsToReclaimOf, isRestored } from "../../core/release/ownership/restored.js";
 import { requestFor } from "../../core/release/ownership/sharing.js";
 import { describeRelease, type Manifest, type Release, type ReleaseId } from "../../core/release/release.js";
+import { INSTALLERS } from "../../inputs/installers/index.js";
 import { ApiError, hasStatus } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
 import { Ledger, readInventory } from "../ledger/ledger.js";
@@ -22,8 +23,8 @@ import { type DryRunScene, dryRunOf } from "./dry-run.js";
 import { readInstalledRelease } from "./installed-release.js";
 import { findLabelledObjects, inventoryOf } from "./labelled-objects.js";
 import { readLiveObjects } from "./live-objects.js";
+import { liveReader } from "./live-reader.js";
 import { liveResources } from "./live-resources.js";
-import { liveSurroundings } from "./live-surroundings.js";
 import { Prerequisites } from "./prerequisites.js";
 import { readRelated } from "./related.js";
 
@@ -141,8 +142,14 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
     cluster.discover({ signal }),
     options.kubeVersion ?? cluster.version({ signal }),
   ]);
-  const facts = { ...emptyFacts(id), inventory, apis, kubeVersion, existing: liveResources(cluster, { signal }) };
-  facts.surroundings = liveSurroundings(cluster, apis, { signal });
+  const facts = {
+    ...emptyFacts(id, INSTALLERS),
+    inventory,
+    apis,
+    kubeVersion,
+    existing: liveResources(cluster, { signal }),
+  };
+  facts.cluster = await liveReader({ cluster, signal });
   const objects = release.manifests.map(({ object }) => object);
   const doomed = release.payload?.deletions.map(({ object }) => object) ?? [];
   await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal });

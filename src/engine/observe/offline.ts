@@ -9,6 +9,7 @@ import { emptyFacts, type Facts, noteCreatedOnce } from "../../core/release/fact
 import { withReleaseLabels } from "../../core/release/ownership/labels.js";
 import { placeObject, scopeRule } from "../../core/release/placement.js";
 import type { Manifest, Release, ReleaseId } from "../../core/release/release.js";
+import { INSTALLERS } from "../../inputs/installers/index.js";
 
 export interface OfflineOptions {
   id: ReleaseId;
@@ -45,7 +46,12 @@ export function offlineFacts(previous: Release, next: Release, options: OfflineO
     ...manifest,
     object: placeObject(manifest.object, id.namespace, isNamespaced(manifest.object)),
   }));
-  const facts: Facts = { ...emptyFacts(id), kubeVersion, previous, existing: existingObjects(previous, dump) };
+  const facts: Facts = {
+    ...emptyFacts(id, INSTALLERS),
+    kubeVersion,
+    previous,
+    existing: existingObjects(previous, dump),
+  };
 
   for (const { object } of previous.manifests) {
     const key = keyOf(object);

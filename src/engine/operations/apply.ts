@@ -1,5 +1,6 @@
 import { PawlError } from "../../core/primitives/errors.js";
 import type { Finished } from "../../core/release/events.js";
+import type { Finding } from "../../core/release/finding.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import type { Source } from "../../inputs/sources/source.js";
 import type { Cluster } from "../../io/kube/cluster.js";
@@ -13,6 +14,13 @@ import { prepareRollback } from "./rollback.js";
 export interface ApplyOptions extends OperationOptions, PlanChoices {
   /** Goes back to the last revision that succeeded, unless the plan has passed its point of no return. */
   rollbackOnFailure?: boolean;
+}
+
+export interface ApplyResult extends Finished {
+  /** Those of the checks, which `onEvent` has had one by one. */
+  findings: Finding[];
+  /** It failed, and the rollback that followed succeeded. */
+  rolledBack: boolean;
 }
 
 /** A revision that failed earlier may have passed the point, so that the last one's plan no longer shows it. */
@@ -71,11 +79,13 @@ export async function apply(
   id: ReleaseId,
   source: Source,
   options: ApplyOptions = {},
-): Promise<Finished> {
+): Promise<ApplyResult> {
   validateChoices(options);
   const outcome = await execute(cluster, id, options, (ledger, signal) =>
     prepareApply({ cluster, signal }, ledger, source, options),
   );
   const goesBack = options.rollbackOnFailure && outcome.finished.outcome === "failed" && !outcome.error;
-  return conclude(goesBack ? await goBack(cluster, id, outcome, options) : outcome, options);
+  const last = goesBack ? await goBack(cluster, id, outcome, options) : outcome;
+  const rolledBack = last.revision?.operation === "rollback" && last.revision.state === "succeeded";
+  return { ...conclude(last, options), findings: outcome.findings ?? [], rolledBack };
 }

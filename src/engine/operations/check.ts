@@ -6,6 +6,7 @@ import { ClusterAccessError, InputError, PawlError } from "../../core/primitives
 import type { CheckReport, Installation } from "../../core/release/installation.js";
 import type { Manifest, Release, ReleaseId } from "../../core/release/release.js";
 import type { DetailOptions } from "../../core/release/reports/details.js";
+import { INSTALLERS } from "../../inputs/installers/index.js";
 import type { Source } from "../../inputs/sources/source.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
@@ -110,8 +111,7 @@ async function recordedInstallation(
 /** The values of what runs, and its ledger if pawl installed it. */
 async function readInstalled(reader: Reader, { installer, name, namespace }: Installation): Promise<Installed> {
   const id = { name, namespace };
-  if (installer?.tool === "helm" && installer.name) return { current: await requireHelmValues(reader, id) };
-  if (installer?.tool === "flux" && installer.kind === "HelmRelease")
+  if (installer && INSTALLERS.traits(installer).usesHelm?.(installer))
     return { current: await requireHelmValues(reader, id) };
   if (installer?.tool !== "pawl") return {};
   const ledger = await Ledger.open(reader.cluster, id, reader).catch(unlessForbidden);
@@ -203,7 +203,7 @@ export async function checkCluster(
     ...withFindings(result, aboutValues, options.waivers),
     ...(values.origin && { valuesFrom: values.origin }),
     notChecked: [...doubts, ...notChecked, ...result.notChecked],
-    ...(isCertain && { installation }),
+    ...(isCertain && { installation, installedBy: installation.installer && INSTALLERS.describe(installation.installer) }),
     ...(await detailsIfAsked(observed, result, options)),
   };
 }

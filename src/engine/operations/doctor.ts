@@ -6,12 +6,13 @@ import { type KubeObject, keyOf } from "../../core/k8s/object.js";
 import { secretScrubber } from "../../core/k8s/secrets.js";
 import { InputError } from "../../core/primitives/errors.js";
 import { objectsAt } from "../../core/primitives/json.js";
-import type { ClusterView, Dump } from "../../core/release/cluster-view.js";
-import { Unanswered } from "../../core/release/surroundings.js";
+import type { ClusterReader, Dump } from "../../core/release/cluster-reader.js";
+import { ReadError } from "../../core/release/cluster-reader.js";
+import { INSTALLERS } from "../../inputs/installers/index.js";
 import type { SourceOptions } from "../../inputs/sources/source.js";
 import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
-import { dumpView } from "../observe/dump-view.js";
-import { liveView } from "../observe/live-view.js";
+import { dumpReader } from "../observe/dump-reader.js";
+import { liveReader } from "../observe/live-reader.js";
 
 export type { DoctorFinding, DoctorResult } from "../../core/doctor/diagnosis.js";
 
@@ -36,15 +37,16 @@ export async function doctor(cluster: Cluster, options: DoctorOptions = {}): Pro
     throw new InputError(
       `"${name}" is not a valid namespace: use up to 63 lower-case letters, digits and inner hyphens`,
     );
-  const view = await liveView(cluster, { signal });
+  await cluster.discover({ signal, refresh: true });
+  const reader = await liveReader({ cluster, signal });
   // A mistyped namespace would pass for a healthy one.
-  if (name !== undefined && (await view.get({ ...NAMESPACE, name })) === undefined)
+  if (name !== undefined && (await reader.get({ ...NAMESPACE, name })) === undefined)
     throw new InputError(`there is no namespace ${name}; -A looks in every namespace`);
-  return resultOf(await diagnoseCluster(view, { ...options, access: cluster.access }));
+  return resultOf(await diagnoseCluster(reader, { ...options, installers: INSTALLERS }));
 }
 
 /** A dump's roles stand in for an access review. They prove a refusal only if none that could matter is missing. */
-function reviewBy(objects: readonly KubeObject[]): ClusterView["accountMay"] {
+function reviewBy(objects: readonly KubeObject[]): ClusterReader["accountMay"] {
   const policy = new Policy(objects);
   return async (account, { permission, namespace }) => {
     const scope = namespace ?? CLUSTER_WIDE;
@@ -55,7 +57,7 @@ function reviewBy(objects: readonly KubeObject[]): ClusterView["accountMay"] {
       policy.bindings.some((binding) => isKind(binding, CLUSTER_ROLE_BINDING)) &&
       (!namespace ||
         policy.bindings.some((each) => isKind(each, ROLE_BINDING) && each.metadata.namespace === namespace));
-    return isWhole ? false : new Unanswered("the dump lacks roles or bindings that would tell");
+    return isWhole ? false : new ReadError("the dump lacks roles or bindings that would tell");
   };
 }
 
@@ -67,7 +69,10 @@ async function diagnoseDump(dump: Dump, options: DoctorOptions): Promise<Diagnos
     ) || dump.logs.some(({ of }) => of?.namespace === namespace);
   if (namespace !== undefined && !holdsNamespace)
     throw new InputError(`the dump holds nothing of the namespace ${namespace}`);
-  const diagnosed = await diagnoseCluster(dumpView(dump, reviewBy(dump.objects)), options);
+  const diagnosed = await diagnoseCluster(dumpReader(dump, reviewBy(dump.objects)), {
+    ...options,
+    installers: INSTALLERS,
+  });
   // A log whose pod the dump does not describe is read like a pasted one.
   const pods = new Set(
     dump.objects
@@ -96,7 +101,7 @@ export async function doctorOffline(options: OfflineDoctorOptions): Promise<Doct
   const ofLogs: Diagnosed["troubles"] = [];
   for (const location of logs) ofLogs.push(...diagnoseLog(await readLog(location, options)));
   if (from === undefined) {
-    const why = "a log shows only what its program met, and not whether that still holds";
+    const why = "only logs were read, so these errors may since have been fixed";
     return resultOf({ troubles: ofLogs, notChecked: [{ what: "the cluster", why }] });
   }
   const { dump, notChecked: unread } = await readDump(from, options);

@@ -4,9 +4,10 @@ import { CRD, isKind } from "../../core/k8s/kinds.js";
 import { containersOf } from "../../core/k8s/workload.js";
 import { InputError, PawlError } from "../../core/primitives/errors.js";
 import { listed } from "../../core/primitives/wording.js";
+import { ReadError } from "../../core/release/cluster-reader.js";
+import type { Evidence } from "../../core/release/evidence.js";
 import type { Facts } from "../../core/release/facts.js";
 import type { Release } from "../../core/release/release.js";
-import { type Evidence, Unanswered } from "../../core/release/surroundings.js";
 import type { Source } from "../../inputs/sources/source.js";
 import type { CallOptions } from "../../io/kube/cluster.js";
 import type { PullOptions } from "../../io/oci/options.js";
@@ -69,12 +70,12 @@ function needsReader(
   const crds = release.manifests.map(({ object }) => object).filter((object) => isKind(object, CRD));
   return remembered(async (image) => {
     const directory = imageFiles.findLast((files) => standsFor(files, image))?.directory;
-    if (directory === undefined && !pull) return new Unanswered("--image-files does not name it");
+    if (directory === undefined && !pull) return new ReadError("--image-files does not name it");
     const { imageNeeds } = await import("../../inputs/operator-rbac/image-needs.js");
     return imageNeeds(image, { directory, pull, crds, env, signal }).catch((error: unknown) => {
       // A fault in the user's folder is bad input. One in a registry or an image only limits the check.
       if (directory !== undefined || signal?.aborted || !(error instanceof PawlError)) throw error;
-      return new Unanswered(error.message);
+      return new ReadError(error.message);
     });
   });
 }

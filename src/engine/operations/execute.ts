@@ -28,6 +28,7 @@ export type Prepare = (ledger: Ledger, signal: AbortSignal) => Promise<Preparati
 /** How an operation ended. `error` is for the caller to throw, once the last event is out. */
 export interface Outcome {
   finished: Finished;
+  findings?: Finding[];
   error?: { reason: unknown };
   /** The revision that ran, if one did. */
   revision?: RevisionRecord;
@@ -57,7 +58,7 @@ class Execution {
       if (valuesFrom) this.#options.onNotice?.(valuesLine(valuesFrom));
       for (const finding of findings) this.#options.onEvent?.({ type: "finding", ...finding });
       const outcome = await this.#carryOut(preparation);
-      return { ...outcome, finished: { ...outcome.finished, notChecked, ...(valuesFrom && { valuesFrom }) } };
+      return { ...outcome, findings, finished: { ...outcome.finished, notChecked, ...(valuesFrom && { valuesFrom }) } };
     } catch (error) {
       failure = error;
       if (!this.#lock && hasStatus(error, 403))

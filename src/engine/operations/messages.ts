@@ -6,7 +6,7 @@ import type { RevisionRecord } from "../ledger/record.js";
 
 export function successMessage(name: string, { operation, version, revision, target }: RevisionRecord): string {
   if (operation === "uninstall") return `Uninstalled ${name}.`;
-  const did = { install: `Installed ${name}`, upgrade: `Brought ${name} to`, rollback: `Rolled ${name} back to` }[
+  const did = { install: `Installed ${name}`, upgrade: `Upgraded ${name} to`, rollback: `Rolled ${name} back to` }[
     operation
   ];
   return `${did} ${version} (revision ${revision}${target === undefined ? "" : `, as revision ${target} was`}).`;

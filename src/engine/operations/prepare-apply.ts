@@ -2,15 +2,17 @@ import { hookOf } from "../../core/k8s/hooks.js";
 import { isKind, NAMESPACE, SERVICE_ACCOUNT } from "../../core/k8s/kinds.js";
 import { keyOf, refOf } from "../../core/k8s/object.js";
 import { changesOf } from "../../core/plan/diff.js";
+import { advice, CONVERT, REPAIR } from "../../core/primitives/advice.js";
 import { InputError } from "../../core/primitives/errors.js";
 import { jsonEqual } from "../../core/primitives/json.js";
 import { showsEarlierInstall } from "../../core/release/ownership/earlier-install.js";
 import type { Release } from "../../core/release/release.js";
+import { actionFor, releaseState } from "../../core/release/release-state.js";
 import type { Source } from "../../inputs/sources/source.js";
 import type { Reader } from "../../io/kube/reading.js";
-import { surveyObjects } from "../../io/kube/survey.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { OpenedPlan, RevisionRecord } from "../ledger/record.js";
+import { liveReader } from "../observe/live-reader.js";
 import {
   type Intention,
   isNeedless,
@@ -33,7 +35,7 @@ import { completePlan, keepGenerated, keepRotatedInDrift } from "./values/creden
 import { type CurrentValues, readAdoptedValues, readLedgerValues, readValuesOf } from "./values/current-values.js";
 
 export function validateChoices({ repair, convert }: PlanChoices): void {
-  if (convert && !repair) throw new InputError("--convert maps objects during a repair, so it needs --repair");
+  if (convert && !repair) throw new InputError(advice`${CONVERT} maps objects during a repair, so it needs ${REPAIR}`);
 }
 
 /** A revision's objects, with the values that they were rendered from. */
@@ -48,11 +50,6 @@ export function matchingDigest(source: Source, revision: RevisionRecord, plan: O
     stored === source.digest ||
     (plan.values ? plan.values.digest === source.digest : stored === source.chart?.digestOfFlags);
   return isSame && !plan.missingIn ? stored : undefined;
-}
-
-function isInstalled(revisions: readonly RevisionRecord[]): boolean {
-  if (revisions.at(-1)?.operation === "uninstall") return false;
-  return revisions.some(({ state, operation }) => state === "succeeded" || operation === "upgrade");
 }
 
 function isHelmsOwn({ chart }: Source, current: CurrentValues | undefined): boolean {
@@ -86,9 +83,9 @@ class Application {
     const digest = latest && stored && matchingDigest(this.#values.source, latest, stored);
     if (!latest || !stored || digest === undefined) return this.#withValues(await this.#prepareNew());
     this.#values = { ...this.#values, findings: [], unknown: undefined };
-    if (latest.state === "succeeded") return this.#withValues(await this.#prepareRepeat(latest, stored, digest));
-    const isResumable = ["install", "upgrade"].includes(latest.operation);
-    const resumed = isResumable ? await prepareResumption(reader, ledger, latest, this.#choices) : undefined;
+    const action = actionFor(releaseState(ledger.revisions, true));
+    if (action === "correct-drift") return this.#withValues(await this.#prepareRepeat(latest, stored, digest));
+    const resumed = action === "resume" ? await prepareResumption(reader, ledger, latest, this.#choices) : undefined;
     return this.#withValues(resumed ?? (await this.#prepareNew()));
   }
 
@@ -116,15 +113,14 @@ class Application {
   }
 
   async #isPartlyThere({ manifests }: Release): Promise<boolean> {
-    const { cluster, signal } = this.#reader;
     const refs = manifests.map(({ object }) => refOf(object)).filter((ref) => !isKind(ref, NAMESPACE, SERVICE_ACCOUNT));
-    return (await surveyObjects(cluster, refs, { apis: await cluster.discover({ signal }), signal })).found.size > 0;
+    return (await (await liveReader(this.#reader)).findAll(refs)).length > 0;
   }
 
   /** Taking over what another installer made is an upgrade, to a chart and to its hooks. So is a lost ledger's return. */
   async #prepareNew(): Promise<PreparedRelease> {
     const { revisions, id } = this.#ledger;
-    if (isInstalled(revisions)) return this.#prepareUpgrade();
+    if (actionFor(releaseState(revisions, false)) === "upgrade") return this.#prepareUpgrade();
     const release = await this.#render(false);
     if (this.#choices.adopt && (await this.#isPartlyThere(release))) {
       const prepared = await this.#prepareUpgrade();

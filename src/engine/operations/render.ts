@@ -1,13 +1,13 @@
-import { type KubeObject, type Ref, refOf } from "../../core/k8s/object.js";
+import { refOf } from "../../core/k8s/object.js";
 import { withStringDataEncoded } from "../../core/k8s/secrets.js";
 import { digestOf } from "../../core/primitives/digest.js";
 import { placeRelease } from "../../core/release/placement.js";
 import type { Release, ReleaseId } from "../../core/release/release.js";
-import type { RenderCluster, Source } from "../../inputs/sources/source.js";
-import { hasStatus, UnknownKindError } from "../../io/kube/api-error.js";
+import type { Source } from "../../inputs/sources/source.js";
 import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
 import { remoteNamespacesOf } from "../ledger/plan-parts.js";
 import { remoteNamespaceOf } from "../ledger/remote.js";
+import { liveReader } from "../observe/live-reader.js";
 
 export interface RenderOptions extends CallOptions {
   id: ReleaseId;
@@ -16,15 +16,6 @@ export interface RenderOptions extends CallOptions {
   cluster?: Cluster;
   /** The cluster's own, unless given. */
   kubeVersion?: string;
-}
-
-async function renderClusterOf(cluster: Cluster, { signal }: CallOptions): Promise<RenderCluster> {
-  const read = (ref: Ref): Promise<KubeObject | undefined> =>
-    cluster.get(ref, { signal }).catch((error: unknown) => {
-      if (hasStatus(error, 403) || error instanceof UnknownKindError) return undefined;
-      throw error;
-    });
-  return { access: cluster.access, apis: await cluster.discover({ signal }), read };
 }
 
 /** A version that is the start of the source's digest would let the data of Secrets in other namespaces be guessed. */
@@ -40,7 +31,7 @@ function versionOf({ kind, version, manifests }: Release, source: Source, id: Re
 export async function renderRelease(source: Source, options: RenderOptions): Promise<Release> {
   const { id, isUpgrade, signal } = options;
   const [cluster, kubeVersion] = await Promise.all([
-    options.cluster && renderClusterOf(options.cluster, { signal }),
+    options.cluster && liveReader({ cluster: options.cluster, signal }),
     options.kubeVersion ?? options.cluster?.version({ signal }),
   ]);
   const rendered = await source.render({ id, isUpgrade, cluster, kubeVersion, now: Date.now(), signal });

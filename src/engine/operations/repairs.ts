@@ -5,10 +5,11 @@ import { groupKindOf, type KubeObject, keyOf, type ObjectKey, type Ref, refOf } 
 import { secretScrubber } from "../../core/k8s/secrets.js";
 import type { Migration, Repairs } from "../../core/plan/input.js";
 import { pauseFor, stopsByScaling } from "../../core/plan/migration.js";
+import { advice, CONVERT } from "../../core/primitives/advice.js";
 import { InputError } from "../../core/primitives/errors.js";
 import { counted, listed, shortened } from "../../core/primitives/wording.js";
 import type { Facts } from "../../core/release/facts.js";
-import { type CheckResult, type Finding, type NotChecked, verdictOf } from "../../core/release/finding.js";
+import { type CheckResult, type Finding, type NotChecked, remedyOf, verdictOf } from "../../core/release/finding.js";
 import type { Edit, Mapping } from "../../core/release/mapping.js";
 import { sharersOf } from "../../core/release/ownership/sharing.js";
 import type { Manifest, Release } from "../../core/release/release.js";
@@ -75,7 +76,9 @@ function misfitFinding({ object, path, kind, message }: Misfit, { origin }: Mani
     object,
     ...(path ? { path } : {}),
     message,
-    remedy: `Pass --convert FILE with a step that ${kind === "lost" ? "moves or removes" : "sets"} this field, or edit the object.`,
+    ...remedyOf(
+      advice`Use ${CONVERT} with a step that ${kind === "lost" ? "moves or removes" : "sets"} this field, or edit the object.`,
+    ),
     origin,
   };
 }
@@ -108,7 +111,7 @@ async function tryMigration(
   const trial = await tryOut(source.all(), { crd: crdShape(wanted.object), version: rewrittenTo, edits });
   if (edits.length > 0 && trial.objects > 0 && trial.mapped === 0) {
     throw new InputError(
-      `--convert: the steps for ${name} change none of its ${counted(trial.objects, "object")}; check their paths`,
+      advice`${CONVERT}: the steps for ${name} change none of its ${counted(trial.objects, "object")}; check their paths`,
     );
   }
   const findings = trial.misfits.map((misfit) => misfitFinding(misfit, wanted));
@@ -153,7 +156,7 @@ function refuseIdleMapping(mapping: Mapping | undefined, migrations: readonly Mi
     if (migrations.some(({ crd }) => crd.name === name)) continue;
     const isShipped = release.manifests.some(({ object }) => isKind(object, CRD) && object.metadata.name === name);
     throw new InputError(
-      `--convert: the steps for ${name} fit no object, since ${isShipped ? "the upgrade drops none of its stored versions" : "the release has no such CRD"}`,
+      advice`${CONVERT}: the steps for ${name} fit no object, since ${isShipped ? "the upgrade drops none of its stored versions" : "the release has no such CRD"}`,
     );
   }
 }

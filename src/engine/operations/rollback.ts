@@ -11,12 +11,12 @@ import {
   type Manifest,
   type Release,
   type ReleaseId,
+  releaseRef,
   UnknownReleaseError,
 } from "../../core/release/release.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { type Reader, readLive } from "../../io/kube/reading.js";
 import type { Ledger } from "../ledger/ledger.js";
-import { ledgerRef } from "../ledger/names.js";
 import { doneStepsOf, type RevisionRecord } from "../ledger/record.js";
 import { conclude, execute } from "./execute.js";
 import type { OperationOptions } from "./operation.js";
@@ -144,7 +144,7 @@ function* obstacles(
     yield {
       rule,
       severity: "warning",
-      object: ledgerRef(id),
+      object: releaseRef(id),
       message,
       remedy: `Make sure that ${release.version} can work with the data as it is now.`,
     };

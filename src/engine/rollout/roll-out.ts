@@ -1,11 +1,11 @@
 import { secretScrubber } from "../../core/k8s/secrets.js";
 import { ClusterAccessError, PawlError } from "../../core/primitives/errors.js";
 import type { Wait } from "../../core/release/events.js";
+import { releaseRef } from "../../core/release/release.js";
 import type { Step } from "../../core/release/step.js";
 import { linkSignals } from "../../io/http/abort.js";
 import type { Journal } from "../ledger/journal.js";
 import { LeaseLostError } from "../ledger/lock.js";
-import { ledgerRef } from "../ledger/names.js";
 import { actionOf } from "./actions.js";
 import { stepsToSkip } from "./resume.js";
 import { Run, type RunSetup, StepFailure } from "./run.js";
@@ -64,7 +64,13 @@ class Rollout {
     );
     this.#run.close();
     this.#unlink();
-    const unfinished = this.#cutShort.map((step) => this.#failureOf(step, `the step ${step.id} did not finish`));
+    const named = this.#cutShort.filter(({ object }) => object);
+    const unfinished = (named.length > 0 ? named : this.#cutShort.slice(0, 1)).map((step) =>
+      this.#failureOf(
+        step,
+        step.object ? `the step ${step.id} did not finish` : "its objects were still being verified",
+      ),
+    );
     const awaited = waits.list().length > 0 ? waits.list() : unfinished;
     return {
       failures: this.#isComplete ? [] : this.#scrubbed([...this.#failures, ...awaited]),
@@ -103,7 +109,7 @@ class Rollout {
 
   #failureOf(step: Step, reason: string, failure?: StepFailure): Wait {
     return {
-      object: failure?.object ?? step.object ?? ledgerRef(this.#run.id),
+      object: failure?.object ?? step.object ?? releaseRef(this.#run.id),
       reason,
       log: this.#failures.length < MOST_LOGS ? failure?.log : undefined,
     };

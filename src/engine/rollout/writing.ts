@@ -45,7 +45,7 @@ function refuseForeign(run: Run, planned: PlannedObject, live: KubeObject): void
   throw new StepFailure(
     owner
       ? `the release ${owner.name} in ${owner.namespace} has made it since the checks ran`
-      : "someone else has made it since the checks ran; --adopt takes it over",
+      : "someone else has made it since the checks ran, so it has to be adopted",
   );
 }
 

@@ -12,7 +12,7 @@ import {
   stringsAt,
   valueAt,
 } from "../../core/primitives/json.js";
-import type { RenderCluster } from "./source.js";
+import { type ClusterReader, ifAllowed } from "../../core/release/cluster-reader.js";
 
 const SERVER_METADATA = [
   "uid",
@@ -101,14 +101,14 @@ export function withoutServerFields(object: KubeObject): KubeObject {
  */
 export async function statusRule(
   objects: readonly KubeObject[],
-  cluster: RenderCluster | undefined,
+  cluster: ClusterReader | undefined,
 ): Promise<(object: KubeObject) => boolean> {
   const shapes = objects.filter((object) => isKind(object, CRD)).map(crdShape);
   const byKind = new Map(shapes.map((shape) => [`${shape.kind}.${shape.group}`, shape]));
   const doubtful = objects.filter((object) => object.status !== undefined && !isBuiltIn(object));
   for (const [groupKind, object] of new Map(doubtful.map((each) => [groupKindOf(each), each]))) {
-    const plural = byKind.has(groupKind) ? undefined : cluster?.apis.findAnyVersion(object)?.plural;
-    const live = plural && (await cluster?.read({ ...CRD, name: `${plural}.${groupOf(object.apiVersion)}` }));
+    const plural = byKind.has(groupKind) ? undefined : cluster?.apis?.findAnyVersion(object)?.plural;
+    const live = plural && ifAllowed(await cluster?.get({ ...CRD, name: `${plural}.${groupOf(object.apiVersion)}` }));
     if (live) byKind.set(groupKind, crdShape(live));
   }
   return (object) => {

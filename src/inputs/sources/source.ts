@@ -1,6 +1,5 @@
-import type { ApiCatalog } from "../../core/k8s/api-catalog.js";
-import type { KubeObject, Ref } from "../../core/k8s/object.js";
 import type { JsonObject } from "../../core/primitives/json.js";
+import type { ClusterReader } from "../../core/release/cluster-reader.js";
 import type { Release, ReleaseId, SourceKind } from "../../core/release/release.js";
 import type { ChartValues } from "../../core/release/values/chart-values.js";
 import type { PayloadOptions } from "./payload/selection.js";
@@ -34,20 +33,11 @@ export interface SourceOptions extends PayloadOptions {
   signal?: AbortSignal;
 }
 
-/** The cluster that a source is rendered for. */
-export interface RenderCluster {
-  /** What another program needs to reach it as the same user. */
-  access: { kubeconfig?: string; context?: string; as?: string; asGroups?: readonly string[] };
-  apis: ApiCatalog;
-  /** Undefined if it is absent or may not be read. */
-  read(ref: Ref): Promise<KubeObject | undefined>;
-}
-
 export interface RenderContext {
   id: ReleaseId;
   isUpgrade: boolean;
   /** Absent offline. */
-  cluster?: RenderCluster;
+  cluster?: ClusterReader;
   /** Such as `1.34` or `1.34.3`. */
   kubeVersion?: string;
   /** The time in milliseconds, for certificates. */

@@ -32,14 +32,18 @@ export function send(
   { env = process.env, signal, tls = {}, onConnect }: SendOptions,
 ): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
-    const route = { url, proxy: proxyFromEnvironment(url, env) };
+    const proxy = proxyFromEnvironment(url, env);
+    // Many proxies tunnel only to port 443, so plain HTTP is given to them to forward, as Go does it.
+    const forwarder = url.protocol === "http:" ? proxy : undefined;
+    const route = forwarder ? { url: forwarder } : { url, proxy };
+    const login = forwarder && basicAuthorization(forwarder);
     request(url, {
       // `dial` does the TLS.
       protocol: "http:",
       createConnection: (_options, done) => void dial(route, tls, signal).then((socket) => done(null, socket), reject),
       method,
-      path,
-      headers: { host: url.host, "user-agent": "pawl", ...headers },
+      path: forwarder ? url.origin + path : path,
+      headers: { host: url.host, "user-agent": "pawl", ...(login && { "proxy-authorization": login }), ...headers },
       signal,
     })
       .on("socket", () => onConnect?.())

@@ -5,7 +5,7 @@ import type { CallOptions, Cluster } from "./cluster.js";
 
 const REVIEWS = "/apis/authorization.k8s.io/v1";
 
-function attributesOf({ permission, namespace }: Grant): JsonObject {
+export function attributesOf({ permission, namespace }: Grant): JsonObject {
   const { verb } = permission;
   if ("url" in permission) return { nonResourceAttributes: { verb, path: permission.url } };
   const [resource, subresource] = permission.resource.split("/");

@@ -16,7 +16,7 @@ export interface Impersonation {
   extra?: Readonly<Record<string, readonly string[]>>;
 }
 
-/** All that a kubeconfig, or a pod's surroundings, say about one connection. */
+/** All that a kubeconfig, or a pod's cluster, say about one connection. */
 export interface Settings {
   endpoint: Endpoint;
   namespace: string;

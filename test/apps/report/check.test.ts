@@ -36,6 +36,7 @@ const report: CheckReport = {
   verdict: "block",
   findings: [error, note, waived],
   notChecked: [{ what: "the code", why: "unread" }],
+  installedBy: "the Helm release shop in shop",
   installation: { name: "shop", namespace: "shop", installer: { tool: "helm", name: "shop", namespace: "shop" } },
 };
 const sarifOf = (result: CheckReport): any =>

@@ -7,6 +7,7 @@ import { withReleaseLabels } from "../../../src/core/release/ownership/labels.js
 import { placeObject, scopeRule } from "../../../src/core/release/placement.js";
 import type { Release } from "../../../src/core/release/release.js";
 import type { Plan, Step } from "../../../src/core/release/step.js";
+import { INSTALLERS } from "../../../src/inputs/installers/index.js";
 import { namespace } from "../../engine/operations/apply/objects.js";
 
 export const ID = { name: "demo", namespace: "shop" };
@@ -24,7 +25,7 @@ export function releaseOf(objects: readonly any[]): Release {
 
 /** The facts of a cluster in which pawl has installed `older`, for an upgrade to `newer`. */
 export function factsAfter(older: readonly any[], newer: readonly any[]): Facts {
-  const facts = emptyFacts(ID);
+  const facts = emptyFacts(ID, INSTALLERS);
   facts.live.set(keyOf(namespace(ID.namespace)), namespace(ID.namespace));
   for (const object of older.map(placed)) {
     const [key, uid] = [keyOf(object), `uid of ${nameOf(object)}`];

@@ -46,7 +46,7 @@ test("a chart's ledger of format 1 resumes, is migrated, upgrades and rolls back
 
     await admin.create({ ...configMap("gate"), metadata: { name: "gate", namespace: id.namespace } });
     const same = await chart("chart-2", "password=second-password,level=high");
-    expect((await pawl.apply(admin, id, same, options)).message).toBe("Brought shop to 2.0.0 (revision 3).");
+    expect((await pawl.apply(admin, id, same, options)).message).toBe("Upgraded shop to 2.0.0 (revision 3).");
     expect(await textIn(admin, id.namespace)).not.toMatch(`${btoa("first-password")}`);
     expect((await pawl.apply(admin, id, same, options)).message).toContain("nothing was changed");
     expect(await unknown(same)).toEqual([]);

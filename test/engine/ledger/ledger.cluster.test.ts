@@ -114,7 +114,7 @@ test("a ledger of format 1 still opens, resumes and rolls back", async ({ emptyS
 
     await admin.create({ ...configMap("gate"), metadata: { name: "gate", namespace: id.namespace } });
     const resumed = await apply(admin, id, await openSource(fixture("2.0.0.yaml")), { settleMs: 0 });
-    expect(resumed.message).toBe("Brought demo to 2.0.0 (revision 2).");
+    expect(resumed.message).toBe("Upgraded demo to 2.0.0 (revision 2).");
     expect((await rollback(admin, id, { settleMs: 0 })).outcome).toBe("succeeded");
     expect((await admin.get({ ...SECRET, namespace: id.namespace, name: "login" }))?.data).toEqual({
       password: btoa("first"),

@@ -6,8 +6,9 @@ import { load } from "js-yaml";
 import { expect, onTestFinished } from "vitest";
 import { InputError } from "../../../src/core/primitives/errors.js";
 import type { Release } from "../../../src/core/release/release.js";
+import { liveReader } from "../../../src/engine/observe/live-reader.js";
 import { openSource } from "../../../src/inputs/sources/open.js";
-import type { RenderCluster, RenderContext, SourceOptions } from "../../../src/inputs/sources/source.js";
+import type { RenderContext, SourceOptions } from "../../../src/inputs/sources/source.js";
 import type { Cluster } from "../../../src/io/kube/cluster.js";
 
 export const fixture = (path: string) => fileURLToPath(new URL(`../../fixtures/sources/${path}`, import.meta.url));
@@ -75,6 +76,4 @@ export async function refusalOf(work: Promise<unknown>): Promise<string> {
   return (error as InputError).message;
 }
 
-export async function renderClusterOf(cluster: Cluster): Promise<RenderCluster> {
-  return { access: cluster.access, apis: await cluster.discover(), read: (ref) => cluster.get(ref) };
-}
+export const renderClusterOf = (cluster: Cluster) => liveReader({ cluster });

@@ -15,8 +15,8 @@ const { signal } = new AbortController();
 const identity = await selfSigned("api.invalid");
 const echo: RequestListener = ({ headers, url }, response) => response.end(JSON.stringify({ at: headers.host + url! }));
 
-async function proxyToServer(protocol: "http" | "https") {
-  const server = protocol === "https" ? createTlsServer(identity, echo) : createServer(echo);
+async function proxyToServer() {
+  const server = createTlsServer(identity, echo);
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
   return proxyTo((server.address() as AddressInfo).port);
@@ -40,14 +40,14 @@ async function askBroker(proxy: string) {
 }
 
 test.for([".api.invalid", "other.invalid api.invalid"])("NO_PROXY=%s does not exempt api.invalid", async (NO_PROXY) => {
-  const proxy = await proxyToServer("https");
+  const proxy = await proxyToServer();
   const options = { env: { HTTPS_PROXY: proxy.url, NO_PROXY }, tls: { ca: identity.cert } };
   expect(await get("https://api.invalid/a?b", options)).toEqual({ at: "api.invalid/a?b" });
   expect(proxy.asked).toEqual(["api.invalid:443"]);
 });
 
 test("the server's certificate is checked inside the tunnel", async () => {
-  const env = { HTTPS_PROXY: (await proxyToServer("https")).url };
+  const env = { HTTPS_PROXY: (await proxyToServer()).url };
   await expect(get("https://api.invalid", { env })).rejects.toThrow(/self.signed/);
   await expect(get("https://other.invalid", { env, tls: { ca: identity.cert } })).rejects.toThrow("altnames");
 });
@@ -56,10 +56,17 @@ test.for([
   ["me:50%", "me:50%"],
   [":p%40ss", ":p@ss"],
 ])("plain http goes through HTTP_PROXY, with the login %s", async ([written, sent]) => {
-  const proxy = await proxyToServer("http");
-  const env = { HTTP_PROXY: proxy.url.replace("//", `//${written}@`) };
-  expect(await get("http://api.invalid:81", { env })).toEqual({ at: "api.invalid:81/" });
-  expect([proxy.asked, proxy.logins]).toEqual([["api.invalid:81"], [`Basic ${btoa(sent!)}`]]);
+  const proxy = createServer(({ url, headers }, response) =>
+    response.end(JSON.stringify([url, headers.host, headers["proxy-authorization"]])),
+  );
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  const env = { HTTP_PROXY: `http://${written}@127.0.0.1:${(proxy.address() as AddressInfo).port}` };
+  expect(await get("http://api.invalid:81/a?b", { env })).toEqual([
+    "http://api.invalid:81/a?b",
+    "api.invalid:81",
+    `Basic ${btoa(sent!)}`,
+  ]);
 });
 
 test("a SOCKS proxy is refused by name", async () => {
@@ -68,7 +75,7 @@ test("a SOCKS proxy is refused by name", async () => {
 });
 
 test("a broker is reached through the proxy, with its own authority and the path as it was given", async () => {
-  const reply = await askBroker((await proxyToServer("https")).url);
+  const reply = await askBroker((await proxyToServer()).url);
   expect(reply).toMatchObject({ status: 200, body: { at: "api.invalid/osb/v2/%2E%2E" } });
 });
 

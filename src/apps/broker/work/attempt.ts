@@ -122,12 +122,9 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
 
   /** The engine's apply. A failure's message holds the findings that caused it. */
   async apply(release: ReleaseId, content: Content, options: ApplyOptions = {}): Promise<Finished> {
-    const errors: string[] = [];
     const onEvent = (event: ReleaseEvent): void => {
       options.onEvent?.(event);
       if (event.type === "progress") this.describe(progressLine(progressSeenFrom(release.namespace, event)));
-      if (event.type === "finding" && event.severity === "error")
-        errors.push(`${[nameOf(event.object), event.path].filter(Boolean).join(": ")} ${event.message}.`);
     };
     const source = this.#sourceOf(release, content);
     // The source is the service's own, and two of its plans may have nothing in common.
@@ -135,6 +132,9 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
     const settings = { ...this.#options(), ...options, waivers, onEvent, visibleNamespaces: [release.namespace] };
     const finished = outcomeSeenFrom(release.namespace, await apply(this.cluster, release, source, settings));
     if (finished.outcome === "succeeded") return finished;
+    const errors = finished.findings
+      .filter(({ severity }) => severity === "error")
+      .map(({ object, path, message }) => `${[nameOf(object), path].filter(Boolean).join(": ")} ${message}.`);
     const lastWords = finished.failures?.[0]?.log?.split("\n").at(-1);
     const details = [...errors.slice(0, 3), ...(lastWords ? [`Its log ends: ${lastWords}`] : [])];
     return { ...finished, message: [finished.message.replace(/\.?$/, "."), ...details].join(" ") };

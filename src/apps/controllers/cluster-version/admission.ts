@@ -11,7 +11,7 @@ import type { PlanChoices } from "../../../engine/operations/prepare.js";
 import type { Payload } from "../../../inputs/sources/payload/payload.js";
 import { isDeletion, isUnmanaged } from "../../../inputs/sources/payload/selection.js";
 import type { Context } from "../../../io/runtime/context.js";
-import { inAnnotationTerms } from "../choices.js";
+import { withAnnotations } from "../choices.js";
 import { isLiveRival, type Rival } from "../rivals.js";
 import type { Platform } from "./platform.js";
 import { type Blocker, unmetPreconditions } from "./preconditions.js";
@@ -89,8 +89,8 @@ function rivalsIn({ manifests }: Payload, { unmanaged }: VersionSpec): string[] 
     .map(({ object }) => `it starts ${fullNameOf(object)}, beside which this controller ends`);
 }
 
-function describeFinding({ rule, object, message, remedy }: Finding): string {
-  return `${rule} in ${fullNameOf(object)}: ${message}. ${inAnnotationTerms(remedy, "ClusterVersion").replace(/\.$/, "")}`;
+function describeFinding({ rule, object, message, remedy, remedyParts }: Finding): string {
+  return `${rule} in ${fullNameOf(object)}: ${message}. ${withAnnotations(remedyParts ?? remedy, "ClusterVersion").replace(/\.$/, "")}`;
 }
 
 function riskNamedByGraph(status: VersionStatus, image: string): string[] {

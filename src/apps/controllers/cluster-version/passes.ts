@@ -2,13 +2,14 @@ import { CLUSTER_OPERATOR, isKind } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { backoffMs } from "../../../core/primitives/backoff.js";
 import { ClusterAccessError, InterruptedError, messageOf } from "../../../core/primitives/errors.js";
-import type { Finished, Progress, ReleaseEvent, Wait } from "../../../core/release/events.js";
-import { apply } from "../../../engine/operations/apply.js";
+import type { Progress, ReleaseEvent, Wait } from "../../../core/release/events.js";
+import type { Finding } from "../../../core/release/finding.js";
+import { type ApplyResult, apply } from "../../../engine/operations/apply.js";
 import type { PlanChoices } from "../../../engine/operations/prepare.js";
 import type { Source } from "../../../inputs/sources/source.js";
 import { linkSignals, pause } from "../../../io/http/abort.js";
 import type { Context } from "../../../io/runtime/context.js";
-import { inAnnotationTerms } from "../choices.js";
+import { withAnnotations } from "../choices.js";
 import type { ControllerSettings } from "../program.js";
 import type { Platform } from "./platform.js";
 import { hashOf, isCompleted, withConditions, withCount, withSuccess } from "./status.js";
@@ -40,9 +41,7 @@ export interface Job {
 }
 
 interface Ending {
-  finished: Finished;
-  /** The findings that refused the pass. */
-  errors: Wait[];
+  finished: ApplyResult;
   last: Progress | undefined;
 }
 
@@ -50,6 +49,14 @@ interface Ending {
 function turnOf(waits: readonly Wait[], { settleMs = 0 }: ControllerSettings): number {
   const isHeldUp = waits.some(({ object, failed }) => failed || isKind(object, CLUSTER_OPERATOR));
   return isHeldUp ? 5000 : Math.max(20_000, settleMs + 5000);
+}
+
+function asWait({ object, rule, message, remedy, remedyParts }: Finding): Wait {
+  return {
+    object,
+    reason: `${rule}: ${message}. ${withAnnotations(remedyParts ?? remedy, "ClusterVersion")}`,
+    failed: true,
+  };
 }
 
 /** Applies one payload until it is whole, and from then on whenever the cluster may have drifted from it. */
@@ -121,26 +128,19 @@ export class Passes {
       : settings.timeoutMs;
     const ending = await this.#apply(onlyMends, timeoutMs, signal);
     if (!ending) return true;
-    const { finished, errors, last } = ending;
+    const { finished, last } = ending;
     if (finished.outcome !== "refused") this.#rerunsFailed = false;
     if (finished.outcome === "succeeded" && last) await this.#succeed(last);
-    else this.#fail(finished, errors, onlyMends, timeoutMs);
+    else this.#fail(finished, onlyMends, timeoutMs);
     return finished.outcome === "succeeded";
   }
 
   /** Undefined if it gave way to news that only a fresh pass can take in. */
   async #apply(onlyMends: boolean, timeoutMs: number, stop: AbortSignal): Promise<Ending | undefined> {
     const { context, settings, platform, writer } = this.#setting;
-    const errors: Wait[] = [];
     let last: Progress | undefined;
     let waits: readonly Wait[] | undefined;
     const onEvent = (event: ReleaseEvent): void => {
-      if (event.type === "finding" && event.severity === "error")
-        errors.push({
-          object: event.object,
-          reason: `${event.rule}: ${event.message}. ${inAnnotationTerms(event.remedy, "ClusterVersion")}`,
-          failed: true,
-        });
       if (event.type !== "progress") return;
       writer.edit((status) => withCount(status, event));
       // The first event of a run lists no waits yet, and what was stuck before it most likely still is.
@@ -159,7 +159,7 @@ export class Passes {
     const run = { sameVersion: onlyMends, settleMs: settings.settleMs, rerunFailed: this.#rerunsFailed, timeoutMs };
     try {
       const options = { ...this.#job.choices, ...run, signal, onEvent };
-      return { finished: await apply(context.lingering, platform.id, this.#job.source, options), errors, last };
+      return { finished: await apply(context.lingering, platform.id, this.#job.source, options), last };
     } catch (error) {
       if (outdated.signal.aborted) return undefined;
       throw error;
@@ -179,15 +179,11 @@ export class Passes {
     await writer.flush();
   }
 
-  #fail(
-    { outcome, message, failures = [] }: Finished,
-    errors: readonly Wait[],
-    onlyMends: boolean,
-    timeoutMs: number,
-  ): void {
+  #fail({ outcome, message, failures = [], findings }: ApplyResult, onlyMends: boolean, timeoutMs: number): void {
     const { context, writer } = this.#setting;
     context.log.info("The pass ended", { outcome, detail: message });
-    const stuck = outcome === "refused" ? errors : failures;
+    const stuck =
+      outcome === "refused" ? findings.filter(({ severity }) => severity === "error").map(asWait) : failures;
     if (stuck.length > 0) this.#show(stuck, onlyMends, onlyMends ? 0 : timeoutMs);
     if (outcome !== "refused" && stuck.length > 0) return;
     const cause = stuck.length > 0 ? describeStuck(stuck) : message;

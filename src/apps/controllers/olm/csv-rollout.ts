@@ -1,11 +1,9 @@
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { messageOf } from "../../../core/primitives/errors.js";
-import type { Finished, Progress, ReleaseEvent } from "../../../core/release/events.js";
-import type { Finding } from "../../../core/release/finding.js";
+import type { Progress, ReleaseEvent } from "../../../core/release/events.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import { outcomeSeenFrom, progressSeenFrom } from "../../../core/release/visibility.js";
-import { apply } from "../../../engine/operations/apply.js";
-import { history } from "../../../engine/operations/look-on.js";
+import { type ApplyResult, apply } from "../../../engine/operations/apply.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { progressLine } from "../../report/progress-text.js";
 import { choicesIn } from "../choices.js";
@@ -25,11 +23,6 @@ export interface Rollout {
   isRepeat: boolean;
   /** Whether the CSV has never been the installed one. */
   isNew: boolean;
-}
-
-export interface RolloutResult extends Finished {
-  findings: Finding[];
-  isRolledBack: boolean;
 }
 
 const PROGRESS_EVERY_MS = 2000;
@@ -99,7 +92,7 @@ export async function rollOutCsv(
   settings: ControllerSettings,
   context: Context,
   signal: AbortSignal,
-): Promise<RolloutResult> {
+): Promise<ApplyResult> {
   const { id, installation, wishes, isRepeat, isNew } = rollout;
   const source = operatorSource(installation);
   const { convert, ...asked } = choicesIn(wishes.choices);
@@ -112,17 +105,12 @@ export async function rollOutCsv(
     rollbackOnFailure: !isRepeat,
     onNotice: (notice: string) => context.log.info(notice),
   };
-  const result = await asInstaller(id, installation.scope, context, (cluster) =>
-    adoptingAsExpected(id, { ...asked, convert: isNew ? convert : undefined }, context, async (choices) => {
-      const findings: Finding[] = [];
-      const onEvent = (event: ReleaseEvent): void => {
-        if (event.type === "finding") findings.push(event);
-        if (event.type === "progress") reporter.hear(progressSeenFrom(id.namespace, event));
-      };
-      const finished = await apply(cluster, id, source, { ...choices, ...options, onEvent });
-      return { ...outcomeSeenFrom(id.namespace, finished), findings };
-    }),
+  const onEvent = (event: ReleaseEvent): void => {
+    if (event.type === "progress") reporter.hear(progressSeenFrom(id.namespace, event));
+  };
+  return asInstaller(id, installation.scope, context, (cluster) =>
+    adoptingAsExpected(id, { ...asked, convert: isNew ? convert : undefined }, context, async (choices) =>
+      outcomeSeenFrom(id.namespace, await apply(cluster, id, source, { ...choices, ...options, onEvent })),
+    ),
   ).finally(() => reporter.close());
-  const last = result.outcome === "failed" ? (await history(context.cluster, id)).at(-1) : undefined;
-  return { ...result, isRolledBack: last?.operation === "rollback" && last.state === "succeeded" };
 }

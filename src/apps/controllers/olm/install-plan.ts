@@ -1,10 +1,9 @@
-import { conditionOf } from "../../../core/k8s/conditions.js";
 import { CRD } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
 import { CSV } from "../../../core/k8s/olm.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { InputError, messageOf } from "../../../core/primitives/errors.js";
-import { booleanAt, jsonEqual, objectAt, stringAt } from "../../../core/primitives/json.js";
+import { booleanAt, jsonEqual, objectAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
 import type { PlanReport } from "../../../core/release/reports/plan-report.js";
 import { plan as planRelease } from "../../../engine/operations/plan.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
@@ -13,7 +12,7 @@ import type { Again } from "../../../io/runtime/controller.js";
 import { controllerOf } from "../../../io/runtime/owners.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { update } from "../../../io/runtime/update.js";
-import { choicesIn, inAnnotationTerms } from "../choices.js";
+import { choicesIn, withAnnotations } from "../choices.js";
 import { deleteByUid } from "../deletion.js";
 import { recordEvent } from "../events.js";
 import { annotate } from "../status.js";
@@ -66,7 +65,7 @@ class PlanTurn {
       return await this.#review(lineage, scope);
     } catch (error) {
       if (!(error instanceof InputError) && !hasStatus(error, 400, 413, 422)) throw error;
-      return this.#block(inAnnotationTerms(error.message, "Subscription"));
+      return this.#block(withAnnotations(error instanceof InputError ? error.parts : error.message, "Subscription"));
     }
   }
 
@@ -194,7 +193,8 @@ function isOpen(plan: KubeObject): boolean {
 
 /** The findings that a new or changed CRD may end. */
 function awaitsCrd(plan: KubeObject): boolean {
-  return isOpen(plan) && /\[(api-missing|owned-elsewhere)\]/.test(conditionOf(plan, "Installed")?.message ?? "");
+  const errors = objectsAt(plan, "status", "findings").filter(({ severity }) => severity === "error");
+  return isOpen(plan) && errors.some(({ rule }) => rule === "api-missing" || rule === "owned-elsewhere");
 }
 
 function requestOf(subscription: KubeObject | undefined): unknown {

@@ -1,17 +1,18 @@
 import { CRD, isKind } from "../../../core/k8s/kinds.js";
 import { fullNameOf } from "../../../core/k8s/object.js";
+import { ADOPT, advice } from "../../../core/primitives/advice.js";
 import { InputError } from "../../../core/primitives/errors.js";
 import { shortened } from "../../../core/primitives/wording.js";
-import type { Finding } from "../../../core/release/finding.js";
-import { installerOf } from "../../../core/release/ownership/installer.js";
+import { type Finding, fixOf } from "../../../core/release/finding.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import type { PlanChoices } from "../../../engine/operations/prepare.js";
 import { readRevisions } from "../../../engine/operations/revisions.js";
+import { INSTALLERS } from "../../../inputs/installers/index.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
 import { connect } from "../../../io/kube/connect.js";
 import type { Context } from "../../../io/runtime/context.js";
-import { inAnnotationTerms } from "../choices.js";
+import { withAnnotations } from "../choices.js";
 import type { Scope } from "./operator-group.js";
 
 /** Runs the engine as the OperatorGroup's account, if it names one. */
@@ -56,7 +57,7 @@ async function isExpectedToAdopt(findings: readonly Finding[], id: ReleaseId, { 
   for (const { object } of foreign) {
     const live = await cluster.get(object, { metadataOnly: true });
     if (!live || belongsTo(live, id)) continue;
-    const { tool } = installerOf(live);
+    const { tool } = INSTALLERS.of(live);
     if (tool !== "olm" && !(isKind(live, CRD) && ["kubectl", "unknown", "pawl"].includes(tool))) return false;
   }
   return foreign.length > 0;
@@ -71,7 +72,7 @@ export async function adoptingAsExpected<T extends { findings: readonly Finding[
 ): Promise<T> {
   if (!choices.adopt && (await makerOf(id, context)) === "user") {
     throw new InputError(
-      `${id.namespace} has a pawl release ${id.name} that no CSV made, and this would replace it. If it is the same operator, pass --adopt.`,
+      advice`${id.namespace} has a pawl release ${id.name} that no CSV made, and this would replace it. If it is the same operator, use ${ADOPT}.`,
     );
   }
   const first = await attempt({ ...choices, replacesOlm: true });
@@ -79,23 +80,11 @@ export async function adoptingAsExpected<T extends { findings: readonly Finding[
   return adopts ? attempt({ ...choices, replacesOlm: true, adopt: true }) : first;
 }
 
-export function describeFinding({
-  severity,
-  rule,
-  object,
-  path,
-  message,
-  remedy,
-  repairCost,
-  repaired,
-}: Finding): string {
-  const repair = repairCost && !repaired ? ` --repair mends it: ${repairCost}.` : "";
-  const advice = severity === "info" ? "" : ` ${remedy}${repair}`;
+export function describeFinding(finding: Finding): string {
+  const { severity, rule, object, path, message } = finding;
+  const fix = severity === "info" ? "" : ` Fix: ${withAnnotations(fixOf(finding), "Subscription")}`;
   const who = rule === "installer-forbidden" ? " (as the OperatorGroup's account, if it names one)" : "";
-  return inAnnotationTerms(
-    `${severity} [${rule}] ${fullNameOf(object)}${path ? ` ${path}` : ""}${who}: ${message}.${advice}`,
-    "Subscription",
-  );
+  return `${severity} [${rule}] ${fullNameOf(object)}${path ? ` ${path}` : ""}${who}: ${message}.${fix}`;
 }
 
 export function describeFindings(findings: readonly Finding[]): string {

@@ -4,8 +4,9 @@ import { CSV } from "../../../core/k8s/olm.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { withValueAt } from "../../../core/primitives/field-path.js";
 import { type JsonObject, objectAt, objectsAt } from "../../../core/primitives/json.js";
-import { installerOf } from "../../../core/release/ownership/installer.js";
+import { ifAllowed } from "../../../core/release/cluster-reader.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
+import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { bundleSource } from "../../../inputs/sources/bundle/bundle-source.js";
 import type { Located } from "../../../inputs/sources/manifests.js";
 import type { RenderContext, Source } from "../../../inputs/sources/source.js";
@@ -76,9 +77,9 @@ function asKept(crd: KubeObject): KubeObject {
 /** As under OLM, an account that someone else has made is used as it is, and outlives the operator. */
 async function isAnothersAccount(object: KubeObject, { id, cluster }: RenderContext): Promise<boolean> {
   const live = isKind(object, SERVICE_ACCOUNT)
-    ? await cluster?.read({ ...refOf(object), namespace: id.namespace })
+    ? ifAllowed(await cluster?.get({ ...refOf(object), namespace: id.namespace }))
     : undefined;
-  return live !== undefined && !belongsTo(live, id) && installerOf(live).tool !== "olm";
+  return live !== undefined && !belongsTo(live, id) && INSTALLERS.of(live).tool !== "olm";
 }
 
 /** A CSV in a cluster, as a source for the engine. */

@@ -7,6 +7,7 @@ import type { Finding } from "../../../core/release/finding.js";
 import type { PlanReport } from "../../../core/release/reports/plan-report.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
 import { verdictLine } from "../../report/check-text.js";
+import { withAnnotations } from "../choices.js";
 import { conditionsFor, writeStatus } from "../status.js";
 import { noteOn } from "./api.js";
 import { describeFindings } from "./installer.js";
@@ -83,9 +84,13 @@ export function reportPlan(
     const steps = report ? stepsOf(plan, report) : objectsAt(current, "status", "plan");
     const finished = (step: JsonObject): JsonObject =>
       phase === "Complete" && step.status === "NotPresent" ? { ...step, status: "Created" } : step;
-    const findings = report?.findings
-      .slice(0, MOST_FINDINGS)
-      .map((finding) => ({ ...finding, origin: undefined, message: shortened(finding.message, LONGEST_TEXT) }));
+    const findings = report?.findings.slice(0, MOST_FINDINGS).map((finding) => ({
+      ...finding,
+      origin: undefined,
+      remedyParts: undefined,
+      remedy: withAnnotations(finding.remedyParts ?? finding.remedy, "Subscription"),
+      message: shortened(finding.message, LONGEST_TEXT),
+    }));
     return {
       phase,
       message,

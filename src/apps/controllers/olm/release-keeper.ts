@@ -3,9 +3,10 @@ import { digestOf } from "../../../core/primitives/digest.js";
 import { InputError } from "../../../core/primitives/errors.js";
 import { stringAt } from "../../../core/primitives/json.js";
 import { canonicalJson } from "../../../core/primitives/json-text.js";
+import type { ApplyResult } from "../../../engine/operations/apply.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";
-import { inAnnotationTerms } from "../choices.js";
+import { withAnnotations } from "../choices.js";
 import { deleteByUid } from "../deletion.js";
 import { outageIn } from "../drift.js";
 import { recordEvent } from "../events.js";
@@ -13,7 +14,7 @@ import type { ControllerSettings } from "../program.js";
 import { annotate } from "../status.js";
 import { NOTES, noteOn, patienceSince, RESYNC_MS } from "./api.js";
 import { loadCompanions, saveCompanions } from "./companion-store.js";
-import { type RolloutResult, rollOutCsv } from "./csv-rollout.js";
+import { rollOutCsv } from "./csv-rollout.js";
 import { setPhase } from "./csv-status.js";
 import { describeFindings, errorsIn } from "./installer.js";
 import { hasRun, type Lineage } from "./lineage.js";
@@ -203,8 +204,8 @@ export class ReleaseKeeper {
     } catch (error) {
       memory.verified = undefined;
       if (!(error instanceof InputError)) throw error;
-      const reason = error.message.includes("installModes") ? "UnsupportedOperatorGroup" : "InvalidInstallStrategy";
-      return this.#refuse(candidate, { reason, message: inAnnotationTerms(error.message, "Subscription") });
+      const reason = error.code === "unsupported-install-mode" ? "UnsupportedOperatorGroup" : "InvalidInstallStrategy";
+      return this.#refuse(candidate, { reason, message: withAnnotations(error.parts, "Subscription") });
     }
   }
 
@@ -221,10 +222,10 @@ export class ReleaseKeeper {
     return { stands: hasRun(candidate.csv), againInMs: this.#postpone(candidate) };
   }
 
-  async #fail(candidate: Candidate, { message: said, isRolledBack }: RolloutResult): Promise<Outcome> {
+  async #fail(candidate: Candidate, { message, rolledBack: isRolledBack }: ApplyResult): Promise<Outcome> {
     const { csv, inputs } = candidate;
     const { cluster } = this.#context;
-    const [reason, message] = ["InstallCheckFailed", inAnnotationTerms(said, "Subscription")];
+    const reason = "InstallCheckFailed";
     // Trying the same again would only disturb what runs.
     if (isRolledBack) await annotate(cluster, csv, { [NOTES.failedWith]: inputs });
     await setPhase(cluster, csv, isRolledBack && hasRun(csv) ? "Succeeded" : "Failed", reason, message);
@@ -232,7 +233,7 @@ export class ReleaseKeeper {
     return isRolledBack ? { stands: hasRun(csv) } : { stands: true, againInMs: this.#postpone(candidate) };
   }
 
-  async #succeed(candidate: Candidate, { message }: RolloutResult): Promise<Outcome> {
+  async #succeed(candidate: Candidate, { message }: ApplyResult): Promise<Outcome> {
     const { csv, inputs, scope, wishes, fallback } = candidate;
     const isNews = noteOn(csv, "installedWith") !== inputs || phaseOf(csv) === "Installing";
     if (!fallback) {

@@ -2,9 +2,9 @@ import * as kinds from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf, type TypeRef, withMetadata } from "../../../core/k8s/object.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { objectAt, objectsAt, stringsAt } from "../../../core/primitives/json.js";
-import { installerOf } from "../../../core/release/ownership/installer.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import { renderRelease } from "../../../engine/operations/render.js";
+import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { withoutServerFields } from "../../../inputs/sources/server-fields.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
 import { type Companions, type InheritedTemplate, type Installation, operatorSource } from "./operator-source.js";
@@ -41,7 +41,7 @@ async function extrasOf(cluster: Cluster, csv: KubeObject): Promise<KubeObject[]
   const read = async (collection: TypeRef & { namespace?: string }): Promise<KubeObject[]> => {
     const extras: KubeObject[] = [];
     for await (const found of cluster.list(collection, { metadataOnly: true })) {
-      const installer = installerOf(found);
+      const installer = INSTALLERS.of(found);
       const isIts = installer.tool === "olm" && installer.name === name && installer.namespace === namespace;
       const whole = isIts && !isGenerated(found, csv) ? await cluster.get(refOf(found)) : undefined;
       if (whole) extras.push(whole);
@@ -70,7 +70,7 @@ async function inheritedTemplates(
   const templates: InheritedTemplate[] = [];
   for (const { object } of manifests.filter((each) => kinds.isKind(each.object, kinds.DEPLOYMENT))) {
     const live = await cluster.get(refOf(object));
-    const installer = live && installerOf(live);
+    const installer = live && INSTALLERS.of(live);
     const template = live && objectAt(withoutServerFields(live), "spec", "template");
     if (!template || installer?.tool !== "olm" || installer.name !== installation.csv.metadata.name) continue;
     templates.push({

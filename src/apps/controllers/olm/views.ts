@@ -43,7 +43,8 @@ function slimCsv(csv: KubeObject): KubeObject {
 }
 
 function slimPlan(plan: KubeObject): KubeObject {
-  return { ...withBareMetadata(plan), status: pick(objectAt(plan, "status"), "phase", "conditions") };
+  const findings = objectsAt(plan, "status", "findings").map((finding) => pick(finding, "rule", "severity"));
+  return { ...withBareMetadata(plan), status: { ...pick(objectAt(plan, "status"), "phase", "conditions"), findings } };
 }
 
 /** OLM copies a CSV into each namespace that it serves. The copies install nothing. */

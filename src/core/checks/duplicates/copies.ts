@@ -1,11 +1,9 @@
 import { CLUSTER_ROLE_BINDING, ROLE_BINDING } from "../../k8s/kinds.js";
-import { isNamesake } from "../../k8s/namesakes.js";
 import { type KubeObject, keyOf } from "../../k8s/object.js";
 import { roleRefOf } from "../../k8s/rbac.js";
 import { programsOf, runsVariantOf } from "../../k8s/successors.js";
-import { installerOf } from "../../release/ownership/installer.js";
+import { type ClusterReader, ReadError } from "../../release/cluster-reader.js";
 import { belongsTo } from "../../release/ownership/labels.js";
-import { type Surroundings, Unanswered } from "../../release/surroundings.js";
 import { shipped } from "../neighbours.js";
 import { Policy } from "../permissions/policy.js";
 import type { Upgrade } from "../rule.js";
@@ -17,8 +15,8 @@ export function isRunning(workload: KubeObject): boolean {
 }
 
 /** Whether the two run one program, be it from a mirror or built on another base image. */
-export function isCopy(a: KubeObject, b: KubeObject): boolean {
-  if (isNamesake(a, b)) return runsSameProgram(a, b) || runsVariantOf(a, b);
+export function isCopy(a: KubeObject, b: KubeObject, { facts }: Upgrade): boolean {
+  if (facts.installers.areNamesakes(a, b)) return runsSameProgram(a, b) || runsVariantOf(a, b);
   return programsOf(a).some((program) => programsOf(b).includes(program));
 }
 
@@ -29,38 +27,41 @@ function staysBeside(live: KubeObject, upgrade: Upgrade): boolean {
   if (prunedBy(upgrade).some((old) => keyOf(old) === keyOf(live))) return false;
   if (options.installs) return true;
   // `check` predicts an upgrade by the tool that installed it, and all but kubectl remove a workload that is renamed.
-  const installer = installerOf(live);
-  if (installer.tool === "helm") return installer.name !== facts.id.name || installer.namespace !== facts.id.namespace;
-  return ["pawl", "kubectl", "unknown"].includes(installer.tool) || live.metadata.namespace !== facts.id.namespace;
+  const installer = facts.installers.of(live);
+  const { prunes, hasReleases } = facts.installers.traits(installer);
+  if (!prunes) return true;
+  return hasReleases
+    ? installer.name !== facts.id.name || installer.namespace !== facts.id.namespace
+    : live.metadata.namespace !== facts.id.namespace;
 }
 
 /** The other workloads that run this one's program. `unread` says why only its own namespace was searched, or none. */
 export async function findCopies(
   workload: KubeObject,
-  cluster: Surroundings,
+  cluster: ClusterReader,
   upgrade: Upgrade,
 ): Promise<{ copies: KubeObject[]; unread?: string }> {
   const type = { apiVersion: workload.apiVersion, kind: workload.kind };
   const everywhere = await cluster.list(type);
-  const unread = everywhere instanceof Unanswered ? everywhere.why : undefined;
+  const unread = everywhere instanceof ReadError ? everywhere.why : undefined;
   const found =
-    everywhere instanceof Unanswered
+    everywhere instanceof ReadError
       ? await cluster.list({ ...type, namespace: workload.metadata.namespace })
       : everywhere;
-  const all = found instanceof Unanswered ? [] : found;
-  return { copies: all.filter((live) => isCopy(live, workload) && staysBeside(live, upgrade)), unread };
+  const all = found instanceof ReadError ? [] : found;
+  return { copies: all.filter((live) => isCopy(live, workload, upgrade) && staysBeside(live, upgrade)), unread };
 }
 
 /** The bindings that name a live workload's account, in any namespace, with their roles. */
-export async function readPolicyOf(workload: KubeObject, cluster: Surroundings): Promise<Policy | Unanswered> {
+export async function readPolicyOf(workload: KubeObject, cluster: ClusterReader): Promise<Policy | ReadError> {
   const bindings: KubeObject[] = [];
   for (const answer of await Promise.all([cluster.list(CLUSTER_ROLE_BINDING), cluster.list(ROLE_BINDING)])) {
-    if (answer instanceof Unanswered) return answer;
+    if (answer instanceof ReadError) return answer;
     bindings.push(...answer.filter(namesAccountOf(workload)));
   }
   const roles: KubeObject[] = [];
   for (const role of await Promise.all(bindings.map((binding) => cluster.get(roleRefOf(binding))))) {
-    if (role instanceof Unanswered) return role;
+    if (role instanceof ReadError) return role;
     // A live role holds the rules that it aggregates.
     if (role) roles.push({ ...role, aggregationRule: undefined });
   }

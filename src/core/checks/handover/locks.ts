@@ -2,7 +2,7 @@ import { CONFIG_MAP, isKind, LEASE, POD } from "../../k8s/kinds.js";
 import { selectorMatches } from "../../k8s/label-selector.js";
 import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
 import { objectAt, objectsAt, stringsAt, valueAt } from "../../primitives/json.js";
-import { Unanswered } from "../../release/surroundings.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import { listKnown, lookUp } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
 import { type Container, mainContainersIn } from "../workloads.js";
@@ -44,12 +44,12 @@ async function holderOf(lock: KubeObject, old: KubeObject, upgrade: Upgrade): Pr
   const pod = await lookUp({ ...POD, namespace: old.metadata.namespace, name: owner.name }, upgrade, {
     metadataOnly: true,
   });
-  if (!pod || (!(pod instanceof Unanswered) && !selectorMatches(valueAt(old, "spec", "selector"), pod.metadata.labels)))
+  if (!pod || (!(pod instanceof ReadError) && !selectorMatches(valueAt(old, "spec", "selector"), pod.metadata.labels)))
     return undefined;
   const whole = isKind(lock, CONFIG_MAP) ? await lookUp(refOf(lock), upgrade) : undefined;
   const holdsData =
     whole &&
-    !(whole instanceof Unanswered) &&
+    !(whole instanceof ReadError) &&
     Object.keys({ ...objectAt(whole, "data"), ...objectAt(whole, "binaryData") }).length > 0;
   return holdsData ? undefined : owner.name;
 }
@@ -62,14 +62,14 @@ export async function ownedLockCycle(
   workload: KubeObject,
   old: KubeObject,
   upgrade: Upgrade,
-): Promise<WaitCycle | Unanswered | undefined> {
+): Promise<WaitCycle | ReadError | undefined> {
   const probed = mainContainersIn(workload).find(({ spec }) => spec.readinessProbe ?? spec.startupProbe);
   if (!probed) return undefined;
   const { namespace } = old.metadata;
   const lists = await Promise.all(
     [CONFIG_MAP, LEASE].map((type) => listKnown({ ...type, namespace }, upgrade, { metadataOnly: true })),
   );
-  for (const lock of lists.flatMap((list) => (list instanceof Unanswered ? [] : list))) {
+  for (const lock of lists.flatMap((list) => (list instanceof ReadError ? [] : list))) {
     const holder = await holderOf(lock, old, upgrade);
     if (!holder) continue;
     return {
@@ -78,5 +78,5 @@ export async function ownedLockCycle(
       cure: CURE,
     };
   }
-  return lists.find((list) => list instanceof Unanswered);
+  return lists.find((list) => list instanceof ReadError);
 }

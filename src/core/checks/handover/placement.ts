@@ -12,7 +12,7 @@ import {
   stringMapAt,
   stringsAt,
 } from "../../primitives/json.js";
-import { Unanswered } from "../../release/surroundings.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { Upgrade } from "../rule.js";
 import { containersIn, podLabelsOf, podSpecPath, replicasOf } from "../workloads.js";
 import type { WaitCycle } from "./wait-cycle.js";
@@ -104,8 +104,8 @@ export async function placementCycle(
   const exclusions = exclusionsOf(workload, old);
   const [first] = exclusions;
   if (!first || isKind(workload, DAEMON_SET)) return first;
-  const nodes = await facts.surroundings?.list(NODE);
-  if (!nodes || nodes instanceof Unanswered)
+  const nodes = await facts.cluster?.list(NODE);
+  if (!nodes || nodes instanceof ReadError)
     return { ...first, cause: `${first.cause}, so it starts only if a spare node suits it` };
   const suitable = nodes.filter((node) => mayRunOn(node, podSpecOf(workload)));
   const full = exclusions.find(({ topologyKey }) => {

@@ -2,8 +2,8 @@ import { CLUSTER_ROLE, isKind, ROLE, ROLE_BINDING } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type Ref } from "../../k8s/object.js";
 import { isRole, type Permission, permissionsOfRole, permissionsOfRule, ruleAllows } from "../../k8s/rbac.js";
 import { formatOrigin } from "../../primitives/errors.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { Delegated, Delegation } from "../../release/need.js";
-import { Unanswered } from "../../release/surroundings.js";
 import { listKnown, lookUp, shipped } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
 import { prunedBy } from "../workloads.js";
@@ -27,10 +27,10 @@ function isCommon({ permission }: Delegated): boolean {
 }
 
 /** A role such as `view` gathers the release's own ClusterRoles too, once they are applied. */
-async function gatheredBy(role: KubeObject, upgrade: Upgrade): Promise<Permission[] | Unanswered> {
-  const parts = upgrade.facts.surroundings && (await listKnown(CLUSTER_ROLE, upgrade));
-  if (!parts || parts instanceof Unanswered) {
-    return role.metadata.uid ? permissionsOfRole(role) : (parts ?? new Unanswered("it gathers the cluster's roles"));
+async function gatheredBy(role: KubeObject, upgrade: Upgrade): Promise<Permission[] | ReadError> {
+  const parts = upgrade.facts.cluster && (await listKnown(CLUSTER_ROLE, upgrade));
+  if (!parts || parts instanceof ReadError) {
+    return role.metadata.uid ? permissionsOfRole(role) : (parts ?? new ReadError("it gathers the cluster's roles"));
   }
   const gone = new Set(prunedBy(upgrade).map(keyOf));
   const wanted = upgrade.release.manifests.map(({ object }) => object);
@@ -39,11 +39,11 @@ async function gatheredBy(role: KubeObject, upgrade: Upgrade): Promise<Permissio
 }
 
 /** What a role that the operator does not write will hold once the upgrade is done. */
-async function permissionsIn(ref: Ref, upgrade: Upgrade): Promise<Permission[] | Unanswered> {
-  if (ref.namespace === ANYWHERE) return new Unanswered("its namespace is known only at run time");
+async function permissionsIn(ref: Ref, upgrade: Upgrade): Promise<Permission[] | ReadError> {
+  if (ref.namespace === ANYWHERE) return new ReadError("its namespace is known only at run time");
   const role = shipped(ref, upgrade) ?? (await lookUp(ref, upgrade));
-  if (role instanceof Unanswered) return new Policy([]).rulesOf(ref)?.flatMap(permissionsOfRule) ?? role;
-  if (!role) return new Unanswered("that role does not exist yet");
+  if (role instanceof ReadError) return new Policy([]).rulesOf(ref)?.flatMap(permissionsOfRule) ?? role;
+  if (!role) return new ReadError("that role does not exist yet");
   return role.aggregationRule ? gatheredBy(role, upgrade) : permissionsOfRole(role);
 }
 
@@ -78,9 +78,9 @@ async function demandsIn(
     severity: severityOf(each.guard),
     reason: each.guard?.text ?? "",
   });
-  const foreign = (found instanceof Unanswered ? [] : found).map((permission) => ({ permission, guard }));
+  const foreign = (found instanceof ReadError ? [] : found).map((permission) => ({ permission, guard }));
   const partial = delegation.isPartial ? "not all that it grants is known before run time" : undefined;
-  const unknown = found instanceof Unanswered ? found.why : partial;
+  const unknown = found instanceof ReadError ? found.why : partial;
   return [
     ...[...delegation.permissions, ...foreign].filter((each) => !isCommon(each)).map(demandOf),
     ...(unknown === undefined ? [] : [{ ...demandOf({ permission: exemption, guard }), unknown }]),

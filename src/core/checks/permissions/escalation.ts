@@ -9,7 +9,7 @@ import {
   permissionsOfRule,
   roleRefOf,
 } from "../../k8s/rbac.js";
-import { Unanswered } from "../../release/surroundings.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import { lookUp, shipped } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
 import type { Caller } from "./caller.js";
@@ -28,12 +28,12 @@ function writtenBy(role: KubeObject): Permission[] {
   return role.aggregationRule ? FULL_AUTHORITY : permissionsOfRole(role);
 }
 
-async function boundBy(binding: KubeObject, upgrade: Upgrade): Promise<Permission[] | Unanswered> {
+async function boundBy(binding: KubeObject, upgrade: Upgrade): Promise<Permission[] | ReadError> {
   const ref = roleRefOf(binding);
   const own = shipped(ref, upgrade);
   if (own) return writtenBy(own);
   const role = await lookUp(ref, upgrade);
-  if (!(role instanceof Unanswered)) return role ? permissionsOfRole(role) : [];
+  if (!(role instanceof ReadError)) return role ? permissionsOfRole(role) : [];
   return new Policy([]).rulesOf(ref)?.flatMap(permissionsOfRule) ?? role;
 }
 
@@ -43,7 +43,7 @@ export async function escalationIn(
   caller: Caller,
   upgrade: Upgrade,
   role?: KubeObject,
-): Promise<Escalation | Unanswered | undefined> {
+): Promise<Escalation | ReadError | undefined> {
   if (!isRole(object) && !isBinding(object)) return undefined;
   const { namespace } = object.metadata;
   const { kind, name } = isRole(object) ? { kind: object.kind, name: object.metadata.name } : roleRefOf(object);
@@ -60,7 +60,7 @@ export async function escalationIn(
     : role
       ? permissionsOfRole(role)
       : await boundBy(object, upgrade);
-  if (permissions instanceof Unanswered) return permissions;
+  if (permissions instanceof ReadError) return permissions;
   const unheld: Grant[] = [];
   for (const each of permissions) {
     const grant = { permission: each, namespace };

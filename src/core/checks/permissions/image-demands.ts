@@ -3,9 +3,9 @@ import type { KubeObject } from "../../k8s/object.js";
 import { formatOrigin } from "../../primitives/errors.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { counted, listed } from "../../primitives/wording.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { NotChecked } from "../../release/finding.js";
 import { type OperatorNeeds, permissionsOfNeed } from "../../release/need.js";
-import { Unanswered } from "../../release/surroundings.js";
 import type { Upgrade } from "../rule.js";
 import { mainContainersIn } from "../workloads.js";
 import { delegatedDemands } from "./delegated-demands.js";
@@ -59,8 +59,8 @@ export async function imageDemands(workload: KubeObject, upgrade: Upgrade): Prom
   const result: ImageDemands = { demands: [], undecided: [], unread: [] };
   const needsOf = upgrade.evidence?.needsOf;
   for (const image of new Set(mainContainersIn(workload).map((container) => container.image))) {
-    const needs = needsOf ? await needsOf(image) : new Unanswered("pass --reference, --pull-images or --image-files");
-    if (needs === undefined || needs instanceof Unanswered) {
+    const needs = needsOf ? await needsOf(image) : new ReadError("pass --reference, --pull-images or --image-files");
+    if (needs === undefined || needs instanceof ReadError) {
       result.unread.push({ image, why: needs?.why ?? "it is no Ansible or Helm operator; pass --reference" });
       continue;
     }

@@ -3,8 +3,7 @@ import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE_BINDING } from "../../k8s/kind
 import { type KubeObject, keyOf, type ObjectKey } from "../../k8s/object.js";
 import { isBinding, isRole, roleRefOf, type ServiceAccountRef, serviceAccountsBoundBy } from "../../k8s/rbac.js";
 import { isWorkload } from "../../k8s/workload.js";
-import { describeInstaller, installerOf } from "../../release/ownership/installer.js";
-import { type Surroundings, Unanswered } from "../../release/surroundings.js";
+import { type ClusterReader, ReadError } from "../../release/cluster-reader.js";
 import type { Upgrade } from "../rule.js";
 import { accountOf, prunedBy, serversOf } from "../workloads.js";
 import { bindsAnyOf, Policy } from "./policy.js";
@@ -34,10 +33,14 @@ export function accountsIn(objects: readonly KubeObject[]): ServiceAccountRef[] 
   return [...new Map(accounts.map((account) => [`${account.namespace}/${account.name}`, account])).values()];
 }
 
-async function readCluster(cluster: Surroundings, own: readonly KubeObject[], more: readonly string[]): Promise<Found> {
+async function readCluster(
+  cluster: ClusterReader,
+  own: readonly KubeObject[],
+  more: readonly string[],
+): Promise<Found> {
   const found: Found = { objects: [], absent: new Set() };
-  const take = (answer: KubeObject[] | Unanswered): KubeObject[] => {
-    if (!(answer instanceof Unanswered)) return answer;
+  const take = (answer: KubeObject[] | ReadError): KubeObject[] => {
+    if (!(answer instanceof ReadError)) return answer;
     found.unread ??= answer.why;
     return [];
   };
@@ -59,35 +62,36 @@ async function readCluster(cluster: Surroundings, own: readonly KubeObject[], mo
     wanted.map(async (ref) => {
       const role = await cluster.get(ref);
       if (!role) found.absent.add(keyOf(ref));
-      return role && !(role instanceof Unanswered) ? [role] : [];
+      return role && !(role instanceof ReadError) ? [role] : [];
     }),
   );
   const aggregates = [...roles.flat(), ...own].some((role) => isRole(role) && role.aggregationRule);
   const parts = aggregates ? await cluster.list(CLUSTER_ROLE) : [];
   // With its parts out of sight, the rules that the controller last gave a role are the best that is known.
   const whole =
-    parts instanceof Unanswered ? roles.flat().map((role) => ({ ...role, aggregationRule: undefined })) : roles.flat();
+    parts instanceof ReadError ? roles.flat().map((role) => ({ ...role, aggregationRule: undefined })) : roles.flat();
   found.objects = [...take(parts), ...whole, ...bindings];
   return found;
 }
 
 /** Whether an object came with the running version from another installer, and so goes when that version does. */
 function leavesWithItsInstaller({ release, facts }: Upgrade): (object: KubeObject) => boolean {
-  const installers = serversOf(release)
+  const { installers } = facts;
+  const running = serversOf(release)
     .flatMap(({ object }) => facts.live.get(keyOf(object)) ?? [])
-    .map(installerOf)
-    // One Kustomization or Application often holds far more than one operator.
-    .filter((installer) => ["pawl", "helm", "olm", "olm-v1"].includes(installer.tool) && "name" in installer)
-    .map(describeInstaller);
-  return (object) => installers.includes(describeInstaller(installerOf(object))) && !facts.inventory.has(keyOf(object));
+    .map((live) => installers.of(live))
+    .filter((installer) => installers.traits(installer).isExclusive && installer.name)
+    .map((installer) => installers.describe(installer));
+  return (object) =>
+    running.includes(installers.describe(installers.of(object))) && !facts.inventory.has(keyOf(object));
 }
 
 /** Reads the cluster's bindings: the cluster-wide ones, those beside the release's, and those in `namespaces`. */
 export async function permissionsInForce(upgrade: Upgrade, namespaces: readonly string[] = []): Promise<InForce> {
   const { release, facts } = upgrade;
   const [wanted, live] = [release.manifests.map(({ object }) => object), [...facts.live.values()]];
-  const found: Found = facts.surroundings
-    ? await readCluster(facts.surroundings, [...live, ...wanted], namespaces)
+  const found: Found = facts.cluster
+    ? await readCluster(facts.cluster, [...live, ...wanted], namespaces)
     : { objects: [], absent: new Set() };
   const now = [...found.objects, ...live].filter((object) => isRole(object) || isBinding(object));
   const leaves = leavesWithItsInstaller(upgrade);

@@ -5,10 +5,10 @@ import { describePermission, type Grant, roleRefOf } from "../../k8s/rbac.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import { sharersOf } from "../../release/ownership/sharing.js";
 import { mayOwnClaims } from "../../release/retention.js";
 import type { Plan, Step, StepOf } from "../../release/step.js";
-import { Unanswered } from "../../release/surroundings.js";
 import { listKnown } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
 import { type Act, actsOf, grantsOn } from "./installer-acts.js";
@@ -38,7 +38,7 @@ async function sparingClaims(live: KubeObject | undefined, upgrade: Upgrade): Pr
   if (namespace === undefined) return looking;
   const deletesClaims = stringAt(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete";
   const claims = await listKnown({ ...CLAIM, namespace }, upgrade, { metadataOnly: true });
-  const owned = (claims instanceof Unanswered ? [] : claims).filter(({ metadata }) =>
+  const owned = (claims instanceof ReadError ? [] : claims).filter(({ metadata }) =>
     metadata.ownerReferences?.some((owner) => owner.uid === uid),
   );
   return [

@@ -4,8 +4,8 @@ import { type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
 import { formatPath } from "../../primitives/field-path.js";
 import { jsonEqual, objectAt } from "../../primitives/json.js";
 import { shortened } from "../../primitives/wording.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { Manifest } from "../../release/release.js";
-import { Unanswered } from "../../release/surroundings.js";
 import { isNamespaceAbsent, NO_CLUSTER, namespaceLabels, shipped } from "../neighbours.js";
 import { type Found, placeOf, type Upgrade } from "../rule.js";
 import {
@@ -25,11 +25,12 @@ const ENFORCE = "pod-security.kubernetes.io/enforce";
 const LONGEST_MESSAGE = 900;
 const SECURITY_REMEDY = `Make the pods meet that level, or lower the Namespace's label ${ENFORCE}.`;
 const QUOTA_REMEDY = "Raise the quota, or lower the pods' requests and limits.";
+const OVER_QUOTA = /exceeded quota/;
 
 /** The server's complaints that hold whoever makes the pod, each with the kinds whose objects decide it. */
 const COMPLAINTS = [
   { pattern: /violates PodSecurity/, kinds: [], remedy: SECURITY_REMEDY },
-  { pattern: /exceeded quota/, kinds: ["ResourceQuota", "LimitRange"], remedy: QUOTA_REMEDY },
+  { pattern: OVER_QUOTA, kinds: ["ResourceQuota", "LimitRange"], remedy: QUOTA_REMEDY },
   {
     pattern: /failed quota/,
     kinds: ["ResourceQuota", "LimitRange"],
@@ -53,12 +54,12 @@ const COMPLAINTS = [
 ];
 
 /** Undefined if the pods are admitted. */
-type Answer = Found | Unanswered | undefined;
+type Answer = Found | ReadError | undefined;
 
 function byOwnReading(manifest: Manifest, why: string, upgrade: Upgrade): Answer {
   const labels = namespaceLabels(manifest.object.metadata.namespace ?? "", upgrade);
   const [level, pinned = "latest"] = [labels[ENFORCE], labels[`${ENFORCE}-version`]];
-  const open = new Unanswered(why);
+  const open = new ReadError(why);
   if (level !== "baseline" && level !== "restricted") return open;
   // The standards were still gaining controls until then.
   if (/^v1\.\d+$/.test(pinned) && isBefore(pinned.slice(1), "1.25")) return open;
@@ -128,7 +129,7 @@ function fromObjection(manifest: Manifest, objection: string, isCounted: boolean
     message: `the server refuses its pods: ${text}`,
     remedy: complaint.remedy,
   };
-  if (complaint.remedy !== QUOTA_REMEDY) return finding;
+  if (complaint.pattern !== OVER_QUOTA) return finding;
   return isCounted ? undefined : overQuota(manifest, finding, upgrade);
 }
 
@@ -144,14 +145,14 @@ function trialPod(workload: KubeObject, upgrade: Upgrade): KubeObject {
  * the pods has shown why a quota is full, and whether that stops the rollout.
  */
 export async function admissionOf(manifest: Manifest, isCounted: boolean, upgrade: Upgrade): Promise<Answer> {
-  const { surroundings, live } = upgrade.facts;
+  const { cluster, live } = upgrade.facts;
   const name = manifest.object.metadata.namespace ?? "";
-  if (!surroundings) return byOwnReading(manifest, NO_CLUSTER, upgrade);
+  if (!cluster) return byOwnReading(manifest, NO_CLUSTER, upgrade);
   if (isNamespaceAbsent(name, upgrade)) return byOwnReading(manifest, "their Namespace does not exist yet", upgrade);
   const [now, later] = [live.get(keyOf({ ...NAMESPACE, name }))?.metadata.labels, namespaceLabels(name, upgrade)];
   if ([ENFORCE, `${ENFORCE}-version`].some((label) => now?.[label] !== later[label])) {
     return byOwnReading(manifest, "the release changes their Namespace's Pod Security level", upgrade);
   }
-  const objection = await surroundings.objectionTo(trialPod(manifest.object, upgrade));
+  const objection = await cluster.objectionTo(trialPod(manifest.object, upgrade));
   return objection === undefined ? undefined : fromObjection(manifest, objection, isCounted, upgrade);
 }

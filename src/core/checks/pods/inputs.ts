@@ -4,9 +4,9 @@ import { requirementsOf } from "../../k8s/pod-requirements.js";
 import { podSpecOf } from "../../k8s/workload.js";
 import { type FieldPath, objectAt, objectsAt, stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
-import { Unanswered } from "../../release/surroundings.js";
 import { isLeftToOpenShift, isOrdered, possibleMakerOf } from "../makers.js";
 import { lookUp, shipped } from "../neighbours.js";
 import { type Found, placeOf, type Upgrade } from "../rule.js";
@@ -54,7 +54,7 @@ async function shortfallOf(
   { ref, keys }: Input,
   former: Input | undefined,
   upgrade: Upgrade,
-): Promise<string | Unanswered | undefined> {
+): Promise<string | ReadError | undefined> {
   const newKeys = keys.filter((key) => !former?.keys.includes(key));
   const lacking = (...holders: (KubeObject | undefined)[]): string | undefined => {
     const absent = newKeys.filter((key) => !holders.flatMap(keysIn).includes(key));
@@ -68,7 +68,7 @@ async function shortfallOf(
     return "left the release, and so will be deleted";
   if (former && newKeys.length === 0) return undefined;
   const live = await lookUp(ref, upgrade, { metadataOnly: newKeys.length === 0 });
-  if (live instanceof Unanswered) return live;
+  if (live instanceof ReadError) return live;
   if (live) return lacking(live);
   return former ? undefined : "does not exist, and is not in the release";
 }
@@ -77,7 +77,7 @@ async function judge(input: Input, former: Input | undefined, manifest: Manifest
   const { ref, path } = input;
   const shortfall = await shortfallOf(input, former, upgrade);
   if (shortfall === undefined) return [];
-  if (shortfall instanceof Unanswered)
+  if (shortfall instanceof ReadError)
     return [{ what: `whether ${nameOf(ref)} exists, which ${nameOf(manifest.object)} needs`, why: shortfall.why }];
   const waiting = upgrade.release.manifests
     .map(({ object }) => object)
@@ -100,7 +100,7 @@ async function judgePullSecret(name: string, index: number, manifest: Manifest, 
   const ref = { ...SECRET, namespace: manifest.object.metadata.namespace, name };
   if (shipped(ref, upgrade) || isOrdered(ref, upgrade)) return [];
   const live = await lookUp(ref, upgrade, { metadataOnly: true });
-  if (live instanceof Unanswered) return [{ what: `whether the pull secret ${name} exists`, why: live.why }];
+  if (live instanceof ReadError) return [{ what: `whether the pull secret ${name} exists`, why: live.why }];
   if (live) return [];
   const place = placeOf(manifest, [...podSpecPath(manifest.object), "imagePullSecrets", index]);
   return [

@@ -5,8 +5,8 @@ import { amountOf } from "../../k8s/quantity.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { booleanAt, numberAt, objectAt, stringAt, valueAt } from "../../primitives/json.js";
 import { counted, listed } from "../../primitives/wording.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { Manifest } from "../../release/release.js";
-import { Unanswered } from "../../release/surroundings.js";
 import { listKnown } from "../neighbours.js";
 import { type Found, placeOf, type Upgrade } from "../rule.js";
 import { mayBeUnavailable, podSpecPath, replacesPods, replicasOf, serversOf } from "../workloads.js";
@@ -154,7 +154,7 @@ function shortageOf(
 function countAgainst(
   quota: KubeObject,
   { rollouts, pods, limitRanges }: Site,
-  rooms: Map<Manifest, Room | Unanswered>,
+  rooms: Map<Manifest, Room | ReadError>,
 ): void {
   for (const [resource, hard] of Object.entries(objectAt(quota, "spec", "hard") ?? {})) {
     const taken = (among: readonly KubeObject[]): number[] =>
@@ -166,7 +166,7 @@ function countAgainst(
     const [lasting, used] = [sum(taken(pods.filter(lasts))), sum(taken(pods))];
     for (const share of shares) {
       const room = rooms.get(share.rollout.manifest);
-      if (!room || room instanceof Unanswered) continue;
+      if (!room || room instanceof ReadError) continue;
       room.shortage ??= shortageOf(share, shares, lasting, quota, resource);
       room.isFull ||= share.each > 0 && used + share.each > (amountOf(hard) ?? Infinity) * ROUNDING;
     }
@@ -174,9 +174,9 @@ function countAgainst(
 }
 
 /** As they will be when the workloads are applied. Those that leave the release are pruned only afterwards. */
-async function inForce(type: TypeRef, namespace: string, upgrade: Upgrade): Promise<KubeObject[] | Unanswered> {
+async function inForce(type: TypeRef, namespace: string, upgrade: Upgrade): Promise<KubeObject[] | ReadError> {
   const live = await listKnown({ ...type, namespace }, upgrade);
-  if (live instanceof Unanswered) return live;
+  if (live instanceof ReadError) return live;
   const wanted = upgrade.release.manifests
     .map(({ object }) => object)
     .filter((object) => isKind(object, type) && object.metadata.namespace === namespace);
@@ -187,18 +187,18 @@ async function roomsIn(
   namespace: string,
   starting: readonly Manifest[],
   upgrade: Upgrade,
-): Promise<Map<Manifest, Room | Unanswered>> {
-  const forAll = (answer: () => Room | Unanswered): Map<Manifest, Room | Unanswered> =>
+): Promise<Map<Manifest, Room | ReadError>> {
+  const forAll = (answer: () => Room | ReadError): Map<Manifest, Room | ReadError> =>
     new Map(starting.map((manifest) => [manifest, answer()]));
   const quotas = await inForce(QUOTA, namespace, upgrade);
-  if (quotas instanceof Unanswered) return forAll(() => quotas);
+  if (quotas instanceof ReadError) return forAll(() => quotas);
   if (quotas.length === 0) return new Map();
   const [limitRanges, all] = await Promise.all([
     inForce(LIMIT_RANGE, namespace, upgrade),
     listKnown({ ...POD, namespace }, upgrade),
   ]);
-  if (limitRanges instanceof Unanswered) return forAll(() => limitRanges);
-  if (all instanceof Unanswered) return forAll(() => all);
+  if (limitRanges instanceof ReadError) return forAll(() => limitRanges);
+  if (all instanceof ReadError) return forAll(() => all);
   const pods = all.filter((pod) => !["Succeeded", "Failed"].includes(stringAt(pod, "status", "phase") ?? ""));
   const rollouts = countable(upgrade)
     .filter(({ object }) => object.metadata.namespace === namespace)
@@ -211,7 +211,7 @@ async function roomsIn(
       quotas.find((quota) => isCountedBy(quota, pod, limitRanges) === undefined),
     ];
     if (unclear && room && !("shortage" in room && room.shortage))
-      rooms.set(manifest, new Unanswered(`only the server can tell whether ${nameOf(unclear)} counts them`));
+      rooms.set(manifest, new ReadError(`only the server can tell whether ${nameOf(unclear)} counts them`));
   }
   return rooms;
 }
@@ -225,8 +225,8 @@ function countable({ release }: Upgrade): Manifest[] {
 export async function roomsFor(
   starting: ReadonlySet<Manifest>,
   upgrade: Upgrade,
-): Promise<Map<Manifest, Room | Unanswered>> {
-  const workloads = upgrade.facts.surroundings ? countable(upgrade).filter((manifest) => starting.has(manifest)) : [];
+): Promise<Map<Manifest, Room | ReadError>> {
+  const workloads = upgrade.facts.cluster ? countable(upgrade).filter((manifest) => starting.has(manifest)) : [];
   const byNamespace = groupBy(workloads, ({ object }) => object.metadata.namespace ?? "");
   const rooms = await Promise.all([...byNamespace].map(([namespace, group]) => roomsIn(namespace, group, upgrade)));
   return new Map(rooms.flatMap((each) => [...each]));

@@ -5,7 +5,6 @@ import { departuresOf } from "../../release/departures.js";
 import type { EffectOf } from "../../release/effects/effect.js";
 import { DATA_AT_STAKE, findingOf, namesBeside } from "../../release/effects/findings.js";
 import { type Facts, isOffline } from "../../release/facts.js";
-import { installerOf } from "../../release/ownership/installer.js";
 import { belongsTo } from "../../release/ownership/labels.js";
 import type { Found, Rule, Upgrade } from "../rule.js";
 
@@ -23,14 +22,15 @@ function underAnotherInstaller({ object, claims }: EffectOf<"detached">, facts: 
 }
 
 /** Pawl keeps the data that leaves a release. Helm deletes it. */
-function* prunedByHelm({ release, facts }: Upgrade): Iterable<Found> {
+function* prunedByInstaller({ release, facts }: Upgrade): Iterable<Found> {
   for (const { live, fate } of departuresOf(release, facts)) {
     if (fate !== "keep" || !isKind(live, CLAIM, VOLUME) || asksToBeKept(live, "prune")) continue;
-    if (installerOf(live).tool !== "helm") continue;
+    const { prunesData, title } = facts.installers.traits(facts.installers.of(live));
+    if (!prunesData) continue;
     yield {
       severity: "error",
       object: refOf(live),
-      message: "is not in the new version, so Helm would delete it with its data",
+      message: `is not in the new version, so ${title} would delete it with its data`,
       remedy: "Keep it in the chart's values, or annotate the live object with helm.sh/resource-policy=keep.",
     };
   }
@@ -41,7 +41,7 @@ export const dataAtStake: Rule = {
   summary: "Data that the plan would make Kubernetes delete, strand or replace",
   *check(upgrade) {
     const { facts, options } = upgrade;
-    if (!options.installs) yield* prunedByHelm(upgrade);
+    if (!options.installs) yield* prunedByInstaller(upgrade);
     for (const effect of facts.effects) {
       const isAverted =
         options.installs || (!isOffline(facts) && "object" in effect && belongsTo(effect.object, facts.id));

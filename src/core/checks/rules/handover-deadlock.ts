@@ -1,7 +1,7 @@
 import { type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { Finding, NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
-import { Unanswered } from "../../release/surroundings.js";
 import { ownedLockCycle, readyFileCycle } from "../handover/locks.js";
 import { placementCycle } from "../handover/placement.js";
 import type { WaitCycle } from "../handover/wait-cycle.js";
@@ -44,7 +44,7 @@ async function judge(manifest: Manifest, upgrade: Upgrade): Promise<Found | NotC
   }
   const cycle =
     readyFile ?? (await placementCycle(workload, old, upgrade)) ?? (await ownedLockCycle(workload, old, upgrade));
-  if (cycle instanceof Unanswered)
+  if (cycle instanceof ReadError)
     return { what: `whether a pod of ${nameOf(old)} holds a lock for life`, why: cycle.why };
   return cycle && findingFor(manifest, old, cycle, upgrade);
 }

@@ -1,10 +1,10 @@
 import { isKind, NAMESPACE } from "../../k8s/kinds.js";
 import { nameOf } from "../../k8s/object.js";
 import type { Grant } from "../../k8s/rbac.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { NotChecked } from "../../release/finding.js";
 import { describeGrants, ruleYaml, scopeText, verbsOf } from "../../release/permission-text.js";
 import type { Plan, Step } from "../../release/step.js";
-import { Unanswered } from "../../release/surroundings.js";
 import { NO_CLUSTER } from "../neighbours.js";
 import { Caller } from "../permissions/caller.js";
 import { escalationIn } from "../permissions/escalation.js";
@@ -47,7 +47,7 @@ async function* findingsFor(
   }
   const written = manifest?.object ?? old?.object;
   const escalation = written && (await escalationIn(written, caller, upgrade, old?.role));
-  if (escalation instanceof Unanswered) {
+  if (escalation instanceof ReadError) {
     // An accepted dry run has passed the server's own escalation check.
     const isProven = manifest && upgrade.facts.dryRuns.get(manifest)?.outcome === "accepted";
     if (!isProven) yield { what: `whether you hold all that ${nameOf(object)} grants`, why: escalation.why };
@@ -78,9 +78,9 @@ export async function* forbiddenSteps(
   steps: readonly Step[],
   upgrade: Upgrade,
 ): AsyncIterable<Found | NotChecked> {
-  const { surroundings } = upgrade.facts;
-  if (!surroundings || steps.every(({ action }) => ["unchanged", "checkpoint", "verify"].includes(action))) return;
-  const caller = new Caller(surroundings);
+  const { cluster } = upgrade.facts;
+  if (!cluster || steps.every(({ action }) => ["unchanged", "checkpoint", "verify"].includes(action))) return;
+  const caller = new Caller(cluster);
   if (await caller.isClusterAdmin()) return;
   const acts = await actsOfSteps(plan, steps, upgrade);
   for (const act of await Promise.all(acts.map((each) => judged(each, caller))))
@@ -95,11 +95,11 @@ export const installerForbidden: Rule = {
     const { facts, options } = upgrade;
     const own = actsOf(upgrade);
     if (own.length === 0) return;
-    if (!facts.surroundings) {
+    if (!facts.cluster) {
       yield { what: WHAT, why: NO_CLUSTER };
       return;
     }
-    const caller = new Caller(facts.surroundings);
+    const caller = new Caller(facts.cluster);
     if (await caller.isClusterAdmin()) return;
     const acts = await Promise.all(
       [...own, ...(options.installs ? bookkeepingOf(upgrade) : [])].map((act) => judged(act, caller)),

@@ -1,17 +1,16 @@
 import { crdShape } from "../../k8s/crd.js";
 import { CRD, isKind } from "../../k8s/kinds.js";
-import { isNamesake } from "../../k8s/namesakes.js";
 import { fullNameOf, groupOf, type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
 import { replicasBeforeStop } from "../../k8s/operators.js";
 import { ruleAllows } from "../../k8s/rbac.js";
+import { ADOPT, type Advice, advice } from "../../primitives/advice.js";
 import { jsonEqual, stringsAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
-import type { NotChecked } from "../../release/finding.js";
-import { describeInstaller, installerOf } from "../../release/ownership/installer.js";
+import { type ClusterReader, ReadError } from "../../release/cluster-reader.js";
+import { type NotChecked, remedyOf } from "../../release/finding.js";
 import { releaseOf } from "../../release/ownership/labels.js";
 import { sharersOf } from "../../release/ownership/sharing.js";
 import type { Manifest } from "../../release/release.js";
-import { type Surroundings, Unanswered } from "../../release/surroundings.js";
 import { findCopies, isCopy, isRunning, readPolicyOf } from "../duplicates/copies.js";
 import {
   type CustomResource,
@@ -63,23 +62,23 @@ function resourcesOf(workload: KubeObject, upgrade: Upgrade): CustomResource[] {
 /** Where the release runs this program already, so that an overlap there is not this upgrade's doing. */
 function formerNamespaces(workload: KubeObject, upgrade: Upgrade): Namespaces | undefined {
   const siblings = serversOf(upgrade.release).flatMap(({ object }) => upgrade.facts.live.get(keyOf(object)) ?? []);
-  const former = predecessorOf(workload, upgrade) ?? siblings.find((live) => isCopy(live, workload));
+  const former = predecessorOf(workload, upgrade) ?? siblings.find((live) => isCopy(live, workload, upgrade));
   // A repair stops or deletes the operator for a while, and its rollout may be resumed in that state.
   if (!former) return upgrade.facts.inventory.has(keyOf(workload)) ? configuredNamespaces(workload) : undefined;
   return isRunning(former) || replicasBeforeStop(former) ? configuredNamespaces(former) : undefined;
 }
 
-function describeCopy(copy: KubeObject): string {
-  const installer = installerOf(copy);
-  return `${fullNameOf(copy)}${installer.tool === "unknown" ? "" : `, installed by ${describeInstaller(installer)}`}`;
+function describeCopy(copy: KubeObject, { facts: { installers } }: Upgrade): string {
+  const installer = installers.of(copy);
+  return `${fullNameOf(copy)}${installer.tool === "unknown" ? "" : `, installed by ${installers.describe(installer)}`}`;
 }
 
-function howToReplace(copy: KubeObject): string {
-  const installer = installerOf(copy);
-  const adopt = installer.tool === "pawl" ? "" : " with --adopt";
-  return (installer.tool === "pawl" || installer.tool === "helm") && installer.name && installer.namespace
-    ? `To upgrade that one, name the release ${installer.name} and pass -n ${installer.namespace}${adopt}.`
-    : `To upgrade that one, give the workload its name and pass -n ${copy.metadata.namespace}${adopt}, or remove it first.`;
+function howToReplace(copy: KubeObject, { facts: { installers } }: Upgrade): Advice {
+  const installer = installers.of(copy);
+  const adopt = installer.tool === "pawl" ? "" : advice` with ${ADOPT}`;
+  return installers.traits(installer).hasReleases && installer.name && installer.namespace
+    ? advice`To upgrade that one, name the release ${installer.name} and pass -n ${installer.namespace}${adopt}.`
+    : advice`To upgrade that one, give the workload its name and pass -n ${copy.metadata.namespace ?? ""}${adopt}, or remove it first.`;
 }
 
 function mayOverlap(a: KubeObject, b: KubeObject): boolean {
@@ -90,15 +89,18 @@ function mayOverlap(a: KubeObject, b: KubeObject): boolean {
 function wasMeantForAdoption(copy: KubeObject, workload: KubeObject, upgrade: Upgrade): boolean {
   const isBeside = copy.metadata.namespace === workload.metadata.namespace;
   if (releaseOf(copy) || !(isBeside || mayOverlap(copy, workload))) return false;
-  return [isBeside, isNamesake(copy, workload), adoptsNothing(upgrade)].filter(Boolean).length >= 2;
+  return (
+    [isBeside, upgrade.facts.installers.areNamesakes(copy, workload), adoptsNothing(upgrade)].filter(Boolean).length >=
+    2
+  );
 }
 
-function missedAdoption(manifest: Manifest, copy: KubeObject): Found {
+function missedAdoption(manifest: Manifest, copy: KubeObject, upgrade: Upgrade): Found {
   return {
     severity: "error",
     ...placeOf(manifest),
-    message: `would be a second copy of ${describeCopy(copy)}, which --adopt does not take, since its name or namespace differs`,
-    remedy: `${howToReplace(copy)} If a second copy is meant, leave --adopt out.`,
+    message: `would be a second copy of ${describeCopy(copy, upgrade)}, which an adoption does not take, since its name or namespace differs`,
+    ...remedyOf(advice`${howToReplace(copy, upgrade)} If a second copy is meant, leave ${ADOPT} out.`),
   };
 }
 
@@ -107,30 +109,36 @@ function scopeText(both: Namespaces, copy: KubeObject, upgrade: Upgrade): string
   return both === "all" ? "every namespace" : listed(both);
 }
 
-function overlap(manifest: Manifest, copy: KubeObject, resources: readonly CustomResource[], where: string): Found {
+function overlap(
+  manifest: Manifest,
+  copy: KubeObject,
+  resources: readonly CustomResource[],
+  upgrade: Upgrade,
+  where: string,
+): Found {
   const names = listed([...new Set(resources.map(({ plural, group }) => `${plural}.${group}`))]);
   return {
     severity: "error",
     ...placeOf(manifest),
-    message: `would be a second copy of ${describeCopy(copy)}, and both would act on ${names} in ${where}`,
-    remedy: `${howToReplace(copy)} To run both, have each watch namespaces of its own.`,
+    message: `would be a second copy of ${describeCopy(copy, upgrade)}, and both would act on ${names} in ${where}`,
+    ...remedyOf(advice`${howToReplace(copy, upgrade)} To run both, have each watch namespaces of its own.`),
   };
 }
 
 /** Whether a copy whose permissions say nothing was installed for one of the release's CRDs. */
 function cameWithCrd(copy: KubeObject, workload: KubeObject, upgrade: Upgrade): boolean {
-  const [installer, owner] = [installerOf(copy), releaseOf(copy)];
+  const [installer, owner] = [upgrade.facts.installers.of(copy), releaseOf(copy)];
   return liveCrds(upgrade).some((crd) => {
     const live = upgrade.facts.live.get(keyOf(crd)) ?? crd;
-    const maker = installerOf(live);
+    const maker = upgrade.facts.installers.of(live);
     if (jsonEqual(maker, installer)) return true;
     if (owner) return sharersOf(live).some((sharer) => jsonEqual(sharer, owner));
     // Neither kubectl nor a chart's `crds/` records for whom a CRD was made.
-    return !("name" in maker) && isNamesake(copy, workload);
+    return !("name" in maker) && upgrade.facts.installers.areNamesakes(copy, workload);
   });
 }
 
-async function judge(manifest: Manifest, cluster: Surroundings, upgrade: Upgrade): Promise<(Found | NotChecked)[]> {
+async function judge(manifest: Manifest, cluster: ClusterReader, upgrade: Upgrade): Promise<(Found | NotChecked)[]> {
   const workload = manifest.object;
   const [configured, former] = [configuredNamespaces(workload), formerNamespaces(workload, upgrade)];
   if (former && jsonEqual(commonNamespaces(configured, former), configured)) return [];
@@ -142,18 +150,18 @@ async function judge(manifest: Manifest, cluster: Surroundings, upgrade: Upgrade
 
   const { copies, unread } = await findCopies(workload, cluster, upgrade);
   const missed = copies.find((copy) => adopts && wasMeantForAdoption(copy, workload, upgrade));
-  if (missed) return [missedAdoption(manifest, missed)];
+  if (missed) return [missedAdoption(manifest, missed, upgrade)];
   let why = unread;
   for (const copy of copies.filter((each) => !isNone(ours) && mayOverlap(each, workload))) {
     const policy = await readPolicyOf(copy, cluster);
-    if (policy instanceof Unanswered) {
+    if (policy instanceof ReadError) {
       why ??= `${fullNameOf(copy)} runs the same image, and its permissions could not be read: ${policy.why}`;
       continue;
     }
     const allowed = permittedNamespaces(copy, resources, policy) ?? (cameWithCrd(copy, workload, upgrade) ? "all" : []);
     const both = commonNamespaces(ours, commonNamespaces(configuredNamespaces(copy), allowed));
     if (isNone(both) || !isNone(commonNamespaces(both, former ?? []))) continue;
-    return [overlap(manifest, copy, resources, scopeText(both, copy, upgrade))];
+    return [overlap(manifest, copy, resources, upgrade, scopeText(both, copy, upgrade))];
   }
   return why ? [{ what: `whether ${nameOf(workload)} already runs under another name or namespace`, why }] : [];
 }
@@ -163,11 +171,11 @@ export const operatorDuplicated: Rule = {
   summary: "An operator that already runs under another name or in another namespace",
   async *check(upgrade) {
     const { release, facts } = upgrade;
-    if (!facts.surroundings) return;
+    if (!facts.cluster) return;
     for (const manifest of serversOf(release)) {
       const key = keyOf(manifest.object);
       if (!isRunning(manifest.object) || facts.upToDate.has(key) || facts.unreadable.has(key)) continue;
-      yield* await judge(manifest, facts.surroundings, upgrade);
+      yield* await judge(manifest, facts.cluster, upgrade);
     }
   },
 };

@@ -3,77 +3,75 @@ import { hookOf } from "../../k8s/hooks.js";
 import { CRD, isKind } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, withMetadata } from "../../k8s/object.js";
 import { isWorkload } from "../../k8s/workload.js";
+import { ADOPT, type Advice, advice } from "../../primitives/advice.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { jsonEqual } from "../../primitives/json.js";
 import { counted, listed } from "../../primitives/wording.js";
-import type { NotChecked } from "../../release/finding.js";
-import {
-  describeInstaller,
-  type Installer,
-  installerOf,
-  isSucceededBy,
-  keepsList,
-} from "../../release/ownership/installer.js";
+import { ReadError } from "../../release/cluster-reader.js";
+import type { Facts } from "../../release/facts.js";
+import { type NotChecked, remedyOf } from "../../release/finding.js";
+import { type InstallerRef, isSucceededBy } from "../../release/ownership/installer.js";
 import { belongsTo, RELEASE_LABEL, releaseOf } from "../../release/ownership/labels.js";
 import { sharersOf } from "../../release/ownership/sharing.js";
 import type { Manifest } from "../../release/release.js";
-import { Unanswered } from "../../release/surroundings.js";
-import { howToStop } from "../ownership/reconcilers.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 
 /** An object of the release that exists, and is not yet the release's. */
 interface Foreign {
   manifest: Manifest;
   live: KubeObject;
-  installer: Installer;
+  installer: InstallerRef;
+  /** The installer, in a sentence. */
+  owner: string;
 }
 
 type Group = [Foreign, ...Foreign[]];
 type Result = Found | NotChecked;
 
-const ADOPT = "Pass --adopt to take it over.";
+const TAKE_OVER = advice`Use ${ADOPT} to take it over.`;
 
-function stopText(commands: readonly string[]): string {
-  return `Stop it first, which leaves the objects in place, and then pass --adopt:\n${commands.join("\n")}`;
+function stopText(commands: readonly string[]): Advice {
+  return advice`Stop it first, which leaves the objects in place, and then use ${ADOPT}:\n${commands.join("\n")}`;
 }
 
-function errors(group: Group, message: string, remedy: string): Found[] {
-  return group.map(({ manifest }) => ({ severity: "error", ...placeOf(manifest), message, remedy }));
+function errors(group: Group, message: string, remedy: Advice | string): Found[] {
+  return group.map(({ manifest }) => ({ severity: "error", ...placeOf(manifest), message, ...remedyOf(remedy) }));
 }
 
 /** One finding stands for all, since an installer's owning its own objects is no news. */
-function note(group: Group, remedy: string): Found {
-  const { manifest, installer } = group.find((each) => isWorkload(each.manifest.object)) ?? group[0];
+function note(group: Group, remedy: Advice): Found {
+  const { manifest, owner } = group.find((each) => isWorkload(each.manifest.object)) ?? group[0];
   const others = group.length > 1 ? `, with ${counted(group.length - 1, "more object")} of the release` : "";
-  return {
-    severity: "info",
-    ...placeOf(manifest),
-    message: `was installed by ${describeInstaller(installer)}${others}`,
-    remedy,
-  };
+  return { severity: "info", ...placeOf(manifest), message: `was installed by ${owner}${others}`, ...remedyOf(remedy) };
 }
 
 /** kubectl leaves no name, and OLM names each version anew, so neither tells two installations apart. */
-function isRival(installer: Installer, current: Installer): boolean {
-  if (!("name" in installer) || !installer.name) return false;
+function isOther({ installer, owner }: Foreign, current: InstallerRef, { installers }: Facts): boolean {
+  if (!installer.name) return false;
   if (installer.tool !== current.tool) return true;
-  return installer.tool === "helm" && describeInstaller(installer) !== describeInstaller(current) && "name" in current;
+  return Boolean(installers.traits(installer).hasReleases && current.name) && owner !== installers.describe(current);
+}
+
+/** Empty unless the installer is a controller that would undo pawl's writes. */
+async function howToStop(installer: InstallerRef, { facts, options }: Upgrade): Promise<string[] | ReadError> {
+  if (!facts.cluster || (installer.tool === "olm" && options.replacesOlm)) return [];
+  return facts.installers.traits(installer).howToStop?.(installer, facts.cluster) ?? [];
 }
 
 /** An adoption that is resumed has taken the workloads already, and has the rest in its ledger. */
-function isUnrelated(group: Group, { id, inventory }: Upgrade["facts"]): boolean {
+function isUnrelated(group: Group, { id, inventory, installers }: Facts): boolean {
   const { installer } = group[0];
   const overlap = group.map(({ live }) => live);
   const isBegun = overlap.every((live) => inventory.get(keyOf(live))?.uid === live.metadata.uid);
-  return keepsList(installer) && !isBegun && !isSucceededBy(installer, id.namespace, overlap);
+  return installers.keepsList(installer) && !isBegun && !isSucceededBy(installer, id.namespace, overlap);
 }
 
-function ofAnotherRelease(group: Group, installer: Installer & { tool: "pawl" }, { facts, options }: Upgrade): Found[] {
-  const owner = describeInstaller(installer);
+function ofAnotherRelease(group: Group, { facts, options }: Upgrade): Found[] {
+  const { installer, owner } = group[0];
   if (group.every(({ live }) => facts.leftBehind.has(keyOf(live)))) {
     if (options.installs && !options.adopt)
-      return errors(group, `was kept by ${owner}, which no longer ships it`, ADOPT);
-    return [note(group, "That release no longer ships it, and --adopt takes it over.")];
+      return errors(group, `was kept by ${owner}, which no longer ships it`, TAKE_OVER);
+    return [note(group, advice`That release no longer ships it, and ${ADOPT} takes it over.`)];
   }
   return group.flatMap((each) => {
     const remedy = isKind(each.manifest.object, CRD)
@@ -83,50 +81,57 @@ function ofAnotherRelease(group: Group, installer: Installer & { tool: "pawl" },
   });
 }
 
-async function* judge(group: Group, current: Installer, upgrade: Upgrade): AsyncIterable<Result> {
+async function* judge(group: Group, current: InstallerRef, upgrade: Upgrade): AsyncIterable<Result> {
   const { facts, options } = upgrade;
-  const { installer } = group[0];
-  const owner = describeInstaller(installer);
-  if (installer.tool === "pawl") return yield* ofAnotherRelease(group, installer, upgrade);
+  const { installer, owner } = group[0];
+  if (installer.tool === "pawl") return yield* ofAnotherRelease(group, upgrade);
   if (!options.installs) {
-    if (isRival(installer, current))
+    const tool = installer.tool === "unknown" ? "the same tool" : facts.installers.traits(installer).title;
+    if (isOther(group[0], current, facts))
       yield* errors(
         group,
-        `belongs to ${owner}, and the rest to ${describeInstaller(current)}`,
-        "Leave it out of this release, or take it over with pawl apply --adopt.",
+        `belongs to ${owner}, and the rest to ${facts.installers.describe(current)}`,
+        advice`Leave it out of this release, or take it over with pawl apply ${ADOPT}.`,
       );
-    else yield note(group, "Nothing, to upgrade with the same tool. To move to pawl, pass --adopt to pawl apply.");
+    else
+      yield note(
+        group,
+        advice`No action is needed if you keep upgrading with ${tool}. To move to pawl, use pawl apply ${ADOPT}.`,
+      );
     return;
   }
   if (isUnrelated(group, facts)) {
     yield* errors(
       group,
-      `belongs to ${owner}, which is in another namespace and has none of this release's workloads, so --adopt does not replace it`,
-      "Leave it out of this release. If that is the installation to replace, pass its namespace with -n, and --adopt.",
+      `belongs to ${owner}, which is in another namespace and has none of this release's workloads, so an adoption does not replace it`,
+      advice`Leave it out of this release. If that is the installation to replace, install in its namespace, with ${ADOPT}.`,
     );
     return;
   }
-  const stop = await howToStop(installer, facts, options);
-  if (stop instanceof Unanswered) yield { what: `whether ${owner} still manages its objects`, why: stop.why };
-  if (!(stop instanceof Unanswered) && stop.length > 0)
+  const stop = await howToStop(installer, upgrade);
+  if (stop instanceof ReadError) yield { what: `whether ${owner} still manages its objects`, why: stop.why };
+  if (!(stop instanceof ReadError) && stop.length > 0)
     yield* errors(group, `is managed by ${owner}, which would undo the upgrade`, stopText(stop));
-  else if (options.adopt) yield note(group, "Nothing: --adopt takes them over.");
-  else yield* errors(group, `exists, and was installed by ${owner}`, ADOPT);
+  else if (options.adopt) yield note(group, advice`No action is needed, since ${ADOPT} takes them over.`);
+  else yield* errors(group, `exists, and was installed by ${owner}`, TAKE_OVER);
 }
 
 /** Fields of the release's own object that another installer has set since. */
-async function* contested(manifest: Manifest, live: KubeObject, { facts, options }: Upgrade): AsyncIterable<Found> {
+async function* contested(manifest: Manifest, live: KubeObject, upgrade: Upgrade): AsyncIterable<Found> {
+  const { facts, options } = upgrade;
   const conflicts = facts.dryRuns.get(manifest)?.conflicts.filter(({ resolution }) => resolution === "block") ?? [];
   if (conflicts.length === 0) return;
-  const rival = installerOf(withMetadata(live, { labels: { ...live.metadata.labels, [RELEASE_LABEL]: "" } }));
-  const stop = await howToStop(rival, facts, options);
-  const commands = stop instanceof Unanswered ? [] : stop;
+  const rival = facts.installers.of(withMetadata(live, { labels: { ...live.metadata.labels, [RELEASE_LABEL]: "" } }));
+  const stop = await howToStop(rival, upgrade);
+  const commands = stop instanceof ReadError ? [] : stop;
   for (const { path, manager } of conflicts) {
     yield {
       severity: options.adopt && commands.length === 0 ? "info" : "error",
       ...placeOf(manifest, path),
       message: `the installer "${manager}" manages this field, at another value`,
-      remedy: commands.length > 0 ? stopText(commands) : "Stop that installer from managing it, and pass --adopt.",
+      ...remedyOf(
+        commands.length > 0 ? stopText(commands) : advice`Stop that installer from managing it, and use ${ADOPT}.`,
+      ),
     };
   }
 }
@@ -145,6 +150,11 @@ export const ownedElsewhere: Rule = {
   summary: "An object or a field that belongs to another release or installer",
   async *check(upgrade) {
     const { release, facts } = upgrade;
+    const { installers } = facts;
+    const madeBy = (installer: InstallerRef): Pick<Foreign, "installer" | "owner"> => ({
+      installer,
+      owner: installers.describe(installer),
+    });
     const foreign: Foreign[] = [];
     const unreadable: { name: string; why: string }[] = [];
     const workloads: KubeObject[] = [];
@@ -155,23 +165,21 @@ export const ownedElsewhere: Rule = {
       if (!live || manifest.slot?.createOnly || (isExpectation(manifest.object) && !releaseOf(live))) continue;
       if (isWorkload(live)) workloads.push(live);
       if (!belongsTo(live, facts.id) && !facts.shared.has(key)) {
-        foreign.push({ manifest, live, installer: installerOf(live) });
+        foreign.push({ manifest, live, ...madeBy(installers.of(live)) });
         continue;
       }
       yield* contested(manifest, live, upgrade);
       yield* changedUnderSharers(manifest, live, upgrade);
     }
     const running = workloads.find((workload) => !hookOf(workload));
-    const current = running && installerOf(running);
+    const current = running && installers.of(running);
     // A server-side apply leaves no trace on an object that has no fields, such as most ServiceAccounts.
     const traced = foreign.map((each) =>
       current?.tool === "kubectl" && each.installer.tool === "unknown" && !each.live.metadata.managedFields?.length
-        ? { ...each, installer: current }
+        ? { ...each, ...madeBy(current) }
         : each,
     );
-    const groups = [...groupBy(traced, ({ installer }) => describeInstaller(installer)).values()].sort(
-      (a, b) => b.length - a.length,
-    );
+    const groups = [...groupBy(traced, ({ owner }) => owner).values()].sort((a, b) => b.length - a.length);
     for (const group of groups) yield* judge(group, current ?? (groups[0] ?? group)[0].installer, upgrade);
     if (unreadable[0]) yield { what: `who owns ${listed(unreadable.map(({ name }) => name))}`, why: unreadable[0].why };
   },

@@ -68,7 +68,7 @@ function doubtAbout(
   if (unknown) return `it is bound to ${nameOf(unknown.role)}, whose rules are not known`;
   const isBoundElsewhere = holdings.length === 0 && before.holdingsOf(accountOf(workload)).length === 0;
   if (!isBoundElsewhere) return undefined;
-  return facts.surroundings ? unread : `the release binds no role to it, and ${NO_CLUSTER}`;
+  return facts.cluster ? unread : `the release binds no role to it, and ${NO_CLUSTER}`;
 }
 
 /** Where bindings are out of sight, the server may still say that the account holds it by one of them. */
@@ -78,7 +78,7 @@ async function isGrantedUnseen(demand: Demand, inForce: InForce, { facts }: Upgr
   const namespace =
     demand.scope === CLUSTER_WIDE ? undefined : demand.scope === ANYWHERE ? account.namespace : demand.scope;
   for (const permission of [demand.permission, ...(demand.granting ? [demand.granting.exemption] : [])]) {
-    if ((await facts.surroundings?.accountMay(account, { permission, namespace })) === true) return true;
+    if ((await facts.cluster?.accountMay(account, { permission, namespace })) === true) return true;
   }
   return false;
 }

@@ -2,9 +2,9 @@ import { isKind, POD } from "../../k8s/kinds.js";
 import { keyOf, nameOf } from "../../k8s/object.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { listed } from "../../primitives/wording.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
-import { Unanswered } from "../../release/surroundings.js";
 import { admissionOf } from "../pods/admission.js";
 import { missingInputsOf } from "../pods/inputs.js";
 import { type Room, roomsFor } from "../pods/quota.js";
@@ -27,16 +27,16 @@ function awaitsAdmission(manifest: Manifest, { facts }: Upgrade): boolean {
 /** The dry run of one pod, and the count of them all. */
 async function answersOn(
   manifest: Manifest,
-  room: Room | Unanswered | undefined,
+  room: Room | ReadError | undefined,
   upgrade: Upgrade,
-): Promise<(Found | Unanswered)[]> {
-  if (!(room instanceof Unanswered)) {
+): Promise<(Found | ReadError)[]> {
+  if (!(room instanceof ReadError)) {
     const answer = await admissionOf(manifest, room !== undefined && (room.isFull || !!room.shortage), upgrade);
     return [answer ?? [], room?.shortage ?? []].flat();
   }
   const answer = await admissionOf(manifest, false, upgrade);
   const isOnePod = replicasOf(manifest.object, upgrade.facts.live.get(keyOf(manifest.object))) === 1;
-  return answer ? [answer] : isOnePod ? [] : [new Unanswered(`only one pod was tried: ${room.why}`)];
+  return answer ? [answer] : isOnePod ? [] : [new ReadError(`only one pod was tried: ${room.why}`)];
 }
 
 export const podRefused: Rule = {
@@ -60,7 +60,7 @@ export const podRefused: Rule = {
     yield* missing.flat();
     const open: { name: string; why: string }[] = [];
     for (const { manifest, answer } of answers.flat()) {
-      if (answer instanceof Unanswered) open.push({ name: nameOf(manifest.object), why: answer.why });
+      if (answer instanceof ReadError) open.push({ name: nameOf(manifest.object), why: answer.why });
       else yield answer;
     }
     for (const [why, group] of groupBy(open, (item) => item.why)) {

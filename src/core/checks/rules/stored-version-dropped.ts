@@ -1,6 +1,8 @@
 import { CRD, isKind } from "../../k8s/kinds.js";
 import { keyOf } from "../../k8s/object.js";
+import { advice, CONVERT, REPAIR } from "../../primitives/advice.js";
 import { listed } from "../../primitives/wording.js";
+import { remedyOf } from "../../release/finding.js";
 import { crdChanges, droppedStoredVersions, storageVersionOf, versionNamed } from "../crd-changes.js";
 import { placeOf, type Rule } from "../rule.js";
 
@@ -19,10 +21,11 @@ export const storedVersionDropped: Rule = {
           severity: "error",
           ...placeOf(manifest, ["spec", "versions"]),
           message: `drops ${version}, which ${role}, so the server will refuse the CRD`,
-          remedy:
-            `Apply with --repair, and with --convert if fields move between the versions. By hand: go through a CRD ` +
-            `that has both and stores ${storageVersionOf(after)}, rewrite every object, and remove ${version} from ` +
+          ...remedyOf([
+            ...advice`Use ${REPAIR}, and ${CONVERT} if fields move between the versions. By hand: go through a CRD `,
+            `that has both and stores ${storageVersionOf(after)}, rewrite every object, and remove ${version} from `,
             "status.storedVersions. Do not delete the CRD: that deletes its objects.",
+          ]),
           repairCost: `every object is rewritten as ${storageVersionOf(after)}, and the operator may be stopped meanwhile`,
         };
       }

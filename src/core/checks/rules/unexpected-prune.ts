@@ -1,13 +1,14 @@
 import { hookOf } from "../../k8s/hooks.js";
 import { keepsRunning } from "../../k8s/jobs.js";
 import { isKind, NAMESPACE } from "../../k8s/kinds.js";
-import { chartOf } from "../../k8s/namesakes.js";
 import { type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
 import { isRenamed } from "../../k8s/successors.js";
 import { isWorkload } from "../../k8s/workload.js";
+import { advice, allow } from "../../primitives/advice.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { counted, listed } from "../../primitives/wording.js";
-import type { Release } from "../../release/release.js";
+import { remedyOf } from "../../release/finding.js";
+import { type Release, releaseRef } from "../../release/release.js";
 import { holdsData } from "../../release/retention.js";
 import type { Rule, Upgrade } from "../rule.js";
 import { prunedBy } from "../workloads.js";
@@ -24,8 +25,8 @@ function packageOf(release: Release | undefined): string | undefined {
 function isSamePackage({ release, facts }: Upgrade, old: readonly KubeObject[]): boolean | undefined {
   const [before, after] = [packageOf(facts.previous ?? facts.installed), packageOf(release)];
   if (before !== undefined && after !== undefined) return before === after;
-  const charts = new Set(old.flatMap((object) => chartOf(object) ?? []));
-  return release.manifests.some(({ object }) => charts.has(chartOf(object) ?? "")) || undefined;
+  const charts = new Set(old.flatMap((object) => facts.installers.packageOf(object) ?? []));
+  return release.manifests.some(({ object }) => charts.has(facts.installers.packageOf(object) ?? "")) || undefined;
 }
 
 /** An object that goes while another of its kind comes may well be the same one, renamed. */
@@ -80,9 +81,11 @@ export const unexpectedPrune: Rule = {
     const names = [...pruned.filter(isWorkload), ...pruned.filter((object) => !isWorkload(object))].map(nameOf);
     yield {
       severity: "error",
-      object: { apiVersion: "pawl.dev/v1", kind: "Release", ...facts.id },
+      object: releaseRef(facts.id),
       message: `${cause}, and ${counted(pruned.length, "object")} would be deleted: ${listed(names, 8)}`,
-      remedy: `Check that this is the right source, and that it is complete. If you mean to delete them, pass --allow ${NAME}.`,
+      ...remedyOf(
+        advice`Check that this is the right source, and that it is complete. If you mean to delete them, use ${allow(NAME)}.`,
+      ),
     };
   },
 };

@@ -3,9 +3,9 @@ import { type KubeObject, keyOf, nameOf, refOf } from "../../k8s/object.js";
 import { isWorkload } from "../../k8s/workload.js";
 import { formatPath } from "../../primitives/field-path.js";
 import { objectsAt } from "../../primitives/json.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
-import { Unanswered } from "../../release/surroundings.js";
 import { possibleMakerOf } from "../makers.js";
 import { namespaceLabels, shipped } from "../neighbours.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
@@ -26,7 +26,7 @@ type Result = Found | NotChecked;
 async function withoutServer(manifest: Manifest, { backend, path, effect }: Call, upgrade: Upgrade): Promise<Result[]> {
   const lack = await lackOfServer(backend, upgrade);
   if (lack === undefined) return [];
-  if (lack instanceof Unanswered) return [{ what: `whether ${nameOf(manifest.object)} has a server`, why: lack.why }];
+  if (lack instanceof ReadError) return [{ what: `whether ${nameOf(manifest.object)} has a server`, why: lack.why }];
   const service = serviceRef(backend);
   // Some operators make their webhook's Service, or point the caller at it, when they start.
   const maker = shipped(service, upgrade) ? undefined : possibleMakerOf(service, upgrade);
@@ -79,11 +79,11 @@ async function* leftBehind(upgrade: Upgrade): AsyncIterable<Result> {
   const pruned = new Set(prunedBy(upgrade).map(keyOf));
   if (!prunedBy(upgrade).some((object) => isKind(object, SERVICE))) return;
   const types = [VALIDATING_WEBHOOK, MUTATING_WEBHOOK, API_SERVICE];
-  const lists = await Promise.all(types.map(async (type) => (await facts.surroundings?.list(type)) ?? []));
-  const unanswered = lists.find((list) => list instanceof Unanswered);
+  const lists = await Promise.all(types.map(async (type) => (await facts.cluster?.list(type)) ?? []));
+  const unanswered = lists.find((list) => list instanceof ReadError);
   if (unanswered)
     yield { what: "webhooks from elsewhere that call a Service which this upgrade deletes", why: unanswered.why };
-  const all = [...facts.live.values(), ...lists.flatMap((list) => (list instanceof Unanswered ? [] : list))];
+  const all = [...facts.live.values(), ...lists.flatMap((list) => (list instanceof ReadError ? [] : list))];
   const staying = new Map(all.map((object): [string, KubeObject] => [keyOf(object), object]));
   for (const caller of staying.values()) {
     const calls = vitalCallsOf(caller, caller).filter(({ backend }) => pruned.has(keyOf(serviceRef(backend))));

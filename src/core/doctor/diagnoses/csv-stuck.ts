@@ -3,7 +3,7 @@ import { type KubeObject, keyOf, nameOf, type Ref, refOf } from "../../k8s/objec
 import { CSV } from "../../k8s/olm.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
 import { beside, olmObjects, statusText } from "../olm.js";
 import { GROUP_REASONS, OPERATOR_GROUP_RULE } from "./operatorgroup-invalid.js";
@@ -30,7 +30,7 @@ function unmetOf(csv: KubeObject): string[] {
     .map((need) => `${stringAt(need, "kind")} ${stringAt(need, "name")} is ${stringAt(need, "status")}`);
 }
 
-function adviceFor({ commands }: Inquiry, csv: KubeObject, causes: readonly Trouble[]): Advice[] {
+function adviceFor({ commands }: Inquiry, csv: KubeObject, causes: readonly Trouble[]): RemedyLine[] {
   const [reason, deployments] = [statusText(csv, "reason"), deploymentsOf(csv)];
   const messages = [csv.status, ...objectsAt(csv, "status", "conditions").slice(-3)].map(
     (each) => stringAt(each, "message") ?? "",

@@ -5,14 +5,14 @@ import { fullNameOf, groupKindOf, type KubeObject, nameOf } from "../../k8s/obje
 import { groupBy } from "../../primitives/group-by.js";
 import { objectsAt, stringAt, valueAt } from "../../primitives/json.js";
 import { counted, listed } from "../../primitives/wording.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import { spanText } from "../durations.js";
 import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
 import { sweep } from "../sweep.js";
 
 interface Explanation {
   evidence?: string;
-  remedy: Advice[];
+  remedy: RemedyLine[];
 }
 
 /** Kubernetes' own finalizers guard something that is still there, and are never to be stripped. */

@@ -40,13 +40,13 @@ async function inRollout(inquiry: Inquiry, pods: Pods): Promise<Trouble | undefi
   if (!isKind(ref, DEPLOYMENT) || sets.size < 2 || pods.filter(isCurrent).every(isReady)) return undefined;
   const { namespace } = ref;
   const [deployment, replicaSets = [], locks] = await Promise.all([
-    inquiry.view.get(ref).then((answer) => inquiry.heard("Deployment objects", answer)),
+    inquiry.cluster.get(ref).then((answer) => inquiry.heard("Deployment objects", answer)),
     inquiry.once(`sets in ${namespace}`, () => inquiry.list(REPLICA_SET, { namespace, metadataOnly: true })),
     locksIn(inquiry, namespace),
   ]);
   if (!deployment) return undefined;
   const generations = generationsOf(deployment, replicaSets, pods);
-  const cycle = waitCycleIn({ ...generations, locks, now: inquiry.view.now });
+  const cycle = waitCycleIn({ ...generations, locks, now: inquiry.now });
   if (!cycle) return undefined;
   const { newPod, oldPod, lock, cause } = cycle;
   const logged = lock && (await waitInLogOf(inquiry, newPod));

@@ -3,7 +3,7 @@ import { type KubeObject, nameOf } from "../../k8s/object.js";
 import { INSTALL_PLAN, SUBSCRIPTION } from "../../k8s/olm.js";
 import { objectsAt, stringAt, stringsAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
 import { beside, olmObjects, planNameOf, reinstallAdvice, statusText } from "../olm.js";
 import { ungroupedNamespaces } from "./operatorgroup-invalid.js";
@@ -19,7 +19,7 @@ function complaintsOf(plan: KubeObject): string[] {
   return [installed ? explain(installed) : statusText(plan, "message"), ...lookups].filter(Boolean);
 }
 
-function firstStep({ commands }: Inquiry, plan: KubeObject, complaint: string): Advice[] {
+function firstStep({ commands }: Inquiry, plan: KubeObject, complaint: string): RemedyLine[] {
   if (/risk of data loss|stored version/i.test(complaint)) {
     return [
       "The new CRD drops a stored version. First upgrade to a release that serves both, rewrite every object, " +

@@ -4,7 +4,7 @@ import { CRON_JOB, isKind, JOB } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf } from "../../k8s/object.js";
 import { stringAt } from "../../primitives/json.js";
 import { releaseOf } from "../../release/ownership/labels.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import type { Inquiry } from "../inquiry.js";
 import { exitText, logCommand, whyItEnded } from "../last-run.js";
 import { controllerOf, lastExitOf, runsOf } from "../pods.js";
@@ -22,7 +22,7 @@ function taskOf(job: KubeObject): string {
   return `${namespace}/${owner?.uid}/${stem}`;
 }
 
-function rerunAdvice({ commands }: Inquiry, job: KubeObject): Advice[] {
+function rerunAdvice({ commands }: Inquiry, job: KubeObject): RemedyLine[] {
   const { namespace, name } = job.metadata;
   const [owner, release] = [controllerOf(job), releaseOf(job)];
   if (owner && isKind(owner, CRON_JOB)) {

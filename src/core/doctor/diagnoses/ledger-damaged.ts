@@ -4,7 +4,7 @@ export const ledgerDamaged: Diagnosis = async (inquiry) => {
   const troubles: Trouble[] = [];
   // One at a time, since a stored plan may run to megabytes.
   for (const id of await inquiry.releases()) {
-    const fault = inquiry.heard(`the ledger of ${id.name} in ${id.namespace}`, await inquiry.view.ledgerDamage?.(id));
+    const fault = inquiry.heard(`the ledger of ${id.name} in ${id.namespace}`, await inquiry.cluster.ledgerDamage(id));
     if (fault === undefined) continue;
     troubles.push({
       rule: "ledger-damaged",

@@ -1,5 +1,5 @@
 import { LEASE } from "../../k8s/kinds.js";
-import type { Advice, LogDiagnosis } from "../diagnosis.js";
+import type { LogDiagnosis, RemedyLine } from "../diagnosis.js";
 import { spanText } from "../durations.js";
 import { logRef, originIn, timesText } from "../logs/reading.js";
 
@@ -15,7 +15,7 @@ export const loggedCandidacy: LogDiagnosis = (log, commands) => {
   const { isForLife, lock, holder, refusals, spanMs, line } = candidacy;
   // Then the missing permission is the whole story.
   if (denials.some(({ permission }) => "resource" in permission && permission.resource === "leases")) return [];
-  const findHolder: Advice[] = isForLife
+  const findHolder: RemedyLine[] = isForLife
     ? [
         "Find the lock's holder. In the operator's namespace, the lock is a ConfigMap that a pod owns:",
         commands.kubectl(undefined, "get", "configmaps", "-o", OWNERS),

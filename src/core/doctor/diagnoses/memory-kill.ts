@@ -1,7 +1,7 @@
 import { DAEMON_SET, DEPLOYMENT, isKind, STATEFUL_SET } from "../../k8s/kinds.js";
 import { containersOf } from "../../k8s/workload.js";
 import { stringAt } from "../../primitives/json.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import type { Inquiry } from "../inquiry.js";
 import { type ContainerRun, workloadOf } from "../pods.js";
 import { restartingIn } from "../restarts.js";
@@ -11,7 +11,11 @@ function doubled(quantity: string): string {
   return quantity.replace(/^[\d.]+/, (amount) => String(Number(amount) * 2));
 }
 
-async function adviceFor(inquiry: Inquiry, { pod, name }: ContainerRun, limit: string | undefined): Promise<Advice[]> {
+async function adviceFor(
+  inquiry: Inquiry,
+  { pod, name }: ContainerRun,
+  limit: string | undefined,
+): Promise<RemedyLine[]> {
   const { commands } = inquiry;
   const workload = workloadOf(pod);
   if (limit === undefined) {

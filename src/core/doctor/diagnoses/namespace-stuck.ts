@@ -2,7 +2,7 @@ import { describeDeletion } from "../../health/deletion.js";
 import { conditionsOf, explain } from "../../k8s/conditions.js";
 import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
 import { listed } from "../../primitives/wording.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import { spanText } from "../durations.js";
 import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
 import { terminatingNamespaces } from "../namespaces.js";
@@ -18,7 +18,7 @@ function troubleOf(inquiry: Inquiry, namespace: KubeObject, earlier: readonly Tr
   );
   const ownCause =
     finalizers.length > 0 && complaints.length === 0 ? describeDeletion(namespace) : "objects remain in it";
-  const next: Advice[] =
+  const next: RemedyLine[] =
     blockers.length > 0
       ? [
           `Mend ${listed(blockers.map(({ object }) => nameOf(object)))}, as its own finding says, and the namespace goes by itself:`,

@@ -5,7 +5,7 @@ import { groupBy } from "../../primitives/group-by.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
 import { shellWord } from "../commands.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry } from "../inquiry.js";
 import { beside, olmObjects, statusText } from "../olm.js";
 
@@ -30,7 +30,7 @@ function targetsFor(csv: KubeObject | undefined, namespace: string): string[] | 
   return csv && !modesOf(csv).includes("AllNamespaces") ? [namespace] : undefined;
 }
 
-function creation({ commands }: Inquiry, namespace: string, csv: KubeObject | undefined): Advice[] {
+function creation({ commands }: Inquiry, namespace: string, csv: KubeObject | undefined): RemedyLine[] {
   const targetNamespaces = targetsFor(csv, namespace);
   const group = JSON.stringify({ ...OPERATOR_GROUP, metadata: { name: namespace }, spec: { targetNamespaces } });
   const { command } = commands.kubectl(namespace, "create", "-f", "-");
@@ -40,7 +40,7 @@ function creation({ commands }: Inquiry, namespace: string, csv: KubeObject | un
   ];
 }
 
-function retargeting({ commands }: Inquiry, group: KubeObject, csv: KubeObject): Advice[] {
+function retargeting({ commands }: Inquiry, group: KubeObject, csv: KubeObject): RemedyLine[] {
   if (!modesOf(csv).some((mode) => mode === "AllNamespaces" || mode === "OwnNamespace"))
     return ["Set spec.targetNamespaces to fit one of those modes:", commands.on("edit", group)];
   const targetNamespaces = targetsFor(csv, group.metadata.namespace ?? "") ?? null;

@@ -6,8 +6,8 @@ import { identityOf, type ServiceAccountRef } from "../../k8s/rbac.js";
 import type { Origin } from "../../primitives/errors.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { stringAt } from "../../primitives/json.js";
+import { ReadError } from "../../release/cluster-reader.js";
 import type { Severity } from "../../release/finding.js";
-import { Unanswered } from "../../release/surroundings.js";
 import type { Diagnosis, Trouble } from "../diagnosis.js";
 import { grantAdvice, type Refusals, refusalText, ruleKey } from "../grant-advice.js";
 import type { Inquiry } from "../inquiry.js";
@@ -31,8 +31,8 @@ interface Sighting extends LoggedDenial {
 async function ownerDenials(inquiry: Inquiry, pod: KubeObject, { symptoms }: LogReading): Promise<LoggedDenial[]> {
   const denials: LoggedDenial[] = [];
   for (const { names, count, line, text } of symptoms.filter(({ kind }) => kind === "owner-finalizers")) {
-    const kinds = await inquiry.view.kinds();
-    const owner = (kinds instanceof Unanswered ? [] : kinds).find(
+    const kinds = await inquiry.cluster.kinds();
+    const owner = (kinds instanceof ReadError ? [] : kinds).find(
       ({ apiVersion, kind }) => kind === names.kind && groupOf(apiVersion) === names.group,
     );
     if (!owner?.plural) {
@@ -94,7 +94,7 @@ async function stillRefused(inquiry: Inquiry, same: Refusals<Sighting>): Promise
   // A rule for some names never allows a create, though its refusal may name the object.
   const isNamed = !("url" in permission) && (permission.verb !== "create" || permission.resource.includes("/"));
   const asked = isNamed ? { ...permission, name: objectName } : permission;
-  const answer = await inquiry.view.accountMay(account, { permission: asked, namespace });
+  const answer = await inquiry.cluster.accountMay(account, { permission: asked, namespace });
   const may = inquiry.heard(`whether ${nameOf({ ...SERVICE_ACCOUNT, ...account })} still ${refusalText(same)}`, answer);
   if (may === true) return [];
   return same
@@ -116,10 +116,10 @@ function troubleOf(inquiry: Inquiry, sightings: Refusals<Sighting & { isSure: bo
   const places = [...groupBy(sightings, ({ place }) => place)].map(
     ([place, there]) => `refused ${timesText(there.reduce((sum, { count }) => sum + count, 0))} in ${place}`,
   );
-  const witness = inquiry.view.isLive ? "an access review confirms" : "the roles in the dump confirm";
+  const witness = inquiry.cluster.isLive ? "an access review confirms" : "the roles in the dump confirm";
   return {
     rule: "permission-missing",
-    severity: severityOf(sightings, !isSure && inquiry.view.isLive),
+    severity: severityOf(sightings, !isSure && inquiry.cluster.isLive),
     object: workload ?? accountRef,
     cause: `${workload ? `its ${nameOf(accountRef)}` : "it"} ${refusalText(sightings)}`,
     evidence: [

@@ -4,7 +4,7 @@ import { conditionOf } from "../../k8s/conditions.js";
 import { DAEMON_SET, DEPLOYMENT, isKind, JOB, STATEFUL_SET } from "../../k8s/kinds.js";
 import type { KubeObject } from "../../k8s/object.js";
 import { booleanAt, numberAt } from "../../primitives/json.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry } from "../inquiry.js";
 
 function lacksPods(workload: KubeObject): boolean {
@@ -17,7 +17,7 @@ function lacksPods(workload: KubeObject): boolean {
   return !hasEnded && statusCount(workload, "active") === 0 && !booleanAt(workload, "spec", "suspend");
 }
 
-function adviceFor({ commands }: Inquiry, workload: KubeObject, refusal: string): Advice[] {
+function adviceFor({ commands }: Inquiry, workload: KubeObject, refusal: string): RemedyLine[] {
   const { namespace } = workload.metadata;
   const [, account] = /serviceaccount "([a-z0-9][a-z0-9.-]*)" not found/.exec(refusal) ?? [];
   if (account) return ["Create the account:", commands.kubectl(namespace, "create", "serviceaccount", account)];

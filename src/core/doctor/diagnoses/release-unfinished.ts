@@ -1,9 +1,9 @@
 import { fullNameOf } from "../../k8s/object.js";
 import type { ReleaseStatus } from "../../release/events.js";
 import type { Commands } from "../commands.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 
-function adviceFor({ name, namespace, operation, state, revision }: ReleaseStatus, commands: Commands): Advice[] {
+function adviceFor({ name, namespace, operation, state, revision }: ReleaseStatus, commands: Commands): RemedyLine[] {
   const first = state === "failed" ? "Mend the cause, and then run" : "Run";
   if (operation === "uninstall")
     return [`${first} it again, with the same flags:`, commands.pawl(namespace, "uninstall", name)];
@@ -36,7 +36,9 @@ function troubleOf(status: ReleaseStatus, commands: Commands): Trouble {
 export const releaseUnfinished: Diagnosis = async (inquiry) => {
   const ids = await inquiry.releases();
   const statuses = await Promise.all(
-    ids.map(async (id) => inquiry.heard(`the release ${id.name} in ${id.namespace}`, await inquiry.view.release(id))),
+    ids.map(async (id) =>
+      inquiry.heard(`the release ${id.name} in ${id.namespace}`, await inquiry.cluster.release(id)),
+    ),
   );
   return statuses.flatMap((status) =>
     status?.state === "failed" || status?.state === "interrupted" ? [troubleOf(status, inquiry.commands)] : [],

@@ -4,8 +4,8 @@ import { CATALOG_SOURCE, CSV, SUBSCRIPTION } from "../../k8s/olm.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
-import { Unanswered } from "../../release/surroundings.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import { ReadError } from "../../release/cluster-reader.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
 import { olmObjects, reinstallAdvice, statusText } from "../olm.js";
 import { ungroupedNamespaces } from "./operatorgroup-invalid.js";
@@ -17,8 +17,8 @@ const ofCatalog: Explainer = async (inquiry, subscription) => {
   const { commands } = inquiry;
   const namespace = stringAt(subscription, "spec", "sourceNamespace") || subscription.metadata.namespace;
   const ref = { ...CATALOG_SOURCE, namespace, name: stringAt(subscription, "spec", "source") ?? "" };
-  const catalog = await inquiry.view.get(ref);
-  if (catalog instanceof Unanswered) return inquiry.heard<undefined>("CatalogSource objects", catalog);
+  const catalog = await inquiry.cluster.get(ref);
+  if (catalog instanceof ReadError) return inquiry.heard<undefined>("CatalogSource objects", catalog);
   if (!catalog) {
     const catalogs = commands.kubectl(undefined, "get", "catalogsources.operators.coreos.com", "-A");
     return {
@@ -47,7 +47,7 @@ const ofCatalog: Explainer = async (inquiry, subscription) => {
   };
 };
 
-function resolutionAdvice({ commands }: Inquiry, subscription: KubeObject, message: string): Advice[] {
+function resolutionAdvice({ commands }: Inquiry, subscription: KubeObject, message: string): RemedyLine[] {
   const { namespace } = subscription.metadata;
   const [, orphan] =
     /clusterserviceversion ([\w.+-]+) exists and is not referenced by a subscription/.exec(message) ?? [];
@@ -118,7 +118,7 @@ const ofLostParts: Explainer = async (inquiry, subscription) => {
   if (noPlan && installed !== current)
     return { cause: `its InstallPlan is gone, so ${current} is never installed`, evidence: [explain(noPlan)], remedy };
   if (!installed || installed !== current) return undefined;
-  const csv = await inquiry.view.get({ ...CSV, namespace: subscription.metadata.namespace, name: installed });
+  const csv = await inquiry.cluster.get({ ...CSV, namespace: subscription.metadata.namespace, name: installed });
   return csv
     ? undefined
     : {

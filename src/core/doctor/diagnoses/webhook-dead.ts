@@ -5,7 +5,7 @@ import { type JsonObject, objectsAt, stringAt, stringsAt } from "../../primitive
 import { listed } from "../../primitives/wording.js";
 import { backendsOf } from "../../release/backends.js";
 import type { Backend } from "../../release/step.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
 import { MINUTE_MS } from "../durations.js";
 import { BRIEF, type Inquiry } from "../inquiry.js";
 import { type Outage, stateOf } from "../outage.js";
@@ -84,7 +84,7 @@ function troubleOf({ commands }: Inquiry, object: KubeObject, hooks: readonly Ho
     objectsAt(admission, "rules").flatMap((rule) => stringsAt(rule, "resources")),
   );
   const effect = closed.length > 0 ? "are refused" : "pass unchecked";
-  const removal: Advice[] =
+  const removal: RemedyLine[] =
     hooks.length === hooksOf(object).length
       ? [
           "If its operator was removed for good, remove this too. Its checks then no longer apply:",

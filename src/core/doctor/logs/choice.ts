@@ -35,7 +35,7 @@ function logsOf(pod: KubeObject): LogToRead[] {
 
 /** Of many replicas, only the leader does the work that could be refused. */
 async function spokesmenOf(inquiry: Inquiry, pods: [KubeObject, ...KubeObject[]]): Promise<KubeObject[]> {
-  if (pods.length <= PODS_OF_A_WORKLOAD || !inquiry.view.isLive) return pods;
+  if (pods.length <= PODS_OF_A_WORKLOAD || !inquiry.cluster.isLive) return pods;
   const locks = await locksIn(inquiry, workloadOf(pods[0]).namespace);
   const rank = (pod: KubeObject): number => (leads(pod, locks) ? 0 : isReady(pod) ? 2 : 1);
   return pods.toSorted((a, b) => rank(a) - rank(b)).slice(0, PODS_OF_A_WORKLOAD);
@@ -54,7 +54,7 @@ export async function logsToRead(inquiry: Inquiry): Promise<LogToRead[]> {
   const workloads = byWorkload((await inquiry.pods()).filter((pod) => isCurrent(pod) && hasToken(pod)));
   const pods = (await Promise.all(workloads.map((group) => spokesmenOf(inquiry, group)))).flat();
   const logs = pods.flatMap(logsOf).sort((a, b) => urgencyOf(b) - urgencyOf(a));
-  if (!inquiry.view.isLive || logs.length <= MOST_LOGS) return logs;
+  if (!inquiry.cluster.isLive || logs.length <= MOST_LOGS) return logs;
   const why = `one run reads ${MOST_LOGS}, operators' and unready pods' first; -n narrows it`;
   inquiry.leaveOpen(counted(logs.length - MOST_LOGS, "more log"), why);
   return logs.slice(0, MOST_LOGS);

@@ -1,12 +1,13 @@
 import { CLAIM, isKind } from "../../k8s/kinds.js";
 import { fullNameOf, type KubeObject, keyOf, nameOf, type ObjectKey, type Ref, refOf } from "../../k8s/object.js";
+import { type Advice, advice, allow } from "../../primitives/advice.js";
 import { listed } from "../../primitives/wording.js";
-import type { Finding } from "../finding.js";
+import { type Finding, remedyOf } from "../finding.js";
 import type { Effect, EffectOf } from "./effect.js";
 
 export const DATA_AT_STAKE = "data-at-stake";
 
-type Wording = Pick<Finding, "severity" | "message" | "remedy">;
+type Wording = Pick<Finding, "severity" | "message"> & { remedy: Advice | string };
 
 const MAX_NAMED = 10;
 
@@ -19,8 +20,8 @@ export function namesBeside(subject: KubeObject | Ref, objects: readonly (KubeOb
   );
 }
 
-function orWaive(object: KubeObject, intention: string): string {
-  return `${intention}, pass --allow ${DATA_AT_STAKE}:${nameOf(object)}.`;
+function orWaive(object: KubeObject, intention: string): Advice {
+  return advice`${intention}, use ${allow(`${DATA_AT_STAKE}:${nameOf(object)}`)}.`;
 }
 
 function stranded({ manifest: { object }, claims, replacement }: EffectOf<"stranded">): Wording {
@@ -30,19 +31,19 @@ function stranded({ manifest: { object }, claims, replacement }: EffectOf<"stran
       return {
         severity: "error",
         message: `would start on ${replacement.description}, while its data stays in ${names}`,
-        remedy: `Keep the old names, so that it mounts ${names} again, or copy the data to a PVC and mount that. ${orWaive(object, "To start empty")}`,
+        remedy: advice`Keep the old names, so that it mounts ${names} again, or copy the data to a PVC and mount that. ${orWaive(object, "To start empty")}`,
       };
     case "existing":
       return {
         severity: replacement.isOwn ? "error" : "info",
         message: `would mount ${nameOf(replacement.claim)} in place of ${names}, where its present data stays`,
-        remedy: `Make sure that ${nameOf(replacement.claim)} holds the data that it needs.${replacement.isOwn ? ` ${orWaive(object, "If it does")}` : ""}`,
+        remedy: advice`Make sure that ${nameOf(replacement.claim)} holds the data that it needs.${replacement.isOwn ? advice` ${orWaive(object, "If it does")}` : ""}`,
       };
     case "sub-path":
       return {
         severity: "error",
         message: `would mount /${replacement.after} of ${names}, while its data is in /${replacement.before}`,
-        remedy: `Keep the old subPath. ${orWaive(object, "Once you have moved the data")}`,
+        remedy: advice`Keep the old subPath. ${orWaive(object, "Once you have moved the data")}`,
       };
     case "other":
       return {
@@ -54,7 +55,7 @@ function stranded({ manifest: { object }, claims, replacement }: EffectOf<"stran
       return {
         severity: "error",
         message: `would start without ${names}, where its data stays`,
-        remedy: `Keep the volume and its mount. ${orWaive(object, "If it no longer needs that data")}`,
+        remedy: advice`Keep the volume and its mount. ${orWaive(object, "If it no longer needs that data")}`,
       };
   }
 }
@@ -66,7 +67,7 @@ function regenerated({ manifest: { object }, keys, workloads, claims }: EffectOf
   return {
     severity: "error",
     message: `${what}. The data of ${namesBeside(object, workloads)}, in ${namesBeside(object, claims)}, may open only with the present one`,
-    remedy: `${keep} ${orWaive(object, "To replace it")}`,
+    remedy: advice`${keep} ${orWaive(object, "To replace it")}`,
   };
 }
 
@@ -82,7 +83,7 @@ function wordingOf(effect: Exclude<Effect, { type: "secret-needed" }>): Wording 
       return {
         severity: "error",
         message: `would be deleted, and Kubernetes would then delete ${namesBeside(effect.object, effect.data)}`,
-        remedy: `Keep it in the source, or annotate the live object with helm.sh/resource-policy=keep. ${orWaive(effect.object, "To delete all of these")}`,
+        remedy: advice`Keep it in the source, or annotate the live object with helm.sh/resource-policy=keep. ${orWaive(effect.object, "To delete all of these")}`,
       };
     case "detached":
       return {
@@ -95,7 +96,7 @@ function wordingOf(effect: Exclude<Effect, { type: "secret-needed" }>): Wording 
       return {
         severity: "error",
         message: `would scale from ${effect.from} to ${effect.to} under whenScaled: Delete, so Kubernetes would delete ${namesBeside(object, effect.claims)}`,
-        remedy: `Keep the replicas, or set spec.persistentVolumeClaimRetentionPolicy.whenScaled to Retain. ${orWaive(object, "To delete the data")}`,
+        remedy: advice`Keep the replicas, or set spec.persistentVolumeClaimRetentionPolicy.whenScaled to Retain. ${orWaive(object, "To delete the data")}`,
       };
     }
     case "stranded":
@@ -107,7 +108,7 @@ function wordingOf(effect: Exclude<Effect, { type: "secret-needed" }>): Wording 
       return {
         severity: "error",
         message: `would be deleted while it is in use by ${namesBeside(effect.object, effect.users)}`,
-        remedy: `Move or delete its users first, or ${keep}. ${orWaive(effect.object, "To delete it all the same")}`,
+        remedy: advice`Move or delete its users first, or ${keep}. ${orWaive(effect.object, "To delete it all the same")}`,
       };
     }
     case "address-released":
@@ -127,9 +128,9 @@ function placeOf(effect: Effect): Pick<Finding, "object" | "origin"> {
 
 /** Undefined for an effect that pawl averts by keeping the object, which is then reported as kept. */
 export function findingOf(effect: Effect): Finding | undefined {
-  return effect.type === "secret-needed"
-    ? undefined
-    : { rule: DATA_AT_STAKE, ...placeOf(effect), ...wordingOf(effect) };
+  if (effect.type === "secret-needed") return undefined;
+  const { remedy, ...wording } = wordingOf(effect);
+  return { rule: DATA_AT_STAKE, ...placeOf(effect), ...wording, ...remedyOf(remedy) };
 }
 
 export function reasonsToKeepSecrets(effects: readonly Effect[]): Map<ObjectKey, string> {

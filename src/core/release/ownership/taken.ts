@@ -2,7 +2,7 @@ import { isPawlsManager } from "../../k8s/field-manager.js";
 import { type KubeObject, type ManagedFieldsEntry, withMetadata } from "../../k8s/object.js";
 import { valueAt } from "../../primitives/json.js";
 import { isInstallerManager } from "./field-ownership.js";
-import { describeInstaller, installerOf } from "./installer.js";
+import { Installers } from "./installer.js";
 import { RELEASE_LABEL } from "./labels.js";
 import { isRestorer } from "./restored.js";
 
@@ -26,14 +26,14 @@ function installs({ manager = "", operation, subresource, fieldsV1 = {} }: Manag
 }
 
 /** The installer that has since taken an object of a release. None of them removes pawl's labels. */
-export function takerOf(live: KubeObject): string | undefined {
+export function takerOf(live: KubeObject, installers: Installers): string | undefined {
   const others = (live.metadata.managedFields ?? []).filter(({ manager = "" }) => !isPawlsManager(manager));
   if (others.length === 0) return undefined;
   const marks = { labels: setByOthers(live, "labels"), annotations: setByOthers(live, "annotations") };
-  const installer = installerOf(withMetadata(live, { ...marks, ownerReferences: [], managedFields: others }));
+  const installer = installers.of(withMetadata(live, { ...marks, ownerReferences: [], managedFields: others }));
   // Pawl sets OLM's marks itself where it serves OLM's API, and after a restore it no longer holds them.
   const isOwnMark = installer.tool === "olm" && (others.some(isRestorer) || !marks.labels["olm.owner"]);
-  if ("name" in installer && installer.name && !isOwnMark) return describeInstaller(installer);
+  if (installer.name && !isOwnMark) return installers.describe(installer);
   const manager = others.find(installs)?.manager;
   return manager && `the installer "${manager}"`;
 }

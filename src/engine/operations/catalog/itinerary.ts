@@ -1,4 +1,5 @@
 import { withWaivers } from "../../../core/checks/waivers.js";
+import { CSV } from "../../../core/k8s/olm.js";
 import { InputError } from "../../../core/primitives/errors.js";
 import { listed } from "../../../core/primitives/wording.js";
 import type { Finding } from "../../../core/release/finding.js";
@@ -65,7 +66,7 @@ async function ownSteps(journey: Journey, own: Standing, options: ItineraryOptio
 }
 
 function dependencyFinding(owner: string, note: Pick<Finding, "severity" | "message" | "remedy">): Finding {
-  const object = { apiVersion: "operators.coreos.com/v1alpha1", kind: "ClusterServiceVersion", name: owner };
+  const object = { ...CSV, name: owner };
   return { rule: "bundle-dependency", object, ...note };
 }
 

@@ -21,6 +21,7 @@ import { type Inventory, mayDelete } from "../../../core/release/inventory.js";
 import { belongsTo, releaseOf, releaseSelector } from "../../../core/release/ownership/labels.js";
 import type { Release, ReleaseId } from "../../../core/release/release.js";
 import { type DataChoice, ownObjects, type Remains } from "../../../core/release/remains.js";
+import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { ApiError, UnknownKindError } from "../../../io/kube/api-error.js";
 import { listAll, type Reader, resourcesOf, unlessForbidden } from "../../../io/kube/reading.js";
 import { surveyObjects } from "../../../io/kube/survey.js";
@@ -47,7 +48,7 @@ async function unshippedOf(
     for await (const object of isEstablished ? resourcesOf(reader, crdShape(crd)) : []) {
       const { managedFields: _, annotations: __, ...metadata } = object.metadata;
       if (releaseOf(object) && !belongsTo(object, remains.id)) remains.usedByOthers.add(keyOf(crd));
-      if (!mayDelete(object, remains.inventory.get(keyOf(object)), remains.id)) found.push({ ...object, metadata });
+      if (!mayDelete(object, remains)) found.push({ ...object, metadata });
     }
   } catch (error) {
     if (!(error instanceof ApiError || error instanceof UnknownKindError)) throw error;
@@ -69,7 +70,7 @@ async function holdingsOf(
 ): Promise<Remains["foreign"]> {
   const { id, inventory, usedByOthers } = remains;
   const entry = inventory.get(keyOf(crd));
-  const isOwn = mayDelete(crd, entry, id);
+  const isOwn = mayDelete(crd, remains);
   if (!isOwn && !entry?.shared) return [];
   if (!isOwn || (await heirOf(reader, crd, id))) usedByOthers.add(keyOf(crd));
   const unshipped = await unshippedOf(reader, crd, remains, data);
@@ -183,6 +184,7 @@ export async function surveyRemains(
     return reason && !inventory.get(keyOf(object))?.shared ? [{ object, reason }] : [];
   });
   const remains: Remains = {
+    installers: INSTALLERS,
     id,
     inventory,
     live,

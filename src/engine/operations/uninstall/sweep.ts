@@ -7,6 +7,7 @@ import { effectsOf } from "../../../core/release/effects/effects.js";
 import { releaseOf } from "../../../core/release/ownership/labels.js";
 import { takerOf } from "../../../core/release/ownership/taken.js";
 import { holdsData } from "../../../core/release/retention.js";
+import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
 import type { CallOptions, Cluster } from "../../../io/kube/cluster.js";
 import { listAll } from "../../../io/kube/reading.js";
@@ -43,7 +44,7 @@ export async function sweepByLabel(
   );
   const candidates = found.flat().filter((object) => {
     const { namespace, ownerReferences = [] } = object.metadata;
-    const isTaken = releaseOf(object) !== undefined && takerOf(object) !== undefined;
+    const isTaken = releaseOf(object) !== undefined && takerOf(object, INSTALLERS) !== undefined;
     return (
       namespace !== home &&
       ownerReferences.length === 0 &&

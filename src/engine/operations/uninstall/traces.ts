@@ -2,6 +2,7 @@ import { LEASE, SECRET } from "../../../core/k8s/kinds.js";
 import { emptyFacts } from "../../../core/release/facts.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../../core/release/release.js";
+import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { listAll, type Reader, readLive, unlessForbidden } from "../../../io/kube/reading.js";
 import { Ledger } from "../../ledger/ledger.js";
 import { lockRelease } from "../../ledger/lock.js";
@@ -57,7 +58,7 @@ export async function removeTraces(
   try {
     await ledger.refresh({ signal });
     if (ledger.record) return undefined;
-    const work = { plan: NO_PLAN, inventory: new Map(), seen: emptyFacts(id), revision: NO_REVISION };
+    const work = { plan: NO_PLAN, inventory: new Map(), seen: emptyFacts(id, INSTALLERS), revision: NO_REVISION };
     return await finishUninstall(
       { ...work, cluster, id, lock, signal, settings: { discardHome } },
       ledger,

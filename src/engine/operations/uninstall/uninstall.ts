@@ -13,6 +13,7 @@ import { type ReleaseId, UnknownReleaseError } from "../../../core/release/relea
 import type { DataChoice } from "../../../core/release/remains.js";
 import type { PlanReport } from "../../../core/release/reports/plan-report.js";
 import { mayOutliveUninstall } from "../../../core/release/retention.js";
+import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { pause } from "../../../io/http/abort.js";
 import type { CallOptions, Cluster } from "../../../io/kube/cluster.js";
 import { type Reader, readLive, unlessForbidden } from "../../../io/kube/reading.js";
@@ -61,7 +62,7 @@ async function recoverInventory(reader: Reader, id: ReleaseId, choices: Uninstal
 
 /** The ledger of the uninstall needs the release namespace, which may have been lost with the old one. */
 async function seenOf(reader: Reader, { id, record }: Ledger, live: Facts["live"]): Promise<Facts> {
-  const seen = { ...emptyFacts(id), live: new Map(live) };
+  const seen = { ...emptyFacts(id, INSTALLERS), live: new Map(live) };
   if (!record)
     await lookUp(reader.cluster, namespaceRef(id.namespace), { found: seen.live, unreadable: seen.unreadable }, reader);
   return seen;
@@ -71,7 +72,7 @@ async function prepareUninstall(reader: Reader, ledger: Ledger, options: Uninsta
   const { id, record, latest } = ledger;
   const { data, waivers = [] } = options;
   const inventory = record ? await ledger.inventory(reader) : await recoverInventory(reader, id, options);
-  const seen = emptyFacts(id);
+  const seen = emptyFacts(id, INSTALLERS);
   if (record?.erasing)
     return { result: PASSED, work: { plan: { ...NOTHING_STORED, objects: [], steps: [], kept: [] }, inventory, seen } };
   const choices = data ? [`${data}-data`] : [];

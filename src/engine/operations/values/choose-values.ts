@@ -5,11 +5,10 @@ import { formatPath } from "../../../core/primitives/field-path.js";
 import { jsonEqual } from "../../../core/primitives/json.js";
 import { listed } from "../../../core/primitives/wording.js";
 import { type CheckResult, type Finding, verdictOf } from "../../../core/release/finding.js";
-import type { ReleaseId } from "../../../core/release/release.js";
+import { type ReleaseId, releaseRef } from "../../../core/release/release.js";
 import type { ObjectChange } from "../../../core/release/reports/change.js";
 import { describeRevision, droppedKeys, type ValuesOrigin } from "../../../core/release/values/chart-values.js";
 import type { ChartSource, Source } from "../../../inputs/sources/source.js";
-import { ledgerRef } from "../../ledger/names.js";
 import type { CurrentValues } from "./current-values.js";
 
 export interface ValuesChoice {
@@ -29,7 +28,7 @@ export function droppedFindings(id: ReleaseId, { chart }: Source, current: Curre
   const keys = droppedKeys(current.values.supplied, chart.values.supplied, chart.values.defaults).map(formatPath);
   if (keys.length === 0) return [];
   const what = `${listed(keys, KEYS_SHOWN)}, which ${describeRevision(current.origin)} sets`;
-  const about = { rule: "values-dropped", object: ledgerRef(id) };
+  const about = { rule: "values-dropped", object: releaseRef(id) };
   if (chart.emptyInputs.length === 0) {
     const remedy =
       chart.mode === "replace"
@@ -104,7 +103,7 @@ export function unknownValuesFindings(
     {
       rule: "values-unknown",
       severity: affected.length > 0 ? "error" : "warning",
-      object: ledgerRef(id),
+      object: releaseRef(id),
       message: `${unknown.unknown}, and ${effect}`,
       remedy: "Give the release's values in full with -f or --set, or pass --reset-values if it has none.",
     },

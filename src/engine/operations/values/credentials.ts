@@ -2,7 +2,8 @@ import { hookOf } from "../../../core/k8s/hooks.js";
 import { isKind, SECRET } from "../../../core/k8s/kinds.js";
 import { keyOf, refOf } from "../../../core/k8s/object.js";
 import { hookPhasesOf } from "../../../core/plan/waves.js";
-import type { Finding } from "../../../core/release/finding.js";
+import { advice, allow } from "../../../core/primitives/advice.js";
+import { type Finding, remedyOf } from "../../../core/release/finding.js";
 import type { Release, ReleaseId } from "../../../core/release/release.js";
 import { withRotatedFieldsKept } from "../../../core/release/values/rotated-fields.js";
 import {
@@ -76,7 +77,9 @@ function revokedFinding({ manifest: { object, origin }, key }: DataKey, id: Rele
     object: refOf(object),
     origin,
     message: `would come back with a ${key} that was replaced in the cluster before the object was deleted`,
-    remedy: `Restore its saved copy first ("pawl saved list ${id.name}"), or pass --allow credential-kept to use the old value.`,
+    ...remedyOf(
+      advice`Restore its saved copy first ("pawl saved list ${id.name}"), or use ${allow("credential-kept")} to use the old value.`,
+    ),
   };
 }
 

@@ -1,15 +1,20 @@
-import { SECRET } from "../../../core/k8s/kinds.js";
 import { refOf } from "../../../core/k8s/object.js";
 import { listed } from "../../../core/primitives/wording.js";
-import { installerOf, isSucceededBy, keepsList } from "../../../core/release/ownership/installer.js";
+import { isSucceededBy } from "../../../core/release/ownership/installer.js";
 import type { Release, ReleaseId } from "../../../core/release/release.js";
 import type { ChartValues, ValuesOrigin } from "../../../core/release/values/chart-values.js";
-import { listAll, type Reader, unlessForbidden } from "../../../io/kube/reading.js";
-import { surveyObjects } from "../../../io/kube/survey.js";
+import {
+  currentRevisionIn,
+  type HelmRevision,
+  listHelmReleases,
+  readHelmRecords,
+} from "../../../inputs/installers/helm/records.js";
+import { INSTALLERS } from "../../../inputs/installers/index.js";
+import { type Reader, unlessForbidden } from "../../../io/kube/reading.js";
 import { Ledger } from "../../ledger/ledger.js";
 import { doneStepsOf, type RevisionRecord } from "../../ledger/record.js";
 import { listReleases } from "../../ledger/status.js";
-import { type HelmRevision, helmRecordOf, revisionIn } from "../../rollout/helm-record.js";
+import { liveReader } from "../../observe/live-reader.js";
 
 /** The values of the release that runs. */
 export type CurrentValues =
@@ -48,16 +53,13 @@ export async function readLedgerValues(reader: Reader, ledger: Ledger): Promise<
 
 /** Undefined if Helm has no such release. */
 export async function readHelmValues(reader: Reader, id: ReleaseId): Promise<CurrentValues | undefined> {
-  const record = await helmRecordOf(reader, id.name, id.namespace).catch(unlessForbidden);
-  if (!record)
+  const records = await readHelmRecords(await liveReader(reader), id).catch(unlessForbidden);
+  if (!records)
     return { unknown: `the values of the Helm release ${id.name} are unknown, since its record may not be read` };
-  const latest = record.at(-1);
-  if (!latest || latest.metadata.labels?.status === "uninstalled") return undefined;
-  const current = record.findLast(({ metadata }) => metadata.labels?.status === "deployed") ?? latest;
-  const helm = revisionIn(current);
+  const helm = currentRevisionIn(records);
+  if (!helm) return undefined;
   const origin = { installer: "helm" as const, name: id.name, namespace: id.namespace, revision: helm.revision };
-  const isSettled = current === latest && latest.metadata.labels?.status === "deployed";
-  return { origin, values: helm.values, helm: isSettled ? helm : undefined };
+  return { origin, values: helm.values, helm: helm.isSettled ? helm : undefined };
 }
 
 /** Helm has made objects of this release, so a record that is missing does not mean that there were no values. */
@@ -74,12 +76,11 @@ export async function readAdoptedValues(
 ): Promise<CurrentValues | undefined> {
   const namesake = await readHelmValues(reader, id);
   if (namesake) return namesake;
-  const { cluster, signal } = reader;
   const refs = (await render()).manifests.map(({ object }) => refOf(object));
-  const { found } = await surveyObjects(cluster, refs, { apis: await cluster.discover({ signal }), signal });
-  for (const object of found.values()) {
-    const installer = installerOf(object);
-    if (installer.tool === "helm" && keepsList(installer) && isSucceededBy(installer, id.namespace, [object]))
+  for (const object of await (await liveReader(reader)).findAll(refs)) {
+    const installer = INSTALLERS.of(object);
+    const usesHelm = INSTALLERS.traits(installer).usesHelm?.(installer);
+    if (usesHelm && INSTALLERS.keepsList(installer) && isSucceededBy(installer, id.namespace, [object]))
       return requireHelmValues(reader, installer);
   }
   return undefined;
@@ -91,18 +92,16 @@ export async function findChartValues(
   chart: string,
   namespace: string,
 ): Promise<CurrentValues | undefined> {
-  const options = { labelSelector: "owner=helm,status=deployed", metadataOnly: true };
-  const [own = [], records = []] = await Promise.all([
+  const [own = [], names] = await Promise.all([
     listReleases(reader.cluster, namespace, reader).catch(unlessForbidden),
-    listAll(reader, { ...SECRET, namespace }, options).catch(unlessForbidden),
+    listHelmReleases(await liveReader(reader), namespace),
   ]);
   const readOwn = async (id: ReleaseId): Promise<CurrentValues | undefined> =>
     readLedgerValues(reader, await Ledger.open(reader.cluster, id, reader));
-  const names = new Set(records.map(({ metadata }) => metadata.labels?.name ?? ""));
   // Another release's damaged record is no concern of this one.
   const all = await Promise.allSettled([
     ...own.map(readOwn),
-    ...[...names].map((name) => readHelmValues(reader, { name, namespace })),
+    ...names.map((name) => readHelmValues(reader, { name, namespace })),
   ]);
   const found = all
     .map((outcome) => (outcome.status === "fulfilled" ? outcome.value : undefined))

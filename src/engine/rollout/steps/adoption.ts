@@ -1,9 +1,10 @@
 import { takeoverPatch } from "../../../core/release/ownership/takeover.js";
 import type { StepOf } from "../../../core/release/step.js";
+import { readHelmRecords } from "../../../inputs/installers/helm/records.js";
 import { Copies, copyName } from "../../ledger/copies.js";
 import { secretNamespacesOf } from "../../ledger/remote.js";
+import { liveReader } from "../../observe/live-reader.js";
 import { deleteObject } from "../deleting.js";
-import { helmRecordOf } from "../helm-record.js";
 import { type Run, StepFailure } from "../run.js";
 
 export async function adopt(run: Run, { object, uid }: StepOf<"adopt">): Promise<void> {
@@ -14,7 +15,7 @@ export async function adopt(run: Run, { object, uid }: StepOf<"adopt">): Promise
 }
 
 export async function saveHelmRecord(run: Run, { object, helmRelease }: StepOf<"save-helm-record">): Promise<void> {
-  const record = await helmRecordOf(run, helmRelease, object.namespace);
+  const record = await readHelmRecords(await liveReader(run), { ...object, name: helmRelease });
   const name = copyName(run.revision.startedAt, `helm.${object.namespace}.${helmRelease}`);
   const reveals = secretNamespacesOf(run.sightings.inventory, run.id.namespace);
   await run.write(() =>
@@ -23,5 +24,6 @@ export async function saveHelmRecord(run: Run, { object, helmRelease }: StepOf<"
 }
 
 export async function retireHelmRecord(run: Run, { object, helmRelease }: StepOf<"retire-helm-record">): Promise<void> {
-  for (const revision of await helmRecordOf(run, helmRelease, object.namespace)) await deleteObject(run, revision);
+  for (const revision of await readHelmRecords(await liveReader(run), { ...object, name: helmRelease }))
+    await deleteObject(run, revision);
 }

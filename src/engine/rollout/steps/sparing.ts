@@ -1,7 +1,7 @@
 import { CRD, DEPLOYMENT, isKind } from "../../../core/k8s/kinds.js";
 import { type KubeObject, nameOf, type Ref, refOf } from "../../../core/k8s/object.js";
+import { ReadError } from "../../../core/release/cluster-reader.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
-import { Unanswered } from "../../../core/release/surroundings.js";
 import { ApiError, hasStatus, UnknownKindError } from "../../../io/kube/api-error.js";
 import { listJointly } from "../../../io/kube/joint-list.js";
 import { detach } from "../claims.js";
@@ -9,7 +9,7 @@ import type { Run } from "../run.js";
 import { sharedReading } from "../shared-reading.js";
 import { stop } from "./repair.js";
 
-async function ownedResourcesOf(run: Run, crd: Ref, namespace: string | undefined): Promise<KubeObject[] | Unanswered> {
+async function ownedResourcesOf(run: Run, crd: Ref, namespace: string | undefined): Promise<KubeObject[] | ReadError> {
   const { cluster, signal } = run;
   const [plural = "", ...group] = crd.name.split(".");
   const served = (await cluster.discover({ signal })).findByPlural(group.join("."), plural);
@@ -24,7 +24,7 @@ async function ownedResourcesOf(run: Run, crd: Ref, namespace: string | undefine
   } catch (error) {
     if (error instanceof UnknownKindError || hasStatus(error, 404)) return [];
     if (!(error instanceof ApiError)) throw error;
-    return new Unanswered(`pawl cannot tell whether it owns any ${crd.name}: ${error.message}`);
+    return new ReadError(`pawl cannot tell whether it owns any ${crd.name}: ${error.message}`);
   }
   return owned;
 }
@@ -37,11 +37,11 @@ const ownedResources = sharedReading(async (run, namespace) => {
 /** Sees to it that no object of the release's CRDs goes with this one. If it cannot, it gives the reason to keep it. */
 export async function spareResources(run: Run, doomed: KubeObject): Promise<string | undefined> {
   const lists = await ownedResources(run, doomed.metadata.namespace);
-  const unlisted = lists.find((list) => list instanceof Unanswered);
+  const unlisted = lists.find((list) => list instanceof ReadError);
   if (unlisted) return unlisted.why;
   const isDoomed = ({ uid }: { uid: string }): boolean => uid === doomed.metadata.uid;
   const children = lists
-    .flatMap((list) => (list instanceof Unanswered ? [] : list))
+    .flatMap((list) => (list instanceof ReadError ? [] : list))
     .filter(({ metadata }) => metadata.ownerReferences?.some(isDoomed));
   // A running operator would put itself back as the owner.
   if (children.length > 0 && isKind(doomed, DEPLOYMENT)) await stop(run, { object: refOf(doomed) });

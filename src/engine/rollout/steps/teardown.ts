@@ -5,10 +5,11 @@ import { isFailedMigration, isMigration } from "../../../core/k8s/jobs.js";
 import { CRD, isBuiltIn, isKind, JOB, NAMESPACE } from "../../../core/k8s/kinds.js";
 import { fullNameOf, type KubeObject, keyOf, type Ref, refOf } from "../../../core/k8s/object.js";
 import { counted } from "../../../core/primitives/wording.js";
-import { mayDelete, whyNotOwn } from "../../../core/release/inventory.js";
+import { whyNotOwn } from "../../../core/release/inventory.js";
 import { belongsTo, releaseOf } from "../../../core/release/ownership/labels.js";
 import { holdsData, reasonToKeep } from "../../../core/release/retention.js";
 import type { StepOf } from "../../../core/release/step.js";
+import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { ApiError, hasStatus, UnknownKindError } from "../../../io/kube/api-error.js";
 import { readLive, resourcesOf } from "../../../io/kube/reading.js";
 import { surveyObjects } from "../../../io/kube/survey.js";
@@ -81,8 +82,9 @@ export async function deleteOwn(
   const entry = sightings.inventory.get(keyOf(ref));
   let staysListed = false;
   const mayGo = async (live: KubeObject): Promise<boolean> => {
-    if (!mayDelete(live, entry, run.id)) {
-      if (!run.kept.has(keyOf(ref))) run.keep(ref, whyNotOwn(live, run.id) ?? "the ledger does not list it");
+    const disowned = whyNotOwn(live, run.id, INSTALLERS) ?? (entry ? undefined : "the ledger does not list it");
+    if (disowned) {
+      if (!run.kept.has(keyOf(ref))) run.keep(ref, disowned);
       return false;
     }
     if (live.metadata.deletionTimestamp) return true;

@@ -3,11 +3,12 @@ import { inflateSync } from "node:zlib";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { InputError, PawlError } from "../../../core/primitives/errors.js";
 import { type JsonObject, stringAt } from "../../../core/primitives/json.js";
-import type { FoundBundle } from "../../sources/bundle/bundle-source.js";
+import { bundleSource, type FoundBundle } from "../../sources/bundle/bundle-source.js";
 import { contentsOf } from "../../sources/bundle/contents.js";
+import { bundle as bundleType } from "../../sources/bundle/index.js";
 import { type InputFile, readInputFile } from "../../sources/input/files.js";
 import { documentsIn } from "../../sources/manifests.js";
-import { openBundle } from "../../sources/open.js";
+import { refuseForeignOptions } from "../../sources/open.js";
 import type { Source, SourceOptions } from "../../sources/source.js";
 import type { CatalogBundle, CatalogOptions } from "./catalog.js";
 import { bundleInFolder, type Parse } from "./readers/bundle-folders.js";
@@ -29,7 +30,7 @@ async function inImage(image: string, options: ContentOptions): Promise<FoundBun
   if (options.pullImages === false) throw new NotPulledError();
   const [{ openImage }, { bundleFilesIn }] = await Promise.all([
     import("../../../io/oci/image.js"),
-    import("../../sources/image.js"),
+    import("../../sources/bundle/image.js"),
   ]);
   const found = await bundleFilesIn(await openImage(image, options), `oci://${image}`);
   if (!found) throw new InputError(`the image ${image} is not an OLM bundle`);
@@ -94,7 +95,11 @@ export function loadedFrom(
   // The next upgrade starts from the installed CSV's name, so one that is not the catalog's would lead nowhere.
   const own = stringAt(csv, "metadata", "name");
   if (own !== name) throw new InputError(`the catalog's ${name} holds another ClusterServiceVersion, ${own}`);
-  return { csv, objects, source: (options = {}) => openBundle(name, { ...found, packageName }, options) };
+  const source = (options: SourceOptions = {}): Source => {
+    refuseForeignOptions(bundleType, name, options);
+    return bundleSource(name, { ...found, packageName }, options);
+  };
+  return { csv, objects, source };
 }
 
 /** Reads a bundle's manifests, from wherever its catalog keeps them. Nothing is cached but an image's layers, on disk. */

@@ -43,12 +43,14 @@ export function chooseTargets(csv: Field, requested: Targets | undefined, home: 
     .filter((type) => Object.hasOwn(HOW_TO_ASK, type));
   // The oldest bundles predate install modes, and ran in their own namespace.
   if (modes.items().length === 0) return requested ?? [home];
-  if (supported.length === 0) throw modes.error("supports no install mode");
+  const refusal = (why: string): InputError =>
+    new InputError(`spec.installModes ${why}`, modes.origin, { code: "unsupported-install-mode" });
+  if (supported.length === 0) throw refusal("supports no install mode");
   const targets = requested ?? (supported.includes("AllNamespaces") ? "all" : [home]);
   const missing = modesNeeded(targets, home).filter((mode) => !supported.includes(mode));
   if (missing.length === 0) return targets;
   const choices = supported.map((mode) => `${HOW_TO_ASK[mode]} (${mode})`).join(", or ");
-  throw modes.error(`does not support ${listed(missing)}; give ${choices}`);
+  throw refusal(`does not support ${listed(missing)}; give ${choices}`);
 }
 
 /** The value of `olm.targetNamespaces`. */

@@ -4,6 +4,7 @@ import { groupOf, keyOf, refOf } from "../../../core/k8s/object.js";
 import { isBinding } from "../../../core/k8s/rbac.js";
 import { withValueAt } from "../../../core/primitives/field-path.js";
 import { listAt, stringAt } from "../../../core/primitives/json.js";
+import { ifAllowed } from "../../../core/release/cluster-reader.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { placeObject } from "../../../core/release/placement.js";
 import type { Manifest } from "../../../core/release/release.js";
@@ -62,7 +63,7 @@ async function scopeNotes(deployments: Manifest[], targets: Targets, context: Re
   const describe = (names: string): string => (names === "" ? "all namespaces" : names);
   for (const { object, origin } of deployments) {
     const ref = { ...refOf(object), namespace: context.id.namespace };
-    const before = stringAt(await context.cluster?.read(ref), ...POD_ANNOTATIONS, TARGETS_ANNOTATION);
+    const before = stringAt(ifAllowed(await context.cluster?.get(ref)), ...POD_ANNOTATIONS, TARGETS_ANNOTATION);
     if (before === undefined || before === formatTargets(targets)) continue;
     const message = `watches ${describe(before)} now, and will watch ${describe(formatTargets(targets))}`;
     const remedy = `To keep it as it is, give --watch-namespace ${before || '""'}.`;

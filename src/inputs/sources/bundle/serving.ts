@@ -3,6 +3,7 @@ import type { ServiceAccountRef } from "../../../core/k8s/rbac.js";
 import { podTemplateOf, serviceAccountNameOf } from "../../../core/k8s/workload.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { stringMapAt } from "../../../core/primitives/json.js";
+import { ifAllowed } from "../../../core/release/cluster-reader.js";
 import { OWN_CERTIFICATE_ANNOTATION } from "../../../core/release/ownership/labels.js";
 import type { Manifest } from "../../../core/release/release.js";
 import type { RenderContext } from "../source.js";
@@ -55,7 +56,11 @@ async function serve(deployment: Manifest, definitions: Field[], context: Render
   const secretName = `${name}-cert`;
   const hosts = ["", ".svc", ".svc.cluster.local"].map((suffix) => `${name}.${namespace}${suffix}`);
   const data = context.cluster
-    ? await certificateFor(hosts, await context.cluster.read({ ...SECRET, namespace, name: secretName }), context.now)
+    ? await certificateFor(
+        hosts,
+        ifAllowed(await context.cluster.get({ ...SECRET, namespace, name: secretName })),
+        context.now,
+      )
     : PLACEHOLDER_CERTIFICATE;
   const matchLabels = stringMapAt(object, "spec", "selector", "matchLabels");
   const selector =

@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 import { InputError } from "../../../core/primitives/errors.js";
 import { decodeLeniently } from "../../../core/primitives/text.js";
-import type { LogRef, LogText } from "../../../core/release/cluster-view.js";
+import type { LogRef, LogText } from "../../../core/release/cluster-reader.js";
 import { type InputFile, readInputFile, statOf } from "../input/files.js";
 import { readStream } from "../input/stream.js";
 import { LIMITS } from "../limits.js";

@@ -3,7 +3,7 @@ import { basename, join, resolve } from "node:path";
 import { InputError } from "../../../core/primitives/errors.js";
 import { decodeLeniently } from "../../../core/primitives/text.js";
 import { counted } from "../../../core/primitives/wording.js";
-import type { Dump } from "../../../core/release/cluster-view.js";
+import type { Dump } from "../../../core/release/cluster-reader.js";
 import type { NotChecked } from "../../../core/release/finding.js";
 import { type InputFile, isManifestName, namesIn, readInputFile, statOf } from "../input/files.js";
 import type { SourceOptions } from "../source.js";

@@ -1,9 +1,10 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { InputError } from "../../../core/primitives/errors.js";
+import type { ClusterReader } from "../../../core/release/cluster-reader.js";
 import { readFolder } from "../input/files.js";
 import { inScratchFolder, runProgram } from "../programs/run.js";
-import type { RenderCluster, RenderContext, SourceOptions } from "../source.js";
+import type { RenderContext, SourceOptions } from "../source.js";
 import type { Chart } from "./chart.js";
 import { helmFailure } from "./failure.js";
 import type { Values } from "./values.js";
@@ -20,7 +21,7 @@ export interface RenderedFile {
 /** These would send helm to another cluster than pawl's, or make it print what it renders. */
 const OVERRIDING_VARIABLE = /^HELM_(?:KUBE|NAMESPACE$|DEBUG$)/;
 
-async function clusterFlags({ access }: RenderCluster, helm: Helm): Promise<string[]> {
+async function clusterFlags({ access = {} }: ClusterReader, helm: Helm): Promise<string[]> {
   const [, major, minor] = /v(\d+)\.(\d+)/.exec((await helm(["version", "--short"])).toString()) ?? [];
   if (Number(major) < 3 || (major === "3" && Number(minor) < 13)) {
     throw new InputError(`helm ${major}.${minor} cannot look up objects while it renders; install Helm 3.13 or later`);

@@ -13,6 +13,7 @@ import { InputError } from "../../../core/primitives/errors.js";
 import { withoutValueAt } from "../../../core/primitives/field-path.js";
 import { stringifyJson } from "../../../core/primitives/json-text.js";
 import { listed } from "../../../core/primitives/wording.js";
+import { ifAllowed } from "../../../core/release/cluster-reader.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
 import { bareObject } from "../../../core/release/ownership/sharing.js";
@@ -54,8 +55,8 @@ async function missingDefinition(manifests: readonly Manifest[], { cluster, id }
   const object = CLUSTER_OPERATOR_CRD;
   const isShipped = manifests.some((manifest) => keyOf(manifest.object) === keyOf(object));
   if (!cluster || isShipped || !manifests.some((manifest) => isExpectation(manifest.object))) return [];
-  const live = await cluster.read(refOf(object));
-  if (live ? !belongsTo(live, id) : cluster.apis.find(CLUSTER_OPERATOR)) return [];
+  const live = ifAllowed(await cluster.get(refOf(object)));
+  if (live ? !belongsTo(live, id) : cluster.apis?.find(CLUSTER_OPERATOR)) return [];
   return [{ object, origin: { file: "pawl", line: 1 }, slot: { position: -1 } }];
 }
 

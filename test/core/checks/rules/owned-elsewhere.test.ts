@@ -3,9 +3,10 @@ import { expect, test } from "vitest";
 import { runChecks } from "../../../../src/core/checks/run-checks.js";
 import { ApiCatalog } from "../../../../src/core/k8s/api-catalog.js";
 import { type KubeObject, keyOf, withMetadata } from "../../../../src/core/k8s/object.js";
+import { type ClusterReader, ReadError } from "../../../../src/core/release/cluster-reader.js";
 import { emptyFacts } from "../../../../src/core/release/facts.js";
-import { type Surroundings, Unanswered } from "../../../../src/core/release/surroundings.js";
 import { renderRelease } from "../../../../src/engine/operations/render.js";
+import { INSTALLERS } from "../../../../src/inputs/installers/index.js";
 import { gapsOf, plain, SETTINGS } from "../kilns.js";
 import { findingsOf, sourceOf } from "../support.js";
 
@@ -27,11 +28,12 @@ const byFlux = (tool: string) => ({
   [`${tool}.toolkit.fluxcd.io/namespace`]: "shop",
 });
 
-async function adopting(labels: Record<string, string>, objects: KubeObject[] | Unanswered, installs = true) {
-  const closed = async () => new Unanswered("closed");
-  const surroundings: Surroundings = {
-    get: async (ref) => (objects instanceof Unanswered ? objects : objects.find((each) => keyOf(each) === keyOf(ref))),
-    list: async ({ kind }) => (objects instanceof Unanswered ? objects : objects.filter((each) => each.kind === kind)),
+async function adopting(labels: Record<string, string>, objects: KubeObject[] | ReadError, installs = true) {
+  const closed = async () => new ReadError("closed");
+  const cluster: Partial<ClusterReader> = {
+    apis,
+    get: async (ref) => (objects instanceof ReadError ? objects : objects.find((each) => keyOf(each) === keyOf(ref))),
+    list: async ({ kind }) => (objects instanceof ReadError ? objects : objects.filter((each) => each.kind === kind)),
     callerRules: closed,
     callerMay: closed,
     accountMay: closed,
@@ -39,7 +41,12 @@ async function adopting(labels: Record<string, string>, objects: KubeObject[] | 
   };
   const release = await renderRelease(await sourceOf([SETTINGS]), { id, isUpgrade: true });
   const live = withMetadata(SETTINGS, { namespace: "shop", labels });
-  const facts = { ...emptyFacts(id), apis, surroundings, live: new Map([[keyOf(live), live]]) };
+  const facts = {
+    ...emptyFacts(id, INSTALLERS),
+    apis,
+    cluster: cluster as ClusterReader,
+    live: new Map([[keyOf(live), live]]),
+  };
   return runChecks({ release, facts, options: { installs, adopt: installs } });
 }
 
@@ -56,7 +63,7 @@ test.each([
   ]);
   expect((await adopting(labels, [reconciler], false)).verdict).toBe("pass");
   expect((await adopting(labels, [])).verdict).toBe("pass");
-  expect(gapsOf(await adopting(labels, new Unanswered("forbidden")))).toContain("still manages its objects: forbidden");
+  expect(gapsOf(await adopting(labels, new ReadError("forbidden")))).toContain("still manages its objects: forbidden");
 });
 
 test("a suspended Flux has stopped", async () => {

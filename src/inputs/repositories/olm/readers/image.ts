@@ -3,7 +3,7 @@ import { formatImage, parseImage } from "../../../../core/k8s/image.js";
 import { InputError } from "../../../../core/primitives/errors.js";
 import { type Image, openImage } from "../../../../io/oci/image.js";
 import { CSV_KIND, isCsv } from "../../../sources/bundle/contents.js";
-import { bundleFilesIn } from "../../../sources/image.js";
+import { bundleFilesIn } from "../../../sources/bundle/image.js";
 import { documentsIn } from "../../../sources/manifests.js";
 import type { CatalogOptions } from "../catalog.js";
 import type { Draft } from "../draft.js";

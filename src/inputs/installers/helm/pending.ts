@@ -1,9 +1,9 @@
-import { CONFIG_MAP, SECRET } from "../../k8s/kinds.js";
-import type { KubeObject } from "../../k8s/object.js";
-import { groupBy } from "../../primitives/group-by.js";
-import type { Advice, Diagnosis, Trouble } from "../diagnosis.js";
-import { spanText } from "../durations.js";
-import { type Inquiry, LONG } from "../inquiry.js";
+import type { Diagnosis, RemedyLine, Trouble } from "../../../core/doctor/diagnosis.js";
+import { spanText } from "../../../core/doctor/durations.js";
+import { Inquiry, LONG } from "../../../core/doctor/inquiry.js";
+import { CONFIG_MAP, SECRET } from "../../../core/k8s/kinds.js";
+import type { KubeObject } from "../../../core/k8s/object.js";
+import { groupBy } from "../../../core/primitives/group-by.js";
 
 const UNFINISHED = new Set(["pending-install", "pending-upgrade", "pending-rollback", "uninstalling"]);
 
@@ -17,7 +17,7 @@ function changedAt(record: KubeObject): string | undefined {
   return modified.getTime() > 0 ? modified.toISOString() : record.metadata.creationTimestamp;
 }
 
-function adviceFor({ commands }: Inquiry, latest: KubeObject, records: readonly KubeObject[]): Advice[] {
+function adviceFor({ commands }: Inquiry, latest: KubeObject, records: readonly KubeObject[]): RemedyLine[] {
   const [name, { namespace }] = [label(latest, "name"), latest.metadata];
   if (label(latest, "status") === "uninstalling")
     return ["Then finish the uninstall:", commands.helm(namespace, "uninstall", name)];

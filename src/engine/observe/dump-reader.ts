@@ -5,16 +5,16 @@ import { groupKindOf, type KubeObject, keyOf, type Ref, type TypeRef } from "../
 import { InputError } from "../../core/primitives/errors.js";
 import { groupBy } from "../../core/primitives/group-by.js";
 import { numberAt, stringAt } from "../../core/primitives/json.js";
-import type { ClusterView, Dump, LogRef } from "../../core/release/cluster-view.js";
+import type { ClusterReader, Dump, LogRef } from "../../core/release/cluster-reader.js";
+import { ReadError } from "../../core/release/cluster-reader.js";
 import type { ReleaseStatus } from "../../core/release/events.js";
 import type { ReleaseId } from "../../core/release/release.js";
-import { Unanswered } from "../../core/release/surroundings.js";
 import { recordIn } from "../ledger/ledger.js";
 import { LEDGER_LABEL, ledgerRef, PART_LABEL } from "../ledger/names.js";
 import { latestOf } from "../ledger/record.js";
 import { statusOf } from "../ledger/status.js";
 
-const NOT_IN_DUMP = new Unanswered("not in the dump");
+const NOT_IN_DUMP = new ReadError("not in the dump");
 
 function logKey({ namespace, pod, container, previous }: LogRef): string {
   return `${namespace}/${pod}/${container}/${previous}`;
@@ -30,7 +30,10 @@ function isHeld(lease: KubeObject | undefined, now: number): boolean {
  * A dump as a cluster. It holds only what someone thought of gathering, so an object counts as absent only where the
  * dump has others of its kind in its namespace.
  */
-export function dumpView({ objects, listed, logs, takenAt }: Dump, accountMay: ClusterView["accountMay"]): ClusterView {
+export function dumpReader(
+  { objects, listed, logs, takenAt }: Dump,
+  accountMay: ClusterReader["accountMay"],
+): ClusterReader {
   const byKey = new Map(objects.map((object) => [keyOf(object), object]));
   const byKind = groupBy(byKey.values(), groupKindOf);
   const logsByKey = new Map(logs.flatMap((log) => (log.of ? [[logKey(log.of), log] as const] : [])));
@@ -39,19 +42,19 @@ export function dumpView({ objects, listed, logs, takenAt }: Dump, accountMay: C
   const covers = (type: TypeRef, namespace: string | undefined): boolean =>
     within(type, namespace).length > 0 ||
     (!namespace && listed.some((other) => groupKindOf(other) === groupKindOf(type)));
-  const get = (ref: Ref): KubeObject | undefined | Unanswered =>
+  const get = (ref: Ref): KubeObject | undefined | ReadError =>
     byKey.get(keyOf(ref)) ?? (covers(ref, ref.namespace) ? undefined : NOT_IN_DUMP);
 
-  function release(id: ReleaseId): ReleaseStatus | undefined | Unanswered {
+  function release(id: ReleaseId): ReleaseStatus | undefined | ReadError {
     const head = byKey.get(keyOf(ledgerRef(id)));
     try {
       const latest = head && latestOf(recordIn(head));
       if (latest?.state !== "running") return latest && statusOf(id, latest);
       const lease = get({ ...ledgerRef(id), ...LEASE });
-      if (lease instanceof Unanswered) return new Unanswered("it was under way, and its Lease is not in the dump");
+      if (lease instanceof ReadError) return new ReadError("it was under way, and its Lease is not in the dump");
       return statusOf(id, isHeld(lease, takenAt) ? latest : { ...latest, state: "interrupted" });
     } catch (error) {
-      if (error instanceof InputError) return new Unanswered("its ledger cannot be decoded; it may be redacted");
+      if (error instanceof InputError) return new ReadError("its ledger cannot be decoded; it may be redacted");
       throw error;
     }
   }
@@ -59,21 +62,27 @@ export function dumpView({ objects, listed, logs, takenAt }: Dump, accountMay: C
   const crds = within(CRD, undefined).map(crdShape);
   return {
     isLive: false,
-    now: takenAt,
-    kinds: async () =>
+    now: async () => takenAt,
+    kinds: () =>
       [...byKind.values()].map(([{ apiVersion, kind, metadata }]) => ({
         apiVersion,
         kind,
         namespaced: metadata.namespace !== undefined,
         plural: crds.find((crd) => `${crd.kind}.${crd.group}` === groupKindOf({ apiVersion, kind }))?.plural ?? "",
       })),
-    list: async (type, { namespace, labels, keep = () => true }) =>
+    list: async ({ namespace, ...type }, { labels, keep = () => true } = {}) =>
       covers(type, namespace)
         ? within(type, namespace).filter((object) => selectorMatches(labels, object.metadata.labels) && keep(object))
         : NOT_IN_DUMP,
     get: async (ref) => get(ref),
     log: async (ref) => logsByKey.get(logKey(ref))?.read() ?? NOT_IN_DUMP,
+    findAll: async (refs) => refs.flatMap((ref) => byKey.get(keyOf(ref)) ?? []),
     accountMay,
+    callerRules: async () => NOT_IN_DUMP,
+    callerMay: async () => NOT_IN_DUMP,
+    objectionTo: async () => undefined,
+    // A dump may have left Secrets out, and so cannot tell.
+    ledgerDamage: async () => undefined,
     releases: async (namespace) =>
       covers(SECRET, namespace)
         ? within(SECRET, namespace)

@@ -1,0 +1,124 @@
+import { POD } from "../../core/k8s/kinds.js";
+import { formatSelector } from "../../core/k8s/label-selector.js";
+import { type KubeObject, type TypeRef, withMetadata } from "../../core/k8s/object.js";
+import { InputError } from "../../core/primitives/errors.js";
+import { booleanAt, type JsonObject, objectAt, objectsAt } from "../../core/primitives/json.js";
+import type { ClusterReader, ListQuery } from "../../core/release/cluster-reader.js";
+import { ReadError } from "../../core/release/cluster-reader.js";
+import { UnknownReleaseError } from "../../core/release/release.js";
+import { accountMay, attributesOf } from "../../io/kube/access-review.js";
+import { ApiError, UnknownKindError } from "../../io/kube/api-error.js";
+import type { Collection } from "../../io/kube/cluster.js";
+import { readPodLog } from "../../io/kube/pod-log.js";
+import { listAll, type Reader } from "../../io/kube/reading.js";
+import { surveyObjects } from "../../io/kube/survey.js";
+import { damageTo, listReleases, readStatus } from "../ledger/status.js";
+
+const AUTHORIZATION = "authorization.k8s.io/v1";
+/** A review must name a namespace. None can have this name, so only cluster-wide bindings apply in it. */
+const NO_NAMESPACE = "cluster.scope";
+const LOG_LINES = 2000;
+/** Whole objects may be large: a CRD or a ClusterServiceVersion runs to megabytes. */
+const WHOLE_OBJECTS_IN_PAGE = 100;
+
+function asReadError(error: unknown): ReadError {
+  // An InputError here is a ledger that cannot be read.
+  if (error instanceof ApiError || error instanceof UnknownKindError || error instanceof InputError)
+    return new ReadError(error.message, error);
+  throw error;
+}
+
+/** Managed fields are half of an object. In a long list they matter only to tell who set a finalizer. */
+function lightened(object: KubeObject): KubeObject {
+  return object.metadata.deletionTimestamp ? object : withMetadata(object, { managedFields: undefined });
+}
+
+/** A cluster as the caller may see it. Its only requests besides GET are access reviews and dry runs. */
+export async function liveReader(reader: Reader): Promise<ClusterReader> {
+  const { cluster, signal } = reader;
+  const apis = await cluster.discover({ signal });
+  const answers = new Map<string, Promise<unknown>>();
+  // That a kind is deprecated, or a pod unsafe, is no news to someone who did not ask for it.
+  const quietly = { signal, onWarning: (): void => {} };
+
+  function once<T>(question: unknown[], ask: () => Promise<T>): Promise<T | ReadError> {
+    const key = JSON.stringify(question);
+    if (!answers.has(key)) answers.set(key, ask().catch(asReadError));
+    return answers.get(key) as Promise<T | ReadError>;
+  }
+
+  function served<T extends TypeRef>(type: T): T | undefined {
+    const resource = apis.findAnyVersion(type);
+    return resource && { ...type, apiVersion: resource.apiVersion };
+  }
+
+  async function review(kind: string, spec: JsonObject): Promise<JsonObject | undefined> {
+    const [path, body] = [`/apis/${AUTHORIZATION}/${kind.toLowerCase()}s`, { apiVersion: AUTHORIZATION, kind, spec }];
+    return objectAt((await cluster.request({ method: "POST", path, body, signal })).body, "status");
+  }
+
+  async function list(collection: Collection, { labels, keep, ...query }: ListQuery): Promise<KubeObject[]> {
+    const [target, kept] = [served(collection), [] as KubeObject[]];
+    if (!target) return kept;
+    const options = { ...query, ...quietly, labelSelector: labels && formatSelector(labels) };
+    if (!keep) return listAll(reader, target, options);
+    const pageSize = query.metadataOnly ? undefined : WHOLE_OBJECTS_IN_PAGE;
+    for await (const object of cluster.list(target, { ...options, pageSize }))
+      if (keep(object)) kept.push(lightened(object));
+    return kept;
+  }
+
+  return {
+    isLive: true,
+    apis,
+    access: cluster.access,
+    now: async () => (await cluster.request({ method: "GET", path: "/api", signal })).serverTime ?? Date.now(),
+    kinds: () => apis.preferred().filter(({ verbs }) => verbs.includes("list") && verbs.includes("delete")),
+    get: (ref, options) =>
+      once(["get", ref, options], async () => {
+        const target = served(ref);
+        return target && cluster.get(target, { ...options, signal });
+      }),
+    findAll: async (refs) => [...(await surveyObjects(cluster, refs, { apis, signal })).found.values()],
+    list: (collection, query = {}) =>
+      query.keep
+        ? list(collection, query).catch(asReadError)
+        : once(["list", collection, query], () => list(collection, query)),
+    async log({ namespace, pod: name, container, previous }) {
+      const pod = { ...POD, metadata: { namespace, name } };
+      const log = await readPodLog(cluster, pod, { container, previous, tailLines: LOG_LINES, signal });
+      return "why" in log ? new ReadError(log.why) : log;
+    },
+    callerRules: (namespace = NO_NAMESPACE) =>
+      once(["rules", namespace], async () => {
+        const status = await review("SelfSubjectRulesReview", { namespace });
+        return {
+          rules: [...objectsAt(status, "resourceRules"), ...objectsAt(status, "nonResourceRules")],
+          complete: booleanAt(status, "incomplete") !== true,
+        };
+      }),
+    callerMay: (grant) =>
+      once(
+        ["may", grant],
+        async () => booleanAt(await review("SelfSubjectAccessReview", attributesOf(grant)), "allowed") === true,
+      ),
+    accountMay: (account, grant) =>
+      once(
+        ["account", account, grant],
+        async () =>
+          (await accountMay(cluster, account, grant, { signal })) ??
+          new ReadError("you may not create SubjectAccessReviews"),
+      ),
+    objectionTo: (object) =>
+      cluster.create(object, { ...quietly, dryRun: true, fieldValidation: "Ignore" }).then(
+        () => undefined,
+        (error: unknown) => asReadError(error).why,
+      ),
+    releases: (namespace) => listReleases(cluster, namespace, { signal }).catch(asReadError),
+    release: (id) =>
+      readStatus(cluster, id, { signal }).catch((error: unknown) =>
+        error instanceof UnknownReleaseError ? undefined : asReadError(error),
+      ),
+    ledgerDamage: (id) => damageTo(cluster, id, { signal }).catch(asReadError),
+  };
+}

@@ -1,0 +1,27 @@
+import { type Installer, isManagedBy } from "../installer.js";
+
+const RELEASE_NAME = "meta.helm.sh/release-name";
+
+export const helm: Installer = {
+  tool: "helm",
+  title: "Helm",
+  noun: "the Helm release",
+  recognize(live) {
+    // `app.kubernetes.io/managed-by: Helm` proves nothing: `helm template` prints it too.
+    const { [RELEASE_NAME]: name, "meta.helm.sh/release-namespace": namespace } = live.metadata.annotations ?? {};
+    if (name) return { name, namespace };
+    return isManagedBy(live, /^helm$/i) ? {} : undefined;
+  },
+  releaseNameOf: ({ metadata }) => metadata.annotations?.[RELEASE_NAME],
+  packageOf: ({ metadata: { labels = {} } }) =>
+    /^(.+?)-v?\d+\.\d+/.exec(labels["helm.sh/chart"] ?? labels.chart ?? "")?.[1],
+  hasReleases: true,
+  isExclusive: true,
+  keepsList: true,
+  prunes: true,
+  prunesData: true,
+  usesHelm: ({ name }) => name !== undefined,
+  listObjects: async (release, cluster) => (await import("./objects.js")).listObjects(release, cluster),
+  rollback: (commands, { name, namespace }) => (name ? commands.helm(namespace, "rollback", name) : undefined),
+  diagnose: async (inquiry, earlier) => (await import("./pending.js")).helmPending(inquiry, earlier),
+};

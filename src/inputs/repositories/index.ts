@@ -1,0 +1,13 @@
+import { InputError } from "../../core/primitives/errors.js";
+import type { PullOptions } from "../../io/oci/options.js";
+import { olm } from "./olm/repository.js";
+import type { PackageRef, PackageVersion, Repository } from "./repository.js";
+
+const REPOSITORIES: readonly Repository[] = [olm];
+
+/** The versions that a repository offers of a package, the newest first. */
+export async function listVersions(ref: PackageRef, options: PullOptions = {}): Promise<PackageVersion[]> {
+  const repository = REPOSITORIES.find((each) => each.recognizes(ref.repository));
+  if (!repository) throw new InputError(`${ref.repository} is no kind of repository that pawl reads`);
+  return repository.listVersions(ref, options);
+}
