@@ -16,7 +16,7 @@ const [WARM_UPS, ROUNDS] = [10, 41];
 const PROVISIONS_AT_ONCE = 20;
 const CALM_DOWN_MS = 20_000;
 /** What the machine's noise may add to a median. */
-const MOST_GROWTH = 1.25;
+const MAX_GROWTH = 1.25;
 
 interface Side {
   auditLog: string;
@@ -109,7 +109,7 @@ export async function brokerLoad([many = String(MANY)]: readonly string[]): Prom
       const medians = (column: 0 | 1): number[] =>
         samples.map((list) => median(list.slice(WARM_UPS).map((sample) => sample[column])));
       const [[fewMs = NaN, manyMs = NaN], [fewRequests = NaN, manyRequests = NaN]] = [medians(0), medians(1)];
-      meetsTarget &&= manyMs / fewMs <= MOST_GROWTH && manyRequests <= fewRequests;
+      meetsTarget &&= manyMs / fewMs <= MAX_GROWTH && manyRequests <= fewRequests;
       lines.push(
         `${name}: ${fewMs.toFixed(1)} ms and ${fewRequests} requests with ${FEW} instances; ${manyMs.toFixed(1)} ms (${(manyMs / fewMs).toFixed(2)} times) and ${manyRequests} with ${many}`,
       );

@@ -11,7 +11,7 @@ import { BARE_NODE, type Measurement, PAWL, runWithPeak } from "./measure.js";
 
 const OBJECTS = 50_000;
 const WRITERS = 16;
-const MOST_MEGABYTES = 250;
+const MAX_MEGABYTES = 250;
 const KILN = { apiVersion: "bench.pawl.dev/v1", kind: "Kiln" };
 const TEXT = { type: "string" };
 
@@ -70,8 +70,8 @@ export async function checkMemory(): Promise<Measurement> {
     return {
       summary:
         `${OBJECTS} objects in ${(run.megabytes / node.megabytes).toFixed(1)} times the memory of node -e '' ` +
-        `(${figures}) and ${(run.milliseconds / 1000).toFixed(1)} s; the target is ${MOST_MEGABYTES} MB`,
-      meetsTarget: run.megabytes < MOST_MEGABYTES,
+        `(${figures}) and ${(run.milliseconds / 1000).toFixed(1)} s; the target is ${MAX_MEGABYTES} MB`,
+      meetsTarget: run.megabytes < MAX_MEGABYTES,
     };
   } finally {
     await sandbox.stop();

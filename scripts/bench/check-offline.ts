@@ -1,7 +1,7 @@
 import { BARE_NODE, type Measurement, median, PAWL, runNode } from "./measure.js";
 
 const ROUNDS = 21;
-const MOST_TIMES_NODE = 6;
+const MAX_TIMES_NODE = 6;
 
 /** The two programs take turns, so that a change in the machine's load meets both. */
 export async function checkOffline([from, to]: readonly string[]): Promise<Measurement> {
@@ -16,7 +16,7 @@ export async function checkOffline([from, to]: readonly string[]): Promise<Measu
   const [node, pawl] = [median(times.node), median(times.pawl)];
   const figures = `${pawl.toFixed(0)} ms against ${node.toFixed(0)} ms, medians of ${ROUNDS}`;
   return {
-    summary: `${(pawl / node).toFixed(1)} times as long as node -e '' (${figures}); the target is ${MOST_TIMES_NODE}`,
-    meetsTarget: pawl / node <= MOST_TIMES_NODE,
+    summary: `${(pawl / node).toFixed(1)} times as long as node -e '' (${figures}); the target is ${MAX_TIMES_NODE}`,
+    meetsTarget: pawl / node <= MAX_TIMES_NODE,
   };
 }

@@ -10,12 +10,12 @@ import { withController } from "../controller-process.js";
 import { BARE_NODE, type Measurement, requestsDuring, runWithPeak } from "./measure.js";
 
 const [NAMESPACES, PACKAGES] = [20, 10];
-const MOST_IDLE_MEGABYTES = 100;
+const MAX_IDLE_MEGABYTES = 100;
 const CALM_DOWN_MS = 20_000;
 const IDLE_MS = 30_000;
 /** Long enough for a blocked plan to be checked again. */
 const BLOCKED_MS = 75_000;
-const PATIENCE_MS = 900_000;
+const WAIT_LIMIT_MS = 900_000;
 
 /** A second version changes its selector, which blocks the upgrade. */
 function csvOf(name: string, major: number): JsonObject {
@@ -72,7 +72,7 @@ function subscribe(cluster: Cluster, tenant: number, name: string, channel = "v1
 /** Follows a watch, which the counts of requests leave out. */
 async function untilSubscriptions(cluster: Cluster, count: number, state: string): Promise<void> {
   const there = new Set<string | undefined>();
-  for await (const event of cluster.watch(SUBSCRIPTION, { signal: AbortSignal.timeout(PATIENCE_MS) })) {
+  for await (const event of cluster.watch(SUBSCRIPTION, { signal: AbortSignal.timeout(WAIT_LIMIT_MS) })) {
     for (const object of event.type === "listed" ? event.objects : [event.object]) {
       if (stringAt(object, "status", "state") === state) there.add(object.metadata.uid);
     }
@@ -118,13 +118,13 @@ export async function controllerLoad(): Promise<Measurement> {
     const crowded = await idle();
     return {
       summary: [
-        `idle with one operator: ${alone.text}; the target is ${MOST_IDLE_MEGABYTES} MB and none`,
+        `idle with one operator: ${alone.text}; the target is ${MAX_IDLE_MEGABYTES} MB and none`,
         `blocked: ${blockedRate.toFixed(2)} other requests a second; the target is under 1`,
         `${all} Subscriptions converge in ${seconds.toFixed(0)} s, with ${(requests / all).toFixed(0)} requests each`,
         `idle with those: ${crowded.text}`,
       ].join("\n  "),
       meetsTarget:
-        Math.max(alone.megabytes, crowded.megabytes) < MOST_IDLE_MEGABYTES &&
+        Math.max(alone.megabytes, crowded.megabytes) < MAX_IDLE_MEGABYTES &&
         alone.requests + crowded.requests === 0 &&
         blockedRate < 1,
     };

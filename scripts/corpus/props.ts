@@ -8,10 +8,10 @@ import { hasStatus, UnknownKindError } from "../../src/io/kube/api-error.js";
 import { readLive } from "../../src/io/kube/reading.js";
 
 const POLL_MS = 500;
-const PATIENCE_MS = 180_000;
+const WAIT_LIMIT_MS = 180_000;
 
 /** Asks until `trouble` names none, and gives what it named last. */
-export async function onceSettled(trouble: () => Promise<string[]>, patienceMs = PATIENCE_MS): Promise<string[]> {
+export async function onceSettled(trouble: () => Promise<string[]>, patienceMs = WAIT_LIMIT_MS): Promise<string[]> {
   const start = performance.now();
   for (;;) {
     const found = await trouble();

@@ -2,13 +2,13 @@ import { typeNameOf } from "../../src/core/checks/api-history.js";
 import { podOf } from "../../src/core/checks/pods/pod-of.js";
 import { crdShape } from "../../src/core/k8s/crd.js";
 import {
-  CLAIM,
   CLUSTER_ROLE,
   CLUSTER_ROLE_BINDING,
   CRD,
   isBuiltIn,
   isKind,
   isKnownClusterScoped,
+  PVC,
   SERVICE_ACCOUNT,
 } from "../../src/core/k8s/kinds.js";
 import { groupKindOf, groupOf, keyOf, nameOf, type TypeRef, versionOf } from "../../src/core/k8s/object.js";
@@ -86,7 +86,7 @@ function inputFor(
 ): KubeObject[] {
   const object = { ...type, metadata: { name, namespace } };
   if (isKind(type, SERVICE_ACCOUNT)) return [object, ...grantTo(name, namespace, release)];
-  if (!isKind(type, CLAIM)) return [{ ...object, data: Object.fromEntries(keys.map((key) => [key, ""])) }];
+  if (!isKind(type, PVC)) return [{ ...object, data: Object.fromEntries(keys.map((key) => [key, ""])) }];
   return [{ ...object, spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Mi" } } } }];
 }
 

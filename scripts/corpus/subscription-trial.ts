@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { releaseNameOf } from "../../src/apps/controllers/olm/lineage.js";
+import { releaseNameOf } from "../../src/apps/controllers/olm/csv-chain.js";
 import { DEPLOYMENT, isKind, NAMESPACE } from "../../src/core/k8s/kinds.js";
 import { keyOf, refOf } from "../../src/core/k8s/object.js";
 import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/core/k8s/olm.js";

@@ -40,7 +40,6 @@ export {
   doctorOffline,
   type OfflineDoctorOptions,
 } from "./operations/doctor.js";
-export { history, status, statuses, type WaitOptions, waitFor } from "./operations/look-on.js";
 export { type PlanOptions, plan, planOffline } from "./operations/plan.js";
 export { type RollbackOptions, rollback } from "./operations/rollback.js";
 export {
@@ -51,5 +50,6 @@ export {
   type SavedSummary,
   savedObjects,
 } from "./operations/saved.js";
+export { history, status, statuses, type WaitOptions, waitFor } from "./operations/status.js";
 export { previewUninstall, type UninstallOptions, uninstall } from "./operations/uninstall/uninstall.js";
 export { releaseValues, type ValuesOptions } from "./operations/values/values.js";

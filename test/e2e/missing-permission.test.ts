@@ -10,7 +10,7 @@ const MISSING_JOBS = expect.objectContaining({
   remedy: expect.stringMatching(/batch[^]*jobs|jobs\.batch/),
 });
 
-test("a new image under the old Role is ready but fails the upgrade, and the right Role mends it", async ({ site }) => {
+test("a new image under the old Role is ready but fails the upgrade, and the right Role fixes it", async ({ site }) => {
   const app = webapp(site);
   await applied(site, app.source("1.0.0"));
   await app.create();

@@ -43,7 +43,7 @@ function explain(error: any): string {
   return [error.message, ...differences(error.actual, error.expected, " ")].join("\n");
 }
 
-/** Runs scenarios on one cluster, and judges each against its run without faults. */
+/** Runs scenarios on one cluster, and checks each against its run without faults. */
 export class Rig {
   readonly #olm: Olm;
   readonly #references = new Map<Scenario, Promise<Reference>>();

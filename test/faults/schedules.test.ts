@@ -10,7 +10,7 @@ import { tally } from "./tally.js";
 
 /** A run mostly waits, for pods, Leases and retries. */
 const LANES = 16;
-const [PROBE_MS, MOST_LAG_MS] = [200, 60];
+const [PROBE_MS, MAX_LAG_MS] = [200, 60];
 const RUNS_IN_AN_OUTAGE = 10;
 
 const ORDEALS: Record<string, (at: string) => Ordeal> = { kill, pause, storm: (seed) => storm(Number(seed)) };
@@ -23,7 +23,7 @@ async function untilThereIsRoom(): Promise<void> {
   for (;;) {
     const startedAt = performance.now();
     for (let step = 0; step < 10; step++) await sleep(PROBE_MS / 10);
-    if (performance.now() - startedAt < PROBE_MS + MOST_LAG_MS) return;
+    if (performance.now() - startedAt < PROBE_MS + MAX_LAG_MS) return;
   }
 }
 

@@ -14,7 +14,7 @@ const USUAL = [
   kinds.SERVICE_ACCOUNT,
   kinds.ROLE,
   kinds.ROLE_BINDING,
-  kinds.CLAIM,
+  kinds.PVC,
   kinds.POD,
   kinds.JOB,
   kinds.DEPLOYMENT,
@@ -79,7 +79,7 @@ async function essenceOf(stage: Stage, object: any, objects: any[]): Promise<unk
   return { ...object, data, status: STATUS.map((field) => status?.[field]) };
 }
 
-/** What two runs must agree on. `before` holds the UIDs from before the work, so an object that was made anew shows. */
+/** What two runs must agree on. `before` holds the UIDs from before the work, so an object that was recreated shows. */
 export async function stateOf(stage: Stage, objects: any[], before: ReadonlySet<string>): Promise<unknown> {
   const state: Record<string, unknown[]> = {};
   for (const object of objects) {

@@ -51,7 +51,7 @@ type Kind = keyof typeof FAULTS | "expired token";
 export const KINDS = [...Object.keys(FAULTS), "expired token"] as Kind[];
 
 /** So that every storm ends, and no request fails for longer than a client should try. */
-const [MOST_FAULTS, MOST_IN_A_ROW] = [25, 2];
+const [MAX_FAULTS, MAX_IN_A_ROW] = [25, 2];
 
 let certificate: ReturnType<typeof selfSigned> | undefined;
 
@@ -85,7 +85,7 @@ export class Storm {
     const rate = isWrite(request) || request.query.watch ? this.#rate : this.#rate / 4;
     const [target, kind] = [`${request.method} ${request.path}`, random.pick(this.#kinds)];
     const inARow = this.#inARow.get(target) ?? 0;
-    const isDue = random.chance(rate) && this.struck.length < MOST_FAULTS && inARow < MOST_IN_A_ROW;
+    const isDue = random.chance(rate) && this.struck.length < MAX_FAULTS && inARow < MAX_IN_A_ROW;
     if (isDue && kind === "expired token") this.#expireToken(name);
     if (request.headers.authorization !== `Bearer ${this.#token}`) return refusal(401, "Unauthorized", "Unauthorized");
     const fault = isDue && kind !== "expired token" ? FAULTS[kind]({ ...sent, random, proxy }) : undefined;

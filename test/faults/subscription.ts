@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { olmFront } from "../../src/apps/controllers/olm/front.js";
+import { olmApi } from "../../src/apps/controllers/olm/served-api.js";
 import { controllerOperator } from "../../src/apps/controllers/program.js";
 import * as api from "../../src/core/k8s/olm.js";
 import { operate } from "../../src/io/runtime/operator.js";
@@ -29,7 +29,7 @@ function controlUntil(stage: Stage, csv: string, how: { kubeconfig: string; apar
     {
       args: ["controller", "run", "--serve=olm", "--settle=0", "-n", namespace],
       async serve(open, log, signal) {
-        const [cluster, front] = [await open(), olmFront(SETTINGS)];
+        const [cluster, front] = [await open(), olmApi(SETTINGS)];
         await front.prepare(cluster);
         await operate(controllerOperator([front]), { cluster, log, signal, namespace, watch: "all" });
       },

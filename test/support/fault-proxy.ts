@@ -52,7 +52,7 @@ export const EXPIRY_FRAME = `${JSON.stringify({
 export interface Secured {
   cert: string;
   key: string;
-  /** The kubeconfig's user. It is for an intercept to judge what that sends. */
+  /** The kubeconfig's user. It is for an intercept to check what that sends. */
   user: object;
 }
 

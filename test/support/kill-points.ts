@@ -1,7 +1,7 @@
 import { Random } from "../core/schema/random.js";
 
 const SAMPLED = 2;
-const LONGEST_GAP = 6;
+const MAX_GAP_LENGTH = 6;
 
 /**
  * The writes of a command that is rerun until it ends, and the choice of those at which it is killed: a seeded sample,
@@ -16,7 +16,7 @@ export class KillPoints {
     const random = new Random(Number(setting));
     let place = 1;
     this.#sample =
-      setting === "all" ? undefined : random.times(SAMPLED, () => (place += 1 + random.below(LONGEST_GAP)));
+      setting === "all" ? undefined : random.times(SAMPLED, () => (place += 1 + random.below(MAX_GAP_LENGTH)));
   }
 
   /** `write` is alike for the attempts at one write, and only the first can be fatal. */

@@ -12,9 +12,9 @@ export interface Target {
 
 const OF_A_PEER: Record<Work, { peer: string; time: number; requests: number }> = {
   install: { peer: "kubectl", time: 1.3, requests: 1400 },
-  "no-op": { peer: "kubectl", time: 0.3, requests: 40 },
-  upgrade: { peer: "kubectl", time: 0.5, requests: 220 },
-  uninstall: { peer: "helm", time: 1.2, requests: 900 },
+  "no-op": { peer: "kubectl", time: 0.4, requests: 40 },
+  upgrade: { peer: "kubectl", time: 0.6, requests: 220 },
+  uninstall: { peer: "helm", time: 1.2, requests: 930 },
 };
 
 function figure(figures: Figures | undefined, tool: string, work: Work, name: keyof Sample): number {

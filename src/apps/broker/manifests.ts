@@ -12,7 +12,7 @@ import { loadServices } from "./services/load.js";
 const NAME = "pawl-broker";
 export const AUTH_SECRET = `${NAME}-auth`;
 const PORT = 8080;
-const LARGEST_CONFIG_MAP = 1_000_000;
+const MAX_CONFIG_MAP_BYTES = 1_000_000;
 
 export interface BrokerManifestOptions {
   image: string;
@@ -31,7 +31,7 @@ export interface BrokerManifestOptions {
 async function servicesVolume(folder: string, namespace: string): Promise<{ object: KubeObject; source: JsonObject }> {
   await loadServices(folder);
   const files = await readFolder(folder, { wants: () => true });
-  if (files.reduce((sum, { bytes }) => sum + bytes.length, 0) > LARGEST_CONFIG_MAP)
+  if (files.reduce((sum, { bytes }) => sum + bytes.length, 0) > MAX_CONFIG_MAP_BYTES)
     throw new InputError(
       `${folder} is too large for a ConfigMap; put it in the image at /services, and leave --services out`,
     );

@@ -56,12 +56,12 @@ async function repeat(
 
 function keepSweeping(options: BrokerOptions, store: Store, metrics: Metrics): Promise<void> {
   const { log, signal, timing, sweepEveryMs } = options;
-  const left = metrics.gauge("broker_orphans", "Orphans that the last sweep did not mend.");
-  const mended = metrics.counter("broker_orphans_mended_total", "Orphans that sweeps have mended.");
+  const left = metrics.gauge("broker_orphans", "Orphans that the last sweep did not fix.");
+  const fixed = metrics.counter("broker_orphans_mended_total", "Orphans that sweeps have fixed.");
   return repeat(options, sweepEveryMs, "sweep", async () => {
     const orphans = await sweep(store, { signal, timeoutMs: timing.timeoutMs, graceMs: RESTORE_WITHIN_MS });
     for (const { isMended, ...orphan } of orphans) {
-      if (isMended) mended.add({ kind: orphan.kind });
+      if (isMended) fixed.add({ kind: orphan.kind });
       log[isMended ? "info" : "error"]("Orphan", orphan);
     }
     left.set(orphans.filter(({ isMended }) => !isMended).length);
@@ -74,12 +74,12 @@ export async function runBroker(options: BrokerOptions): Promise<void> {
   const { authFile, tls, namespace, allowedNamespaces, timing, pathPrefix, log, signal } = options;
   const services = await loadServices(options.servicesFolder);
   let [logins, keyPair] = [await readLogins(authFile), tls && (await readKeyPair(tls))];
-  const [front, cluster] = [await options.connect(), await options.connect()];
+  const [api, cluster] = [await options.connect(), await options.connect()];
   try {
-    await ensureNamespace(front, namespace);
+    await ensureNamespace(api, namespace);
     const metrics = new Metrics();
     const worker = new Worker({ cluster, namespace, services, timing, log, metrics });
-    const broker = { services, store: new Store(front, namespace), worker, allowedNamespaces };
+    const broker = { services, store: new Store(api, namespace), worker, allowedNamespaces };
     const listener = listenerFor({ broker, logins: () => logins, pathPrefix, log, metrics, signal });
     const server = await listen(options.address, keyPair, listener);
     log.info("Listening", {
@@ -99,7 +99,7 @@ export async function runBroker(options: BrokerOptions): Promise<void> {
     }).then(() => server.close());
     await Promise.all([stopped, worker.run(signal), keepSweeping(options, new Store(cluster, namespace), metrics)]);
   } finally {
-    front.close();
+    api.close();
     cluster.close();
   }
 }

@@ -29,7 +29,7 @@ export interface SweepOptions {
   signal?: AbortSignal;
 }
 
-type Found = Omit<Orphan, "isMended"> & { createdAt?: string; mend?: () => Promise<string> };
+type Found = Omit<Orphan, "isMended"> & { createdAt?: string; fix?: () => Promise<string> };
 
 async function strayBinding(store: Store, stored: Stored<BindingRecord>): Promise<Found | undefined> {
   const { record } = stored;
@@ -45,7 +45,7 @@ async function strayBinding(store: Store, stored: Stored<BindingRecord>): Promis
     problem: isAbandoned ? "the call that began it never ended" : `its instance ${record.instanceId} has gone`,
     remedy: "A sweep removes it.",
     createdAt: stored.secret.metadata.creationTimestamp,
-    async mend() {
+    async fix() {
       const outcome = await beginUnbind(store, stored);
       if (outcome === "changed") throw new PawlError("it changed meanwhile");
       if (outcome === "absent") return "It has gone meanwhile.";
@@ -63,7 +63,7 @@ async function strayRelease(store: Store, marker: Marker, options: SweepOptions)
   // A record is made before its release and removed after it, so these two reads in this order prove the loss.
   if (isAnsweredFor(marker, await store.read(marker.recordName)) || !(await isMarked(store.cluster, release)))
     return undefined;
-  const mend = async (): Promise<string> => {
+  const fix = async (): Promise<string> => {
     const { timeoutMs, signal } = options;
     const discardHome = !isInstance && release.namespace === release.name;
     const { outcome, message } = await uninstall(store.cluster, release, {
@@ -78,14 +78,14 @@ async function strayRelease(store: Store, marker: Marker, options: SweepOptions)
   if (!isInstance) {
     const problem = `it was made for an action on the instance ${instanceId}, and no record names it`;
     const remedy = "A sweep uninstalls it.";
-    return { kind: "release", name: describeRelease(release), problem, remedy, createdAt, mend };
+    return { kind: "release", name: describeRelease(release), problem, remedy, createdAt, fix };
   }
   return {
     kind: "instance",
     name: instanceId,
     problem: `it runs as the release ${describeRelease(release)}, and its record secret/${marker.recordName} is lost`,
     remedy: 'Restore the record, deprovision the instance, or run "pawl broker sweep --delete-data".',
-    mend: options.deleteData ? mend : undefined,
+    fix: options.deleteData ? fix : undefined,
   };
 }
 
@@ -119,17 +119,17 @@ async function findOrphans(store: Store, options: SweepOptions): Promise<Found[]
   return found.filter((orphan) => orphan !== undefined);
 }
 
-/** Finds what belongs to no instance or binding, and mends all of it that holds no data. Replicas may sweep at once. */
+/** Finds what belongs to no instance or binding, and fixes all of it that holds no data. Replicas may sweep at once. */
 export async function sweep(store: Store, options: SweepOptions = {}): Promise<Orphan[]> {
   const orphans: Orphan[] = [];
-  for (const { mend, createdAt = "", ...orphan } of await findOrphans(store, options)) {
+  for (const { fix, createdAt = "", ...orphan } of await findOrphans(store, options)) {
     const isNew = options.graceMs !== undefined && Date.now() - Date.parse(createdAt) < options.graceMs;
     try {
-      const done = options.dryRun || isNew ? undefined : await mend?.();
+      const done = options.dryRun || isNew ? undefined : await fix?.();
       orphans.push({ ...orphan, isMended: done !== undefined, remedy: done ?? orphan.remedy });
     } catch (error) {
       if (options.signal?.aborted || !(error instanceof PawlError)) throw error;
-      orphans.push({ ...orphan, isMended: false, remedy: `Could not mend it: ${messageOf(error)}` });
+      orphans.push({ ...orphan, isMended: false, remedy: `Could not fix it: ${messageOf(error)}` });
     }
   }
   return orphans;

@@ -3,15 +3,15 @@ import { InputError } from "../../core/primitives/errors.js";
 import { CATALOG_FORMS } from "./catalog.js";
 import { addSourceFlags, type SourceFlags, sourceOptionsOf } from "./flags.js";
 import {
-  addChoiceFlags,
+  addReleaseFlags,
   addRolloutFlags,
-  type ChoiceFlags,
-  choicesOf,
   type OperationFlags,
+  type ReleaseFlags,
+  releaseOptionsOf,
   runOperation,
 } from "./operation-flags.js";
 
-interface Flags extends OperationFlags, ChoiceFlags, SourceFlags {
+interface Flags extends OperationFlags, ReleaseFlags, SourceFlags {
   rollbackOnFailure?: boolean;
   catalog?: string;
   channel?: string;
@@ -34,7 +34,7 @@ async function runFromCatalog(name: string, wanted: string, location: string, fl
   ]);
   const { rollbackOnFailure, withDependencies, channel } = flags;
   const { watchNamespaces } = sourceOptionsOf(flags);
-  const choices = { ...(await choicesOf(flags)), rollbackOnFailure, withDependencies, watchNamespaces };
+  const choices = { ...(await releaseOptionsOf(flags)), rollbackOnFailure, withDependencies, watchNamespaces };
   const request = { catalog: await openAndWarn(location, {}, packageName), packageName, to, channel };
   await runOperation(name, flags, (cluster, id, options) =>
     applyPackage(cluster, id, request, { ...choices, ...options }).catch(asInputError),
@@ -48,7 +48,7 @@ async function run(name: string, location: string, flags: Flags): Promise<void> 
     import("../../engine/operations/apply.js"),
     import("../../inputs/sources/open.js"),
   ]);
-  const choices = { ...(await choicesOf(flags)), rollbackOnFailure: flags.rollbackOnFailure };
+  const choices = { ...(await releaseOptionsOf(flags)), rollbackOnFailure: flags.rollbackOnFailure };
   const source = await openSource(location, sourceOptionsOf(flags));
   await runOperation(name, flags, (cluster, id, options) => apply(cluster, id, source, { ...choices, ...options }));
 }
@@ -67,7 +67,7 @@ export function registerApply(program: Command): void {
     .option("--with-dependencies", "with --catalog, install the operators that it needs first")
     .option("--adopt", "take over what kubectl, Helm or OLM installed")
     .option("--rollback-on-failure", "on failure, go back, unless the plan is past its point of no return");
-  addSourceFlags(addChoiceFlags(addRolloutFlags(command))).action((name: string, source: string) =>
+  addSourceFlags(addReleaseFlags(addRolloutFlags(command))).action((name: string, source: string) =>
     run(name, source, command.optsWithGlobals<Flags>()),
   );
 }

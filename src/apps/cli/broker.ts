@@ -169,7 +169,7 @@ export function registerBroker(program: Command): void {
   printing.action(() => printManifests(printing.optsWithGlobals<ManifestFlags>()));
   const sweeping = broker
     .command("sweep")
-    .description("Report and mend what belongs to no instance or binding")
+    .description("Find and clean up orphaned resources")
     .option("--dry-run", "only report")
     .option("--delete-data", "also uninstall instances whose record is lost, with their data")
     .addOption(outputOption());

@@ -1,5 +1,5 @@
 import { InputError } from "../../core/primitives/errors.js";
-import type { CatalogChart, ChannelChart } from "../../core/release/reports/catalog-report.js";
+import type { CatalogChart, UpgradeGraph } from "../../core/release/reports/catalog-report.js";
 import type { EdgeOptions } from "../../engine/operations/catalog/edge-checker.js";
 import type { Catalog, CatalogPackage, Channel } from "../../inputs/repositories/olm/catalog.js";
 import { channelIn, packageIn } from "../../inputs/repositories/olm/lookup.js";
@@ -45,21 +45,21 @@ async function showPicture({ output }: OutputFlags, chart: CatalogChart): Promis
   else print((await import("../report/html.js")).catalogHtml(chart));
 }
 
-async function chartsOf(chosen: [CatalogPackage, Channel[]][], flags: CatalogFlags): Promise<ChannelChart[]> {
-  const [{ chartChannel }, { EdgeChecker }, { validateKubeVersion }] = await Promise.all([
-    import("../../engine/operations/catalog/chart.js"),
+async function chartsOf(chosen: [CatalogPackage, Channel[]][], flags: CatalogFlags): Promise<UpgradeGraph[]> {
+  const [{ upgradeGraphOf }, { EdgeChecker }, { validateKubeVersion }] = await Promise.all([
+    import("../../engine/operations/catalog/upgrade-graph.js"),
     import("../../engine/operations/catalog/edge-checker.js"),
     import("../../engine/operations/check.js"),
   ]);
   validateKubeVersion(flags.kubeVersion);
   const options = { ...(await edgeOptionsOf(flags)), pullImages: flags.pullImages ?? false };
   const bar = await countBar("Checking packages");
-  const charts: ChannelChart[] = [];
+  const charts: UpgradeGraph[] = [];
   try {
     for (const [done, [pkg, channels]] of chosen.entries()) {
       bar.show(done, chosen.length);
       const checker = new EdgeChecker(options);
-      for (const channel of channels) charts.push(await chartChannel(pkg, channel, checker));
+      for (const channel of channels) charts.push(await upgradeGraphOf(pkg, channel, checker));
     }
   } finally {
     bar.end();

@@ -9,7 +9,7 @@ export interface Connection {
   signal: AbortSignal;
 }
 
-/** Runs `work` against the cluster that the flags name. `warn` hears the server's warnings. */
+/** Runs `work` against the cluster that the flags name. `warn` receives the server's warnings. */
 export async function withCluster<T>(
   flags: ClusterFlags,
   work: (connection: Connection) => Promise<T>,

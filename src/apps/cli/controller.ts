@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { ControllerSettings, Front } from "../controllers/program.js";
+import type { ControllerSettings, ServedApi } from "../controllers/program.js";
 import {
   addProfileFlags,
   type ClusterFlags,
@@ -17,11 +17,11 @@ interface Flags extends ClusterFlags, ProfileFlags {
   settle?: number;
 }
 
-const FRONTS: Record<string, (settings: ControllerSettings) => Promise<Front>> = {
-  olm: async (settings) => (await import("../controllers/olm/front.js")).olmFront(settings),
+const APIS: Record<string, (settings: ControllerSettings) => Promise<ServedApi>> = {
+  olm: async (settings) => (await import("../controllers/olm/served-api.js")).olmApi(settings),
   "cluster-version": async (settings) =>
-    (await import("../controllers/cluster-version/front.js")).clusterVersionFront(settings),
-  "service-catalog": async () => (await import("../controllers/service-catalog/front.js")).serviceCatalogFront(),
+    (await import("../controllers/cluster-version/served-api.js")).clusterVersionApi(settings),
+  "service-catalog": async () => (await import("../controllers/service-catalog/served-api.js")).serviceCatalogApi(),
 };
 
 /** The same in a pod and on a workstation, so that both stand for one Lease. */
@@ -30,10 +30,10 @@ const GLOBAL_CATALOG_NAMESPACES = ["olm", "openshift-marketplace"];
 /** As long as OLM waits for a CSV. */
 const TIMEOUT_MS = 300_000;
 
-function parseFronts(text: string, earlier: string[] = []): string[] {
+function parseApis(text: string, earlier: string[] = []): string[] {
   const names = text.split(",").map((name) => name.trim());
-  if (names.every((name) => Object.hasOwn(FRONTS, name))) return [...new Set([...earlier, ...names])];
-  throw new InvalidArgumentError(`This version serves: ${Object.keys(FRONTS).join(", ")}.`);
+  if (names.every((name) => Object.hasOwn(APIS, name))) return [...new Set([...earlier, ...names])];
+  throw new InvalidArgumentError(`This version serves: ${Object.keys(APIS).join(", ")}.`);
 }
 
 function parseUrl(text: string): URL {
@@ -57,14 +57,14 @@ async function run(flags: Flags): Promise<void> {
     payload: profileOptionsOf(flags),
     prometheus: flags.prometheus,
   };
-  const fronts = await Promise.all(flags.serve.flatMap((name) => FRONTS[name]?.(settings) ?? []));
+  const apis = await Promise.all(flags.serve.flatMap((name) => APIS[name]?.(settings) ?? []));
   const { kubeconfig, context, as, asGroup: asGroups } = flags;
   const log = jsonLog();
   const cluster = await connect({ kubeconfig, context, as, asGroups, onWarning: (warning) => log.info(warning) });
   const fromPod = optionsFrom(process.env);
   const namespace = flags.namespace ?? fromPod.namespace ?? DEFAULT_NAMESPACE;
   try {
-    for (const front of fronts) await front.prepare(cluster);
+    for (const api of apis) await api.prepare(cluster);
     await ensureNamespace(cluster, namespace);
   } catch (error) {
     cluster.close();
@@ -72,7 +72,7 @@ async function run(flags: Flags): Promise<void> {
   }
   // On a workstation nothing probes it, and no port is opened unasked.
   const listen = process.env.HEALTH_PORT ? fromPod.listen : undefined;
-  await runOperator(controllerOperator(fronts), { cluster, log, namespace, watch: "all", listen });
+  await runOperator(controllerOperator(apis), { cluster, log, namespace, watch: "all", listen });
 }
 
 async function printManifests(flags: Flags & { image: string }): Promise<void> {
@@ -118,12 +118,12 @@ export function registerController(program: Command): void {
   const controller = program
     .command("controller")
     .description("Serve OLM's Subscriptions, OpenShift's ClusterVersion or the Service Catalog's API");
-  const serving = `the APIs to serve, with commas: ${Object.keys(FRONTS).join(", ")}`;
+  const serving = `the APIs to serve, with commas: ${Object.keys(APIS).join(", ")}`;
   const running = addSettings(
     controller
       .command("run")
       .description("Run the controller, in a pod or against a kubeconfig")
-      .requiredOption("--serve <apis>", serving, parseFronts),
+      .requiredOption("--serve <apis>", serving, parseApis),
   );
   running.action(() => run(running.optsWithGlobals<Flags>()));
   const printing = addSettings(
@@ -131,7 +131,7 @@ export function registerController(program: Command): void {
       .command("manifests")
       .description("Print what runs the controller in a cluster")
       .requiredOption("--image <image>", "an image that was built from pawl's Dockerfile")
-      .addOption(new Option("--serve <apis>", serving).argParser(parseFronts).default(["olm"], "olm")),
+      .addOption(new Option("--serve <apis>", serving).argParser(parseApis).default(["olm"], "olm")),
   );
   printing.action(() => printManifests(printing.optsWithGlobals<Flags & { image: string }>()));
 }

@@ -80,7 +80,7 @@ export async function eventPrinter(flags: OutputFlags): Promise<EventPrinter> {
   };
   const finish = (finished: Finished): void => {
     view.end();
-    // After a rollout the server has judged it all, so what could not be checked beforehand is of no more use.
+    // After a rollout the server has validated it all, so what could not be checked beforehand is of no more use.
     const notChecked = finished.outcome === "refused" && !flags.quiet ? (finished.notChecked ?? []) : [];
     print(paragraphs(notCheckedText(notChecked, paint), finishedText(finished, paint, verbosity)));
   };

@@ -50,13 +50,13 @@ export function collect(value: string, earlier: string[] = []): string[] {
 }
 
 /** A timer of Node fires at once when it is set for longer. */
-const LONGEST_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** `90s`, `5m`, `1h30m` or `0`, in milliseconds. */
 export function parseDuration(text: string): number {
   const milliseconds = durationOf(text);
   if (milliseconds === undefined) throw new InvalidArgumentError("Give a duration such as 90s, 5m or 0.");
-  if (milliseconds > LONGEST_MS) throw new InvalidArgumentError("The longest duration is 596h.");
+  if (milliseconds > MAX_TIMER_MS) throw new InvalidArgumentError("The longest duration is 596h.");
   return milliseconds;
 }
 

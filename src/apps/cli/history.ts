@@ -12,7 +12,7 @@ export function registerHistory(program: Command): void {
   command.action(async (name: string) => {
     const flags = command.optsWithGlobals<ClusterFlags & OutputFlags>();
     const [{ history }, { historyTable }] = await Promise.all([
-      import("../../engine/operations/look-on.js"),
+      import("../../engine/operations/status.js"),
       import("../report/status-text.js"),
     ]);
     const revisions = await withCluster(flags, ({ cluster, namespace, signal }) =>

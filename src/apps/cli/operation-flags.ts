@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { Finished } from "../../core/release/events.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import type { OperationOptions } from "../../engine/operations/operation.js";
-import type { PlanChoices } from "../../engine/operations/prepare.js";
+import type { ReleaseOptions } from "../../engine/operations/prepare.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { withCluster } from "./connection.js";
 import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration } from "./flags.js";
@@ -15,7 +15,7 @@ export interface OperationFlags extends ClusterFlags, OutputFlags {
   removeFinalizer?: string[];
 }
 
-export interface ChoiceFlags extends RuleFlags {
+export interface ReleaseFlags extends RuleFlags {
   repair?: boolean;
   adopt?: boolean;
   convert?: string;
@@ -52,13 +52,13 @@ export function addRolloutFlags(command: Command): Command {
     .option("--rerun-failed", "run a Job that has failed again");
 }
 
-export function addChoiceFlags(command: Command): Command {
+export function addReleaseFlags(command: Command): Command {
   return addRuleFlags(command)
-    .option("--repair", "mend what pawl can mend, as steps of the plan")
+    .option("--repair", "fix what pawl can fix, as steps of the plan")
     .option("--convert <file>", "with --repair, a file that says how custom resources map to their new version");
 }
 
-export async function choicesOf(flags: ChoiceFlags): Promise<PlanChoices> {
+export async function releaseOptionsOf(flags: ReleaseFlags): Promise<ReleaseOptions> {
   const convert =
     flags.convert === undefined
       ? undefined

@@ -11,10 +11,10 @@ import {
   sourceOptionsOf,
   verbosityOf,
 } from "./flags.js";
-import { addChoiceFlags, type ChoiceFlags, choicesOf } from "./operation-flags.js";
+import { addReleaseFlags, type ReleaseFlags, releaseOptionsOf } from "./operation-flags.js";
 import { print, printJson, sayValuesOrigin } from "./streams.js";
 
-interface Flags extends ClusterFlags, ChoiceFlags, SourceFlags, OutputFlags {
+interface Flags extends ClusterFlags, ReleaseFlags, SourceFlags, OutputFlags {
   offline?: boolean;
   kubeVersion?: string;
   showSecrets?: boolean;
@@ -51,7 +51,7 @@ async function reportOf(name: string, location: string, flags: Flags): Promise<P
     import("../../engine/operations/plan.js"),
     import("../../inputs/sources/open.js"),
   ]);
-  const choices = { ...(await choicesOf(flags)), details: flags.output === "html", showSecrets };
+  const choices = { ...(await releaseOptionsOf(flags)), details: flags.output === "html", showSecrets };
   const source = await openSource(location, sourceOptionsOf(flags));
   if (offline)
     return planOffline({ name, namespace: flags.namespace ?? "default" }, source, { ...choices, kubeVersion });
@@ -74,7 +74,7 @@ function addPlanning(command: Command, withSteps: boolean): void {
     .addOption(outputOption("html"));
   // The helm-diff plugin's users write `diff upgrade NAME CHART`.
   if (!withSteps) command.showHelpAfterError("Usage: pawl diff NAME SOURCE");
-  addSourceFlags(addChoiceFlags(command)).action(async (name: string, source: string) => {
+  addSourceFlags(addReleaseFlags(command)).action(async (name: string, source: string) => {
     const flags = command.optsWithGlobals<Flags>();
     await printPlan(await reportOf(name, source, flags), flags, [source], withSteps);
   });

@@ -1,15 +1,15 @@
 import type { Command } from "commander";
 import { parseRevision } from "./flags.js";
 import {
-  addChoiceFlags,
+  addReleaseFlags,
   addRolloutFlags,
-  type ChoiceFlags,
-  choicesOf,
   type OperationFlags,
+  type ReleaseFlags,
+  releaseOptionsOf,
   runOperation,
 } from "./operation-flags.js";
 
-interface Flags extends OperationFlags, ChoiceFlags {
+interface Flags extends OperationFlags, ReleaseFlags {
   crds?: boolean;
 }
 
@@ -24,10 +24,10 @@ export function registerRollback(program: Command): void {
       parseRevision,
     )
     .option("--crds", "take the CRDs back too, instead of keeping the newer ones");
-  addChoiceFlags(addRolloutFlags(command)).action(async (name: string, revision: number | undefined) => {
+  addReleaseFlags(addRolloutFlags(command)).action(async (name: string, revision: number | undefined) => {
     const flags = command.optsWithGlobals<Flags>();
     const { rollback } = await import("../../engine/operations/rollback.js");
-    const choices = { ...(await choicesOf(flags)), revision, crds: flags.crds };
+    const choices = { ...(await releaseOptionsOf(flags)), revision, crds: flags.crds };
     await runOperation(name, flags, (cluster, id, options) => rollback(cluster, id, { ...choices, ...options }));
   });
 }

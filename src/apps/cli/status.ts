@@ -13,7 +13,7 @@ async function run(name: string | undefined, flags: Flags): Promise<void> {
   if (name !== undefined && allNamespaces)
     throw new InputError("-A lists every release; for one, give its namespace with -n");
   const [{ status, statuses }, { statusTable, statusText }, { painterFor }] = await Promise.all([
-    import("../../engine/operations/look-on.js"),
+    import("../../engine/operations/status.js"),
     import("../report/status-text.js"),
     import("../report/terminal-text.js"),
   ]);

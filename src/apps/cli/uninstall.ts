@@ -33,7 +33,7 @@ export function registerUninstall(program: Command): void {
         "deleteData",
       ),
     )
-    .option("--delete-data", "delete those resources with all that they own, and the release's claims")
+    .option("--delete-data", "delete those resources with all that they own, and the release's PVCs")
     .option("--allow <rule[:object]>", "waive a finding, as in data-at-stake:csidriver/NAME (repeatable)", collect)
     .option("--dry-run", "show the findings and steps, and write nothing");
   addOperationFlags(command).action((name: string) => run(name, command.optsWithGlobals<Flags>()));

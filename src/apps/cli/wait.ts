@@ -6,8 +6,7 @@ import { type OperationFlags, runOperation, timeoutOption } from "./operation-fl
 async function run(name: string | undefined, flags: OperationFlags & { clusterVersion?: boolean }): Promise<void> {
   if ((name === undefined) !== (flags.clusterVersion === true))
     throw new InputError("give either a release's name or --cluster-version");
-  if (name !== undefined)
-    return runOperation(name, flags, (await import("../../engine/operations/look-on.js")).waitFor);
+  if (name !== undefined) return runOperation(name, flags, (await import("../../engine/operations/status.js")).waitFor);
   const { waitForClusterVersion } = await import("../../engine/operations/cluster-version-wait.js");
   await runOperation("", flags, (cluster, _, options) => waitForClusterVersion(cluster, options));
 }

@@ -53,13 +53,13 @@ function isEdit({ before, after }: Change): boolean {
 }
 
 /** Calls back when an object of a release is edited or deleted, or when a Deployment's availability changes. */
-export function watchReleases({ informer }: Context, heard: (id: ReleaseId, isEdited: boolean) => void): void {
+export function watchReleases({ informer }: Context, received: (id: ReleaseId, isEdited: boolean) => void): void {
   for (const selection of [DEPLOYMENTS, ...WATCHED.map(metadataOf)]) {
     informer(selection).subscribe((change) => {
       const { before, after } = change;
       const id = before && releaseOf(before);
-      const isOutageNews = before && after && (outageOf(before) === undefined) !== (outageOf(after) === undefined);
-      if (id && (isEdit(change) || isOutageNews)) heard(id, isEdit(change));
+      const changesOutage = before && after && (outageOf(before) === undefined) !== (outageOf(after) === undefined);
+      if (id && (isEdit(change) || changesOutage)) received(id, isEdit(change));
     });
   }
 }

@@ -7,7 +7,7 @@ import { hasStatus } from "../../io/kube/api-error.js";
 import type { Context } from "../../io/runtime/context.js";
 import { timestamp } from "./status.js";
 
-const LONGEST_MESSAGE = 1024;
+const MAX_MESSAGE_LENGTH = 1024;
 
 export interface Happening {
   type: "Normal" | "Warning";
@@ -27,7 +27,7 @@ export async function recordEvent({ cluster, log }: Context, subject: KubeObject
     },
     involvedObject: { ...refOf(subject), uid },
     ...happening,
-    message: shortened(happening.message, LONGEST_MESSAGE),
+    message: shortened(happening.message, MAX_MESSAGE_LENGTH),
     source: { component: "pawl" },
     firstTimestamp: now,
     lastTimestamp: now,

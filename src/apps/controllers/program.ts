@@ -20,17 +20,17 @@ export interface ControllerSettings {
 }
 
 /** One API that the controller serves. */
-export interface Front {
-  /** Runs in every replica before the election, and rejects if the front must not start. */
+export interface ServedApi {
+  /** Runs in every replica before the election, and rejects if this API must not start. */
   prepare(cluster: Cluster): Promise<void>;
   tasks: Task[];
 }
 
-export function controllerOperator(fronts: readonly Front[]): Operator {
+export function controllerOperator(apis: readonly ServedApi[]): Operator {
   return {
     name: CONTROLLER_NAME,
     permissions: EVERYTHING,
-    tasks: fronts.flatMap(({ tasks }) => tasks),
+    tasks: apis.flatMap(({ tasks }) => tasks),
     // An interrupted rollout records how far it came.
     stopGraceMs: 10_000,
   };

@@ -9,7 +9,7 @@ import type {
   SubscriptionRow,
 } from "../../core/release/reports/dashboard.js";
 
-const SUBSCRIPTION_TROUBLES = ["ResolutionFailed", "InstallPlanFailed", "InstallPlanMissing", "BundleUnpackFailed"];
+const SUBSCRIPTION_PROBLEMS = ["ResolutionFailed", "InstallPlanFailed", "InstallPlanMissing", "BundleUnpackFailed"];
 
 function placeOf({ metadata: { name, namespace = "" } }: KubeObject): { name: string; namespace: string } {
   return { name, namespace };
@@ -24,8 +24,8 @@ function standing(tone: Standing["tone"], label: string, condition?: ObservedCon
 }
 
 function subscriptionStanding(object: KubeObject): Standing {
-  const trouble = firstTrue(object, SUBSCRIPTION_TROUBLES);
-  if (trouble) return standing("bad", trouble.type, trouble);
+  const problem = firstTrue(object, SUBSCRIPTION_PROBLEMS);
+  if (problem) return standing("bad", problem.type, problem);
   const state = stringAt(object, "status", "state");
   const why = firstTrue(object, ["InstallPlanPending", "CatalogSourcesUnhealthy"]);
   if (state === undefined) return standing("unknown", "No status yet", why);

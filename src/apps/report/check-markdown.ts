@@ -9,7 +9,7 @@ import { adviceOf, isNote, labelOf } from "./findings-text.js";
 import { printable, printableLine } from "./terminal-text.js";
 
 /** GitHub refuses a comment of over 65,536 characters. */
-const LONGEST_FINDINGS = 50_000;
+const MAX_FINDINGS_LENGTH = 50_000;
 
 /** The word joiner keeps a host from making a mention, an issue reference or a link of what a manifest says. */
 function escaped(text: string): string {
@@ -54,7 +54,7 @@ function sections(findings: readonly Finding[]): string[] {
 /** The gravest findings that fit. They come sorted. */
 function fitting(findings: readonly Finding[]): Finding[] {
   let length = 0;
-  return findings.filter((finding) => (length += sections([finding]).join("\n\n").length + 2) <= LONGEST_FINDINGS);
+  return findings.filter((finding) => (length += sections([finding]).join("\n\n").length + 2) <= MAX_FINDINGS_LENGTH);
 }
 
 /** A comment for a pull request: the verdict first, and the notes folded away. */

@@ -7,10 +7,10 @@ export interface DiffLine {
 }
 
 const CONTEXT_LINES = 2;
-const MOST_LINES = 60;
-const LONGEST_LINE = 240;
+const MAX_LINES = 60;
+const MAX_LINE_LENGTH = 240;
 /** The search takes the square of this in time. Texts that differ more are shown as replaced. */
-const MOST_EDITS = 1000;
+const MAX_EDITS = 1000;
 
 function marked(mark: DiffLine["mark"], texts: readonly string[]): DiffLine[] {
   return texts.map((text) => ({ mark, text }));
@@ -29,7 +29,7 @@ function withoutDistantContext(lines: readonly DiffLine[]): DiffLine[] {
 function fromFirstDifference(before: string, after: string): [string, string] {
   let same = 0;
   while (same < before.length && before[same] === after[same]) same++;
-  const start = Math.max(before.length, after.length) > LONGEST_LINE ? same - LONGEST_LINE / 4 : 0;
+  const start = Math.max(before.length, after.length) > MAX_LINE_LENGTH ? same - MAX_LINE_LENGTH / 4 : 0;
   return start > 0 ? [`…${before.slice(start)}`, `…${after.slice(start)}`] : [before, after];
 }
 
@@ -40,7 +40,7 @@ function linesOf(before: string | undefined, after: string | undefined): DiffLin
     return [...marked("-", [was]), ...marked("+", [is])];
   }
   // Equal texts differ in what was hidden.
-  const parts = before === after ? undefined : diffArrays(older, newer, { maxEditLength: MOST_EDITS });
+  const parts = before === after ? undefined : diffArrays(older, newer, { maxEditLength: MAX_EDITS });
   if (!parts) return [...marked("-", older), ...marked("+", newer)];
   return withoutDistantContext(
     parts.flatMap(({ added, removed, value }) => marked(added ? "+" : removed ? "-" : " ", value)),
@@ -50,9 +50,9 @@ function linesOf(before: string | undefined, after: string | undefined): DiffLin
 /** The lines in which a field's two values differ, few and short enough to read. */
 export function valueDiff(before: string | undefined, after: string | undefined): DiffLine[] {
   const lines = linesOf(before, after);
-  const hidden = lines.length - MOST_LINES;
+  const hidden = lines.length - MAX_LINES;
   return [
-    ...lines.slice(0, MOST_LINES).map(({ mark, text }) => ({ mark, text: shortened(text, LONGEST_LINE) })),
+    ...lines.slice(0, MAX_LINES).map(({ mark, text }) => ({ mark, text: shortened(text, MAX_LINE_LENGTH) })),
     ...marked(" ", hidden > 0 ? [`and ${counted(hidden, "more line")}, which -o json has`] : []),
   ];
 }

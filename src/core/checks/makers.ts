@@ -57,6 +57,10 @@ export function possibleMakerOf(
     .map(({ object }) => object)
     .filter((object) => isWorkload(object) && !waiting.includes(object))
     .find((workload) =>
-      allows(policy.holdingsOf(accountOf(workload)), { verb: "create", group, resource: plural }, ref.namespace ?? ""),
+      allows(
+        policy.rolesGrantedTo(accountOf(workload)),
+        { verb: "create", group, resource: plural },
+        ref.namespace ?? "",
+      ),
     );
 }

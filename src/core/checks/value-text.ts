@@ -7,11 +7,11 @@ import { stringifyJson } from "../primitives/json-text.js";
 import { shortened } from "../primitives/wording.js";
 import type { Violation } from "../schema/custom-resource-schema.js";
 
-const LONGEST_VALUE = 160;
+const MAX_VALUE_LENGTH = 160;
 
 /** A value as a finding shows it, given its path in `root`. */
 export function valueText(value: unknown, path: FieldPath = [], root?: unknown): string {
-  return shortened(stringifyJson(masked(value ?? null, path, root, { hide: hidden })), LONGEST_VALUE);
+  return shortened(stringifyJson(masked(value ?? null, path, root, { hide: hidden })), MAX_VALUE_LENGTH);
 }
 
 /** `spec.size must be less than 5; it is 7`. Without the object, it says nothing of any value. */

@@ -17,8 +17,8 @@ import {
   stringMapAt,
   valueAt,
 } from "../primitives/json.js";
-import { departuresOf } from "../release/departures.js";
 import type { Facts } from "../release/facts.js";
+import { pruneCandidatesOf } from "../release/prune-candidates.js";
 import type { Manifest, Release } from "../release/release.js";
 import { oncePerUpgrade } from "./once-per-upgrade.js";
 import type { Upgrade } from "./rule.js";
@@ -117,7 +117,7 @@ export function writtenWorkloads(upgrade: Upgrade): Manifest[] {
 
 /** The live objects that the upgrade deletes. */
 export const prunedBy = oncePerUpgrade(({ release, facts }): readonly KubeObject[] =>
-  departuresOf(release, facts).flatMap(({ fate, live }) => (fate === "delete" ? [live] : [])),
+  pruneCandidatesOf(release, facts).flatMap(({ fate, live }) => (fate === "delete" ? [live] : [])),
 );
 
 /** The live workload that this one replaces, be it under another name. */

@@ -3,6 +3,7 @@ import { groupBy } from "../primitives/group-by.js";
 import type { ClusterReader, LogText } from "../release/cluster-reader.js";
 import { type NotChecked, verdictOf } from "../release/finding.js";
 import { Commands } from "./commands.js";
+import { DoctorContext, type DoctorContextOptions } from "./context.js";
 import { apiServiceDead } from "./diagnoses/apiservice-dead.js";
 import { crashLoop } from "./diagnoses/crash-loop.js";
 import { csvStuck } from "./diagnoses/csv-stuck.js";
@@ -24,9 +25,8 @@ import { podStuck } from "./diagnoses/pod-stuck.js";
 import { releaseUnfinished } from "./diagnoses/release-unfinished.js";
 import { subscriptionStuck } from "./diagnoses/subscription-stuck.js";
 import { webhookDead } from "./diagnoses/webhook-dead.js";
-import type { Diagnosis, DoctorFinding, DoctorResult, LogDiagnosis, RemedyLine, Trouble } from "./diagnosis.js";
+import type { Diagnosis, DoctorFinding, DoctorResult, LogDiagnosis, Problem, RemedyLine } from "./diagnosis.js";
 import { safeLine, withoutControlCodes } from "./foreign-text.js";
-import { Inquiry, type InquiryOptions } from "./inquiry.js";
 import { readingOf } from "./logs/reading.js";
 
 /** A cause comes before its effects, here and so in the report. */
@@ -54,24 +54,24 @@ const DIAGNOSES: readonly Diagnosis[] = [
 const LOG_DIAGNOSES: readonly LogDiagnosis[] = [loggedDenial, loggedCandidacy, loggedSymptom];
 
 export interface Diagnosed {
-  troubles: Trouble[];
+  problems: Problem[];
   notChecked: NotChecked[];
 }
 
 export async function diagnoseCluster(
   cluster: ClusterReader,
-  options: Omit<InquiryOptions, "now">,
+  options: Omit<DoctorContextOptions, "now">,
 ): Promise<Diagnosed> {
-  const inquiry = new Inquiry(cluster, { ...options, now: await cluster.now() });
+  const context = new DoctorContext(cluster, { ...options, now: await cluster.now() });
   const ofInstallers = options.installers.all.flatMap(({ diagnose }) => diagnose ?? []);
-  let troubles: Trouble[] = [];
+  let problems: Problem[] = [];
   for (const diagnosis of [...DIAGNOSES, ...ofInstallers])
-    troubles = troubles.concat(await diagnosis(inquiry, troubles));
-  return { troubles, notChecked: inquiry.notChecked };
+    problems = problems.concat(await diagnosis(context, problems));
+  return { problems, notChecked: context.notChecked };
 }
 
 /** What a log shows by itself, where nothing tells which pod wrote it. */
-export function diagnoseLog(log: LogText): Trouble[] {
+export function diagnoseLog(log: LogText): Problem[] {
   const reading = readingOf(log);
   return LOG_DIAGNOSES.flatMap((diagnosis) => diagnosis(reading, new Commands()));
 }
@@ -93,7 +93,7 @@ function safeRef({ apiVersion, kind, namespace, name }: Ref): Ref {
 }
 
 function findingOf(
-  { rule, severity, object, cause, evidence, remedy, origin }: Trouble,
+  { rule, severity, object, cause, evidence, remedy, origin }: Problem,
   safe: Scrubber,
 ): DoctorFinding {
   return {
@@ -108,9 +108,9 @@ function findingOf(
 }
 
 /** What several logs show alike is told once. `scrub` hides the Secret values that are known. */
-export function resultOf({ troubles, notChecked }: Diagnosed, scrub: Scrubber = (text) => text): DoctorResult {
+export function resultOf({ problems, notChecked }: Diagnosed, scrub: Scrubber = (text) => text): DoctorResult {
   const safe: Scrubber = (text) => safeLine(scrub(text));
-  const distinct = groupBy(troubles, ({ rule, object, cause, origin }) =>
+  const distinct = groupBy(problems, ({ rule, object, cause, origin }) =>
     JSON.stringify([rule, keyOf(object), cause, object.kind === "Log" && origin?.file]),
   );
   const findings = [...distinct.values()].map((same) =>

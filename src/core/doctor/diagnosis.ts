@@ -3,14 +3,14 @@ import type { Origin } from "../primitives/errors.js";
 import type { CheckResult, Finding, Severity } from "../release/finding.js";
 import type { InstallerRef } from "../release/ownership/installer.js";
 import type { Command, Commands } from "./commands.js";
-import type { Inquiry } from "./inquiry.js";
+import type { DoctorContext } from "./context.js";
 import type { LogReading } from "./logs/reading.js";
 
 /** A sentence, a command to paste, or YAML to copy. */
 export type RemedyLine = string | Command | { yaml: string };
 
 /** One thing that is wrong. Its texts may hold others' words: `findingOf` makes them safe. */
-export interface Trouble {
+export interface Problem {
   rule: string;
   severity: Severity;
   object: KubeObject | Ref;
@@ -21,7 +21,7 @@ export interface Trouble {
 }
 
 /** `earlier` holds what the diagnoses before it found, so that an effect can point to its cause. */
-export type Diagnosis = (inquiry: Inquiry, earlier: readonly Trouble[]) => Promise<Trouble[]>;
+export type Diagnosis = (context: DoctorContext, earlier: readonly Problem[]) => Promise<Problem[]>;
 
 /** What `doctor` needs to know of an installer. */
 export interface DoctorTraits {
@@ -32,7 +32,7 @@ export interface DoctorTraits {
 }
 
 /** What a log shows by itself, with no cluster to ask. */
-export type LogDiagnosis = (log: LogReading, commands: Commands) => Trouble[];
+export type LogDiagnosis = (log: LogReading, commands: Commands) => Problem[];
 
 export interface DoctorFinding extends Finding {
   /** The commands in the remedy, in order. Some are alternatives. */

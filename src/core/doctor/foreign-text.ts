@@ -1,7 +1,7 @@
 import { HIDDEN } from "../k8s/secrets.js";
 import { shortened } from "../primitives/wording.js";
 
-const LONGEST_LINE = 700;
+const MAX_LINE_LENGTH = 700;
 
 const CREDENTIALS = [
   /(?<=:\/\/[^\s:/@]{0,100}:)[^\s@/]+(?=@)/g,
@@ -16,6 +16,6 @@ export function withoutControlCodes(text: string): string {
 
 /** Text that may hold others' words, as one line of bounded length, without what looks like a credential. */
 export function safeLine(text: string): string {
-  const line = withoutControlCodes(text.slice(0, 10 * LONGEST_LINE)).replace(/ +/g, " ");
-  return shortened(CREDENTIALS.reduce((rest, sign) => rest.replace(sign, HIDDEN), line).trim(), LONGEST_LINE);
+  const line = withoutControlCodes(text.slice(0, 10 * MAX_LINE_LENGTH)).replace(/ +/g, " ");
+  return shortened(CREDENTIALS.reduce((rest, sign) => rest.replace(sign, HIDDEN), line).trim(), MAX_LINE_LENGTH);
 }

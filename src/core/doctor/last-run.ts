@@ -2,7 +2,7 @@ import { eventsAbout } from "../health/cause.js";
 import { stringAt } from "../primitives/json.js";
 import { describeGrants } from "../release/permission-text.js";
 import type { Command } from "./commands.js";
-import type { Inquiry } from "./inquiry.js";
+import type { DoctorContext } from "./context.js";
 import { type ContainerRun, isRunning, lastExitOf, runsOf, withoutLastWords } from "./pods.js";
 
 /** `exited with code 1 (Error)`. */
@@ -15,9 +15,9 @@ export function exitText({ pod, name }: ContainerRun): string {
 }
 
 /** What the ended run's log and the pod's events say of why it ended. */
-export async function whyItEnded(inquiry: Inquiry, run: ContainerRun): Promise<string[]> {
-  const log = await inquiry.log(run.pod, run.name, isRunning(run));
-  const probe = eventsAbout(run.pod, await inquiry.warnings())
+export async function whyItEnded(context: DoctorContext, run: ContainerRun): Promise<string[]> {
+  const log = await context.log(run.pod, run.name, isRunning(run));
+  const probe = eventsAbout(run.pod, await context.warnings())
     .map(({ message }) => /^(Liveness|Startup) probe failed/.exec(message)?.[1])
     .find(Boolean);
   return [
@@ -27,6 +27,6 @@ export async function whyItEnded(inquiry: Inquiry, run: ContainerRun): Promise<s
   ];
 }
 
-export function logCommand({ commands }: Inquiry, run: ContainerRun): Command {
+export function logCommand({ commands }: DoctorContext, run: ContainerRun): Command {
   return commands.on("logs", run.pod, "-c", run.name, ...(isRunning(run) ? ["--previous"] : []));
 }

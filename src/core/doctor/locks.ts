@@ -1,7 +1,7 @@
 import { isHeldForLife, leaseHolderOf } from "../health/wait-cycle.js";
 import { CONFIG_MAP, isKind, LEASE, POD } from "../k8s/kinds.js";
 import { type KubeObject, refOf } from "../k8s/object.js";
-import type { Inquiry } from "./inquiry.js";
+import type { DoctorContext } from "./context.js";
 
 function mayBeLock(configMap: KubeObject): boolean {
   const owners = configMap.metadata.ownerReferences ?? [];
@@ -9,13 +9,13 @@ function mayBeLock(configMap: KubeObject): boolean {
 }
 
 /** A namespace's Leases, and those of its ConfigMaps that may serve as locks. No other ConfigMap's data is read. */
-export function locksIn(inquiry: Inquiry, namespace: string | undefined): Promise<KubeObject[]> {
-  return inquiry.once(`locks in ${namespace}`, async () => {
+export function locksIn(context: DoctorContext, namespace: string | undefined): Promise<KubeObject[]> {
+  return context.once(`locks in ${namespace}`, async () => {
     const [leases = [], candidates = []] = await Promise.all([
-      inquiry.list(LEASE, { namespace }),
-      inquiry.list(CONFIG_MAP, { namespace, metadataOnly: true, keep: mayBeLock }),
+      context.list(LEASE, { namespace }),
+      context.list(CONFIG_MAP, { namespace, metadataOnly: true, keep: mayBeLock }),
     ]);
-    const configMaps = await Promise.all(candidates.map((candidate) => inquiry.peek(refOf(candidate))));
+    const configMaps = await Promise.all(candidates.map((candidate) => context.peek(refOf(candidate))));
     return [...leases, ...configMaps.filter((configMap) => configMap !== undefined)];
   });
 }

@@ -1,8 +1,8 @@
 import type { KubeObject, TypeRef } from "../k8s/object.js";
 import { CSV } from "../k8s/olm.js";
 import { stringAt } from "../primitives/json.js";
+import type { DoctorContext } from "./context.js";
 import type { RemedyLine } from "./diagnosis.js";
-import type { Inquiry } from "./inquiry.js";
 
 /** OLM copies a ClusterServiceVersion into each namespace that its operator watches. */
 const ORIGINALS = { matchExpressions: [{ key: "olm.copiedFrom", operator: "DoesNotExist" }] };
@@ -12,10 +12,10 @@ export function statusText(object: KubeObject, field: string): string {
 }
 
 /** Empty where OLM is not installed, and undefined where it cannot be known. */
-export function olmObjects(inquiry: Inquiry, type: TypeRef): Promise<KubeObject[] | undefined> {
+export function olmObjects(context: DoctorContext, type: TypeRef): Promise<KubeObject[] | undefined> {
   const keep = (object: KubeObject): boolean =>
     !object.metadata.deletionTimestamp && statusText(object, "reason") !== "Copied";
-  return inquiry.once(type, () => inquiry.list(type, { labels: type === CSV ? ORIGINALS : undefined, keep }));
+  return context.once(type, () => context.list(type, { labels: type === CSV ? ORIGINALS : undefined, keep }));
 }
 
 export function beside(object: KubeObject, others: readonly KubeObject[] = []): KubeObject[] {
@@ -31,7 +31,7 @@ export function planNameOf(subscription: KubeObject): string | undefined {
 
 /** How OLM is made to try again. Deleting these two keeps the CRDs, and so the custom resources. */
 export function reinstallAdvice(
-  { commands }: Inquiry,
+  { commands }: DoctorContext,
   subscription: KubeObject,
   csvNames: readonly string[],
 ): RemedyLine[] {

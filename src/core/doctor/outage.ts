@@ -1,4 +1,4 @@
-import { podTrouble } from "../health/cause.js";
+import { podProblem } from "../health/cause.js";
 import { isReady } from "../health/pod.js";
 import { allowanceOf, isAlive } from "../health/wait-cycle.js";
 import { DEPLOYMENT, POD, SERVICE } from "../k8s/kinds.js";
@@ -8,8 +8,8 @@ import { podTemplateOf } from "../k8s/workload.js";
 import { booleanAt, numberAt, objectsAt, stringAt, stringMapAt } from "../primitives/json.js";
 import { ReadError } from "../release/cluster-reader.js";
 import type { Backend } from "../release/step.js";
+import { BRIEF, type DoctorContext } from "./context.js";
 import type { RemedyLine } from "./diagnosis.js";
-import { BRIEF, type Inquiry } from "./inquiry.js";
 import { workloadOf } from "./pods.js";
 
 const ENDPOINT_SLICE = { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice" };
@@ -26,63 +26,63 @@ export interface Outage {
 /** `starting`: its pods are being replaced, and may yet answer. */
 export type Service = Outage | "up" | "starting" | "unknown";
 
-async function withoutPods(inquiry: Inquiry, service: Ref, matchLabels: Record<string, string>): Promise<Outage> {
+async function withoutPods(context: DoctorContext, service: Ref, matchLabels: Record<string, string>): Promise<Outage> {
   const keep = (deployment: KubeObject): boolean =>
     selectorMatches({ matchLabels }, stringMapAt(podTemplateOf(deployment), "metadata", "labels"));
-  const [server] = (await inquiry.list(DEPLOYMENT, { namespace: service.namespace, keep })) ?? [];
+  const [server] = (await context.list(DEPLOYMENT, { namespace: service.namespace, keep })) ?? [];
   const cause = `${fullNameOf(service)} selects no pod`;
   if (!server) return { cause, remedy: ["If it is still wanted, reinstall its server."] };
   return numberAt(server, "spec", "replicas") === 0
     ? {
         cause,
         evidence: `${nameOf(server)} is scaled to 0`,
-        remedy: ["Start its server:", inquiry.commands.on("scale", server, "--replicas=1")],
+        remedy: ["Start its server:", context.commands.on("scale", server, "--replicas=1")],
       }
-    : { cause, remedy: ["See why its server has no pod:", inquiry.commands.on("describe", server)] };
+    : { cause, remedy: ["See why its server has no pod:", context.commands.on("describe", server)] };
 }
 
-async function behindSelector(inquiry: Inquiry, ref: Ref, service: KubeObject): Promise<Service> {
+async function behindSelector(context: DoctorContext, ref: Ref, service: KubeObject): Promise<Service> {
   const matchLabels = stringMapAt(service, "spec", "selector");
-  const pods = await inquiry.list(POD, { namespace: ref.namespace, labels: { matchLabels }, keep: isAlive });
+  const pods = await context.list(POD, { namespace: ref.namespace, labels: { matchLabels }, keep: isAlive });
   if (!pods) return "unknown";
   const [pod] = pods;
-  if (!pod) return withoutPods(inquiry, ref, matchLabels);
+  if (!pod) return withoutPods(context, ref, matchLabels);
   if (pods.some(isReady) || booleanAt(service, "spec", "publishNotReadyAddresses")) return "up";
   const isInTransit = (each: KubeObject): boolean =>
-    !inquiry.hasOutlasted(each.metadata.deletionTimestamp ?? each.metadata.creationTimestamp, BRIEF, allowanceOf(each));
+    !context.hasOutlasted(each.metadata.deletionTimestamp ?? each.metadata.creationTimestamp, BRIEF, allowanceOf(each));
   if (pods.some(isInTransit)) return "starting";
   return {
     cause: `${fullNameOf(ref)} has no ready pod`,
-    evidence: `${nameOf(pod)}: ${podTrouble(pod) ?? "it is not ready"}`,
-    remedy: [`Mend its server, ${nameOf(workloadOf(pod))}:`, inquiry.commands.on("describe", pod)],
+    evidence: `${nameOf(pod)}: ${podProblem(pod) ?? "it is not ready"}`,
+    remedy: [`Fix its server, ${nameOf(workloadOf(pod))}:`, context.commands.on("describe", pod)],
   };
 }
 
-async function behindEndpoints(inquiry: Inquiry, ref: Ref): Promise<Service> {
+async function behindEndpoints(context: DoctorContext, ref: Ref): Promise<Service> {
   const labels = { matchLabels: { "kubernetes.io/service-name": ref.name } };
-  const slices = await inquiry.list(ENDPOINT_SLICE, { namespace: ref.namespace, labels });
+  const slices = await context.list(ENDPOINT_SLICE, { namespace: ref.namespace, labels });
   if (!slices) return "unknown";
   const endpoints = slices.flatMap((slice) => objectsAt(slice, "endpoints"));
   if (endpoints.some((endpoint) => booleanAt(endpoint, "conditions", "ready") !== false)) return "up";
-  const remedy = ["Give the Service a selector, or endpoints:", inquiry.commands.on("edit", ref)];
+  const remedy = ["Give the Service a selector, or endpoints:", context.commands.on("edit", ref)];
   return { cause: `${fullNameOf(ref)} has no ready endpoint`, remedy };
 }
 
-/** Judged from the API's objects. Pawl calls no webhook. */
-export function stateOf(inquiry: Inquiry, { namespace, name, port }: Backend): Promise<Service> {
-  return inquiry.once(`service ${namespace}/${name}:${port}`, async (): Promise<Service> => {
+/** Decided from the API's objects. Pawl calls no webhook. */
+export function stateOf(context: DoctorContext, { namespace, name, port }: Backend): Promise<Service> {
+  return context.once(`service ${namespace}/${name}:${port}`, async (): Promise<Service> => {
     const ref = { ...SERVICE, namespace, name };
-    const service = await inquiry.cluster.get(ref);
-    if (service instanceof ReadError) return inquiry.heard<Service>(fullNameOf(ref), service) ?? "unknown";
+    const service = await context.cluster.get(ref);
+    if (service instanceof ReadError) return context.received<Service>(fullNameOf(ref), service) ?? "unknown";
     if (!service)
       return { cause: `${fullNameOf(ref)} does not exist`, remedy: ["If it is still wanted, reinstall its server."] };
     if (stringAt(service, "spec", "type") === "ExternalName") return "up";
     if (!objectsAt(service, "spec", "ports").some((offered) => offered.port === port))
       return {
         cause: `${fullNameOf(ref)} has no port ${port}`,
-        remedy: ["Add the port:", inquiry.commands.on("edit", ref)],
+        remedy: ["Add the port:", context.commands.on("edit", ref)],
       };
     const hasSelector = Object.keys(stringMapAt(service, "spec", "selector")).length > 0;
-    return hasSelector ? behindSelector(inquiry, ref, service) : behindEndpoints(inquiry, ref);
+    return hasSelector ? behindSelector(context, ref, service) : behindEndpoints(context, ref);
   });
 }

@@ -2,8 +2,8 @@ import { type KubeObject, keyOf } from "../k8s/object.js";
 import { groupBy } from "../primitives/group-by.js";
 import { type JsonObject, numberAt, objectAt, stringAt } from "../primitives/json.js";
 import type { Severity } from "../release/finding.js";
+import type { DoctorContext } from "./context.js";
 import { MINUTE_MS, spanText } from "./durations.js";
-import type { Inquiry } from "./inquiry.js";
 import { timesText } from "./logs/reading.js";
 import { type ContainerRun, isCurrent, isRunning, lastExitOf, podsText, runsOf, workloadOf } from "./pods.js";
 
@@ -20,40 +20,40 @@ export interface Restarting {
 }
 
 /** A container that is up may be between two crashes, until it has lasted much longer than it did last time. */
-function mayEndAgain(inquiry: Inquiry, exit: JsonObject): boolean {
-  const ago = inquiry.since(stringAt(exit, "finishedAt"));
-  const lasted = inquiry.since(stringAt(exit, "startedAt")) - ago;
+function mayEndAgain(context: DoctorContext, exit: JsonObject): boolean {
+  const ago = context.since(stringAt(exit, "finishedAt"));
+  const lasted = context.since(stringAt(exit, "startedAt")) - ago;
   return lasted <= RECOVERED_AFTER_MS && ago <= 2 * lasted + MINUTE_MS / 2;
 }
 
-function severityOf(inquiry: Inquiry, run: ContainerRun): Severity | undefined {
+function severityOf(context: DoctorContext, run: ContainerRun): Severity | undefined {
   const exit = lastExitOf(run);
   const restarts = numberAt(run.status, "restartCount") ?? 0;
   const isMemoryKill = exit?.reason === "OOMKilled";
   if (stringAt(run.status, "state", "waiting", "reason") === "CrashLoopBackOff") return "error";
   if (!exit || (exit.exitCode === 0 && !isMemoryKill)) return undefined;
-  if (inquiry.since(stringAt(exit, "finishedAt")) > RECOVERED_AFTER_MS) return undefined;
+  if (context.since(stringAt(exit, "finishedAt")) > RECOVERED_AFTER_MS) return undefined;
   if (isMemoryKill) return restarts >= MANY_RESTARTS || run.status.ready !== true ? "error" : "warning";
   // A node that starts again ends every container once, and adds to counts that may be months old.
   if (exit.reason === "Unknown") return undefined;
   if (!isRunning(run)) return restarts > 0 && objectAt(run.status, "state", "terminated") ? "error" : undefined;
-  if (restarts < MANY_RESTARTS || !mayEndAgain(inquiry, exit)) return undefined;
+  if (restarts < MANY_RESTARTS || !mayEndAgain(context, exit)) return undefined;
   return run.status.ready === true ? "warning" : "error";
 }
 
-function evidenceOf(inquiry: Inquiry, run: ContainerRun, pods: [KubeObject, ...KubeObject[]]): string {
+function evidenceOf(context: DoctorContext, run: ContainerRun, pods: [KubeObject, ...KubeObject[]]): string {
   const restarts = numberAt(run.status, "restartCount") ?? 0;
   const ended = stringAt(lastExitOf(run), "finishedAt");
   const history = restarts > 0 ? `has restarted ${timesText(restarts)}` : "has not restarted yet";
-  return `${podsText(pods)} ${history}${ended ? `, and last ended ${spanText(inquiry.since(ended))} ago` : ""}`;
+  return `${podsText(pods)} ${history}${ended ? `, and last ended ${spanText(context.since(ended))} ago` : ""}`;
 }
 
-export async function restartingIn(inquiry: Inquiry): Promise<Restarting[]> {
-  const suspects = (await inquiry.pods())
+export async function restartingIn(context: DoctorContext): Promise<Restarting[]> {
+  const suspects = (await context.pods())
     .filter(isCurrent)
     .flatMap(runsOf)
     .flatMap((run) => {
-      const severity = severityOf(inquiry, run);
+      const severity = severityOf(context, run);
       return severity ? [{ run, severity, isMemoryKill: lastExitOf(run)?.reason === "OOMKilled" }] : [];
     })
     .sort((a, b) => a.severity.localeCompare(b.severity));
@@ -63,6 +63,6 @@ export async function restartingIn(inquiry: Inquiry): Promise<Restarting[]> {
   );
   return [...groups.values()].map(([worst, ...others]) => ({
     ...worst,
-    evidence: evidenceOf(inquiry, worst.run, [worst.run.pod, ...others.map(({ run }) => run.pod)]),
+    evidence: evidenceOf(context, worst.run, [worst.run.pod, ...others.map(({ run }) => run.pod)]),
   }));
 }

@@ -1,16 +1,16 @@
 import { revisionOf } from "../health/wait-cycle.js";
 import { nameOf, type Ref } from "../k8s/object.js";
+import type { DoctorContext } from "./context.js";
 import type { RemedyLine } from "./diagnosis.js";
-import type { Inquiry } from "./inquiry.js";
 import { controllerOf } from "./pods.js";
 
 const GO_BACK = "If an upgrade brought this, and it migrated no data, go back:";
 
 /** How to undo a workload's last change, with the tool that made it. */
-export async function wayBack(inquiry: Inquiry, ref: Ref): Promise<RemedyLine[]> {
-  const workload = await inquiry.peek(ref);
+export async function wayBack(context: DoctorContext, ref: Ref): Promise<RemedyLine[]> {
+  const workload = await context.peek(ref);
   if (!workload || revisionOf(workload) < 2 || controllerOf(workload)) return [];
-  const { commands, installers } = inquiry;
+  const { commands, installers } = context;
   const installer = installers.of(workload);
   const rollback = installers.traits(installer).rollback?.(commands, installer);
   if (rollback) return [GO_BACK, rollback];
@@ -18,10 +18,10 @@ export async function wayBack(inquiry: Inquiry, ref: Ref): Promise<RemedyLine[]>
 }
 
 /** Where a change by hand has to be repeated if it is to last. */
-export async function lastingPlace(inquiry: Inquiry, ref: Ref): Promise<RemedyLine[]> {
-  const workload = await inquiry.peek(ref);
+export async function lastingPlace(context: DoctorContext, ref: Ref): Promise<RemedyLine[]> {
+  const workload = await context.peek(ref);
   if (!workload) return [];
-  const { installers } = inquiry;
+  const { installers } = context;
   const [owner, installer] = [controllerOf(workload), installers.of(workload)];
   const { settingsAdvice } = installers.traits(installer);
   if (settingsAdvice) return [settingsAdvice];

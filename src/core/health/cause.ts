@@ -53,7 +53,7 @@ function describeExit(terminated: JsonObject): string {
 /** The states that every healthy pod passes through. */
 const STARTING = new Set(["ContainerCreating", "PodInitializing", ""]);
 
-function containerTrouble(status: JsonObject): string | undefined {
+function containerProblem(status: JsonObject): string | undefined {
   const container = `container ${stringAt(status, "name")}`;
   const terminated = objectAt(status, "state", "terminated");
   const lastExit = objectAt(status, "lastState", "terminated");
@@ -66,7 +66,7 @@ function containerTrouble(status: JsonObject): string | undefined {
   return lastExit && status.ready !== true ? `${container} was restarted: it ${describeExit(lastExit)}` : undefined;
 }
 
-export function podTrouble(pod: KubeObject, events: readonly KubeObject[] = []): string | undefined {
+export function podProblem(pod: KubeObject, events: readonly KubeObject[] = []): string | undefined {
   const unplaced = conditionOf(pod, "PodScheduled", "False");
   if (unplaced) return explain(unplaced);
   // When a node ends a pod, how its containers exited is only the effect.
@@ -79,7 +79,7 @@ export function podTrouble(pod: KubeObject, events: readonly KubeObject[] = []):
     ...objectsAt(pod, "status", "initContainerStatuses"),
     ...objectsAt(pod, "status", "containerStatuses"),
   ];
-  const inContainer = statuses.map(containerTrouble).find((trouble) => trouble !== undefined);
+  const inContainer = statuses.map(containerProblem).find((problem) => problem !== undefined);
   const unready = statuses.find((status) => objectAt(status, "state", "running") && status.ready !== true);
   const running = unready && `container ${stringAt(unready, "name")} runs but is not ready`;
   return inContainer ?? ([running, latestWarning(pod, events)].filter(Boolean).join(": ") || undefined);
@@ -100,11 +100,11 @@ function suspectsAmong(pods: readonly KubeObject[], owner: KubeObject): KubeObje
 
 /** The deepest visible reason why an object is not healthy: a container's state, a pod's, or else an event. */
 export function deepestCause(object: KubeObject, { pods = [], events = [] }: Evidence): string | undefined {
-  if (isKind(object, POD)) return podTrouble(object, events);
+  if (isKind(object, POD)) return podProblem(object, events);
   const suspects = suspectsAmong(pods, object);
   for (const pod of suspects) {
-    const trouble = podTrouble(pod, events);
-    if (trouble) return `${nameOf(pod)}: ${trouble}`;
+    const problem = podProblem(pod, events);
+    if (problem) return `${nameOf(pod)}: ${problem}`;
   }
   if (suspects[0]) return `${nameOf(suspects[0])} is ${phaseOf(suspects[0])}`;
   const stopping = pods.find(isStopping);

@@ -4,20 +4,20 @@ import type { KubeObject } from "../k8s/object.js";
 import { type Evidence, HEALTHY, type Health, waiting } from "./health.js";
 
 /** Why an operator is unavailable or degraded, in its own words. Undefined if it is neither. */
-export function troubleOf(operator: KubeObject): string | undefined {
+export function problemOf(operator: KubeObject): string | undefined {
   const [available, degraded] = [conditionOf(operator, "Available"), conditionOf(operator, "Degraded", "True")];
-  const troubles = [
+  const problems = [
     ...(available ? [] : ["it has not reported that it is available"]),
     ...(available && available.status !== "True" ? [describeCondition(available)] : []),
     ...(degraded ? [describeCondition(degraded)] : []),
   ];
-  return troubles.join(", and ") || undefined;
+  return problems.join(", and ") || undefined;
 }
 
 /** Progressing does not count, since an operator also sets it for work that has nothing to do with an update. */
 export function clusterOperatorHealth(operator: KubeObject, { baseline }: Evidence): Health {
-  const trouble = troubleOf(operator);
-  if (trouble) return waiting(trouble);
+  const problem = problemOf(operator);
+  if (problem) return waiting(problem);
   const reported = reportedVersions(operator);
   // An operator that replaces its whole object loses the annotation.
   const expected = expectedVersions(operator) ?? (baseline && expectedVersions(baseline)) ?? [];

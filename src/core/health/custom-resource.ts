@@ -18,7 +18,7 @@ const SUMMARIES = [
   "Synced",
   "Accepted",
 ];
-const TROUBLES = ["Degraded", "Failure", "Failed", "Error", "Reconciling"];
+const PROBLEMS = ["Degraded", "Failure", "Failed", "Error", "Reconciling"];
 
 function silent(reason: string): Health {
   return { state: "unknown", reason, mayReport: true };
@@ -38,7 +38,7 @@ export function customResourceHealth(resource: KubeObject): Health {
   const first = (types: readonly string[], status?: string): ObservedCondition | undefined =>
     types.flatMap((type) => conditions.filter((c) => c.type === type && (!status || c.status === status)))[0];
   const summary = first(SUMMARIES);
-  const verdict = first(["Stalled", ...TROUBLES], "True") ?? summary;
+  const verdict = first(["Stalled", ...PROBLEMS], "True") ?? summary;
   const generations = [numberAt(resource, "status", "observedGeneration"), verdict?.observedGeneration].filter(
     // Zero is a field that the operator declares and never sets.
     (generation): generation is number => generation !== undefined && generation > 0,

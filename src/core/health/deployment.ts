@@ -34,7 +34,7 @@ export function deploymentHealth(deployment: KubeObject, { pods = [], baseline }
   }
   const refusal = conditionOf(deployment, "ReplicaFailure", "True");
   const reason = refusal ? `${lacking}: ${refusal.message}` : lacking;
-  // A deadline that was missed before this wait began is an earlier attempt's, and its cause may be mended.
+  // A deadline that was missed before this wait began is an earlier attempt's, and its cause may be fixed.
   const missedAt = deadlineMissedAt(deployment);
   const missedNow = missedAt !== undefined && missedAt !== deadlineMissedAt(baseline);
   return missedNow ? failed(`past its progress deadline with ${reason}`) : waiting(reason);

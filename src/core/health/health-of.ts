@@ -4,7 +4,6 @@ import { shortened } from "../primitives/wording.js";
 import { apiServiceHealth } from "./api-service.js";
 import { autoscalerHealth } from "./autoscaler.js";
 import { deepestCause } from "./cause.js";
-import { claimHealth } from "./claim.js";
 import { clusterOperatorHealth } from "./cluster-operator.js";
 import { crdHealth } from "./crd.js";
 import { customResourceHealth } from "./custom-resource.js";
@@ -15,6 +14,7 @@ import { type Evidence, HEALTHY, type Health, waiting } from "./health.js";
 import { jobHealth } from "./job.js";
 import { ingressHealth, serviceHealth } from "./load-balancer.js";
 import { mayBelongTo, podHealth } from "./pod.js";
+import { pvcHealth } from "./pvc.js";
 import { replicaSetHealth } from "./replica-set.js";
 import { statefulSetHealth } from "./stateful-set.js";
 import { staleStatus } from "./status.js";
@@ -34,7 +34,7 @@ const RULES: Record<string, HealthRule> = {
   "Ingress.networking.k8s.io": ingressHealth,
   "Job.batch": jobHealth,
   PersistentVolume: volumeHealth,
-  PersistentVolumeClaim: claimHealth,
+  PersistentVolumeClaim: pvcHealth,
   Pod: podHealth,
   "PodDisruptionBudget.policy": (budget) => staleStatus(budget) ?? HEALTHY,
   "ReplicaSet.apps": replicaSetHealth,
@@ -43,7 +43,7 @@ const RULES: Record<string, HealthRule> = {
   "StatefulSet.apps": statefulSetHealth,
 };
 
-const LONGEST_REASON = 600;
+const MAX_REASON_LENGTH = 600;
 
 /** The other built-in kinds are data: once stored, they are all that they can be. */
 function ruleFor(type: TypeRef): HealthRule {
@@ -58,5 +58,5 @@ export function healthOf(object: KubeObject, given: Evidence = {}): Health {
   if (health.state === "healthy") return health;
   const cause = health.state === "unknown" ? undefined : deepestCause(object, evidence);
   const reason = cause && !health.reason.includes(cause) ? `${health.reason}; ${cause}` : health.reason;
-  return { ...health, reason: shortened(reason.replace(/\s+/g, " ").trim(), LONGEST_REASON) };
+  return { ...health, reason: shortened(reason.replace(/\s+/g, " ").trim(), MAX_REASON_LENGTH) };
 }

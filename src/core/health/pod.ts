@@ -4,7 +4,7 @@ import { numberAt, stringAt } from "../primitives/json.js";
 import { failed, HEALTHY, type Health, waiting } from "./health.js";
 import { staleStatus } from "./status.js";
 
-const LONGEST_NAME = 253;
+const MAX_NAME_LENGTH = 253;
 
 export function phaseOf(object: KubeObject): string {
   return stringAt(object, "status", "phase") ?? "Pending";
@@ -27,7 +27,7 @@ export function mayBelongTo(workload: KubeObject, pod: KubeObject): boolean {
   if (workload.kind !== "Deployment") return owner.kind === workload.kind && owner.name === name;
   // A ReplicaSet is named after its Deployment, cut short if need be, and then a hash.
   const stem = owner.name.replace(/-[^-]*$/, "");
-  const wasCut = owner.name.length === LONGEST_NAME && name?.startsWith(stem);
+  const wasCut = owner.name.length === MAX_NAME_LENGTH && name?.startsWith(stem);
   return owner.kind === "ReplicaSet" && (stem === name || wasCut === true);
 }
 

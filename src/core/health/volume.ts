@@ -8,7 +8,7 @@ export function volumeHealth(volume: KubeObject): Health {
     case "Pending":
       return waiting("not yet Available");
     case "Released":
-      return unknown("its claim is gone, and no other can bind it");
+      return unknown("its PVC is gone, and no other can bind it");
     case "Failed":
       return failed(stringAt(volume, "status", "message") ?? "it could not be reclaimed");
     default:

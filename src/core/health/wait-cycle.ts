@@ -160,7 +160,7 @@ function obstacleIn(complaint: string, newPod: KubeObject, oldPod: KubeObject): 
   if (complaint.includes("anti-affinity") && (repels(newPod, oldPod) || repels(oldPod, newPod)))
     return "keeps it away by anti-affinity";
   const claim = claimsOf(newPod).find((candidate) => claimsOf(oldPod).includes(candidate));
-  return claim && complaint.includes("ReadWriteOncePod") ? `holds the claim ${claim}` : undefined;
+  return claim && complaint.includes("ReadWriteOncePod") ? `holds the PVC ${claim}` : undefined;
 }
 
 function placementCycle(newPod: KubeObject, oldPod: KubeObject, { now }: Scene): WaitCycle | undefined {

@@ -20,7 +20,7 @@ const HOST = /^(?:[a-z\d](?:[a-z\d.-]*[a-z\d])?|\[[\da-f:]+\])(?::\d{1,5})?$/;
 const PATH_PART = /^[a-z\d]+(?:(?:[._]|__|-+)[a-z\d]+)*$/;
 const TAG = /^\w[\w.-]{0,127}$/;
 const DIGEST = /^(?:sha256:[\da-f]{64}|sha512:[\da-f]{128})$/;
-const LONGEST_NAME = 255;
+const MAX_NAME_LENGTH = 255;
 
 export function isDigest(text: string): boolean {
   return DIGEST.test(text);
@@ -40,7 +40,7 @@ function read(text: string): ImageRef | string {
   const colon = tagged.lastIndexOf(":");
   const [name, tag] = colon > tagged.lastIndexOf("/") ? [tagged.slice(0, colon), tagged.slice(colon + 1)] : [tagged];
   const [registry, repository] = splitRegistry(name);
-  if (name.length > LONGEST_NAME) return `its name is longer than ${LONGEST_NAME} characters`;
+  if (name.length > MAX_NAME_LENGTH) return `its name is longer than ${MAX_NAME_LENGTH} characters`;
   if (!HOST.test(registry) || !URL.canParse(`https://${registry}`)) return "its registry is not a host name";
   if (!repository.split("/").every((part) => PATH_PART.test(part))) {
     return "a repository is lower-case letters and digits, joined by . _ - or /";

@@ -35,13 +35,13 @@ export function withoutMalformedFields(object: KubeObject, fields: readonly Malf
   // Deepest first, since removing a list's item moves the items after it.
   return [...fields]
     .sort((a, b) => b.path.length - a.path.length)
-    .reduce((mended, field) => {
-      if (field.problem === "unknown") return withoutValueAt(mended, field.path);
-      if (field.problem === "mistyped") return mended;
-      const list = listAt(mended, ...field.path);
+    .reduce((fixed, field) => {
+      if (field.problem === "unknown") return withoutValueAt(fixed, field.path);
+      if (field.problem === "mistyped") return fixed;
+      const list = listAt(fixed, ...field.path);
       const shadowed = new Set(itemsPicked(list, field.key).slice(0, -1));
       return withValueAt(
-        mended,
+        fixed,
         field.path,
         list.filter((_, index) => !shadowed.has(index)),
       );

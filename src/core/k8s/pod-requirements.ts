@@ -1,5 +1,5 @@
 import { booleanAt, type JsonObject, objectAt, objectsAt, stringAt, valueAt } from "../primitives/json.js";
-import { CLAIM, CONFIG_MAP, isKind, SECRET } from "./kinds.js";
+import { CONFIG_MAP, isKind, PVC, SECRET } from "./kinds.js";
 import type { KubeObject, Ref, TypeRef } from "./object.js";
 import { containersOf } from "./workload.js";
 
@@ -27,8 +27,8 @@ function needsOfVolume(volume: JsonObject, pod: KubeObject): Need[] {
   return [
     ...needOf(SECRET, objectAt(volume, "secret"), "secretName"),
     ...needOf(CONFIG_MAP, objectAt(volume, "configMap")),
-    ...needOf(CLAIM, objectAt(volume, "persistentVolumeClaim"), "claimName"),
-    ...needOf(CLAIM, ephemeral),
+    ...needOf(PVC, objectAt(volume, "persistentVolumeClaim"), "claimName"),
+    ...needOf(PVC, ephemeral),
     ...objectsAt(volume, "projected", "sources").flatMap((source) => [
       ...needOf(SECRET, objectAt(source, "secret")),
       ...needOf(CONFIG_MAP, objectAt(source, "configMap")),
@@ -62,8 +62,8 @@ export function requirementsOf(pod: KubeObject): Requirement[] {
   return [
     ...objectsAt(pod, "spec", "volumes").flatMap((volume) => {
       const isMounted = mounts.some((mount) => mount.name === volume.name);
-      // The scheduler waits for a claim whether it is mounted or not.
-      const needs = needsOfVolume(volume, pod).filter((need) => isMounted || need.type === CLAIM);
+      // The scheduler waits for a PVC whether it is mounted or not.
+      const needs = needsOfVolume(volume, pod).filter((need) => isMounted || need.type === PVC);
       return required(needs, { volume: stringAt(volume, "name") ?? "" });
     }),
     ...containers.flatMap((one) => required(needsOfContainer(one), { container: stringAt(one, "name") ?? "" })),
@@ -74,7 +74,7 @@ export function requirementsOf(pod: KubeObject): Requirement[] {
 export function shortfallOf({ ref, keys }: Requirement, object: KubeObject | undefined): string | undefined {
   const named = `${ref.kind.toLowerCase()} "${ref.name}"`;
   if (!object) return `${named} not found`;
-  if (isKind(ref, CLAIM)) return stringAt(object, "status", "phase") === "Bound" ? undefined : `${named} is not bound`;
+  if (isKind(ref, PVC)) return stringAt(object, "status", "phase") === "Bound" ? undefined : `${named} is not bound`;
   const absent = keys.find((key) => (valueAt(object, "data", key) ?? valueAt(object, "binaryData", key)) === undefined);
   return absent && `couldn't find key ${absent} in ${ref.kind} ${ref.namespace}/${ref.name}`;
 }

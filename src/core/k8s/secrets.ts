@@ -78,7 +78,7 @@ function spellingsOf(value: string): string[] {
 }
 
 /** Within a long match, another value is looked for only this near its end. */
-const LONGEST_OVERLAP = 256;
+const MAX_OVERLAP_LENGTH = 256;
 
 /** A value that `publicText` holds is left. The search is built on first use, since many runs scrub nothing. */
 function scrubberOf(valuesToHide: () => string[], publicText: () => string = () => ""): Scrubber {
@@ -97,7 +97,7 @@ function scrubberOf(valuesToHide: () => string[], publicText: () => string = () 
       if (at >= end) [result, start] = [result + flush() + text.slice(end, at), at];
       end = Math.max(end, at + value.length);
     };
-    for (; at < text.length; at = Math.max(at + 1, end - LONGEST_OVERLAP)) search.matchAt(text, at, onMatch);
+    for (; at < text.length; at = Math.max(at + 1, end - MAX_OVERLAP_LENGTH)) search.matchAt(text, at, onMatch);
     return result + flush() + text.slice(end);
   };
 }

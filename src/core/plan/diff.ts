@@ -114,8 +114,8 @@ function fieldChanges(
 
 const WRITING: ReadonlySet<Step["action"]> = new Set(["create", "update", "unchanged", "widen", "trim", "run-hook"]);
 
-/** Pawl makes the home Namespace before the first step, even if the release does not ship it. */
-function homeCreation(facts: Facts): ObjectChange[] {
+/** Pawl makes the release namespace before the first step, even if the release does not ship it. */
+function namespaceCreation(facts: Facts): ObjectChange[] {
   const object = { ...NAMESPACE, name: facts.id.namespace };
   const mayExist = isOffline(facts) || facts.live.has(keyOf(object)) || facts.unreadable.has(keyOf(object));
   return mayExist ? [] : [{ object, change: "create", fields: [], yielded: [] }];
@@ -144,5 +144,7 @@ export function changesOf(plan: Plan, release: Release, facts: Facts, options: D
     const change = removed.has(key) ? "recreate" : "update";
     return [{ object, change, fields: fieldChanges(live, manifest.object, dryRun, scrub), yielded }];
   });
-  return [...new Map([...homeCreation(facts), ...changes].map((change) => [keyOf(change.object), change])).values()];
+  return [
+    ...new Map([...namespaceCreation(facts), ...changes].map((change) => [keyOf(change.object), change])).values(),
+  ];
 }

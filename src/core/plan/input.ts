@@ -17,7 +17,7 @@ export interface Migration {
   edits: Edit[];
 }
 
-/** What `--repair` is to mend. */
+/** What `--repair` is to fix. */
 export interface Repairs {
   /** Objects to delete and make anew. */
   recreate: ReadonlySet<ObjectKey>;
@@ -38,7 +38,7 @@ export interface PlanInput {
   release: Release;
   facts: Facts;
   operation: Operation;
-  /** False where only drift is mended, which is no occasion for hooks. */
+  /** False where only drift is corrected, which is no occasion for hooks. */
   runsHooks: boolean;
   /** Present with `--adopt`. */
   adoption?: { helmRecords: readonly HelmRecord[] };

@@ -1,11 +1,11 @@
 import { expires, isMigration, migrationOccasion, runsOnce } from "../k8s/jobs.js";
 import { keyOf, type ObjectKey, refOf } from "../k8s/object.js";
 import { digestOf } from "../primitives/digest.js";
-import { departuresOf } from "../release/departures.js";
 import type { Wait } from "../release/events.js";
 import type { Facts } from "../release/facts.js";
 import type { Inventory } from "../release/inventory.js";
 import { belongsTo } from "../release/ownership/labels.js";
+import { pruneCandidatesOf } from "../release/prune-candidates.js";
 import type { Plan, Step } from "../release/step.js";
 
 function keysOf(steps: readonly Step[], ...actions: Step["action"][]): Set<string> {
@@ -14,8 +14,8 @@ function keysOf(steps: readonly Step[], ...actions: Step["action"][]): Set<strin
 
 /** What left the release and stays in the cluster. */
 export function keptBy({ objects, payload }: Plan, facts: Facts): Wait[] {
-  return departuresOf({ manifests: objects, payload }, facts).flatMap((departure) =>
-    "why" in departure ? { object: departure.entry.ref, reason: departure.why } : [],
+  return pruneCandidatesOf({ manifests: objects, payload }, facts).flatMap((candidate) =>
+    "why" in candidate ? { object: candidate.entry.ref, reason: candidate.why } : [],
   );
 }
 
@@ -47,7 +47,7 @@ export function intendedInventory(plan: Plan, remaining: readonly Step[], facts:
   const inventory: Inventory = new Map(
     [...facts.inventory].filter(([key]) => staying.has(key) || facts.unreadable.has(key)),
   );
-  for (const { entry, fate } of departuresOf({ manifests: plan.objects, payload: plan.payload }, facts)) {
+  for (const { entry, fate } of pruneCandidatesOf({ manifests: plan.objects, payload: plan.payload }, facts)) {
     if (fate !== "forget")
       inventory.set(keyOf(entry.ref), { ...entry, verified: undefined, kept: fate === "keep" || undefined });
   }

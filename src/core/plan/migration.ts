@@ -32,7 +32,7 @@ export function pauseFor(migrations: readonly Migration[], facts: Facts): Pause 
   };
 }
 
-/** Only a Deployment can be scaled to nothing at no risk: a StatefulSet may delete its claims as it shrinks. */
+/** Only a Deployment can be scaled to nothing at no risk: a StatefulSet may delete its PVCs as it shrinks. */
 export function stopsByScaling(workload: KubeObject): boolean {
   return isKind(workload, DEPLOYMENT);
 }

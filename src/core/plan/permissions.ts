@@ -16,8 +16,8 @@ import type { Facts } from "../release/facts.js";
 import type { Probe, Task } from "../release/step.js";
 
 function subjectKey(subject: Record<string, unknown>, binding: KubeObject): string {
-  const home = subject.kind === "ServiceAccount" ? subject.namespace || binding.metadata.namespace : "";
-  return JSON.stringify([subject.kind, home, subject.name]);
+  const releaseNamespace = subject.kind === "ServiceAccount" ? subject.namespace || binding.metadata.namespace : "";
+  return JSON.stringify([subject.kind, releaseNamespace, subject.name]);
 }
 
 /** The rules or subjects that the new version drops, and that the old one may need for as long as it runs. */

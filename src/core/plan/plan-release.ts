@@ -5,9 +5,9 @@ import { type KubeObject, keyOf, refOf } from "../k8s/object.js";
 import { isWorkload } from "../k8s/workload.js";
 import { groupBy } from "../primitives/group-by.js";
 import { backendsOf } from "../release/backends.js";
-import { departuresOf } from "../release/departures.js";
 import { belongsTo } from "../release/ownership/labels.js";
 import type { PayloadInfo } from "../release/payload.js";
+import { pruneCandidatesOf } from "../release/prune-candidates.js";
 import type { Manifest } from "../release/release.js";
 import { holdsData } from "../release/retention.js";
 import type { Plan, PlannedObject, Task } from "../release/step.js";
@@ -91,12 +91,12 @@ class Planner {
       if (task) items.push(itemOf(deletion, [task]));
       removals.delete(keyOf(deletion.object));
     }
-    addRunLevels(this.#graph, items, operation === "install" ? "install" : runsHooks ? "upgrade" : "mend");
+    addRunLevels(this.#graph, items, operation === "install" ? "install" : runsHooks ? "upgrade" : "correct-drift");
     this.#graph.stage("withdrawn marks", [...removals.values()]);
   }
 
   #removals(): Removal[] {
-    return departuresOf(this.#input.release, this.#input.facts).flatMap(({ live, fate }) =>
+    return pruneCandidatesOf(this.#input.release, this.#input.facts).flatMap(({ live, fate }) =>
       fate === "delete" || fate === "unshare"
         ? [{ live, stage: this.#stageOf(live), task: { action: fate, object: refOf(live) } }]
         : [],

@@ -1,6 +1,6 @@
 import { crdShape } from "../k8s/crd.js";
 import { asksToBeKept } from "../k8s/hooks.js";
-import { CLAIM, CRD, isBuiltIn, isKind, NAMESPACE, VOLUME } from "../k8s/kinds.js";
+import { CRD, isBuiltIn, isKind, NAMESPACE, PVC, VOLUME } from "../k8s/kinds.js";
 import { groupKindOf, type KubeObject, keyOf, nameOf, type ObjectKey, refOf } from "../k8s/object.js";
 import { listed } from "../primitives/wording.js";
 import { namesBeside, reasonsToKeepSecrets } from "../release/effects/findings.js";
@@ -8,8 +8,8 @@ import type { Wait } from "../release/events.js";
 import type { Finding } from "../release/finding.js";
 import { whyNotOwn } from "../release/inventory.js";
 import { belongsTo } from "../release/ownership/labels.js";
-import type { DataChoice, Remains } from "../release/remains.js";
 import type { Plan, Task } from "../release/step.js";
+import type { DataChoice, UninstallFacts } from "../release/uninstall-facts.js";
 import { neededSecretTasks, reclaimTasks } from "./marks.js";
 import { stopsByScaling } from "./migration.js";
 import { addRemovals, type Removal, WORKLOADS_AND_SUPPORT } from "./removal.js";
@@ -23,7 +23,10 @@ export interface UninstallPlan extends Plan {
 }
 
 /** The objects that stay because of what their deletion would do. */
-function reasonsToAvert({ effects, shippedOwners }: Remains, data: DataChoice | undefined): Map<ObjectKey, string> {
+function reasonsToAvert(
+  { effects, shippedOwners }: UninstallFacts,
+  data: DataChoice | undefined,
+): Map<ObjectKey, string> {
   const reasons = reasonsToKeepSecrets(effects);
   for (const { object, claims } of data === "delete" ? [] : shippedOwners)
     reasons.set(keyOf(object), `deleting it would delete ${listed(claims.map(nameOf))}`);
@@ -34,22 +37,22 @@ function reasonsToAvert({ effects, shippedOwners }: Remains, data: DataChoice | 
 }
 
 class UninstallPlanner {
-  readonly #remains: Remains;
+  readonly #facts: UninstallFacts;
   readonly #data: DataChoice | undefined;
   readonly #kept = new Map<ObjectKey, Wait>();
   readonly #averted: Map<ObjectKey, string>;
 
-  constructor(remains: Remains, data: DataChoice | undefined) {
-    this.#remains = remains;
+  constructor(facts: UninstallFacts, data: DataChoice | undefined) {
+    this.#facts = facts;
     this.#data = data;
-    this.#averted = reasonsToAvert(remains, data);
+    this.#averted = reasonsToAvert(facts, data);
   }
 
   plan(): UninstallPlan {
-    const { runTimeExtensions, operandClaims } = this.#remains;
+    const { runTimeExtensions, operandClaims } = this.#facts;
     const withData = this.#data === "delete";
-    for (const live of this.#remains.belongings) if (!isBuiltIn(live)) this.#keep(live, "its owner stays");
-    for (const { object } of withData ? [] : this.#remains.foreign) this.#keep(object, "the release did not ship it");
+    for (const live of this.#facts.belongings) if (!isBuiltIn(live)) this.#keep(live, "its owner stays");
+    for (const { object } of withData ? [] : this.#facts.foreign) this.#keep(object, "the release did not ship it");
     const removals = this.#removals();
     const dependent = (live: KubeObject): Task => ({
       action: "delete-dependent",
@@ -58,8 +61,8 @@ class UninstallPlanner {
     });
     const graph = new StepGraph();
     const detachments = this.#detachingTasks(removals);
-    graph.stage("restored objects", reclaimTasks(this.#remains));
-    graph.stage("needed Secrets", neededSecretTasks(this.#remains.effects));
+    graph.stage("restored objects", reclaimTasks(this.#facts));
+    graph.stage("needed Secrets", neededSecretTasks(this.#facts.effects));
     graph.stage("kept objects", detachments);
     addRemovals(graph, removals, ["custom resources"]);
     graph.stage("remaining custom resources", [
@@ -79,16 +82,16 @@ class UninstallPlanner {
     );
     graph.stage("kept objects", detachments);
     addRemovals(graph, removals, WORKLOADS_AND_SUPPORT);
-    graph.stage("claims and Leases", [...(withData ? operandClaims : []), ...this.#remains.leases].map(dependent));
+    graph.stage("PVCs and Leases", [...(withData ? operandClaims : []), ...this.#facts.leases].map(dependent));
     for (const claim of withData ? [] : operandClaims) this.#keep(claim, "it holds data; --delete-data deletes it");
     addRemovals(graph, removals, ["definitions", "namespaces"]);
     graph.stage("verification", [{ action: "verify-absence" }]);
-    const findings = uninstallFindings(this.#remains, this.#data, new Set(this.#kept.keys()));
+    const findings = uninstallFindings(this.#facts, this.#data, new Set(this.#kept.keys()));
     return { objects: [], steps: graph.steps, findings, kept: [...this.#kept.values()] };
   }
 
   #removals(): Removal[] {
-    const { live: objects, inventory, id } = this.#remains;
+    const { live: objects, inventory, id } = this.#facts;
     const stageOf = stageRule([...objects.values()]);
     // A CRD stays for the objects that stay, so its fate is settled after theirs.
     const ordered = [...objects.values()].sort((a, b) => Number(isKind(a, CRD)) - Number(isKind(b, CRD)));
@@ -101,7 +104,7 @@ class UninstallPlanner {
         if (isKind(live, CRD)) this.#keep(live, "another release made it");
         return [{ live, stage, task: { action: "unshare", object } }];
       }
-      const why = whyNotOwn(live, id, this.#remains.installers) ?? this.#reasonToKeep(live);
+      const why = whyNotOwn(live, id, this.#facts.installers) ?? this.#reasonToKeep(live);
       if (why !== undefined) this.#keep(live, why);
       return why === undefined
         ? [{ live, stage, task: { action: "delete", object, withData: this.#data === "delete" } }]
@@ -113,8 +116,8 @@ class UninstallPlanner {
   #emptyingTasks(removals: readonly Removal[]): Task[] {
     const going = new Set(removals.flatMap(({ live, task }) => (task.action === "delete" ? keyOf(live) : [])));
     const withData = this.#data === "delete";
-    const holders = new Set(withData ? this.#remains.foreign.map(({ crd }) => crd) : []);
-    return [...this.#remains.live.values()]
+    const holders = new Set(withData ? this.#facts.foreign.map(({ crd }) => crd) : []);
+    return [...this.#facts.live.values()]
       .filter((live) => isKind(live, CRD) && !this.#isInUse(live))
       .filter((crd) => going.has(keyOf(crd)) || holders.has(crd.metadata.name))
       .map((crd) => ({ action: withData ? "delete-resources" : "await-no-resources", object: refOf(crd) }));
@@ -122,13 +125,13 @@ class UninstallPlanner {
 
   /** A shared CRD is not emptied, so these go one by one, while their operator still runs. */
   #doomedOfSharedCrds(): KubeObject[] {
-    const { foreign, usedByOthers } = this.#remains;
+    const { foreign, usedByOthers } = this.#facts;
     if (this.#data !== "delete") return [];
     return foreign.filter(({ crd: name }) => usedByOthers.has(keyOf({ ...CRD, name }))).map(({ object }) => object);
   }
 
   #doomedUids(removals: readonly Removal[]): Set<string | undefined> {
-    const foreign = this.#data === "delete" ? this.#remains.foreign.map(({ object }) => object) : [];
+    const foreign = this.#data === "delete" ? this.#facts.foreign.map(({ object }) => object) : [];
     const own = removals.filter(({ task }) => task.action === "delete").map(({ live }) => live);
     return new Set([...own, ...foreign].map(({ metadata }) => metadata.uid));
   }
@@ -141,7 +144,7 @@ class UninstallPlanner {
       !this.#kept.has(keyOf(child)) &&
       (child.metadata.ownerReferences ?? []).every(({ uid }) => doomed.has(uid));
     // A child may be a custom resource with children of its own.
-    for (let orphans: KubeObject[]; (orphans = this.#remains.children.filter(isOrphaned)).length > 0; ) {
+    for (let orphans: KubeObject[]; (orphans = this.#facts.children.filter(isOrphaned)).length > 0; ) {
       for (const orphan of orphans) {
         doomed.add(orphan.metadata.uid);
         tasks.push({ action: "collect", object: refOf(orphan), uid: orphan.metadata.uid ?? "" });
@@ -153,7 +156,7 @@ class UninstallPlanner {
   /** An operator often makes a default resource, with its own Deployment as the owner. */
   #detachingTasks(removals: readonly Removal[]): Task[] {
     const doomed = this.#doomedUids(removals);
-    const known = [...this.#remains.live.values(), ...this.#remains.foreign.map(({ object }) => object)];
+    const known = [...this.#facts.live.values(), ...this.#facts.foreign.map(({ object }) => object)];
     return known.flatMap((live): Task[] => {
       const owners = (live.metadata.ownerReferences ?? []).map(({ uid }) => uid).filter((uid) => doomed.has(uid));
       return this.#kept.has(keyOf(live)) && owners.length > 0
@@ -163,14 +166,14 @@ class UninstallPlanner {
   }
 
   #isInUse(crd: KubeObject): boolean {
-    return this.#remains.usedByOthers.has(keyOf(crd));
+    return this.#facts.usedByOthers.has(keyOf(crd));
   }
 
   #reasonToKeep(live: KubeObject): string | undefined {
     if (asksToBeKept(live, "delete")) return "its annotation asks that it be kept";
     const averted = this.#averted.get(keyOf(live));
     if (isKind(live, CRD)) return this.#isInUse(live) ? undefined : (this.#reasonToKeepCrd(live) ?? averted);
-    if (this.#data !== "delete" && isKind(live, CLAIM, VOLUME)) return "it holds data; --delete-data deletes it";
+    if (this.#data !== "delete" && isKind(live, PVC, VOLUME)) return "it holds data; --delete-data deletes it";
     return averted;
   }
 
@@ -186,6 +189,6 @@ class UninstallPlanner {
 }
 
 /** The steps that remove a release. With an error among the findings, they must not run. */
-export function planUninstall(remains: Remains, data: DataChoice | undefined): UninstallPlan {
-  return new UninstallPlanner(remains, data).plan();
+export function planUninstall(facts: UninstallFacts, data: DataChoice | undefined): UninstallPlan {
+  return new UninstallPlanner(facts, data).plan();
 }

@@ -1,4 +1,4 @@
-import { CLAIM, isKind, STATEFUL_SET } from "../k8s/kinds.js";
+import { isKind, PVC, STATEFUL_SET } from "../k8s/kinds.js";
 import { selectorMatches } from "../k8s/label-selector.js";
 import { type KubeObject, keyOf, refOf } from "../k8s/object.js";
 import { replicasBeforeStop } from "../k8s/operators.js";
@@ -37,9 +37,9 @@ export function inheritedReplicas(live: KubeObject, successor: KubeObject): numb
 }
 
 export function reattachmentTasks(live: KubeObject, repairs: Repairs): Task[] {
-  // Whether a StatefulSet owns its claims is for its new retention policy to say.
+  // Whether a StatefulSet owns its PVCs is for its new retention policy to say.
   const dependents = (repairs.dependents.get(keyOf(live)) ?? []).filter(
-    (dependent) => !(isKind(live, STATEFUL_SET) && isKind(dependent, CLAIM)),
+    (dependent) => !(isKind(live, STATEFUL_SET) && isKind(dependent, PVC)),
   );
   return dependents.length > 0 ? [{ action: "reattach", object: refOf(live), dependents }] : [];
 }
@@ -58,11 +58,11 @@ export function unfinishedReattachments(
   );
 }
 
-const LONGEST_STEM = 200;
+const MAX_STEM_LENGTH = 200;
 
 /** A copy of a binding under another name, which keeps the old version's permissions in force while it may run. */
 export function bridgeFor(binding: KubeObject): KubeObject {
   const { apiVersion, kind, roleRef, subjects, metadata } = binding;
-  const name = `${metadata.name.slice(0, LONGEST_STEM)}-pawl-bridge-${digestOf(metadata.uid ?? "").slice(0, 6)}`;
+  const name = `${metadata.name.slice(0, MAX_STEM_LENGTH)}-pawl-bridge-${digestOf(metadata.uid ?? "").slice(0, 6)}`;
   return { apiVersion, kind, metadata: { name, namespace: metadata.namespace }, roleRef, subjects };
 }

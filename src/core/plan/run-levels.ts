@@ -16,8 +16,8 @@ export interface Item {
   live: KubeObject | undefined;
 }
 
-/** An install has no old version to keep in step with, and mending drift must not wait on an ailing operator. */
-export type Mode = "install" | "upgrade" | "mend";
+/** An install has no old version to keep in step with, and correcting drift must not wait on an ailing operator. */
+export type Mode = "install" | "upgrade" | "correct-drift";
 
 /** What an object cannot be written without. */
 function groundsOf(object: KubeObject): string[] {
@@ -80,8 +80,8 @@ const stageOf = stageRule([]);
 function letsNextPass(item: Item, mode: Mode): boolean {
   const { object } = item;
   if (isDeletion(item)) return true;
-  if (isExpectation(object)) return mode === "mend";
-  if (runsOnce(object)) return mode === "mend" && item.live !== undefined;
+  if (isExpectation(object)) return mode === "correct-drift";
+  if (runsOnce(object)) return mode === "correct-drift" && item.live !== undefined;
   if (!isBuiltIn(object) || object.kind === "Ingress") return true;
   return ["workloads", "autoscalers", "webhooks"].includes(stageOf(object));
 }

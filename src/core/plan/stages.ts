@@ -1,5 +1,5 @@
 import { crdShape } from "../k8s/crd.js";
-import { API_SERVICE, CLAIM, CRD, isBuiltIn, isKind, NAMESPACE, SERVICE, SERVICE_ACCOUNT } from "../k8s/kinds.js";
+import { API_SERVICE, CRD, isBuiltIn, isKind, NAMESPACE, PVC, SERVICE, SERVICE_ACCOUNT } from "../k8s/kinds.js";
 import { groupKindOf, groupOf, type KubeObject } from "../k8s/object.js";
 import { isBinding, isRole } from "../k8s/rbac.js";
 import { isWorkload } from "../k8s/workload.js";
@@ -28,9 +28,9 @@ function builtInStage(object: KubeObject): Stage {
   if (isBinding(object)) return "bindings";
   if (extendsApiServer(object) || object.kind.endsWith("AdmissionPolicyBinding")) return "webhooks";
   if (object.kind === "HorizontalPodAutoscaler") return "autoscalers";
-  // A claim may be bound, and a load balancer given its address, only once a pod runs.
+  // A PVC may be bound, and a load balancer given its address, only once a pod runs.
   const isBalanced = isKind(object, SERVICE) && stringAt(object, "spec", "type") === "LoadBalancer";
-  return isWorkload(object) || isKind(object, CLAIM) || isBalanced ? "workloads" : "configuration";
+  return isWorkload(object) || isKind(object, PVC) || isBalanced ? "workloads" : "configuration";
 }
 
 /**

@@ -5,13 +5,13 @@ import { counted, listed } from "../primitives/wording.js";
 import { backendsOf } from "../release/backends.js";
 import { DATA_AT_STAKE, findingOf, namesBeside } from "../release/effects/findings.js";
 import type { Finding } from "../release/finding.js";
-import type { DataChoice, Holding, Remains } from "../release/remains.js";
 import { holdsData } from "../release/retention.js";
+import type { DataChoice, OwnerTree, UninstallFacts } from "../release/uninstall-facts.js";
 
-const MOST_SHOWN = 100;
+const MAX_SHOWN = 100;
 const CHOICE = "Pass --keep-data to leave it in place, or --delete-data to delete it with all that it owns.";
 
-function cascadeOf({ owns }: Holding): string {
+function cascadeOf({ owns }: OwnerTree): string {
   const claims = owns.filter(holdsData).map(nameOf);
   const others = owns.filter((object) => !holdsData(object)).map(nameOf);
   const parts = [
@@ -21,7 +21,7 @@ function cascadeOf({ owns }: Holding): string {
   return parts.map((part) => (part ? `; ${part}` : "")).join("");
 }
 
-function holdingFinding(holding: Holding, what: string, data: DataChoice | undefined): Finding {
+function holdingFinding(holding: OwnerTree, what: string, data: DataChoice | undefined): Finding {
   const { object } = holding;
   const base = { rule: DATA_AT_STAKE, object: refOf(object) };
   const cascade = cascadeOf(holding);
@@ -49,24 +49,24 @@ function bystanderFinding(object: KubeObject): Finding {
 }
 
 /** The plan has a step to delete such a CRD, which hands it over or spares it. A dry run must not hide that. */
-function sharingFindings({ live, usedByOthers }: Remains, kept: ReadonlySet<ObjectKey>): Finding[] {
+function sharingFindings({ live, usedByOthers }: UninstallFacts, kept: ReadonlySet<ObjectKey>): Finding[] {
   const message = "stays for as long as another release uses it";
   return [...usedByOthers]
     .flatMap((key) => (kept.has(key) ? [] : (live.get(key) ?? [])))
     .map((crd) => ({ rule: DATA_AT_STAKE, severity: "info", object: refOf(crd), message, remedy: "" }));
 }
 
-function losesConverter(crd: KubeObject, { live }: Remains, kept: ReadonlySet<ObjectKey>): boolean {
+function losesConverter(crd: KubeObject, { live }: UninstallFacts, kept: ReadonlySet<ObjectKey>): boolean {
   return backendsOf(crd).some(({ backend: { namespace, name } }) => {
     const service = keyOf({ ...SERVICE, namespace, name });
     return live.has(service) && !kept.has(service);
   });
 }
 
-function* converterFindings(remains: Remains, kept: ReadonlySet<ObjectKey>): Iterable<Finding> {
-  for (const [key, crd] of remains.live) {
-    const stays = kept.has(key) || remains.usedByOthers.has(key);
-    if (!stays || !isKind(crd, CRD) || !losesConverter(crd, remains, kept)) continue;
+function* converterFindings(facts: UninstallFacts, kept: ReadonlySet<ObjectKey>): Iterable<Finding> {
+  for (const [key, crd] of facts.live) {
+    const stays = kept.has(key) || facts.usedByOthers.has(key);
+    if (!stays || !isKind(crd, CRD) || !losesConverter(crd, facts, kept)) continue;
     const stored = listed(crdShape(crd).storedVersions);
     yield {
       rule: DATA_AT_STAKE,
@@ -79,7 +79,7 @@ function* converterFindings(remains: Remains, kept: ReadonlySet<ObjectKey>): Ite
   }
 }
 
-function effectFindings({ effects }: Remains, kept: ReadonlySet<ObjectKey>): Finding[] {
+function effectFindings({ effects }: UninstallFacts, kept: ReadonlySet<ObjectKey>): Finding[] {
   return effects.flatMap((effect): Finding[] => {
     if (effect.type !== "in-use") return [];
     if (!kept.has(keyOf(effect.object))) return [findingOf(effect) ?? []].flat();
@@ -100,36 +100,30 @@ function effectFindings({ effects }: Remains, kept: ReadonlySet<ObjectKey>): Fin
 
 /** What an uninstall would take with it or leave behind. Without a choice, any such thing is an error. */
 export function uninstallFindings(
-  remains: Remains,
+  facts: UninstallFacts,
   data: DataChoice | undefined,
   kept: ReadonlySet<ObjectKey>,
 ): Finding[] {
-  const { foreign, shippedOwners, unknowns } = remains;
+  const { foreign, shippedOwners, unknowns } = facts;
   const all = [
     ...foreign.map((holding) => ({ holding, what: "the release did not ship it" })),
     ...shippedOwners.map((holding) => ({ holding, what: "deleting it would delete data" })),
   ];
-  const findings = all.slice(0, MOST_SHOWN).map(({ holding, what }) => holdingFinding(holding, what, data));
+  const findings = all.slice(0, MAX_SHOWN).map(({ holding, what }) => holdingFinding(holding, what, data));
   const last = findings.at(-1);
-  if (last && all.length > MOST_SHOWN)
-    last.message += `. The same goes for ${counted(all.length - MOST_SHOWN, "more object")}`;
+  if (last && all.length > MAX_SHOWN)
+    last.message += `. The same goes for ${counted(all.length - MAX_SHOWN, "more object")}`;
   const unknown = unknowns.map(
     ({ object, reason }): Finding => ({
       rule: DATA_AT_STAKE,
       severity: "error",
       object,
       message: `pawl cannot tell what deleting it would lose: ${reason}`,
-      remedy: "Run the uninstall as a user who may read it and list its objects, or mend what the server names.",
+      remedy: "Run the uninstall as a user who may read it and list its objects, or fix what the server names.",
     }),
   );
-  findings.unshift(...effectFindings(remains, kept));
+  findings.unshift(...effectFindings(facts, kept));
   if (data === undefined && all.length > 0) return [...unknown, ...findings];
-  const bystanders = remains.bystanders.slice(0, MOST_SHOWN).map(bystanderFinding);
-  return [
-    ...unknown,
-    ...findings,
-    ...sharingFindings(remains, kept),
-    ...bystanders,
-    ...converterFindings(remains, kept),
-  ];
+  const bystanders = facts.bystanders.slice(0, MAX_SHOWN).map(bystanderFinding);
+  return [...unknown, ...findings, ...sharingFindings(facts, kept), ...bystanders, ...converterFindings(facts, kept)];
 }

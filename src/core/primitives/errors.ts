@@ -6,7 +6,7 @@ export interface Origin {
   line: number;
 }
 
-/** A failure that its message explains in full, so a front prints no stack trace. */
+/** A failure that its message explains in full, so a frontend prints no stack trace. */
 export class PawlError extends Error {
   /** The command line's exit status. */
   readonly exitStatus: number = 1;

@@ -52,7 +52,7 @@ export interface VersionStatus {
   observedGeneration?: number;
   desired?: ReleaseRef;
   versionHash?: string;
-  /** The `versionHash` that was last applied whole. Capabilities and overrides change that within one version. */
+  /** The `versionHash` that was last fully applied. Capabilities and overrides change that within one version. */
   appliedHash?: string;
   capabilities?: { enabledCapabilities?: string[]; knownCapabilities?: string[] };
   availableUpdates?: ReleaseRef[];

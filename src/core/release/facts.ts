@@ -21,7 +21,7 @@ export type DryRunOutcome =
   | { outcome: "accepted"; result: KubeObject }
   /** `asNew` is the server's word on the same object under a free name: what recreating it would meet. */
   | { outcome: "refused"; refusal: Refusal; asNew?: Refusal | "accepted" }
-  /** The server cannot judge it until an earlier step has run. */
+  /** The server cannot validate it until an earlier step has run. */
   | { outcome: "deferred"; why: string };
 
 /** What the server said to a dry run of one manifest. */
@@ -53,7 +53,7 @@ export interface Facts {
   shared: Set<ObjectKey>;
   /** Objects that another release has kept, when they left it or when it was uninstalled. They still bear its labels. */
   leftBehind: Set<ObjectKey>;
-  /** The release's objects that a restore from backup made anew, each with the fields that pawl has to hold again. */
+  /** The release's objects that a restore from backup recreated, each with the fields that pawl has to hold again. */
   restored: Map<ObjectKey, JsonObject>;
   /** What the upgrade would make Kubernetes delete, strand or replace. */
   effects: readonly Effect[];
@@ -71,7 +71,7 @@ export interface Facts {
   cluster?: ClusterReader;
 }
 
-/** Offline, an object that `live` lacks may well exist, and no server has filled in defaults or judged anything. */
+/** Offline, an object that `live` lacks may well exist, and no server has filled in defaults or checked anything. */
 export function isOffline(facts: Facts): facts is Facts & { previous: Release } {
   return facts.previous !== undefined;
 }

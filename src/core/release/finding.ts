@@ -17,16 +17,16 @@ export interface Finding {
   /** Present if the remedy names options: its text and those options, for a frontend that spells them otherwise. */
   remedyParts?: Advice;
   origin?: Origin;
-  /** Present if `--repair` mends it: what that costs, such as "the operator is down for a few seconds". */
+  /** Present if `--repair` fixes it: what that costs, such as "the operator is down for a few seconds". */
   repairCost?: string;
-  /** The plan mends it, which made it information. */
+  /** The plan fixes it, which made it information. */
   repaired?: boolean;
   /** The severity that it had before a waiver made it information. */
   waived?: Severity;
   waiverReason?: string;
 }
 
-/** Something that pawl could not judge, and so does not vouch for. */
+/** Something that pawl could not check, and so does not vouch for. */
 export interface NotChecked {
   what: string;
   why: string;

@@ -11,7 +11,7 @@ export interface Installation extends ReleaseId {
 }
 
 export interface CheckReport extends CheckResult {
-  /** What the source was held against. Absent offline. */
+  /** What the source was compared with. Absent offline. */
   installation?: Installation;
   /** Its installer in a sentence, such as `the Helm release shop in web`. */
   installedBy?: string;

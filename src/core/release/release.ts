@@ -57,7 +57,7 @@ export interface Release {
   payload?: PayloadInfo;
 }
 
-/** A release's name and home namespace, which together are unique in a cluster. */
+/** A release's name and namespace, which together are unique in a cluster. */
 export interface ReleaseId {
   name: string;
   namespace: string;

@@ -1,7 +1,6 @@
 import { asksToBeKept, hookOf } from "../k8s/hooks.js";
 import { isFailedMigration, runsOnce } from "../k8s/jobs.js";
 import {
-  CLAIM,
   CRD,
   CSI_DRIVER,
   DAEMON_SET,
@@ -11,6 +10,7 @@ import {
   isKind,
   NAMESPACE,
   PRIORITY_CLASS,
+  PVC,
   RUNTIME_CLASS,
   STATEFUL_SET,
   STORAGE_CLASS,
@@ -24,7 +24,7 @@ export const NEEDED_BY_ANNOTATION = "pawl.dev/needed-by";
 
 /** Deleting an object of these kinds destroys what no manifest can bring back. */
 export function holdsData(type: TypeRef): boolean {
-  return isKind(type, CRD, CLAIM, VOLUME, NAMESPACE);
+  return isKind(type, CRD, PVC, VOLUME, NAMESPACE);
 }
 
 /** The kinds that claims are given as owners. One is not deleted by a caller who cannot see the claims. */

@@ -70,7 +70,7 @@ type AdoptionTask =
   | { action: "save-helm-record" | "retire-helm-record"; object: Ref; helmRelease: string };
 
 type RepairTask =
-  /** Deletes an object so that it can be made anew. What it owns, other than its pods, lives on. */
+  /** Deletes an object so that it can be recreated. What it owns, other than its pods, lives on. */
   | { action: "remove"; object: Ref; uid: string; dependents: Ref[]; pods?: OrphanedPods }
   /** Makes the new object the owner of what the removed one owned. */
   | { action: "reattach"; object: Ref; dependents: Dependent[] }

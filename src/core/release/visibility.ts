@@ -15,29 +15,31 @@ export function isVisible(namespace: string | undefined, { visibleNamespaces }: 
 }
 
 /** A release may grant permissions in any namespace, and the reason why that fails is about its own manifest. */
-function isElsewhere(object: Ref, home: string): boolean {
-  return object.namespace !== undefined && object.namespace !== home && !isRole(object) && !isBinding(object);
+function isElsewhere(object: Ref, releaseNamespace: string): boolean {
+  return (
+    object.namespace !== undefined && object.namespace !== releaseNamespace && !isRole(object) && !isBinding(object)
+  );
 }
 
 /** A server's or a controller's words about an object may quote any of its values. */
-function waitSeenFrom(home: string, wait: Wait): Wait {
-  if (!isElsewhere(wait.object, home)) return wait;
+function waitSeenFrom(releaseNamespace: string, wait: Wait): Wait {
+  if (!isElsewhere(wait.object, releaseNamespace)) return wait;
   const { log: _, ...rest } = wait;
   return { ...rest, reason: `the reason is not shown here, since the object is in ${wait.object.namespace}` };
 }
 
-export function progressSeenFrom(home: string, progress: Progress): Progress {
-  return { ...progress, waitingOn: progress.waitingOn.map((wait) => waitSeenFrom(home, wait)) };
+export function progressSeenFrom(releaseNamespace: string, progress: Progress): Progress {
+  return { ...progress, waitingOn: progress.waitingOn.map((wait) => waitSeenFrom(releaseNamespace, wait)) };
 }
 
-export function outcomeSeenFrom<T extends Finished>(home: string, finished: T): T {
-  const failures = finished.failures?.map((wait) => waitSeenFrom(home, wait));
+export function outcomeSeenFrom<T extends Finished>(releaseNamespace: string, finished: T): T {
+  const failures = finished.failures?.map((wait) => waitSeenFrom(releaseNamespace, wait));
   // The message repeats the first failure's reason.
   const [was, is] = [finished.failures?.[0]?.reason, failures?.[0]?.reason];
   return {
     ...finished,
     message: was && is ? finished.message.replace(was, () => is) : finished.message,
     failures,
-    notVerified: finished.notVerified?.map((wait) => waitSeenFrom(home, wait)),
+    notVerified: finished.notVerified?.map((wait) => waitSeenFrom(releaseNamespace, wait)),
   };
 }

@@ -6,7 +6,7 @@ import { Pattern } from "./pattern.js";
 import type { SchemaNode } from "./schema-node.js";
 import type { Fault } from "./validation.js";
 
-// The keywords that judge one value alone. Where these look odd, the server is odd in the same way.
+// The keywords that check one value alone. Where these look odd, the server is odd in the same way.
 
 /** Whether the server reads the number as a 64-bit integer rather than as a float. */
 export function isInteger(value: unknown): value is number | bigint {

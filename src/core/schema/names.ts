@@ -26,7 +26,7 @@ export function isQualifiedName(text: string): boolean {
   return name !== "" && isLabelValue(name) && (slash < 0 || isDnsSubdomain(text.slice(0, slash)));
 }
 
-/** A prefix may end in a dash. The server judges it with its last two bytes replaced by one letter. */
+/** A prefix may end in a dash. The server validates it with its last two bytes replaced by one letter. */
 export function completedPrefix(prefix: string): string {
   return prefix.length > 1 && prefix.endsWith("-") ? `${Buffer.from(prefix).subarray(0, -2).toString()}a` : prefix;
 }

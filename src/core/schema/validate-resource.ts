@@ -33,7 +33,7 @@ function skipped(sites: readonly Site[]): Unevaluated {
   return {
     path: sites[0] ? pathOf(sites[0]) : [],
     rule: stringAt(rules, 0, "rule") ?? "",
-    why: `the server skips ${which} until the object's other violations are mended`,
+    why: `the server skips ${which} until the object's other violations are fixed`,
   };
 }
 

@@ -5,7 +5,7 @@ import type { ReleaseId } from "../../core/release/release.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
 import { contentOfSecret, DamagedLedgerError, MissingChunkError, pack, secretHolding, unpack } from "./encoding.js";
-import { HOME_LABEL, ledgerLabels, ledgerRef } from "./names.js";
+import { ledgerLabels, ledgerRef, RELEASE_NAMESPACE_LABEL } from "./names.js";
 
 /** A stored value: the digest of each of its chunks, which also names the chunk's Secret. */
 export type Blob = string[];
@@ -136,7 +136,7 @@ export class BlobStore {
   #labels(): Record<string, string> {
     const id = this.#id;
     if (this.#namespace === id.namespace) return ledgerLabels(id, this.#part);
-    return { ...ledgerLabels(id, `${this.#part}-remote`), [HOME_LABEL]: id.namespace };
+    return { ...ledgerLabels(id, `${this.#part}-remote`), [RELEASE_NAMESPACE_LABEL]: id.namespace };
   }
 
   refOf(digest: string): Ref {

@@ -33,12 +33,12 @@ interface Envelope {
 }
 
 const BATCH_SIZE = 500;
-const LONGEST_SUBJECT = 150;
+const MAX_SUBJECT_LENGTH = 150;
 
 /** The same at every attempt of one revision, and different after a reinstall, which counts revisions anew. */
 export function copyName(startedAt: string, subject: string): string {
   const stamp = startedAt.slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
-  return `${stamp}-${subject.slice(0, LONGEST_SUBJECT).replace(/[.-]+$/, "")}`;
+  return `${stamp}-${subject.slice(0, MAX_SUBJECT_LENGTH).replace(/[.-]+$/, "")}`;
 }
 
 function remotePartsOf({ remote = [], keys = [] }: SavedCopy): RemotePart[] {
@@ -133,10 +133,10 @@ export class Copies {
       keys.push(key);
       (copy.keys ??= []).push(part);
     }
-    const home = this.#id.namespace;
+    const releaseNamespace = this.#id.namespace;
     const batches = new Map<string, KubeObject[]>();
     for await (const object of objects) {
-      const namespace = remoteNamespaceOf(object, home) ?? home;
+      const namespace = remoteNamespaceOf(object, releaseNamespace) ?? releaseNamespace;
       const batch = batches.get(namespace) ?? [];
       batches.set(namespace, batch);
       if (batch.push(object) === BATCH_SIZE) await this.#storeBatch(copy, namespace, batch.splice(0), keys);

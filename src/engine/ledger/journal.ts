@@ -9,7 +9,7 @@ import { StepTimes } from "./step-times.js";
 /** How long a change may wait for others to share its write. A step waits the longer, the more of them there are. */
 const DELAY_MS = { shortest: 200, perStep: 1.5, longest: 1000 };
 /** The head is one Secret, so its lists are cut. */
-const MOST_LISTED = 200;
+const MAX_LISTED = 200;
 
 export function progressOf(record: RevisionRecord): Progress {
   const { operation, version, revision, done, total, percent } = summaryOf(record);
@@ -17,7 +17,7 @@ export function progressOf(record: RevisionRecord): Progress {
 }
 
 export interface JournalListener {
-  /** Hears only what is stored, so that no crash can take back a count that was shown. */
+  /** Receives only what is stored, so that no crash can take back a count that was shown. */
   onProgress(progress: Progress): void;
   /** A write in the background failed. Work must stop, since it could no longer be recorded. */
   onFailure(error: unknown): void;
@@ -30,7 +30,7 @@ export type Notes = Pick<RevisionRecord, "waitingOn" | "unproven" | "kept">;
 
 function cutToSize(notes: Notes & Pick<Ending, "notVerified">): Partial<RevisionRecord> {
   const [waitingOn, unproven, kept, notVerified] = [notes.waitingOn, notes.unproven, notes.kept, notes.notVerified].map(
-    (list) => list?.slice(0, MOST_LISTED),
+    (list) => list?.slice(0, MAX_LISTED),
   );
   return { waitingOn, unproven, kept, notVerified };
 }
@@ -138,7 +138,7 @@ export class Journal {
       ...head,
       revisions: [...current.revisions.slice(0, -1), { ...revision, times }],
     });
-    // Times go along with other news, and never cost a write of their own.
+    // Times go along with other changes, and never cost a write of their own.
     if (jsonEqual(withTimes(this.#ledger.latest?.times), current)) return;
     this.#lock.assertHeld();
     await this.#ledger.commit(withTimes(this.#times.longest()), { signal: this.#lock.lost });

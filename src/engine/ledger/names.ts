@@ -7,12 +7,12 @@ import type { ReleaseId } from "../../core/release/release.js";
 export const LEDGER_LABEL = "pawl.dev/ledger";
 export const PART_LABEL = "pawl.dev/ledger-part";
 /** On what is stored outside the release namespace, with that namespace's name. */
-export const HOME_LABEL = "pawl.dev/ledger-namespace";
+export const RELEASE_NAMESPACE_LABEL = "pawl.dev/ledger-namespace";
 
 export type LedgerPart = "head" | "chunk" | "chunk-remote" | "lock" | "copy" | "copy-chunk" | "copy-chunk-remote";
 
 const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
-const LONGEST_LABEL = 63;
+const MAX_LABEL_LENGTH = 63;
 
 /** Both go into names and label values. */
 export function validateReleaseId({ name, namespace }: ReleaseId): void {
@@ -20,9 +20,9 @@ export function validateReleaseId({ name, namespace }: ReleaseId): void {
     ["release name", name],
     ["namespace", namespace],
   ] as const) {
-    if (DNS_LABEL.test(text) && text.length <= LONGEST_LABEL) continue;
+    if (DNS_LABEL.test(text) && text.length <= MAX_LABEL_LENGTH) continue;
     throw new InputError(
-      `"${text}" is not a valid ${what}: use up to ${LONGEST_LABEL} lower-case letters, digits and inner hyphens`,
+      `"${text}" is not a valid ${what}: use up to ${MAX_LABEL_LENGTH} lower-case letters, digits and inner hyphens`,
     );
   }
 }
@@ -42,6 +42,8 @@ export function ledgerRef(id: ReleaseId, ...suffixes: (string | number)[]): Ref 
 
 /** Whether the object is a part of this release's ledger, in any namespace. A saved copy is not: it outlives that. */
 export function isLedgerOf({ metadata: { labels = {}, namespace } }: KubeObject, id: ReleaseId): boolean {
-  const home = labels[HOME_LABEL] ?? namespace;
-  return home === id.namespace && labels[LEDGER_LABEL] === id.name && !labels[PART_LABEL]?.startsWith("copy");
+  const releaseNamespace = labels[RELEASE_NAMESPACE_LABEL] ?? namespace;
+  return (
+    releaseNamespace === id.namespace && labels[LEDGER_LABEL] === id.name && !labels[PART_LABEL]?.startsWith("copy")
+  );
 }

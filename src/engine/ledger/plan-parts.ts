@@ -15,7 +15,7 @@ export interface PlanPart {
 }
 
 /** What it keeps in the release namespace. */
-export interface HomePart extends StoredPlan {
+export interface MainPart extends StoredPlan {
   /** The source's digest and the values, which may tell what the Secrets hold. */
   encrypted?: string;
 }
@@ -29,17 +29,22 @@ function hasChecksum(object: KubeObject): boolean {
 }
 
 /** The other namespaces in which a release has Secrets. A payload's are in an image that every node pulls. */
-export function remoteNamespacesOf({ kind, objects }: Pick<StoredPlan, "kind" | "objects">, home: string): Set<string> {
-  return new Set(kind === "payload" ? [] : objects.flatMap(({ object }) => remoteNamespaceOf(object, home) ?? []));
+export function remoteNamespacesOf(
+  { kind, objects }: Pick<StoredPlan, "kind" | "objects">,
+  releaseNamespace: string,
+): Set<string> {
+  return new Set(
+    kind === "payload" ? [] : objects.flatMap(({ object }) => remoteNamespaceOf(object, releaseNamespace) ?? []),
+  );
 }
 
 export function splitPlan(
   plan: StoredPlan,
   sourceDigest: string,
   homeNamespace: string,
-): { home: HomePart; parts: Map<string, PlanPart> } {
+): { main: MainPart; parts: Map<string, PlanPart> } {
   const namespaces = remoteNamespacesOf(plan, homeNamespace);
-  if (namespaces.size === 0) return { home: plan, parts: new Map() };
+  if (namespaces.size === 0) return { main: plan, parts: new Map() };
   const moves = (object: KubeObject): boolean =>
     namespaces.has(object.metadata.namespace ?? "") && (isKind(object, SECRET) || hasChecksum(object));
   const moved = plan.objects.flatMap(({ object }, index) => (moves(object) ? { index, object } : []));
@@ -47,7 +52,7 @@ export function splitPlan(
   const parts = new Map(byNamespace.map(([namespace, objects]) => [namespace, { key: newKey(), objects }]));
   const { values } = plan;
   const keys = [...parts.values()].map(({ key }) => key);
-  const home = {
+  const main = {
     ...plan,
     objects: plan.objects.map((planned) =>
       moves(planned.object) ? { ...planned, object: bareObject(refOf(planned.object)) } : planned,
@@ -59,12 +64,12 @@ export function splitPlan(
         : undefined,
     encrypted: encrypt({ sourceDigest, values }, keys),
   };
-  return { home, parts };
+  return { main, parts };
 }
 
 /** `parts` are in the order of `splitPlan`, and undefined where one cannot be read. */
 export function joinPlan(
-  { encrypted, ...plan }: HomePart,
+  { encrypted, ...plan }: MainPart,
   parts: ReadonlyMap<string, PlanPart | undefined>,
   head: Ref,
 ): OpenedPlan {

@@ -5,7 +5,7 @@ import type { CallOptions } from "../../io/kube/cluster.js";
 import { type BlobStore, blobOf } from "./blobs.js";
 import { MissingChunkError } from "./encoding.js";
 import { ledgerRef } from "./names.js";
-import { type HomePart, joinPlan, type PlanPart, remoteNamespacesOf, splitPlan } from "./plan-parts.js";
+import { joinPlan, type MainPart, type PlanPart, remoteNamespacesOf, splitPlan } from "./plan-parts.js";
 import type { OpenedPlan, RevisionRecord, StoredPlan } from "./record.js";
 import { lacksNamespace, newKey, type RemotePart } from "./remote.js";
 
@@ -16,7 +16,7 @@ export class Plans {
   readonly #id: ReleaseId;
   readonly #blobs: BlobStore;
   /** Both by their chunks, which never change. */
-  readonly #homes = new Map<string, HomePart>();
+  readonly #homes = new Map<string, MainPart>();
   readonly #parts = new Map<string, PlanPart>();
   #unstored: RemotePart[] = [];
 
@@ -27,12 +27,12 @@ export class Plans {
 
   async read(place: PlanPlace, options: CallOptions): Promise<OpenedPlan> {
     const name = place.plan.join();
-    const [home, parts] = await Promise.all([
-      this.#homes.get(name) ?? (this.#blobs.read(place.plan, options) as Promise<HomePart>),
+    const [main, parts] = await Promise.all([
+      this.#homes.get(name) ?? (this.#blobs.read(place.plan, options) as Promise<MainPart>),
       this.readParts(place, options),
     ]);
-    this.#homes.set(name, home);
-    return joinPlan(home, parts, ledgerRef(this.#id));
+    this.#homes.set(name, main);
+    return joinPlan(main, parts, ledgerRef(this.#id));
   }
 
   /** By namespace. One that has gone with its namespace, or that the caller may not read, is undefined. */
@@ -56,14 +56,14 @@ export class Plans {
 
   /** Stores what lies in the release namespace. The rest waits for `storeRemoteParts`, until the head names it. */
   async store(plan: StoredPlan, sourceDigest: string, options: CallOptions): Promise<PlanPlace> {
-    const { home, parts } = splitPlan(plan, sourceDigest, this.#id.namespace);
+    const { main, parts } = splitPlan(plan, sourceDigest, this.#id.namespace);
     const remote = [...parts].map(([namespace, part]) => {
       const blob = blobOf(part);
       this.#parts.set(blob.join(), part);
       return { namespace, blob };
     });
     this.#unstored = remote;
-    return { plan: await this.#blobs.write(home, options), remote: remote.length > 0 ? remote : undefined };
+    return { plan: await this.#blobs.write(main, options), remote: remote.length > 0 ? remote : undefined };
   }
 
   /** Those whose namespace does not exist yet are left for the next call. Tells whether all are stored. */

@@ -13,17 +13,19 @@ export interface RemotePart {
   blob: Blob;
 }
 
-/** The namespace of a Secret whose data the readers of `home` must not learn. */
-export function remoteNamespaceOf(object: KubeObject, home: string): string | undefined {
+/** The namespace of a Secret whose data the readers of `releaseNamespace` must not learn. */
+export function remoteNamespaceOf(object: KubeObject, releaseNamespace: string): string | undefined {
   const { namespace } = object.metadata;
   const holdsData = isKind(object, SECRET) && [...dataOf(object).values()].some((value) => value !== "");
-  return holdsData && namespace !== home ? namespace : undefined;
+  return holdsData && namespace !== releaseNamespace ? namespace : undefined;
 }
 
 /** The other namespaces in which an inventory has Secrets. */
-export function secretNamespacesOf(inventory: Inventory, home: string): Set<string> {
+export function secretNamespacesOf(inventory: Inventory, releaseNamespace: string): Set<string> {
   const refs = [...inventory.values()].map(({ ref }) => ref);
-  return new Set(refs.flatMap((ref) => (isKind(ref, SECRET) && ref.namespace !== home ? (ref.namespace ?? []) : [])));
+  return new Set(
+    refs.flatMap((ref) => (isKind(ref, SECRET) && ref.namespace !== releaseNamespace ? (ref.namespace ?? []) : [])),
+  );
 }
 
 /** Whether a chunk was refused because its namespace does not exist, or is being deleted. */

@@ -9,13 +9,15 @@ import { lockHolder } from "./lock.js";
 import { LEDGER_LABEL, PART_LABEL } from "./names.js";
 import { type RevisionRecord, summaryOf } from "./record.js";
 
-/** An uninstall frees the lock once it has asked for the home Namespace's deletion, which then takes the head. */
-async function goesWithHome(cluster: Cluster, { id, record }: Ledger, { signal }: CallOptions): Promise<boolean> {
+/** An uninstall frees the lock once it has asked for the release namespace's deletion, which then takes the head. */
+async function goesWithNamespace(cluster: Cluster, { id, record }: Ledger, { signal }: CallOptions): Promise<boolean> {
   if (!record?.erasing) return false;
-  const home = await cluster.get({ ...NAMESPACE, name: id.namespace }, { signal }).catch((error: unknown) => {
-    if (!hasStatus(error, 403)) throw error;
-  });
-  return home?.metadata.deletionTimestamp !== undefined;
+  const releaseNamespace = await cluster
+    .get({ ...NAMESPACE, name: id.namespace }, { signal })
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+    });
+  return releaseNamespace?.metadata.deletionTimestamp !== undefined;
 }
 
 /** The latest revision, which is `interrupted` if it claims to run while nobody holds the lock. */
@@ -32,7 +34,7 @@ export async function currentRevision(
       if (hasStatus(error, 403)) return "unknown";
       throw error;
     });
-    if (holder !== undefined || (await goesWithHome(cluster, ledger, options))) return latest;
+    if (holder !== undefined || (await goesWithNamespace(cluster, ledger, options))) return latest;
     // The holder may have finished between the two reads.
     if (!(await ledger.refresh(options))) return { ...latest, state: "interrupted" };
   }

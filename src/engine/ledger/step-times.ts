@@ -2,11 +2,11 @@
 export type Span = [step: number, startMs: number, endMs?: number];
 
 /** The head is one Secret, which is written several times a second. */
-const MOST_SPANS = 250;
+const MAX_SPANS = 250;
 
 /** How many neighbouring steps share one place in the record. */
 export function strideOf(total: number): number {
-  return Math.max(1, Math.ceil(total / MOST_SPANS));
+  return Math.max(1, Math.ceil(total / MAX_SPANS));
 }
 
 /** Times the steps of a run. */
@@ -36,8 +36,8 @@ export class StepTimes {
     const kept = new Map<number, Span>();
     for (const span of this.#spans.values()) {
       const place = Math.floor(span[0] / this.#stride);
-      const rival = kept.get(place);
-      if (!rival || lengthOf(span) > lengthOf(rival)) kept.set(place, span);
+      const conflicting = kept.get(place);
+      if (!conflicting || lengthOf(span) > lengthOf(conflicting)) kept.set(place, span);
     }
     return [...kept.values()];
   }

@@ -78,25 +78,25 @@ class Trial {
       } catch (error) {
         if (error instanceof UnknownKindError) return new ApiError(404, error.message);
         if (!(error instanceof ApiError)) throw error;
-        if (!this.#mend(error)) return error;
+        if (!this.#fix(error)) return error;
       }
     }
   }
 
-  #mend(error: ApiError): boolean {
+  #fix(error: ApiError): boolean {
     const fields = error.status === 500 ? (malformedFields(this.object, error.message) ?? []) : [];
     this.malformed.push(...fields);
-    const mended = withoutMalformedFields(this.object, fields);
+    const fixed = withoutMalformedFields(this.object, fields);
     const isProgress =
-      fields.length > 0 && fields.every(({ problem }) => problem !== "mistyped") && !jsonEqual(mended, this.object);
-    this.object = mended;
+      fields.length > 0 && fields.every(({ problem }) => problem !== "mistyped") && !jsonEqual(fixed, this.object);
+    this.object = fixed;
     return isProgress;
   }
 }
 
-const AWAITS_NAMESPACE = "admission can judge an object only once its Namespace exists";
+const AWAITS_NAMESPACE = "admission can validate an object only once its Namespace exists";
 
-async function judgeInAbsentNamespace(trial: Trial, prerequisites: Prerequisites): Promise<DryRunOutcome> {
+async function validateInAbsentNamespace(trial: Trial, prerequisites: Prerequisites): Promise<DryRunOutcome> {
   const standIn = await trial.ask((body) =>
     withMetadata(body, { namespace: STAND_IN_NAMESPACE, resourceVersion: MUST_NOT_EXIST }),
   );
@@ -111,7 +111,7 @@ async function judgeInAbsentNamespace(trial: Trial, prerequisites: Prerequisites
   if (answer instanceof ApiError && answer.about.kind !== "namespaces" && !prerequisites.behind(trial.object, answer)) {
     return { outcome: "refused", refusal: refusalOf(answer) };
   }
-  return { outcome: "deferred", why: "the server can judge an object only once its Namespace exists" };
+  return { outcome: "deferred", why: "the server can validate an object only once its Namespace exists" };
 }
 
 /** A copy of a Service cannot have the original's address or node ports, but its successor can. */
@@ -160,12 +160,12 @@ function asWritten(
   return withMetadata(scaled, { name: object.metadata.name });
 }
 
-async function judge(trial: Trial, scene: DryRunScene): Promise<DryRunOutcome> {
+async function evaluate(trial: Trial, scene: DryRunScene): Promise<DryRunOutcome> {
   const { facts, prerequisites } = scene;
   const { object } = trial;
   const why = prerequisites.beforeAsking(object);
   if (why) return { outcome: "deferred", why };
-  if (prerequisites.awaitsNamespace(object)) return judgeInAbsentNamespace(trial, prerequisites);
+  if (prerequisites.awaitsNamespace(object)) return validateInAbsentNamespace(trial, prerequisites);
 
   const live = facts.live.get(keyOf(object));
   const startsAfresh =
@@ -190,12 +190,9 @@ async function judge(trial: Trial, scene: DryRunScene): Promise<DryRunOutcome> {
   return { outcome: "refused", refusal, asNew: stands ? refusalOf(asNew) : "accepted" };
 }
 
-/** Asks the server what it would say to this object. `mended` is the object without its malformed fields. */
-export async function dryRunOf(
-  object: KubeObject,
-  scene: DryRunScene,
-): Promise<{ dryRun: DryRun; mended: KubeObject }> {
+/** Asks the server what it would say to this object. `fixed` is the object without its malformed fields. */
+export async function dryRunOf(object: KubeObject, scene: DryRunScene): Promise<{ dryRun: DryRun; fixed: KubeObject }> {
   const trial = new Trial(object, scene);
-  const outcome = await judge(trial, scene);
-  return { dryRun: { ...outcome, malformed: trial.malformed, conflicts: trial.conflicts }, mended: trial.object };
+  const outcome = await evaluate(trial, scene);
+  return { dryRun: { ...outcome, malformed: trial.malformed, conflicts: trial.conflicts }, fixed: trial.object };
 }

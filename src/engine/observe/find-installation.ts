@@ -23,7 +23,7 @@ export interface SearchOptions extends CallOptions {
   assumed: ReleaseId;
 }
 
-export interface Sighting {
+export interface Observation {
   installation: Installation;
   /** False if nothing was found, but not all could be read. */
   isCertain: boolean;
@@ -97,11 +97,11 @@ function releaseNameOf(installer: InstallerRef, live: KubeObject): string | unde
 function installationOf(live: KubeObject, kind: Release["kind"], { given, assumed }: SearchOptions): Installation {
   const installer = INSTALLERS.of(live);
   const { hasReleases } = INSTALLERS.traits(installer);
-  const home = hasReleases ? installer.namespace : undefined;
+  const releaseNamespace = hasReleases ? installer.namespace : undefined;
   const isNamed = hasReleases || kind === "helm";
   return {
     name: (isNamed ? releaseNameOf(installer, live) : undefined) ?? assumed.name,
-    namespace: home ?? given.namespace ?? live.metadata.namespace ?? assumed.namespace,
+    namespace: releaseNamespace ?? given.namespace ?? live.metadata.namespace ?? assumed.namespace,
     installer,
   };
 }
@@ -128,7 +128,11 @@ function soleOf(candidates: Installation[], { assumed }: SearchOptions): Install
 }
 
 /** Finds what a source would upgrade, and which tool installed that. */
-export async function findInstallation(cluster: Cluster, release: Release, options: SearchOptions): Promise<Sighting> {
+export async function findInstallation(
+  cluster: Cluster,
+  release: Release,
+  options: SearchOptions,
+): Promise<Observation> {
   const { assumed, signal } = options;
   const objects = release.manifests.map(({ object }) => object).filter((each) => !hookOf(each));
   const refs = objects.filter((object) => !isKind(object, NAMESPACE)).map(refOf);

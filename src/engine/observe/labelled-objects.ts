@@ -53,8 +53,11 @@ export async function findLabelledObjects(
     .preferred()
     .filter(({ kind, verbs }) => kind !== "Event" && verbs.includes("list") && verbs.includes("delete"));
   const labelled = (await Promise.all(types.map((type) => listLabelled(cluster, type, id, options)))).flat();
-  const isHome = (object: KubeObject): boolean => isKind(object, NAMESPACE) && object.metadata.name === id.namespace;
-  return madeByPawl(labelled.filter((object) => !isHome(object))).filter((object) => !takerOf(object, INSTALLERS));
+  const isReleaseNamespace = (object: KubeObject): boolean =>
+    isKind(object, NAMESPACE) && object.metadata.name === id.namespace;
+  return madeByPawl(labelled.filter((object) => !isReleaseNamespace(object))).filter(
+    (object) => !takerOf(object, INSTALLERS),
+  );
 }
 
 export function inventoryOf(objects: readonly KubeObject[]): Inventory {

@@ -38,7 +38,7 @@ export async function liveReader(reader: Reader): Promise<ClusterReader> {
   const { cluster, signal } = reader;
   const apis = await cluster.discover({ signal });
   const answers = new Map<string, Promise<unknown>>();
-  // That a kind is deprecated, or a pod unsafe, is no news to someone who did not ask for it.
+  // That a kind is deprecated, or a pod unsafe, is of no interest to someone who did not ask for it.
   const quietly = { signal, onWarning: (): void => {} };
 
   function once<T>(question: unknown[], ask: () => Promise<T>): Promise<T | ReadError> {

@@ -1,11 +1,11 @@
 import { resourcesServedBy } from "../../core/k8s/crd.js";
 import {
-  CLAIM,
   CONFIG_MAP,
   CRON_JOB,
   DAEMON_SET,
   DEPLOYMENT,
   JOB,
+  PVC,
   SECRET,
   SERVICE,
   STATEFUL_SET,
@@ -16,7 +16,7 @@ import { ApiError, UnknownKindError } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster, ListOptions } from "../../io/kube/cluster.js";
 
 /** Secrets come last, since a reader is least likely to be allowed them. */
-const COMMONLY_OWNED = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB, CLAIM, SERVICE, CONFIG_MAP, SECRET];
+const COMMONLY_OWNED = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB, PVC, SERVICE, CONFIG_MAP, SECRET];
 
 async function* everywhere(
   cluster: Cluster,

@@ -2,7 +2,7 @@ import type { KubeObject } from "../../core/k8s/object.js";
 import { PawlError } from "../../core/primitives/errors.js";
 import { withoutValueAt } from "../../core/primitives/field-path.js";
 import { listed } from "../../core/primitives/wording.js";
-import { type FieldConflict, judgeConflict } from "../../core/release/ownership/field-ownership.js";
+import { type FieldConflict, resolveConflict } from "../../core/release/ownership/field-ownership.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { Cluster, WriteOptions } from "../../io/kube/cluster.js";
 
@@ -16,7 +16,7 @@ function conflictsIn(error: unknown, object: KubeObject): FieldConflict[] {
   if (!hasStatus(error, 409)) return [];
   return error.causes
     .filter(({ reason }) => reason === "FieldManagerConflict")
-    .map((cause) => judgeConflict(object, cause));
+    .map((cause) => resolveConflict(object, cause));
 }
 
 /** Server-side apply that settles each conflict by who holds the field. A blanket force would undo an injected CA. */

@@ -6,7 +6,6 @@ import { isRole } from "../../core/k8s/rbac.js";
 import { InputError } from "../../core/primitives/errors.js";
 import { groupBy } from "../../core/primitives/group-by.js";
 import { jsonEqual } from "../../core/primitives/json.js";
-import { departuresOf } from "../../core/release/departures.js";
 import { noteEffects, upgradeChanges } from "../../core/release/effects/upgrade-changes.js";
 import { type DryRun, emptyFacts, type Facts, noteCreatedOnce } from "../../core/release/facts.js";
 import type { Inventory } from "../../core/release/inventory.js";
@@ -14,6 +13,7 @@ import { showsEarlierInstall } from "../../core/release/ownership/earlier-instal
 import { belongsTo, releaseOf } from "../../core/release/ownership/labels.js";
 import { fieldsToReclaimOf, isRestored } from "../../core/release/ownership/restored.js";
 import { requestFor } from "../../core/release/ownership/sharing.js";
+import { pruneCandidatesOf } from "../../core/release/prune-candidates.js";
 import { describeRelease, type Manifest, type Release, type ReleaseId } from "../../core/release/release.js";
 import { INSTALLERS } from "../../inputs/installers/index.js";
 import { ApiError, hasStatus } from "../../io/kube/api-error.js";
@@ -68,27 +68,27 @@ function isSameCrdOfAnotherRelease(live: KubeObject | undefined, dryRun: DryRun,
   return dryRun.outcome === "accepted" && jsonEqual(dryRun.result.spec, live.spec);
 }
 
-async function observeManifest(manifest: Manifest, mends: boolean, scene: DryRunScene): Promise<Manifest> {
+async function observeManifest(manifest: Manifest, fixes: boolean, scene: DryRunScene): Promise<Manifest> {
   const { facts } = scene;
   const key = keyOf(manifest.object);
   const live = facts.live.get(key);
-  let { dryRun, mended } = await dryRunOf(manifest.object, scene);
+  let { dryRun, fixed } = await dryRunOf(manifest.object, scene);
   if (isSameCrdOfAnotherRelease(live, dryRun, facts.id)) {
     facts.shared.add(key);
-    dryRun = { ...(await dryRunOf(mended, scene)).dryRun, malformed: dryRun.malformed };
+    dryRun = { ...(await dryRunOf(fixed, scene)).dryRun, malformed: dryRun.malformed };
   }
   const shared = facts.shared.has(key);
   // A namespace's admin may not write the Namespace, and need not if it already is as the release wants it.
-  if (shared && live && dryRun.outcome === "refused" && dryRun.refusal.status === 403 && hasMetadataOf(live, mended)) {
+  if (shared && live && dryRun.outcome === "refused" && dryRun.refusal.status === 403 && hasMetadataOf(live, fixed)) {
     dryRun = { ...dryRun, outcome: "accepted", result: live };
   }
-  const { manager } = requestFor({ object: mended, shared }, facts.id);
-  const isSettled = live !== undefined && live.metadata.deletionTimestamp === undefined && !hookOf(mended);
+  const { manager } = requestFor({ object: fixed, shared }, facts.id);
+  const isSettled = live !== undefined && live.metadata.deletionTimestamp === undefined && !hookOf(fixed);
   if (isSettled && dryRun.outcome === "accepted" && changesNothing(live, dryRun.result, manager))
     facts.upToDate.add(key);
-  const judged = mends && mended !== manifest.object ? { ...manifest, object: mended } : manifest;
-  facts.dryRuns.set(judged, dryRun);
-  return judged;
+  const evaluated = fixes && fixed !== manifest.object ? { ...manifest, object: fixed } : manifest;
+  facts.dryRuns.set(evaluated, dryRun);
+  return evaluated;
 }
 
 async function noteLeftBehind(cluster: Cluster, facts: Facts, { signal }: CallOptions): Promise<void> {
@@ -124,7 +124,7 @@ async function noteInstalled(cluster: Cluster, release: Release, facts: Facts, o
   const restored = [...facts.live.values()].filter((live) => isRestored(live, facts.id));
   const isLost = ({ object, generatedKeys }: Manifest): boolean =>
     generatedKeys !== undefined && facts.inventory.has(keyOf(object)) && !facts.live.has(keyOf(object));
-  const prunes = departuresOf(release, facts).some(({ fate }) => fate === "delete");
+  const prunes = pruneCandidatesOf(release, facts).some(({ fate }) => fate === "delete");
   if (restored.length === 0 && !prunes && !release.manifests.some(isLost)) return;
   facts.installed = await Ledger.open(cluster, facts.id, options)
     .then((ledger) => readInstalledRelease(ledger, options))
@@ -171,22 +171,22 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
     adopt: options.adopt,
     signal,
   };
-  const needsJudging = ({ object }: Manifest): boolean =>
+  const needsValidation = ({ object }: Manifest): boolean =>
     hookOf(object) ? runsHook(object) : !facts.upToDate.has(keyOf(object));
-  const judged = new Map<Manifest, Manifest>();
+  const evaluated = new Map<Manifest, Manifest>();
   // What the server can say about an object depends on whether its CRD or its role changes.
   const comesFirst = ({ object }: Manifest): boolean => isKind(object, CRD) || isRole(object);
   for (const isFirstRound of [true, false]) {
     const round = release.manifests.filter(
-      (manifest) => needsJudging(manifest) && comesFirst(manifest) === isFirstRound,
+      (manifest) => needsValidation(manifest) && comesFirst(manifest) === isFirstRound,
     );
     await Promise.all(
       round.map(async (manifest) =>
-        judged.set(manifest, await observeManifest(manifest, release.kind === "bundle", scene)),
+        evaluated.set(manifest, await observeManifest(manifest, release.kind === "bundle", scene)),
       ),
     );
   }
-  const observed = { ...release, manifests: release.manifests.map((manifest) => judged.get(manifest) ?? manifest) };
+  const observed = { ...release, manifests: release.manifests.map((manifest) => evaluated.get(manifest) ?? manifest) };
   const changes = upgradeChanges(observed, facts, options);
   noteEffects(facts, changes, await readRelated(cluster, changes, { signal }));
   return { release: observed, facts };

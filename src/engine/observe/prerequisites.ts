@@ -33,7 +33,7 @@ export class Prerequisites {
   /** Why the server cannot even be asked about this object yet. */
   beforeAsking(object: KubeObject): string | undefined {
     const crd = this.#crds.get(groupKindOf(object));
-    if (crd && this.#isPending(crd)) return "the server can judge a custom resource only once its CRD is applied";
+    if (crd && this.#isPending(crd)) return "the server can validate a custom resource only once its CRD is applied";
     if (this.#facts.apis?.find(object)) return undefined;
     const servesIt = (other: KubeObject): boolean =>
       isKind(other, API_SERVICE) &&
@@ -56,14 +56,14 @@ export class Prerequisites {
       // The escalation check reads the role, unless the caller may bind any. The role's own dry run covers its rules.
       const isAboutRole = error.status === 404 || error.message.includes("attempting to grant RBAC permissions");
       if (isAboutRole && error.about.kind !== "namespaces")
-        return "the server can judge a binding only once its role is applied";
+        return "the server can validate a binding only once its role is applied";
     }
     const awaited = this.#objects.find(
       (other) => other !== object && this.#isPending(other) && this.#explains(other, error.message),
     );
-    if (awaited) return `the server can judge it only once ${nameOf(awaited)} is applied`;
+    if (awaited) return `the server can validate it only once ${nameOf(awaited)} is applied`;
     return this.#isOwnWebhookDown(error.message)
-      ? "a webhook of this release, which has to judge it, does not answer yet"
+      ? "a webhook of this release, which has to admit it, does not answer yet"
       : undefined;
   }
 

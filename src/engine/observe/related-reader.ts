@@ -1,4 +1,4 @@
-import { CLAIM, CRD, NAMESPACE, VOLUME } from "../../core/k8s/kinds.js";
+import { CRD, NAMESPACE, PVC, VOLUME } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, type Ref } from "../../core/k8s/object.js";
 import { listed } from "../../core/primitives/wording.js";
 import { lastingOwnersOf } from "../../core/release/effects/cascade.js";
@@ -51,7 +51,7 @@ export class RelatedReader implements Related {
   async readData(namespaces: ReadonlySet<string | undefined>): Promise<void> {
     const readClaims = async (namespace: string | undefined): Promise<void> => {
       const purpose = "whether any PVC would be deleted or left behind";
-      if (await this.list({ ...CLAIM, namespace }, purpose, { metadataOnly: true })) this.claimsListedIn.add(namespace);
+      if (await this.list({ ...PVC, namespace }, purpose, { metadataOnly: true })) this.claimsListedIn.add(namespace);
     };
     if (namespaces.has(undefined)) {
       const options = {

@@ -1,4 +1,4 @@
-import { CLAIM, CONFIG_MAP, isBuiltIn, isKind, JOB, REPLICA_SET, SECRET, STATEFUL_SET } from "../../core/k8s/kinds.js";
+import { CONFIG_MAP, isBuiltIn, isKind, JOB, PVC, REPLICA_SET, SECRET, STATEFUL_SET } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, type Ref } from "../../core/k8s/object.js";
 import { scaleTargetOf } from "../../core/k8s/replicas.js";
 import { isWorkload } from "../../core/k8s/workload.js";
@@ -24,8 +24,8 @@ function autoscaledSets({ written }: Changes): Ref[] {
 }
 
 async function readStatefulWorkloads(reader: RelatedReader, namespaces: (string | undefined)[]): Promise<void> {
-  const withClaims = new Set(namespacesOf(reader.objects.filter((object) => isKind(object, CLAIM))));
-  // A pod is judged by the workload that made it.
+  const withClaims = new Set(namespacesOf(reader.objects.filter((object) => isKind(object, PVC))));
+  // A pod is checked by the workload that made it.
   const keeps = (workload: KubeObject): boolean =>
     claimsOf(workload).length > 0 && !workload.metadata.ownerReferences?.some(isWorkload);
   const collections = [...new Set(namespaces)]
@@ -63,7 +63,7 @@ async function readUsers(reader: RelatedReader, { deleted }: Changes): Promise<v
   );
 }
 
-/** Reads what `effectsOf` needs to judge these changes. An upgrade that touches no data costs no request. */
+/** Reads what `effectsOf` needs to check these changes. An upgrade that touches no data costs no request. */
 export async function readRelated(cluster: Cluster, changes: Changes, options: CallOptions): Promise<Related> {
   const reader = new RelatedReader(cluster, options);
   const { deleted } = changes;

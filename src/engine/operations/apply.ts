@@ -7,11 +7,11 @@ import type { Cluster } from "../../io/kube/cluster.js";
 import type { RevisionRecord } from "../ledger/record.js";
 import { conclude, execute, type Outcome } from "./execute.js";
 import type { OperationOptions } from "./operation.js";
-import type { PlanChoices } from "./prepare.js";
-import { prepareApply, validateChoices } from "./prepare-apply.js";
+import type { ReleaseOptions } from "./prepare.js";
+import { prepareApply, validateOptions } from "./prepare-apply.js";
 import { prepareRollback } from "./rollback.js";
 
-export interface ApplyOptions extends OperationOptions, PlanChoices {
+export interface ApplyOptions extends OperationOptions, ReleaseOptions {
   /** Goes back to the last revision that succeeded, unless the plan has passed its point of no return. */
   rollbackOnFailure?: boolean;
 }
@@ -80,7 +80,7 @@ export async function apply(
   source: Source,
   options: ApplyOptions = {},
 ): Promise<ApplyResult> {
-  validateChoices(options);
+  validateOptions(options);
   const outcome = await execute(cluster, id, options, (ledger, signal) =>
     prepareApply({ cluster, signal }, ledger, source, options),
   );

@@ -31,7 +31,7 @@ export async function detailsIfAsked(
   return details ? { details: await detailsOf({ release, facts, options: { installs: false } }, findings) } : {};
 }
 
-/** Holds a placed release against the cluster, and runs every rule. Writes nothing. */
+/** Compares a placed release with the cluster, and runs every rule. Writes nothing. */
 export async function assess(cluster: Cluster, placed: Release, options: AssessOptions): Promise<Assessment> {
   const { release, facts } = await observe(cluster, placed, options);
   const evidence = await evidenceFor(release, facts, options);

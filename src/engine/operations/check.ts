@@ -13,12 +13,12 @@ import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
 import { type Reader, unlessForbidden } from "../../io/kube/reading.js";
 import { Ledger } from "../ledger/ledger.js";
 import { ledgerRef, validateReleaseId } from "../ledger/names.js";
-import { findInstallation, type Sighting } from "../observe/find-installation.js";
+import { findInstallation, type Observation } from "../observe/find-installation.js";
 import { formerObjects } from "../observe/former-objects.js";
 import { offlineFacts } from "../observe/offline.js";
+import { inherit } from "./adoption.js";
 import { assess, detailsIfAsked, type RuleOptions } from "./assess.js";
 import { evidenceFor } from "./evidence.js";
-import { inherit } from "./inheritance.js";
 import { matchingDigest, storedRelease } from "./prepare-apply.js";
 import { renderRelease } from "./render.js";
 import { chooseValues, unknownValuesFindings, withFindings } from "./values/choose-values.js";
@@ -100,7 +100,7 @@ async function recordedInstallation(
   cluster: Cluster,
   id: ReleaseId,
   options: CallOptions,
-): Promise<Sighting | undefined> {
+): Promise<Observation | undefined> {
   const head = await cluster.get(ledgerRef(id), { ...options, metadataOnly: true }).catch((error: unknown) => {
     if (!hasStatus(error, 403)) throw error;
   });
@@ -128,13 +128,18 @@ async function readStoredRendering(reader: Reader, source: Source, ledger?: Ledg
 }
 
 /** Finds what a source would upgrade. A chart may need the release's own values to render, or to name its objects. */
-async function locate(reader: Reader, source: Source, options: ClusterCheckOptions, render: Render): Promise<Sighting> {
+async function locate(
+  reader: Reader,
+  source: Source,
+  options: ClusterCheckOptions,
+  render: Render,
+): Promise<Observation> {
   const { cluster, signal } = reader;
   const given = { name: options.release, namespace: options.namespace };
   const assumed = assumedId(options, cluster.namespace);
   const recorded = given.name === undefined ? undefined : await recordedInstallation(cluster, assumed, { signal });
   if (recorded) return recorded;
-  const find = async (drafted: Source, id: ReleaseId): Promise<Sighting> =>
+  const find = async (drafted: Source, id: ReleaseId): Promise<Observation> =>
     findInstallation(cluster, await render(drafted, id, true), { given, assumed, signal });
   const { chart } = source;
   if (!chart) return find(source, assumed);
@@ -171,7 +176,7 @@ export async function checkCluster(
     renderings.set(key, rendering);
     return rendering;
   };
-  const { installation, isCertain, notChecked: doubts } = await locate(reader, source, options, render);
+  const { installation, isCertain, notChecked: uncertainties } = await locate(reader, source, options, render);
 
   const id = { name: installation.name, namespace: installation.namespace };
   const isUpgrade = installation.installer !== undefined || !isCertain;
@@ -202,8 +207,11 @@ export async function checkCluster(
   return {
     ...withFindings(result, aboutValues, options.waivers),
     ...(values.origin && { valuesFrom: values.origin }),
-    notChecked: [...doubts, ...notChecked, ...result.notChecked],
-    ...(isCertain && { installation, installedBy: installation.installer && INSTALLERS.describe(installation.installer) }),
+    notChecked: [...uncertainties, ...notChecked, ...result.notChecked],
+    ...(isCertain && {
+      installation,
+      installedBy: installation.installer && INSTALLERS.describe(installation.installer),
+    }),
     ...(await detailsIfAsked(observed, result, options)),
   };
 }

@@ -1,4 +1,4 @@
-import { troubleOf } from "../../core/health/cluster-operator.js";
+import { problemOf } from "../../core/health/cluster-operator.js";
 import { conditionIn, conditionOf } from "../../core/k8s/conditions.js";
 import { CLUSTER_OPERATOR, CLUSTER_VERSION } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, refOf } from "../../core/k8s/object.js";
@@ -34,7 +34,7 @@ function obstaclesIn(status: VersionStatus): string[] {
 }
 
 /** Until then the status speaks of an earlier target. */
-function isJudged(clusterVersion: KubeObject): boolean {
+function isChecked(clusterVersion: KubeObject): boolean {
   return (versionStatusOf(clusterVersion).observedGeneration ?? 0) >= (clusterVersion.metadata.generation ?? 0);
 }
 
@@ -52,7 +52,7 @@ function ailing(operators: readonly KubeObject[]): Wait[] {
   return operators
     .toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1))
     .flatMap((operator) => {
-      const reason = troubleOf(operator);
+      const reason = problemOf(operator);
       return reason ? { object: refOf(operator), reason } : [];
     });
 }
@@ -102,18 +102,18 @@ class VersionWatch {
 
   timedOut({ message }: TimeoutError): Finished {
     const status = this.#version && versionStatusOf(this.#version);
-    const troubles = ailing(this.#operators);
+    const problems = ailing(this.#operators);
     const others = (status?.stuckManifests ?? []).filter(
-      ({ object }) => !troubles.some((trouble) => keyOf(trouble.object) === keyOf(object)),
+      ({ object }) => !problems.some((problem) => keyOf(problem.object) === keyOf(object)),
     );
-    const named = troubles.map(({ object, reason }) => `${object.name}: ${reason}`);
+    const named = problems.map(({ object, reason }) => `${object.name}: ${reason}`);
     const sentences = [
       failureMessage([], message),
       ...(status ? [conditionIn(status, "Progressing")?.message] : []),
-      ...this.#standing.filter((line) => troubles.length === 0 || !line.startsWith("Failing")),
+      ...this.#standing.filter((line) => problems.length === 0 || !line.startsWith("Failing")),
       ...(named.length > 0 ? [`Unavailable or degraded: ${listed(named, 10)}`] : []),
     ];
-    const failures = [...troubles, ...others.map(({ object, reason }) => ({ object, reason }))];
+    const failures = [...problems, ...others.map(({ object, reason }) => ({ object, reason }))];
     return { outcome: "failed", message: `${[...new Set(sentences)].filter(Boolean).join(". ")}.`, failures };
   }
 
@@ -125,10 +125,10 @@ class VersionWatch {
 
   #look(): Finished | undefined {
     const version = this.#version;
-    if (!version || !isJudged(version)) {
+    if (!version || !isChecked(version)) {
       this.#say([
         version
-          ? "The controller has not yet judged the spec"
+          ? "The controller has not yet read the spec"
           : `There is no ClusterVersion "${CLUSTER_VERSION_NAME}" yet`,
       ]);
       return undefined;

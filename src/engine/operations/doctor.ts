@@ -50,10 +50,10 @@ function reviewBy(objects: readonly KubeObject[]): ClusterReader["accountMay"] {
   const policy = new Policy(objects);
   return async (account, { permission, namespace }) => {
     const scope = namespace ?? CLUSTER_WIDE;
-    const holdings = policy.holdingsOf(account).filter((holding) => reaches(holding, scope));
-    if (allows(holdings, permission, scope)) return true;
+    const grantedRoles = policy.rolesGrantedTo(account).filter((granted) => reaches(granted, scope));
+    if (allows(grantedRoles, permission, scope)) return true;
     const isWhole =
-      holdings.every(({ rules }) => rules) &&
+      grantedRoles.every(({ rules }) => rules) &&
       policy.bindings.some((binding) => isKind(binding, CLUSTER_ROLE_BINDING)) &&
       (!namespace ||
         policy.bindings.some((each) => isKind(each, ROLE_BINDING) && each.metadata.namespace === namespace));
@@ -81,9 +81,9 @@ async function diagnoseDump(dump: Dump, options: DoctorOptions): Promise<Diagnos
   );
   for (const log of dump.logs) {
     const { of } = log;
-    const isJudged = of && pods.has(keyOf({ ...POD, namespace: of.namespace, name: of.pod }));
-    if (isJudged || (of && namespace !== undefined && of.namespace !== namespace)) continue;
-    diagnosed.troubles.push(...diagnoseLog(await log.read()));
+    const isChecked = of && pods.has(keyOf({ ...POD, namespace: of.namespace, name: of.pod }));
+    if (isChecked || (of && namespace !== undefined && of.namespace !== namespace)) continue;
+    diagnosed.problems.push(...diagnoseLog(await log.read()));
   }
   return diagnosed;
 }
@@ -98,14 +98,14 @@ export async function doctorOffline(options: OfflineDoctorOptions): Promise<Doct
     import("../../inputs/sources/dump/read-dump.js"),
     import("../../inputs/sources/dump/logs.js"),
   ]);
-  const ofLogs: Diagnosed["troubles"] = [];
+  const ofLogs: Diagnosed["problems"] = [];
   for (const location of logs) ofLogs.push(...diagnoseLog(await readLog(location, options)));
   if (from === undefined) {
     const why = "only logs were read, so these errors may since have been fixed";
-    return resultOf({ troubles: ofLogs, notChecked: [{ what: "the cluster", why }] });
+    return resultOf({ problems: ofLogs, notChecked: [{ what: "the cluster", why }] });
   }
   const { dump, notChecked: unread } = await readDump(from, options);
-  const { troubles, notChecked } = await diagnoseDump(dump, options);
-  const diagnosed = { troubles: [...troubles, ...ofLogs], notChecked: [...unread, ...notChecked] };
+  const { problems, notChecked } = await diagnoseDump(dump, options);
+  const diagnosed = { problems: [...problems, ...ofLogs], notChecked: [...unread, ...notChecked] };
   return resultOf(diagnosed, secretScrubber(dump.objects));
 }

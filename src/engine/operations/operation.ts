@@ -4,8 +4,8 @@ import type { CheckResult } from "../../core/release/finding.js";
 import type { Inventory } from "../../core/release/inventory.js";
 import type { CallOptions } from "../../io/kube/cluster.js";
 import type { RevisionRecord, StoredPlan } from "../ledger/record.js";
+import type { Seen } from "../rollout/object-cache.js";
 import type { RunSettings } from "../rollout/run.js";
-import type { Seen } from "../rollout/sightings.js";
 
 export const DEFAULT_TIMEOUT_MS = 600_000;
 

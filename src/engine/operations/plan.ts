@@ -13,11 +13,11 @@ import { offlineFacts } from "../observe/offline.js";
 import { stepsToSkip } from "../rollout/resume.js";
 import { detailsIfAsked, type RuleOptions } from "./assess.js";
 import { evidenceFor } from "./evidence.js";
-import type { PlanChoices } from "./prepare.js";
-import { prepareApply, validateChoices } from "./prepare-apply.js";
+import type { ReleaseOptions } from "./prepare.js";
+import { prepareApply, validateOptions } from "./prepare-apply.js";
 import { renderRelease } from "./render.js";
 
-export type PlanOptions = PlanChoices & DetailOptions & DiffOptions;
+export type PlanOptions = ReleaseOptions & DetailOptions & DiffOptions;
 
 /** What `apply` would find and do. Writes nothing. */
 export async function plan(
@@ -26,7 +26,7 @@ export async function plan(
   source: Source,
   options: PlanOptions = {},
 ): Promise<PlanReport> {
-  validateChoices(options);
+  validateOptions(options);
   const { signal } = options;
   const ledger = await Ledger.open(cluster, id, { signal });
   const { result, work, release, facts, done } = await prepareApply({ cluster, signal }, ledger, source, options);

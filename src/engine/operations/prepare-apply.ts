@@ -16,10 +16,10 @@ import { liveReader } from "../observe/live-reader.js";
 import {
   type Intention,
   isNeedless,
-  type PlanChoices,
   type PreparedRelease,
   prepareResumption,
   prepareRevision,
+  type ReleaseOptions,
   releaseIn,
 } from "./prepare.js";
 import { renderRelease } from "./render.js";
@@ -34,7 +34,7 @@ import {
 import { completePlan, keepGenerated, keepRotatedInDrift } from "./values/credentials.js";
 import { type CurrentValues, readAdoptedValues, readLedgerValues, readValuesOf } from "./values/current-values.js";
 
-export function validateChoices({ repair, convert }: PlanChoices): void {
+export function validateOptions({ repair, convert }: ReleaseOptions): void {
   if (convert && !repair) throw new InputError(advice`${CONVERT} maps objects during a repair, so it needs ${REPAIR}`);
 }
 
@@ -63,11 +63,11 @@ function isHelmsOwn({ chart }: Source, current: CurrentValues | undefined): bool
 class Application {
   readonly #reader: Reader;
   readonly #ledger: Ledger;
-  readonly #choices: PlanChoices;
+  readonly #choices: ReleaseOptions;
   #values: ValuesChoice;
   #current: CurrentValues | undefined;
 
-  constructor(reader: Reader, ledger: Ledger, source: Source, choices: PlanChoices) {
+  constructor(reader: Reader, ledger: Ledger, source: Source, choices: ReleaseOptions) {
     this.#reader = reader;
     this.#ledger = ledger;
     this.#choices = choices;
@@ -152,7 +152,7 @@ class Application {
     return amended ? this.#prepareRevision({ ...intention, release: amended }) : prepared;
   }
 
-  /** A chart may render otherwise each time, so its stored rendering is what the cluster is held against. */
+  /** A chart may render otherwise each time, so its stored rendering is what the cluster is compared with. */
   async #prepareRepeat(latest: RevisionRecord, stored: OpenedPlan, sourceDigest: string): Promise<PreparedRelease> {
     const [reader, ledger, { source }] = [this.#reader, this.#ledger, this.#values];
     const prepare = (release: Release): Promise<PreparedRelease> =>
@@ -180,9 +180,9 @@ class Application {
     const changes = unknown
       ? changesOf(work.plan, release, facts).filter(({ object }) => !hooks.has(keyOf(object)))
       : [];
-    const doubts = unknownValuesFindings(this.#ledger.id, this.#values, { version: release.version, changes });
-    const judged = withFindings(result, [...findings, ...doubts], this.#choices.waivers);
-    return { ...prepared, result: { ...judged, ...(origin && { valuesFrom: origin }) } };
+    const uncertainties = unknownValuesFindings(this.#ledger.id, this.#values, { version: release.version, changes });
+    const evaluated = withFindings(result, [...findings, ...uncertainties], this.#choices.waivers);
+    return { ...prepared, result: { ...evaluated, ...(origin && { valuesFrom: origin }) } };
   }
 }
 
@@ -191,7 +191,7 @@ export function prepareApply(
   reader: Reader,
   ledger: Ledger,
   source: Source,
-  choices: PlanChoices,
+  choices: ReleaseOptions,
 ): Promise<PreparedRelease> {
   return new Application(reader, ledger, source, choices).prepare();
 }

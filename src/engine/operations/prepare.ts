@@ -16,21 +16,21 @@ import type { Reader } from "../../io/kube/reading.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { doneStepsOf, type RevisionRecord, type StoredPlan } from "../ledger/record.js";
 import { isAtRest } from "../rollout/at-rest.js";
+import { inherit } from "./adoption.js";
 import { type Assessment, assess, type RuleOptions } from "./assess.js";
 import { withForbiddenSteps } from "./forbidden-steps.js";
-import { inherit } from "./inheritance.js";
 import type { Preparation } from "./operation.js";
 import { crdsAtRisk, planRepairs, withRepairs } from "./repairs.js";
 
 /** What a user may choose that changes the steps. */
-export interface PlanChoices extends RuleOptions {
-  /** Mends the findings that pawl can mend. */
+export interface ReleaseOptions extends RuleOptions {
+  /** Fixes the findings that pawl can fix. */
   repair?: boolean;
   /** Takes over what another installer made. */
   adopt?: boolean;
   /** How a repair maps custom resources, as `readMapping` gives it. */
   convert?: Mapping;
-  /** If the source is another selection from the version that runs, it is applied as drift is mended. */
+  /** If the source is another selection from the version that runs, it is applied as drift is corrected. */
   sameVersion?: boolean;
 }
 
@@ -48,7 +48,7 @@ export interface PreparedRelease extends Preparation, Pick<Assessment, "release"
   done: ReadonlySet<number>;
 }
 
-function choicesOf({ repair, adopt, convert, replacesOlm }: PlanChoices): string[] {
+function releaseOptionsOf({ repair, adopt, convert, replacesOlm }: ReleaseOptions): string[] {
   return [
     repair && "repair",
     adopt && "adopt",
@@ -102,7 +102,7 @@ export async function prepareRevision(
   reader: Reader,
   ledger: Ledger,
   intention: Intention,
-  choices: PlanChoices,
+  choices: ReleaseOptions,
 ): Promise<PreparedRelease> {
   const { cluster, signal } = reader;
   const { operation, runsHooks, sourceDigest, target } = intention;
@@ -138,7 +138,7 @@ export async function prepareRevision(
   });
   const result = await withForbiddenSteps({ release, facts, result: checked }, plan, plan.steps, choices.waivers);
   const work = {
-    revision: { operation, version: release.version, sourceDigest, choices: choicesOf(choices), target },
+    revision: { operation, version: release.version, sourceDigest, choices: releaseOptionsOf(choices), target },
     plan: storedPlanOf(plan, { release, facts, result }, adopt),
     inventory: intendedInventory(plan, plan.steps, facts),
     seen: facts,
@@ -164,7 +164,7 @@ export function releaseIn({ kind, bundle, emptyFiles, payload, objects }: Stored
   return { kind, bundle, emptyFiles, payload, version, manifests, notes: [] };
 }
 
-function mendedBy(steps: readonly Step[], result: CheckResult, facts: Facts): CheckResult {
+function repairedBy(steps: readonly Step[], result: CheckResult, facts: Facts): CheckResult {
   const keysOf = (test: (step: Step) => boolean): Set<ObjectKey> =>
     new Set(steps.flatMap((step) => (step.object && test(step) ? keyOf(step.object) : [])));
   return withRepairs(result, facts, {
@@ -182,10 +182,10 @@ export async function prepareResumption(
   reader: Reader,
   ledger: Ledger,
   revision: RevisionRecord,
-  choices: PlanChoices,
+  choices: ReleaseOptions,
 ): Promise<PreparedRelease | undefined> {
   const { cluster, signal } = reader;
-  const added = choicesOf(choices).filter((choice) => !revision.choices.includes(choice));
+  const added = releaseOptionsOf(choices).filter((choice) => !revision.choices.includes(choice));
   if (added.some((choice) => choice.startsWith("convert:"))) return undefined;
   const [stored, listed] = await Promise.all([ledger.planOf(revision, { signal }), ledger.inventory({ signal })]);
   const done = doneStepsOf(revision);
@@ -210,11 +210,11 @@ export async function prepareResumption(
     installs: true,
     signal,
   });
-  const mended = mendedBy(stored.steps, assessed.result, facts);
-  const result = await withForbiddenSteps({ release, facts, result: mended }, stored, remaining, waivers);
-  const wouldMend =
+  const fixed = repairedBy(stored.steps, assessed.result, facts);
+  const result = await withForbiddenSteps({ release, facts, result: fixed }, stored, remaining, waivers);
+  const wouldFix =
     choices.repair && result.findings.some(({ severity, repairCost }) => severity === "error" && repairCost);
-  if (result.verdict === "block" && (added.length > 0 || wouldMend)) return undefined;
+  if (result.verdict === "block" && (added.length > 0 || wouldFix)) return undefined;
   // Another release may have made a Namespace or a CRD since.
   const objects = stored.objects.map((planned) => ({
     ...planned,

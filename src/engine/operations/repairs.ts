@@ -44,18 +44,18 @@ function isAbout({ object }: Finding, crd: KubeObject): boolean {
   return keyOf(object) === keyOf(crd) || groupKindOf(object) === `${kind}.${group}`;
 }
 
-/** What a plan mends: objects that it makes anew, and CRDs whose objects it moves, or even rewrites itself. */
-export interface Mended {
+/** What a plan fixes: objects that it recreates, and CRDs whose objects it moves, or even rewrites itself. */
+export interface Repaired {
   recreated: ReadonlySet<ObjectKey>;
   migrated: ReadonlySet<ObjectKey>;
   rewritten: ReadonlySet<ObjectKey>;
 }
 
-/** The findings, given what the plan mends. Where pawl rewrites objects, its own trial judges them instead of the rules. */
+/** The findings, given what the plan fixes. Where pawl rewrites objects, its own trial checks them instead of the rules. */
 export function withRepairs(
   result: CheckResult,
   facts: Facts,
-  { recreated, migrated, rewritten }: Mended,
+  { recreated, migrated, rewritten }: Repaired,
 ): CheckResult {
   const crds = [...rewritten].flatMap((key) => facts.live.get(key) ?? []);
   const findings = result.findings.flatMap((finding): Finding[] => {
@@ -136,7 +136,7 @@ function dependentOf(owner: KubeObject, child: KubeObject): Dependent {
   return { ...refOf(child), controller: reference?.controller, blockOwnerDeletion: reference?.blockOwnerDeletion };
 }
 
-/** The garbage collector would take these with their owner: a metrics Service, say, or a claim. */
+/** The garbage collector would take these with their owner: a metrics Service, say, or a PVC. */
 function dependentsOf(ownership: Ownership, removed: readonly KubeObject[]): Map<ObjectKey, Dependent[]> {
   const isMachinery = (child: KubeObject): boolean =>
     isKind(child, POD, REPLICA_SET) || ["ControllerRevision", "EndpointSlice"].includes(child.kind);
@@ -161,19 +161,19 @@ function refuseIdleMapping(mapping: Mapping | undefined, migrations: readonly Mi
   }
 }
 
-/** Turns the findings that pawl can mend into repairs, and tries each migration on every object. Writes nothing. */
+/** Turns the findings that pawl can fix into repairs, and tries each migration on every object. Writes nothing. */
 export async function planRepairs(
   reader: Reader,
   { release, facts, result }: Assessment,
   { convert: mapping, waivers = [] }: { convert?: Mapping; waivers?: readonly Waiver[] },
 ): Promise<{ repairs: Repairs; result: CheckResult }> {
-  const mendable = new Set(
+  const fixable = new Set(
     result.findings
       .filter(({ repairCost, severity }) => repairCost && severity === "error")
       .map(({ object }) => keyOf(object)),
   );
   const pairs = release.manifests.flatMap((wanted) => {
-    const live = mendable.has(keyOf(wanted.object)) && facts.live.get(keyOf(wanted.object));
+    const live = fixable.has(keyOf(wanted.object)) && facts.live.get(keyOf(wanted.object));
     return live ? [{ wanted, live }] : [];
   });
   const moves = pairs
@@ -186,12 +186,12 @@ export async function planRepairs(
   refuseIdleMapping(mapping, migrations, release);
   const recreated = pairs.map(({ live }) => live).filter((live) => !isKind(live, CRD));
   const recreate = new Set(recreated.map(keyOf));
-  const mended = withRepairs(result, facts, {
+  const fixed = withRepairs(result, facts, {
     recreated: recreate,
     migrated: new Set(migrations.map(({ crd }) => keyOf(crd))),
     rewritten: new Set(migrations.flatMap(({ crd, rewrittenTo }) => (rewrittenTo ? keyOf(crd) : []))),
   });
-  const [findings, notChecked] = [[...mended.findings], [...mended.notChecked]];
+  const [findings, notChecked] = [[...fixed.findings], [...fixed.notChecked]];
   const scrub = secretScrubber([...facts.live.values()]);
   for (const { migration, live, wanted } of moves) {
     const found = (await tryMigration(reader, migration, live, wanted).catch(unlessForbidden)) ?? [

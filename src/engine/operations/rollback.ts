@@ -20,19 +20,25 @@ import type { Ledger } from "../ledger/ledger.js";
 import { doneStepsOf, type RevisionRecord } from "../ledger/record.js";
 import { conclude, execute } from "./execute.js";
 import type { OperationOptions } from "./operation.js";
-import { isNeedless, type PlanChoices, type PreparedRelease, prepareResumption, prepareRevision } from "./prepare.js";
-import { storedRelease, validateChoices } from "./prepare-apply.js";
+import {
+  isNeedless,
+  type PreparedRelease,
+  prepareResumption,
+  prepareRevision,
+  type ReleaseOptions,
+} from "./prepare.js";
+import { storedRelease, validateOptions } from "./prepare-apply.js";
 import { withFindings } from "./values/choose-values.js";
 import { completePlan, keepRotatedInRollback } from "./values/credentials.js";
 
-export interface RollbackChoices extends Omit<PlanChoices, "adopt"> {
+export interface RollbackSettings extends Omit<ReleaseOptions, "adopt"> {
   /** By default, the last one that succeeded with another source than the current. */
   revision?: number;
   /** Takes the CRDs back too. */
   crds?: boolean;
 }
 
-export type RollbackOptions = RollbackChoices & OperationOptions;
+export type RollbackOptions = RollbackSettings & OperationOptions;
 
 function targetOf(id: ReleaseId, revisions: readonly RevisionRecord[], asked: number | undefined): RevisionRecord {
   const latest = revisions.at(-1) as RevisionRecord;
@@ -155,7 +161,7 @@ async function prepareReturn(
   reader: Reader,
   ledger: Ledger,
   target: RevisionRecord,
-  choices: RollbackChoices,
+  choices: RollbackSettings,
 ): Promise<PreparedRelease> {
   const { id, revisions, latest } = ledger;
   const later = revisions.filter(({ revision }) => revision > target.revision);
@@ -205,7 +211,7 @@ async function prepareReturn(
 export async function prepareRollback(
   reader: Reader,
   ledger: Ledger,
-  choices: RollbackChoices,
+  choices: RollbackSettings,
 ): Promise<PreparedRelease> {
   const { id, revisions } = ledger;
   const latest = revisions.at(-1);
@@ -222,7 +228,7 @@ export async function prepareRollback(
 
 /** Goes back to an earlier revision's objects, as a new revision that is checked like any upgrade. Ends as `apply` does. */
 export async function rollback(cluster: Cluster, id: ReleaseId, options: RollbackOptions = {}): Promise<Finished> {
-  validateChoices(options);
+  validateOptions(options);
   return conclude(
     await execute(cluster, id, options, (ledger, signal) => prepareRollback({ cluster, signal }, ledger, options)),
     options,

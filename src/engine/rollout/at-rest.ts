@@ -2,8 +2,8 @@ import { keyOf } from "../../core/k8s/object.js";
 import type { Plan } from "../../core/release/step.js";
 import type { Reader } from "../../io/kube/reading.js";
 import { examine, needsRealProcess } from "./examination.js";
+import type { Seen } from "./object-cache.js";
 import { isSandbox } from "./run.js";
-import type { Seen } from "./sightings.js";
 import { isLasting } from "./steps/verify.js";
 
 /** Whether a rollout of objects that are all up to date would have nothing to wait for. */

@@ -27,7 +27,7 @@ async function promisesConditions(run: Run, resource: KubeObject): Promise<boole
   return objectAt(version?.schema, "properties", "status", "properties", "conditions") !== undefined;
 }
 
-async function patienceFor(run: Run, resource: KubeObject): Promise<number> {
+async function thresholdFor(run: Run, resource: KubeObject): Promise<number> {
   if (!(await promisesConditions(run, resource))) return 0;
   return (await run.isSandbox()) ? FIRST_REPORT_MS.sandbox : FIRST_REPORT_MS.real;
 }
@@ -51,18 +51,18 @@ class HealthWait {
   readonly #baseline: KubeObject;
   readonly #log: JobLog | undefined;
   readonly #handover: Handover | undefined;
-  #patienceMs: number | undefined;
+  #thresholdMs: number | undefined;
 
   constructor(run: Run, baseline: KubeObject, isFresh: boolean, handover: Handover | undefined) {
     this.#log = runsOnce(baseline) ? new JobLog(run) : undefined;
     this.#handover = handover;
     this.#run = run;
     this.#baseline = baseline;
-    this.#patienceMs = isFresh ? undefined : 0;
+    this.#thresholdMs = isFresh ? undefined : 0;
   }
 
   /** A string says why the object's health is unknown. */
-  async judge(live: KubeObject, waitedMs: number): Promise<Pending | string | undefined> {
+  async evaluate(live: KubeObject, waitedMs: number): Promise<Pending | string | undefined> {
     const run = this.#run;
     if (needsRealProcess(live) && (await run.isSandbox())) return "the sandbox runs no process that could serve it";
     const seeksCause = waitedMs >= run.waits.spread(SEEK_CAUSE_AFTER_MS);
@@ -76,10 +76,10 @@ class HealthWait {
       const reason = await this.#handover?.attend(live, waitedMs);
       return new Pending(reason ?? health.reason, hingesOnPods || reason ? {} : { untilChangeOf: live });
     }
-    return this.#judgeAtRest(live, health, waitedMs);
+    return this.#checkAtRest(live, health, waitedMs);
   }
 
-  async #judgeAtRest(
+  async #checkAtRest(
     live: KubeObject,
     health: Health & { state: "healthy" | "unknown" },
     waitedMs: number,
@@ -90,8 +90,8 @@ class HealthWait {
       return isUsable ? undefined : new Pending("not yet discoverable", { orChangeOf: live });
     }
     if (!health.mayReport) return health.reason;
-    this.#patienceMs ??= await patienceFor(run, live);
-    return waitedMs < this.#patienceMs ? new Pending(health.reason, { untilChangeOf: live }) : health.reason;
+    this.#thresholdMs ??= await thresholdFor(run, live);
+    return waitedMs < this.#thresholdMs ? new Pending(health.reason, { untilChangeOf: live }) : health.reason;
   }
 }
 
@@ -108,13 +108,13 @@ export async function awaitHealth(
   const ref = refOf(planned.object);
   const handover = isKind(latest, DEPLOYMENT) ? new Handover(run, planned) : undefined;
   const wait = new HealthWait(run, latest, isFresh, handover);
-  const waited = run.waits.until(ref, async (waitedMs, heard) => {
-    const live = waitedMs === 0 ? latest : heard && heard !== "gone" ? heard : await readLive(run, ref);
+  const waited = run.waits.until(ref, async (waitedMs, received) => {
+    const live = waitedMs === 0 ? latest : received && received !== "gone" ? received : await readLive(run, ref);
     if (!live) throw new StepFailure("someone deleted it during the rollout", ref);
-    const verdict = await wait.judge(live, waitedMs);
+    const verdict = await wait.evaluate(live, waitedMs);
     if (verdict instanceof Pending) return verdict;
     run.noteHealth(ref, verdict);
-    run.sightings.healthy(planned, live, verdict);
+    run.cache.healthy(planned, live, verdict);
     return waitedMs > 0;
   });
   return handover ? handover.conclude(waited) : waited;

@@ -1,4 +1,4 @@
-import { CLAIM, isKind, STATEFUL_SET } from "../../core/k8s/kinds.js";
+import { isKind, PVC, STATEFUL_SET } from "../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../core/k8s/object.js";
 import { groupBy } from "../../core/primitives/group-by.js";
 import { claimsMadeBy, claimTemplatesOf } from "../../core/release/effects/volumes.js";
@@ -73,7 +73,7 @@ export class Ownership {
     return (this.#dependents.get(uid) ?? []).map(({ dependent }) => dependent);
   }
 
-  /** Nearest first, with the claims of the StatefulSets among them, which have no owner. */
+  /** Nearest first, with the PVCs of the StatefulSets among them, which have no owner. */
   async descendantsOf(owner: KubeObject): Promise<KubeObject[]> {
     const family = new Map([[owner.metadata.uid, owner]]);
     for (const member of family.values()) {
@@ -89,5 +89,5 @@ export async function claimsOfSet(reader: Reader, set: KubeObject): Promise<Kube
   const whole = set.spec ? set : await readLive(reader, refOf(set));
   if (!whole || claimTemplatesOf(whole).length === 0) return [];
   const { namespace } = set.metadata;
-  return claimsMadeBy(whole, await listAll(reader, { ...CLAIM, namespace }, { metadataOnly: true }));
+  return claimsMadeBy(whole, await listAll(reader, { ...PVC, namespace }, { metadataOnly: true }));
 }

@@ -15,7 +15,7 @@ export async function detach(run: Run, dependent: Ref, isLeaving: (owner: OwnerR
   );
 }
 
-/** Until its controller has seen this, it makes a StatefulSet the owner of its claims again. */
+/** Until its controller has seen this, it makes a StatefulSet the owner of its PVCs again. */
 export async function retainClaims(run: Run, doomed: KubeObject): Promise<void> {
   if (!isKind(doomed, STATEFUL_SET) || doomed.metadata.deletionTimestamp) return;
   const retain = { spec: { persistentVolumeClaimRetentionPolicy: { whenDeleted: "Retain" } } };
@@ -27,6 +27,6 @@ export async function retainClaims(run: Run, doomed: KubeObject): Promise<void> 
     const isSeen = numberAt(set, "status", "observedGeneration") === set?.metadata.generation;
     return isSeen || waitedMs > CONTROLLER_LAG_MS
       ? undefined
-      : new Pending("its controller has yet to let go of its claims");
+      : new Pending("its controller has yet to let go of its PVCs");
   });
 }

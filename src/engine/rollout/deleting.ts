@@ -28,13 +28,13 @@ export async function removeNamedFinalizers(run: Run, live: KubeObject, waitedMs
   );
 }
 
-export function namespaceTrouble(namespace: KubeObject): string {
-  const troubles = objectsAt(namespace, "status", "conditions").filter(({ status }) => status === "True");
-  return troubles.map((condition) => stringAt(condition, "message")).join("; ") || "it is being deleted";
+export function namespaceProblem(namespace: KubeObject): string {
+  const problems = objectsAt(namespace, "status", "conditions").filter(({ status }) => status === "True");
+  return problems.map((condition) => stringAt(condition, "message")).join("; ") || "it is being deleted";
 }
 
 async function whyItStays(run: Run, live: KubeObject, waitedMs: number): Promise<string> {
-  if (isKind(live, NAMESPACE) && !live.metadata.finalizers?.length) return namespaceTrouble(live);
+  if (isKind(live, NAMESPACE) && !live.metadata.finalizers?.length) return namespaceProblem(live);
   if (!live.metadata.finalizers?.includes("foregroundDeletion")) return describeDeletion(live);
   const pods = waitedMs < run.waits.spread(SEEK_CAUSE_AFTER_MS) ? [] : await podsOf(run, live);
   await Promise.all(pods.map((pod) => removeNamedFinalizers(run, pod, waitedMs)));
@@ -46,12 +46,12 @@ async function whyItStays(run: Run, live: KubeObject, waitedMs: number): Promise
 /** Waits until this very object is gone. Gives the one that has taken its name, if any has. */
 export function awaitAbsence(run: Run, doomed: KubeObject): Promise<KubeObject | undefined> {
   const ref = refOf(doomed);
-  // It was read before its deletion was asked for, so a watch is bound to have news of it.
-  const expectsNews = !doomed.metadata.deletionTimestamp && belongsTo(doomed, run.id);
-  return run.waits.until(ref, async (waitedMs, heard) => {
-    if (waitedMs === 0 && expectsNews) return new Pending("it is being deleted", { untilChangeOf: doomed });
-    if (heard === "gone") return undefined;
-    const live = heard?.metadata.deletionTimestamp ? heard : await readLive(run, ref);
+  // It was read before its deletion was asked for, so a watch is bound to report it.
+  const expectsChange = !doomed.metadata.deletionTimestamp && belongsTo(doomed, run.id);
+  return run.waits.until(ref, async (waitedMs, received) => {
+    if (waitedMs === 0 && expectsChange) return new Pending("it is being deleted", { untilChangeOf: doomed });
+    if (received === "gone") return undefined;
+    const live = received?.metadata.deletionTimestamp ? received : await readLive(run, ref);
     if (!live || live.metadata.uid !== doomed.metadata.uid) return live;
     await removeNamedFinalizers(run, live, waitedMs);
     return new Pending(await whyItStays(run, live, waitedMs), { untilChangeOf: live });
@@ -79,7 +79,7 @@ export interface Deletion {
   /** Asked again whenever the object has changed. By default only the object that was seen goes. */
   mayGo?: (live: KubeObject) => boolean | Promise<boolean>;
   propagation?: DeleteOptions["propagation"];
-  /** Hears that the server has taken the request, and that the wait begins. */
+  /** Is told that the server has taken the request, and that the wait begins. */
   onRequested?: () => void;
 }
 
@@ -88,7 +88,7 @@ export async function deleteObject(run: Run, seen: KubeObject | undefined, delet
   const { mayGo = ({ metadata }) => metadata.uid === seen?.metadata.uid, propagation } = deletion;
   for (let live = seen; live; live = await readLive(run, refOf(live))) {
     if (!(await mayGo(live))) return false;
-    run.sightings.touch(refOf(live));
+    run.cache.touch(refOf(live));
     const outcome = await requestDeletion(run, live, propagation);
     if (outcome === "changed") continue;
     deletion.onRequested?.();

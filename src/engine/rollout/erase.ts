@@ -13,7 +13,7 @@ import type { Run } from "./run.js";
 import { handOver, withdrawMark } from "./steps/sharing.js";
 
 /** The head is one Secret, so its list is cut. */
-const MOST_REMEMBERED = 2000;
+const MAX_REMEMBERED = 2000;
 
 async function keepSavedResources(run: Run, lock: ReleaseLock, namespaces: readonly string[]): Promise<void> {
   const copies = new Copies(run.cluster, run.id, run);
@@ -27,37 +27,37 @@ async function keepSavedResources(run: Run, lock: ReleaseLock, namespaces: reado
   }
 }
 
-/** The home Namespace, if it is now being deleted. */
-async function deleteHome(run: Run): Promise<KubeObject | undefined> {
+/** The release namespace, if it is now being deleted. */
+async function deleteReleaseNamespace(run: Run): Promise<KubeObject | undefined> {
   const ref = { ...NAMESPACE, name: run.id.namespace };
   for (;;) {
-    const home = await readLive(run, ref).catch(unlessForbidden);
-    if (!home) return undefined;
-    if (!belongsTo(home, run.id)) {
+    const releaseNamespace = await readLive(run, ref).catch(unlessForbidden);
+    if (!releaseNamespace) return undefined;
+    if (!belongsTo(releaseNamespace, run.id)) {
       await withdrawMark(run, ref);
       return undefined;
     }
-    if (await handOver(run, ref, home)) return undefined;
-    const why = asksToBeKept(home, "delete")
+    if (await handOver(run, ref, releaseNamespace)) return undefined;
+    const why = asksToBeKept(releaseNamespace, "delete")
       ? "its annotation asks that it be kept"
       : !run.settings.discardHome && (await reasonToKeepNamespace(run, ref.name, run.id));
     if (why) {
-      run.keep(refOf(home), why);
+      run.keep(refOf(releaseNamespace), why);
       return undefined;
     }
-    if ((await requestDeletion(run, home)) !== "changed") return home;
+    if ((await requestDeletion(run, releaseNamespace)) !== "changed") return releaseNamespace;
   }
 }
 
 /**
  * Removes the ledger, once every object is gone. Its head stays to the very end, so that a rerun finds the uninstall.
- * Gives the home Namespace if the head goes with that.
+ * Gives the release namespace if the head goes with that.
  */
 export async function eraseLedger(run: Run, ledger: Ledger, lock: ReleaseLock): Promise<KubeObject | undefined> {
   const { record } = ledger;
   if (record && !record.erasing) {
     // What was kept is reported by a rerun too, which no longer has the plan.
-    const kept = [...run.kept.values()].slice(0, MOST_REMEMBERED);
+    const kept = [...run.kept.values()].slice(0, MAX_REMEMBERED);
     const revisions = record.revisions.slice(-1).map((revision) => ({ ...revision, kept }));
     await run.write(() => ledger.commit({ ...record, revisions, erasing: true }, run));
   }
@@ -68,7 +68,7 @@ export async function eraseLedger(run: Run, ledger: Ledger, lock: ReleaseLock): 
       "a part of the ledger may be left in it, since its Secrets may not be listed or deleted",
     );
   await keepSavedResources(run, lock, namespaces);
-  const home = await deleteHome(run);
-  if (!home) await run.write(() => ledger.deleteHead(run));
-  return home;
+  const releaseNamespace = await deleteReleaseNamespace(run);
+  if (!releaseNamespace) await run.write(() => ledger.deleteHead(run));
+  return releaseNamespace;
 }

@@ -1,6 +1,6 @@
 import type { Evidence, Health } from "../../core/health/health.js";
 import { healthOf } from "../../core/health/health-of.js";
-import { API_SERVICE, CLAIM, CRON_JOB, EVENT, isKind, JOB, POD, SERVICE } from "../../core/k8s/kinds.js";
+import { API_SERVICE, CRON_JOB, EVENT, isKind, JOB, POD, PVC, SERVICE } from "../../core/k8s/kinds.js";
 import { formatSelector } from "../../core/k8s/label-selector.js";
 import type { KubeObject } from "../../core/k8s/object.js";
 import { isWorkload } from "../../core/k8s/workload.js";
@@ -69,8 +69,7 @@ export async function examine(
   const alone = healthOf(object, { baseline });
   const looksWell = alone.state === "healthy";
   const mayHaveOldPods = hasPods(object) && !isKind(object, JOB) && (object.metadata.generation ?? 1) > 1;
-  const isUnexplained =
-    alone.state === "failed" || (alone.state === "waiting" && (seeksCause || isKind(object, CLAIM)));
+  const isUnexplained = alone.state === "failed" || (alone.state === "waiting" && (seeksCause || isKind(object, PVC)));
   if (!(looksWell ? mayHaveOldPods : isUnexplained)) return { health: alone, hingesOnPods: false };
   const pods = await podsOf(reader, object);
   const events = looksWell ? [] : await eventsAbout(reader, object, pods);

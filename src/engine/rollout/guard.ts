@@ -32,9 +32,9 @@ const readOwnedData = sharedReading(async (run, namespace): Promise<Reading> => 
   return { objects, claimsListedIn, absentOwners, gaps, named, going };
 });
 
-async function readOwnKinds({ cluster, sightings, signal }: Run): Promise<Set<string>> {
+async function readOwnKinds({ cluster, cache, signal }: Run): Promise<Set<string>> {
   const apis = await cluster.discover({ signal });
-  const crds = [...sightings.inventory.values()].filter(({ ref }) => isKind(ref, CRD));
+  const crds = [...cache.inventory.values()].filter(({ ref }) => isKind(ref, CRD));
   return new Set(
     crds.flatMap(({ ref }) => {
       const [plural = "", ...group] = ref.name.split(".");
@@ -45,7 +45,7 @@ async function readOwnKinds({ cluster, sightings, signal }: Run): Promise<Set<st
 }
 
 /**
- * What the garbage collector would delete after an object. The plan was judged on the cluster as it was, so this asks
+ * What the garbage collector would delete after an object. The plan was checked on the cluster as it was, so this asks
  * again at the last moment. With `sparesResources`, the objects of the release's CRDs are about to be detached from it.
  */
 export async function findDataGoingWith(

@@ -13,7 +13,7 @@ import type { Run } from "./run.js";
 const LINES_READ = 200;
 /** What is kept goes into the ledger's head, which is one Secret. */
 const LINES_KEPT = 40;
-const LONGEST_LINE = 300;
+const MAX_LINE_LENGTH = 300;
 
 function secretsUsedBy(workload: KubeObject): string[] {
   const fromEnvironment = containersOf(workload).flatMap((container) => [
@@ -79,7 +79,7 @@ export class JobLog {
     const window = scrub(text)
       .trimEnd()
       .split("\n")
-      .map((line) => shortened(line, LONGEST_LINE));
+      .map((line) => shortened(line, MAX_LINE_LENGTH));
     const fresh = linesSince(this.#windows.get(stream) ?? [], window);
     this.#windows.set(stream, window);
     this.#kept = [...this.#kept, ...fresh].slice(-LINES_KEPT);

@@ -2,13 +2,13 @@ import { unlessAborted } from "../../io/http/abort.js";
 
 /** Lets steps that run side by side go on together, so that they can share a request. */
 export class Rendezvous {
-  readonly #patienceMs: number;
+  readonly #thresholdMs: number;
   readonly #expected = new Set<string>();
   #meeting: { held: Promise<void>; hold: () => void } | undefined;
 
-  /** Nobody waits longer than `patienceMs` for those that are late. */
-  constructor(patienceMs: number) {
-    this.#patienceMs = patienceMs;
+  /** Nobody waits longer than `thresholdMs` for those that are late. */
+  constructor(thresholdMs: number) {
+    this.#thresholdMs = thresholdMs;
   }
 
   /** Gives the way to withdraw, for a member that turns out not to come. */
@@ -26,7 +26,7 @@ export class Rendezvous {
   #call(): { held: Promise<void>; hold: () => void } {
     let hold = (): void => {};
     const held = new Promise<void>((resolve) => {
-      const timer = setTimeout(() => hold(), this.#patienceMs);
+      const timer = setTimeout(() => hold(), this.#thresholdMs);
       hold = (): void => {
         clearTimeout(timer);
         this.#meeting = undefined;

@@ -22,7 +22,7 @@ export interface RunResult {
 }
 
 /** The failures go into the ledger's head, which is one Secret. */
-const MOST_LOGS = 10;
+const MAX_LOGS = 10;
 
 /** After such a fault no other step would fare better. */
 function isFatal(error: unknown): boolean {
@@ -48,7 +48,7 @@ class Rollout {
   }
 
   async run(): Promise<RunResult> {
-    const { plan, signal, waits, unproven, doubts, kept } = this.#run;
+    const { plan, signal, waits, unproven, uncertainties, kept } = this.#run;
     // A step that an earlier attempt has done does not run again to say what it could not verify.
     for (const { object, reason } of this.#run.revision.unproven ?? []) this.#run.cannotVerify(object, reason);
     for (const { object, reason } of [...plan.kept, ...(this.#run.revision.kept ?? [])]) this.#run.keep(object, reason);
@@ -75,7 +75,7 @@ class Rollout {
     return {
       failures: this.#isComplete ? [] : this.#scrubbed([...this.#failures, ...awaited]),
       stop: signal.aborted && !this.#isComplete ? { reason: signal.reason } : undefined,
-      notVerified: this.#scrubbed([...unproven.values(), ...doubts.values()]),
+      notVerified: this.#scrubbed([...unproven.values(), ...uncertainties.values()]),
       kept: [...kept.values()],
     };
   }
@@ -111,7 +111,7 @@ class Rollout {
     return {
       object: failure?.object ?? step.object ?? releaseRef(this.#run.id),
       reason,
-      log: this.#failures.length < MOST_LOGS ? failure?.log : undefined,
+      log: this.#failures.length < MAX_LOGS ? failure?.log : undefined,
     };
   }
 

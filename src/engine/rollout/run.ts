@@ -13,8 +13,8 @@ import type { Cluster } from "../../io/kube/cluster.js";
 import { readLive, unlessForbidden } from "../../io/kube/reading.js";
 import type { ReleaseLock } from "../ledger/lock.js";
 import type { RevisionRecord, StoredPlan } from "../ledger/record.js";
+import { ObjectCache, type Seen } from "./object-cache.js";
 import { Rendezvous } from "./rendezvous.js";
-import { type Seen, Sightings } from "./sightings.js";
 import { Waits } from "./waits.js";
 import { Watcher } from "./watcher.js";
 
@@ -28,10 +28,10 @@ export interface RunSettings {
   removeFinalizers?: readonly string[];
   /** False if pawl may not stop an old pod to let its successor start. */
   handover?: boolean;
-  /** An uninstall deletes the home Namespace that pawl made, whatever others have put in it. */
+  /** An uninstall deletes the release namespace that pawl made, whatever others have put in it. */
   discardHome?: boolean;
   onEvent?: (event: ReleaseEvent) => void;
-  /** Hears what is worth telling a person but is no event, such as a wait for the lock or a Job's log. */
+  /** Receives what is worth telling a person but is no event, such as a wait for the lock or a Job's log. */
   onNotice?: (notice: string) => void;
 }
 
@@ -75,12 +75,12 @@ export class Run {
   readonly plan: StoredPlan;
   readonly settings: RunSettings;
   readonly signal: AbortSignal;
-  readonly sightings: Sightings;
+  readonly cache: ObjectCache;
   readonly waits: Waits;
   /** What steps passed over. A resume carries it over, since they do not run again. */
   readonly unproven = new Map<string, Wait>();
   /** What is unknown about an object now. Each attempt finds it anew. */
-  readonly doubts = new Map<string, Wait>();
+  readonly uncertainties = new Map<string, Wait>();
   readonly kept = new Map<ObjectKey, Wait>();
   /** When each kind's CRD was last written, by the monotonic clock. */
   readonly redefinedAt = new Map<string, number>();
@@ -98,7 +98,7 @@ export class Run {
     this.plan = setup.plan;
     this.settings = setup.settings;
     this.signal = setup.signal;
-    this.sightings = new Sightings(setup.id, setup.inventory, setup.seen);
+    this.cache = new ObjectCache(setup.id, setup.inventory, setup.seen);
     this.#setup = setup;
     this.#watcher = new Watcher(
       setup.cluster,
@@ -132,7 +132,7 @@ export class Run {
       if (!live || !patch) return live;
       const { resourceVersion } = live.metadata;
       const body = { ...patch, metadata: { ...(patch.metadata as JsonObject | undefined), resourceVersion } };
-      this.sightings.touch(ref);
+      this.cache.touch(ref);
       try {
         return await this.write(() =>
           this.cluster.patch(refOf(live), { type: "merge", body }, { subresource, signal: this.signal }),
@@ -143,14 +143,14 @@ export class Run {
     }
   }
 
-  /** With an `aspect` it is a doubt, which takes the place of the last one about that aspect. */
+  /** With an `aspect` it is a caveat, which takes the place of the last one about that aspect. */
   cannotVerify(object: Ref, reason: string, aspect?: string): void {
-    (aspect ? this.doubts : this.unproven).set(`${keyOf(object)} ${aspect ?? reason}`, { object, reason });
+    (aspect ? this.uncertainties : this.unproven).set(`${keyOf(object)} ${aspect ?? reason}`, { object, reason });
   }
 
-  /** `unknown` says why the object's health cannot be told. Without it, an earlier doubt is withdrawn. */
+  /** `unknown` says why the object's health cannot be told. Without it, an earlier caveat is withdrawn. */
   noteHealth(object: Ref, unknown: string | undefined): void {
-    if (unknown === undefined) this.doubts.delete(`${keyOf(object)} health`);
+    if (unknown === undefined) this.uncertainties.delete(`${keyOf(object)} health`);
     else this.cannotVerify(object, unknown, "health");
   }
 

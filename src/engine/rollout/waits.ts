@@ -1,7 +1,7 @@
 import type { KubeObject, Ref } from "../../core/k8s/object.js";
 import type { Wait } from "../../core/release/events.js";
 import { pause } from "../../io/http/abort.js";
-import type { Watcher, Word } from "./watcher.js";
+import type { CachedState, Watcher } from "./watcher.js";
 
 /** A probe's answer that the wait goes on. */
 export class Pending {
@@ -66,20 +66,20 @@ export class Waits {
     }
   }
 
-  /** Probes until the answer is no longer pending. `heard` is a watch's word on the awaited object. */
-  until<T>(subject: Ref, probe: (waitedMs: number, heard?: Word) => Promise<T | Pending>): Promise<T> {
+  /** Probes until the answer is no longer pending. `received` is a watch's word on the awaited object. */
+  until<T>(subject: Ref, probe: (waitedMs: number, received?: CachedState) => Promise<T | Pending>): Promise<T> {
     return this.showing(async (show) => {
       const startedAt = performance.now();
-      let [heard, askedAt]: [Word | undefined, number] = [undefined, startedAt];
+      let [received, askedAt]: [CachedState | undefined, number] = [undefined, startedAt];
       for (let round = 0; ; round++) {
-        const answer: T | Pending = await probe(round === 0 ? 0 : performance.now() - startedAt, heard);
+        const answer: T | Pending = await probe(round === 0 ? 0 : performance.now() - startedAt, received);
         if (!(answer instanceof Pending)) return answer;
         show({ object: answer.culprit ?? subject, reason: answer.reason });
         const awaited: KubeObject | undefined = answer.untilChangeOf ?? answer.orChangeOf;
         await this.#rest(answer.untilChangeOf, round);
         const trustMs = this.spread(TRUST_IN_WATCH_MS);
-        heard = awaited && performance.now() - askedAt < trustMs ? this.#watcher.wordOn(awaited) : undefined;
-        if (!heard) askedAt = performance.now();
+        received = awaited && performance.now() - askedAt < trustMs ? this.#watcher.cachedStateOf(awaited) : undefined;
+        if (!received) askedAt = performance.now();
       }
     });
   }

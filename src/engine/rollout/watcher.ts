@@ -8,7 +8,7 @@ import type { Cluster, Collection, WatchEvent } from "../../io/kube/cluster.js";
 import { MANY_NAMESPACES } from "../../io/kube/joint-list.js";
 
 /** What a watch knows of an object: a state that is no older than the one asked about, or that it has left the release. */
-export type Word = KubeObject | "gone";
+export type CachedState = KubeObject | "gone";
 
 /** What one watch has told. */
 class Feed {
@@ -33,7 +33,7 @@ class Feed {
   }
 
   /** Undefined if only the server can tell. */
-  wordOn(known: KubeObject): Word | undefined {
+  cachedStateOf(known: KubeObject): CachedState | undefined {
     const lead = compareResourceVersions(this.#reached, known.metadata.resourceVersion);
     if (Number.isNaN(lead)) return undefined;
     if (lead <= 0) return known;
@@ -64,19 +64,19 @@ export class Watcher {
     return this.#feedOf(object) !== undefined;
   }
 
-  wordOn(known: KubeObject): Word | undefined {
-    return this.#feedOf(known)?.wordOn(known);
+  cachedStateOf(known: KubeObject): CachedState | undefined {
+    return this.#feedOf(known)?.cachedStateOf(known);
   }
 
-  /** Resolves when there is news of the object, or after `limitMs`. */
+  /** Resolves when there is an event for the object, or after `limitMs`. */
   async changed(known: KubeObject, limitMs: number, signal: AbortSignal): Promise<void> {
-    const isNews = (word: Word | undefined): boolean =>
+    const hasChanged = (word: CachedState | undefined): boolean =>
       word === "gone" || word?.metadata.resourceVersion !== known.metadata.resourceVersion;
-    if (!this.covers(known) || isNews(this.wordOn(known) ?? known)) return;
+    if (!this.covers(known) || hasChanged(this.cachedStateOf(known) ?? known)) return;
     const key = keyOf(known);
     const alarm = new AbortController();
     const wake = (): void => {
-      if (isNews(this.wordOn(known))) alarm.abort(key);
+      if (hasChanged(this.cachedStateOf(known))) alarm.abort(key);
     };
     const sleepers = this.#sleepers.get(key) ?? new Set();
     this.#sleepers.set(key, sleepers.add(wake));

@@ -39,9 +39,9 @@ export function noteRedefinition(run: Run, crd: KubeObject): void {
 
 /** The checks passed on the cluster as it was. An object that has appeared since is somebody else's. */
 function refuseForeign(run: Run, planned: PlannedObject, live: KubeObject): void {
-  const wasJudged = run.sightings.inventory.get(keyOf(live))?.uid === live.metadata.uid;
+  const wasValidated = run.cache.inventory.get(keyOf(live))?.uid === live.metadata.uid;
   const owner = releaseOf(live);
-  if (planned.shared || wasJudged || belongsTo(live, run.id) || (isExpectation(planned.object) && !owner)) return;
+  if (planned.shared || wasValidated || belongsTo(live, run.id) || (isExpectation(planned.object) && !owner)) return;
   throw new StepFailure(
     owner
       ? `the release ${owner.name} in ${owner.namespace} has made it since the checks ran`
@@ -81,7 +81,7 @@ async function send(run: Run, planned: PlannedObject, seen: KubeObject | undefin
     refuseForeign(run, planned, live);
     live = await letGoOfReplicas(run, planned.object, await holdStrandedFields(run, planned.object, live));
   }
-  if (!live) run.sightings.creating(planned);
+  if (!live) run.cache.creating(planned);
   const { body, manager: fieldManager } = requestFor(planned, run.id);
   const guarded = guardedBy(body, live);
   const overrule = run.plan.overruled.includes(keyOf(body));
@@ -94,7 +94,7 @@ async function send(run: Run, planned: PlannedObject, seen: KubeObject | undefin
 /** Applies an object, over `seen` or over whatever has taken its place. */
 export async function writeObject(run: Run, planned: PlannedObject, seen: KubeObject | undefined): Promise<KubeObject> {
   const ref = refOf(planned.object);
-  run.sightings.touch(ref);
+  run.cache.touch(ref);
   const result = await run.waits.until(ref, async (waitedMs) => {
     try {
       return await send(run, planned, waitedMs === 0 ? seen : await readLive(run, ref));
@@ -104,6 +104,6 @@ export async function writeObject(run: Run, planned: PlannedObject, seen: KubeOb
       throw error;
     }
   });
-  run.sightings.written(planned, result);
+  run.cache.written(planned, result);
   return result;
 }

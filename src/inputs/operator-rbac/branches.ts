@@ -1,12 +1,12 @@
 import type { Budget } from "./budget.js";
-import { type Doubt, strongest } from "./doubt.js";
-import { doubtOf, holeFor, negated, type Piece, Rendering, type Truth, textOf } from "./partial-value.js";
+import { holeFor, negated, type Piece, Rendering, type Truth, textOf, uncertaintyOf } from "./partial-value.js";
+import { strongest, type Uncertainty } from "./uncertainty.js";
 
 export interface Branch {
   /** The condition as written; empty for `else`. */
   source: string;
   truth: () => Truth;
-  render: (doubt: Doubt | undefined) => Piece[];
+  render: (uncertainty: Uncertainty | undefined) => Piece[];
 }
 
 export function piecesOf(value: unknown, budget: Budget): Piece[] {
@@ -15,21 +15,22 @@ export function piecesOf(value: unknown, budget: Budget): Piece[] {
   return pieces;
 }
 
-/** Whole lines in doubt are kept and marked. A part of a line cannot be, so it is dropped or becomes a hole. */
-export function inDoubt(pieces: Piece[], doubt: Doubt | undefined): Piece[] {
-  if (!doubt || pieces.length === 0) return pieces;
-  if (!pieces.some(({ text }) => text.includes("\n"))) return doubt.avoided ? [] : [{ text: holeFor(doubt) }];
+/** Uncertain lines are kept and marked. A part of a line cannot be, so it is dropped or becomes a hole. */
+export function uncertain(pieces: Piece[], uncertainty: Uncertainty | undefined): Piece[] {
+  if (!uncertainty || pieces.length === 0) return pieces;
+  if (!pieces.some(({ text }) => text.includes("\n")))
+    return uncertainty.avoided ? [] : [{ text: holeFor(uncertainty) }];
   const lines: Piece[] = [{ text: "\n" }, ...pieces, { text: "\n" }];
-  return lines.map((piece) => ({ text: piece.text, doubt: strongest(doubt, piece.doubt) }));
+  return lines.map((piece) => ({ text: piece.text, uncertainty: strongest(uncertainty, piece.uncertainty) }));
 }
 
-/** Renders every branch of an `if`, each under the doubt that it is the one taken. */
+/** Renders every branch of an `if`, each under the uncertainty that it is the one taken. */
 export function renderBranches(branches: readonly Branch[]): Piece[] {
-  let reached: Doubt | undefined;
+  let reached: Uncertainty | undefined;
   return branches.flatMap((branch) => {
     const truth = branch.truth();
-    const doubt = strongest(doubtOf(truth, `when ${branch.source}`), reached);
-    reached = strongest(reached, doubtOf(negated(truth), `unless ${branch.source}`));
-    return inDoubt(branch.render(doubt), doubt);
+    const uncertainty = strongest(uncertaintyOf(truth, `when ${branch.source}`), reached);
+    reached = strongest(reached, uncertaintyOf(negated(truth), `unless ${branch.source}`));
+    return uncertain(branch.render(uncertainty), uncertainty);
   });
 }

@@ -1,5 +1,5 @@
 /** Some hundred times what a large operator takes. It ends includes and variables that multiply or never end. */
-const MOST_STEPS = 5_000_000;
+const MAX_STEPS = 5_000_000;
 const DEEPEST = 150;
 const CHARACTERS_A_STEP = 32;
 
@@ -12,7 +12,7 @@ export class Budget {
   #depth = 0;
 
   get spent(): boolean {
-    return this.#steps > MOST_STEPS;
+    return this.#steps > MAX_STEPS;
   }
 
   spend(steps: number): void {

@@ -4,13 +4,13 @@ import { FULL_AUTHORITY, isBinding, isRole } from "../../core/k8s/rbac.js";
 import type { Origin } from "../../core/primitives/errors.js";
 import type { Delegated, Delegation, Guard } from "../../core/release/need.js";
 import type { Budget } from "./budget.js";
-import { type Doubt, strongest } from "./doubt.js";
 import { holeIn, knownText, SETTING } from "./partial-value.js";
 import { fieldsIn, hasUnknownLine, itemsIn, type Part, parsed } from "./parts.js";
+import { strongest, type Uncertainty } from "./uncertainty.js";
 
 /** A permission is held in memory until the check ends, so it costs more than a step of reading. */
 const STEPS_A_PERMISSION = 50;
-const IF_BOUND: Doubt = { kind: "setting", text: "if that is the role which it binds" };
+const IF_BOUND: Uncertainty = { kind: "setting", text: "if that is the role which it binds" };
 
 /** An object that the operator writes. Its name and namespace may have holes. */
 export interface Written {
@@ -22,15 +22,15 @@ export interface Written {
   isPatched?: boolean;
   reason: string;
   origin: Origin;
-  doubt?: Doubt;
+  uncertainty?: Uncertainty;
 }
 
 interface Text {
   text: string;
-  doubt?: Doubt;
+  uncertainty?: Uncertainty;
 }
 
-type Given = Omit<Delegated, "guard"> & { doubt?: Doubt };
+type Given = Omit<Delegated, "guard"> & { uncertainty?: Uncertainty };
 
 interface Rules {
   given: Given[];
@@ -38,8 +38,8 @@ interface Rules {
 }
 
 function textOf(part: Part): Text {
-  const { value, doubt } = parsed(part);
-  return { text: typeof value === "string" ? value : SETTING, doubt };
+  const { value, uncertainty } = parsed(part);
+  return { text: typeof value === "string" ? value : SETTING, uncertainty };
 }
 
 function readRule(rule: Part, budget: Budget): Rules {
@@ -49,52 +49,63 @@ function readRule(rule: Part, budget: Budget): Rules {
     list.filter(({ text }) => !holeIn(text)),
   );
   const listed = textsAt("resourceNames");
-  const isLimited = listed.some(({ doubt }) => !doubt?.avoided || rule.doubt?.avoided);
+  const isLimited = listed.some(({ uncertainty }) => !uncertainty?.avoided || rule.uncertainty?.avoided);
   const names: Partial<Text>[] = isLimited ? listed : [hasUnknownLine(rule) ? { text: SETTING } : {}];
   budget.spend(verbs.length * (groups.length * resources.length * names.length + urls.length) * STEPS_A_PERMISSION);
   const onResources = groups.flatMap((group) =>
     resources.flatMap((resource) =>
-      names.map(({ text, doubt }) => ({
+      names.map(({ text, uncertainty }) => ({
         target: { group: group.text, resource: resource.text, ...(knownText(text) && { name: text }) },
         anyName: holeIn(text) !== undefined,
-        doubt: strongest(group.doubt, resource.doubt, doubt),
+        uncertainty: strongest(group.uncertainty, resource.uncertainty, uncertainty),
       })),
     ),
   );
-  const onUrls = urls.map(({ text, doubt }) => ({ target: { url: text }, anyName: false, doubt }));
-  const given = [...onResources, ...onUrls].flatMap(({ target, anyName, doubt }) =>
-    verbs.map((verb) => ({ permission: { verb: verb.text, ...target }, anyName, doubt: strongest(doubt, verb.doubt) })),
+  const onUrls = urls.map(({ text, uncertainty }) => ({ target: { url: text }, anyName: false, uncertainty }));
+  const given = [...onResources, ...onUrls].flatMap(({ target, anyName, uncertainty }) =>
+    verbs.map((verb) => ({
+      permission: { verb: verb.text, ...target },
+      anyName,
+      uncertainty: strongest(uncertainty, verb.uncertainty),
+    })),
   );
-  const hasHoles = given.length === 0 || lists.flat().some(({ text, doubt }) => holeIn(text) && !doubt?.avoided);
-  return { given, isPartial: hasHoles && !rule.doubt?.avoided };
+  const hasHoles =
+    given.length === 0 || lists.flat().some(({ text, uncertainty }) => holeIn(text) && !uncertainty?.avoided);
+  return { given, isPartial: hasHoles && !rule.uncertainty?.avoided };
 }
 
 function readRole(body: Part, budget: Budget): Rules {
   const [fields, aggregations] = [fieldsIn(body, "rules"), fieldsIn(body, "aggregationRule")];
   const rules = fields.flatMap(itemsIn).map((rule) => readRule(rule, budget));
   // Whoever writes an aggregation rule can gather any role with it.
-  const everything = aggregations.flatMap(({ doubt }) => FULL_AUTHORITY.map((permission) => ({ permission, doubt })));
+  const everything = aggregations.flatMap(({ uncertainty }) =>
+    FULL_AUTHORITY.map((permission) => ({ permission, uncertainty })),
+  );
   return {
     given: [...rules.flatMap(({ given }) => given), ...everything],
     isPartial: fields.length + aggregations.length === 0 || rules.some(({ isPartial }) => isPartial),
   };
 }
 
-function roleRefsIn(body: Part): { kind: string; name: string; doubt?: Doubt }[] {
+function roleRefsIn(body: Part): { kind: string; name: string; uncertainty?: Uncertainty }[] {
   const refs = fieldsIn(body, "roleRef").flatMap((ref) =>
     fieldsIn(ref, "kind")
       .map(textOf)
       .flatMap((kind) =>
         fieldsIn(ref, "name")
           .map(textOf)
-          .map((name) => ({ kind: kind.text, name: name.text, doubt: strongest(kind.doubt, name.doubt) })),
+          .map((name) => ({
+            kind: kind.text,
+            name: name.text,
+            uncertainty: strongest(kind.uncertainty, name.uncertainty),
+          })),
       ),
   );
   return refs.length > 0 ? refs : [{ kind: SETTING, name: SETTING }];
 }
 
-function guardOf(doubt: Doubt | undefined): { guard?: Guard } {
-  return doubt ? { guard: { kind: doubt.kind, text: doubt.text } } : {};
+function guardOf(uncertainty: Uncertainty | undefined): { guard?: Guard } {
+  return uncertainty ? { guard: { kind: uncertainty.kind, text: uncertainty.text } } : {};
 }
 
 function delegationOf(written: Written, role: Delegation["role"], { given, isPartial }: Rules): Delegation {
@@ -103,9 +114,12 @@ function delegationOf(written: Written, role: Delegation["role"], { given, isPar
     type,
     namespace: isKind(type, ROLE, ROLE_BINDING) ? knownText(written.namespace) : undefined,
     role,
-    permissions: given.map(({ doubt, ...rest }) => ({ ...rest, ...guardOf(strongest(written.doubt, doubt)) })),
+    permissions: given.map(({ uncertainty, ...rest }) => ({
+      ...rest,
+      ...guardOf(strongest(written.uncertainty, uncertainty)),
+    })),
     isPartial,
-    ...guardOf(written.doubt),
+    ...guardOf(written.uncertainty),
     reason,
     origin,
   };
@@ -120,11 +134,11 @@ export class Delegations {
   add(written: Written, budget: Budget): void {
     const { type, body = { value: {} } } = written;
     if (isRole(type)) this.#roles.push({ ...written, ...readRole(body, budget) });
-    for (const { doubt, ...role } of isBinding(type) ? roleRefsIn(body) : []) {
-      // Each binding is held against every role.
+    for (const { uncertainty, ...role } of isBinding(type) ? roleRefsIn(body) : []) {
+      // Each binding is compared with every role.
       budget.spend(this.#roles.reduce((sum, { given }) => sum + 1 + given.length, STEPS_A_PERMISSION));
       if (role.kind === ROLE.kind && !isKind(type, ROLE_BINDING)) continue;
-      this.#bindings.push({ ...written, role, doubt: strongest(written.doubt, doubt) });
+      this.#bindings.push({ ...written, role, uncertainty: strongest(written.uncertainty, uncertainty) });
     }
   }
 
@@ -150,12 +164,12 @@ export class Delegations {
       kind === ROLE.kind && knownText(namespace) !== knownText(binding.namespace);
     const named = this.#roles.filter((role) => role.type.kind === kind && role.name === name && !isElsewhere(role));
     if (named.length === 0) return undefined;
-    const likely = named.filter(({ doubt }) => !doubt?.avoided);
+    const likely = named.filter(({ uncertainty }) => !uncertainty?.avoided);
     const isAmbiguous = new Set(likely.map(({ given }) => JSON.stringify(given))).size > 1;
     const given = named.flatMap((role) =>
       role.given.map((each) => ({
         ...each,
-        doubt: strongest(each.doubt, role.doubt, isAmbiguous ? IF_BOUND : undefined),
+        uncertainty: strongest(each.uncertainty, role.uncertainty, isAmbiguous ? IF_BOUND : undefined),
       })),
     );
     return { given, isPartial: named.some(({ isPartial }) => isPartial) };

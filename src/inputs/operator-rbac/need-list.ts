@@ -4,14 +4,14 @@ import { InputError, type Origin } from "../../core/primitives/errors.js";
 import type { Need, OperatorNeeds, Undecided } from "../../core/release/need.js";
 import { Unreadable } from "./budget.js";
 import { Delegations } from "./delegations.js";
-import { type Doubt, oneLine, strongest, weightOf } from "./doubt.js";
 import { HOLES, knownText } from "./partial-value.js";
+import { oneLine, strongest, type Uncertainty, weightOf } from "./uncertainty.js";
 
 /** What makes a call, and where. */
 export interface Site {
   reason: string;
   origin: Origin;
-  doubt?: Doubt;
+  uncertainty?: Uncertainty;
 }
 
 export interface Target {
@@ -21,23 +21,31 @@ export interface Target {
   namespace?: string;
 }
 
-export const IF_EXISTS: Doubt = { kind: "lifecycle", text: "if the object exists" };
-export const IF_CHANGED: Doubt = { kind: "lifecycle", text: "if the object has to change" };
-export const TO_NOTICE_CHANGES: Doubt = { kind: "tolerated", text: "to notice changes to the objects that it made" };
+export const IF_EXISTS: Uncertainty = { kind: "lifecycle", text: "if the object exists" };
+export const IF_CHANGED: Uncertainty = { kind: "lifecycle", text: "if the object has to change" };
+export const TO_NOTICE_CHANGES: Uncertainty = {
+  kind: "tolerated",
+  text: "to notice changes to the objects that it made",
+};
 
 /** With the holes in its name, which are likely to be filled alike wherever the same name is written. */
 function objectKeyOf({ type, name }: Target): string {
   return `${groupKindOf(type)} ${name}`;
 }
 
-/** Gathers needs. A call that is reached in several ways is listed once, with the least of their doubts. */
+/** Gathers needs. A call that is reached in several ways is listed once, with the least of their uncertainties. */
 export class NeedList {
   readonly delegations = new Delegations();
   readonly #calls = new Map<string, { target: Target; verb: string; site: Site; object: string }>();
   readonly #undecided = new Map<string, Undecided>();
   readonly #shortLived = new Set<string>();
 
-  add(site: Site, written: Target, verbs: readonly string[], ...doubts: readonly (Doubt | undefined)[]): void {
+  add(
+    site: Site,
+    written: Target,
+    verbs: readonly string[],
+    ...uncertainties: readonly (Uncertainty | undefined)[]
+  ): void {
     const { type, subresource } = written;
     const name = knownText(written.name);
     const namespace = isKnownClusterScoped(type) ? undefined : knownText(written.namespace);
@@ -47,12 +55,12 @@ export class NeedList {
       ...(name && { name }),
       ...(namespace && { namespace }),
     };
-    const doubt = strongest(site.doubt, ...doubts);
+    const uncertainty = strongest(site.uncertainty, ...uncertainties);
     for (const verb of verbs) {
       const key = JSON.stringify([site.origin, groupKindOf(type), subresource, name, namespace, verb]);
       const earlier = this.#calls.get(key);
-      if (earlier && weightOf(earlier.site.doubt) <= weightOf(doubt)) continue;
-      this.#calls.set(key, { target, verb, site: { ...site, doubt }, object: objectKeyOf(written) });
+      if (earlier && weightOf(earlier.site.uncertainty) <= weightOf(uncertainty)) continue;
+      this.#calls.set(key, { target, verb, site: { ...site, uncertainty }, object: objectKeyOf(written) });
     }
   }
 
@@ -85,8 +93,8 @@ export class NeedList {
     for (const { target, verb, site, object } of this.#calls.values()) {
       const { reason, origin } = site;
       const changesNothing = ["patch", "update"].includes(verb) && this.#shortLived.has(object);
-      const doubt = strongest(site.doubt, changesNothing ? IF_EXISTS : undefined);
-      const guard = doubt && { kind: doubt.kind, text: doubt.text };
+      const uncertainty = strongest(site.uncertainty, changesNothing ? IF_EXISTS : undefined);
+      const guard = uncertainty && { kind: uncertainty.kind, text: uncertainty.text };
       const key = JSON.stringify([target, origin, guard]);
       const verbs = [...(needs.get(key)?.verbs ?? []), verb];
       needs.set(key, {

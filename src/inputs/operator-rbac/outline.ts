@@ -1,9 +1,9 @@
 import { InputError } from "../../core/primitives/errors.js";
 import { isList, stringAt, valueAt } from "../../core/primitives/json.js";
 import { parseYamlDocuments } from "../sources/yaml/documents.js";
-import { type Doubt, strongest, weightOf } from "./doubt.js";
 import { holeIn, isMap, type Piece, Rendering, textOf } from "./partial-value.js";
 import { indentOf, KEY, type Part, split } from "./parts.js";
+import { strongest, type Uncertainty, weightOf } from "./uncertainty.js";
 
 /** What RBAC cares about in one object of a manifest. Any of its texts may have holes. */
 export interface Outline {
@@ -16,23 +16,23 @@ export interface Outline {
   /** Whether it has a field at this dotted path, one or two keys long. */
   has: (path: string) => boolean;
   body?: Part;
-  doubt?: Doubt;
+  uncertainty?: Uncertainty;
 }
 
 interface Field {
   path: string;
   value: string;
-  doubt?: Doubt;
+  uncertainty?: Uncertainty;
 }
 
 function linesOf(pieces: readonly Piece[]): Piece[] {
   const lines: Piece[] = [];
   let line: Piece = { text: "" };
-  for (const { text, doubt } of pieces) {
+  for (const { text, uncertainty } of pieces) {
     for (const [index, part] of text.split(/\r\n?|\n/).entries()) {
       if (index > 0) lines.push(line);
       if (index > 0) line = { text: "" };
-      line = { text: line.text + part, doubt: /\S/.test(line.text) ? line.doubt : doubt };
+      line = { text: line.text + part, uncertainty: /\S/.test(line.text) ? line.uncertainty : uncertainty };
     }
   }
   return [...lines, line].filter(({ text }) => /^\s*[^\s#]/.test(text));
@@ -51,17 +51,18 @@ function fieldsOf(lines: readonly Piece[]): Field[] {
     while ((parents.at(-1)?.indent ?? -1) >= indent) parents.pop();
     parents.push({ indent, key });
     const path = parents.length > 3 ? "" : parents.map((parent) => parent.key).join(".");
-    return [{ path, value: scalarOf(value), doubt: line.doubt }];
+    return [{ path, value: scalarOf(value), uncertainty: line.uncertainty }];
   });
 }
 
 /** The value that holds wherever `beside` does. Undefined if branches disagree about it. */
-function valueBeside(fields: readonly Field[], path: string, beside: Doubt | undefined): string | undefined {
+function valueBeside(fields: readonly Field[], path: string, beside: Uncertainty | undefined): string | undefined {
   const all = fields.filter((field) => field.path === path);
-  const same = all.findLast(({ doubt }) => doubt === beside) ?? all.findLast(({ doubt }) => !doubt);
+  const same =
+    all.findLast(({ uncertainty }) => uncertainty === beside) ?? all.findLast(({ uncertainty }) => !uncertainty);
   if (same) return same.value;
-  const least = Math.min(...all.map(({ doubt }) => weightOf(doubt)));
-  const values = new Set(all.filter(({ doubt }) => weightOf(doubt) === least).map(({ value }) => value));
+  const least = Math.min(...all.map(({ uncertainty }) => weightOf(uncertainty)));
+  const values = new Set(all.filter(({ uncertainty }) => weightOf(uncertainty) === least).map(({ value }) => value));
   return values.size === 1 ? [...values][0] : undefined;
 }
 
@@ -84,29 +85,32 @@ function outlinesOfMap(lines: readonly Piece[]): Outline[] {
   const fields = fieldsOf(lines);
   const kinds = fields.filter(({ path }) => path === "kind");
   const has = (wanted: string): boolean => fields.some(({ path }) => path === wanted);
-  const unnamed = { value: undefined, doubt: lines[0]?.doubt };
+  const unnamed = { value: undefined, uncertainty: lines[0]?.uncertainty };
   if (fields.length === 0 && !holeIn(lines.map(({ text }) => text))) return [];
-  return (kinds.length > 0 ? kinds : [unnamed]).map(({ value: kind, doubt }) => ({
+  return (kinds.length > 0 ? kinds : [unnamed]).map(({ value: kind, uncertainty }) => ({
     kind,
-    apiVersion: valueBeside(fields, "apiVersion", doubt),
-    name: valueBeside(fields, "metadata.name", doubt),
-    namespace: valueBeside(fields, "metadata.namespace", doubt),
-    hook: valueBeside(fields, "metadata.annotations.helm.sh/hook", doubt) ?? inlineHookOf(fields),
+    apiVersion: valueBeside(fields, "apiVersion", uncertainty),
+    name: valueBeside(fields, "metadata.name", uncertainty),
+    namespace: valueBeside(fields, "metadata.namespace", uncertainty),
+    hook: valueBeside(fields, "metadata.annotations.helm.sh/hook", uncertainty) ?? inlineHookOf(fields),
     has,
-    body: { lines, doubt },
-    doubt,
+    body: { lines, uncertainty },
+    uncertainty,
   }));
 }
 
 function outlinesOfJson(lines: readonly Piece[]): Outline[] {
-  const text = lines.flatMap((line) => (line.doubt?.avoided ? [] : [line.text])).join("\n");
-  const doubt = lines[0]?.doubt;
+  const text = lines.flatMap((line) => (line.uncertainty?.avoided ? [] : [line.text])).join("\n");
+  const uncertainty = lines[0]?.uncertainty;
   try {
     const values = parseYamlDocuments(text, "").map(({ value }) => value);
-    return outlinesOf(values).map((outline) => ({ ...outline, doubt: strongest(doubt, outline.doubt) }));
+    return outlinesOf(values).map((outline) => ({
+      ...outline,
+      uncertainty: strongest(uncertainty, outline.uncertainty),
+    }));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return [{ has: () => false, doubt }];
+    return [{ has: () => false, uncertainty }];
   }
 }
 

@@ -1,5 +1,5 @@
 import { isJsonObject, isList, type JsonObject, jsonEqual, valueAt } from "../../core/primitives/json.js";
-import { type Doubt, oneLine } from "./doubt.js";
+import { oneLine, type Uncertainty } from "./uncertainty.js";
 
 // Templates are read with what the image holds. What it does not hold is a hole: a private-use character that stands
 // for a whole value or a part of a string, and that tells who fills it.
@@ -16,7 +16,7 @@ export const HOLES = /[\ue000\ue001]/g;
 
 export interface Piece {
   text: string;
-  doubt?: Doubt;
+  uncertainty?: Uncertainty;
 }
 
 /** A template's output, with the branches that may not be taken left in and marked. */
@@ -28,8 +28,8 @@ export class Rendering {
   }
 }
 
-export function holeFor(doubt: Doubt): Hole {
-  return doubt.kind === "setting" ? SETTING : STATE;
+export function holeFor(uncertainty: Uncertainty): Hole {
+  return uncertainty.kind === "setting" ? SETTING : STATE;
 }
 
 export function isMap(value: unknown): value is JsonObject {
@@ -39,7 +39,9 @@ export function isMap(value: unknown): value is JsonObject {
 /** A rendering as the text that the default settings give; anything else as it is. */
 export function plain(value: unknown): unknown {
   if (!(value instanceof Rendering)) return value;
-  return value.pieces.map(({ text, doubt }) => (!doubt ? text : doubt.avoided ? "" : holeFor(doubt))).join("");
+  return value.pieces
+    .map(({ text, uncertainty }) => (!uncertainty ? text : uncertainty.avoided ? "" : holeFor(uncertainty)))
+    .join("");
 }
 
 /** The hole in any of the values, at any depth. A setting outranks state, since it may avoid the need altogether. */
@@ -121,7 +123,7 @@ export function merged(under: unknown, over: unknown): unknown {
 }
 
 /** Undefined if the condition holds. `text` completes a sentence. */
-export function doubtOf(truth: Truth, text: string): Doubt | undefined {
+export function uncertaintyOf(truth: Truth, text: string): Uncertainty | undefined {
   if (truth === true) return undefined;
   return { kind: truth === STATE ? "state" : "setting", text: oneLine(text), avoided: truth === false };
 }

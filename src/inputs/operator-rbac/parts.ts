@@ -1,11 +1,11 @@
 import { InputError } from "../../core/primitives/errors.js";
 import { isList, valueAt } from "../../core/primitives/json.js";
 import { parseYamlDocuments } from "../sources/yaml/documents.js";
-import { type Doubt, strongest } from "./doubt.js";
 import { isMap, type Piece, plain, SETTING, wholeHole } from "./partial-value.js";
+import { strongest, type Uncertainty } from "./uncertainty.js";
 
 /** A part of a manifest: a value, or lines of text, with holes and every branch left in. */
-export type Part = { doubt?: Doubt } & ({ value: unknown } | { lines: readonly Piece[] });
+export type Part = { uncertainty?: Uncertainty } & ({ value: unknown } | { lines: readonly Piece[] });
 
 export const KEY = /^["']?([\w./-]+)["']?\s*:(?:\s+(.*))?$/s;
 
@@ -28,19 +28,19 @@ function isHole({ text }: Piece): boolean {
 
 /** Whether a whole line of it is unknown, and so may be any field. */
 export function hasUnknownLine(part: Part): boolean {
-  return "lines" in part && part.lines.some((line) => isHole(line) && !line.doubt?.avoided);
+  return "lines" in part && part.lines.some((line) => isHole(line) && !line.uncertainty?.avoided);
 }
 
 /** Text that is no YAML gives a hole. */
-export function parsed(part: Part): { value: unknown; doubt?: Doubt } {
+export function parsed(part: Part): { value: unknown; uncertainty?: Uncertainty } {
   if ("value" in part) return { ...part, value: plain(part.value) };
-  const lines = part.lines.filter(({ doubt }) => !doubt?.avoided || part.doubt?.avoided);
-  const doubt = lines.reduce((all, line) => strongest(all, line.doubt), part.doubt);
+  const lines = part.lines.filter(({ uncertainty }) => !uncertainty?.avoided || part.uncertainty?.avoided);
+  const uncertainty = lines.reduce((all, line) => strongest(all, line.uncertainty), part.uncertainty);
   try {
-    return { value: parseYamlDocuments(lines.map(({ text }) => text).join("\n"), "")[0]?.value ?? null, doubt };
+    return { value: parseYamlDocuments(lines.map(({ text }) => text).join("\n"), "")[0]?.value ?? null, uncertainty };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return { value: SETTING, doubt };
+    return { value: SETTING, uncertainty };
   }
 }
 
@@ -48,16 +48,16 @@ export function parsed(part: Part): { value: unknown; doubt?: Doubt } {
 export function fieldsIn(part: Part, key: string): Part[] {
   const first = "lines" in part ? part.lines.find((line) => !isHole(line)) : undefined;
   if (!("lines" in part) || !first || !KEY.test(first.text.trim())) {
-    const { value: map, doubt } = parsed(part);
+    const { value: map, uncertainty } = parsed(part);
     const value = isMap(map) ? valueAt(map, key) : undefined;
-    return value === undefined ? [] : [{ value, doubt }];
+    return value === undefined ? [] : [{ value, uncertainty }];
   }
   const isKey = (line: Piece): boolean => indentOf(line) <= indentOf(first) && KEY.test(line.text.trim());
   return split(part.lines, isKey).flatMap(([head, ...rest]) => {
     const [, name, inline = ""] = KEY.exec(head?.text.trim() ?? "") ?? [];
     if (name !== key) return [];
     const lines = /^[^#]/.test(inline) ? [{ text: inline }, ...rest] : rest;
-    return [{ lines, doubt: strongest(part.doubt, head?.doubt) }];
+    return [{ lines, uncertainty: strongest(part.uncertainty, head?.uncertainty) }];
   });
 }
 
@@ -66,13 +66,13 @@ export function itemsIn(part: Part): Part[] {
   const first = "lines" in part ? part.lines.find((line) => !isHole(line)) : undefined;
   const isDash = (line: Piece): boolean => /^\s*-(?:\s|$)/.test(line.text);
   if (!("lines" in part) || !first || !isDash(first)) {
-    const { value: list, doubt } = parsed(part);
-    return (isList(list) ? list : list === null ? [] : [SETTING]).map((value) => ({ value, doubt }));
+    const { value: list, uncertainty } = parsed(part);
+    return (isList(list) ? list : list === null ? [] : [SETTING]).map((value) => ({ value, uncertainty }));
   }
   return split(part.lines, (line) => indentOf(line) <= indentOf(first)).map((group) => ({
     lines: group
       .map((line, index) => (index === 0 && isDash(line) ? { ...line, text: line.text.replace("-", " ") } : line))
       .filter(({ text }) => /^\s*[^\s#]/.test(text)),
-    doubt: strongest(part.doubt, group[0]?.doubt),
+    uncertainty: strongest(part.uncertainty, group[0]?.uncertainty),
   }));
 }

@@ -7,7 +7,7 @@ import type { Manifest } from "../../core/release/release.js";
 const ARGO_HOOK = "argocd.argoproj.io/hook";
 const HELM_HOOK = "helm.sh/hook";
 /** The API server's own cut, which leaves room for five characters in a name of 63. */
-const LONGEST_PREFIX = 58;
+const MAX_PREFIX_LENGTH = 58;
 
 function hookAnnotationOf({ metadata }: KubeObject): string {
   return metadata.annotations?.[ARGO_HOOK]?.trim() ? ARGO_HOOK : HELM_HOOK;
@@ -29,7 +29,7 @@ export function withHookNames(manifests: readonly Manifest[]): Manifest[] {
     const { object } = manifest;
     if (object.metadata.name !== "") return manifest;
     const { generateName, ...metadata } = object.metadata;
-    const prefix = String(generateName).slice(0, LONGEST_PREFIX);
+    const prefix = String(generateName).slice(0, MAX_PREFIX_LENGTH);
     const family = `${groupKindOf(object)}/${prefix}`;
     counts.set(family, (counts.get(family) ?? 0) + 1);
     const name = prefix + digestOf([family, counts.get(family)]).slice(0, 5);

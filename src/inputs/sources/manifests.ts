@@ -106,7 +106,7 @@ function refuseRunTogether({ file, repeatAt }: Located): void {
   );
 }
 
-/** The items of a `List` or a typed list, at any depth; any other document as it is. `onNullItems` hears of a bare `items:`. */
+/** The items of a `List` or a typed list, at any depth; any other document as it is. `onNullItems` is told of a bare `items:`. */
 export function unlisted(at: Located, onNullItems?: (file: string) => void): Located[] {
   refuseRunTogether(at);
   const { value } = at;

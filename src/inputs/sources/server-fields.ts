@@ -1,5 +1,5 @@
 import { crdShape } from "../../core/k8s/crd.js";
-import { CLAIM, CLUSTER_ROLE, CRD, isBuiltIn, isKind, JOB, SECRET, SERVICE, VOLUME } from "../../core/k8s/kinds.js";
+import { CLUSTER_ROLE, CRD, isBuiltIn, isKind, JOB, PVC, SECRET, SERVICE, VOLUME } from "../../core/k8s/kinds.js";
 import { groupKindOf, groupOf, type KubeObject, versionOf } from "../../core/k8s/object.js";
 import { podTemplatePath } from "../../core/k8s/workload.js";
 import { withoutValueAt } from "../../core/primitives/field-path.js";
@@ -55,7 +55,7 @@ function allottedPaths(object: KubeObject): FieldPath[] {
     ];
     return [["spec", "selector"], ...labels.flatMap((path) => JOB_UID_LABELS.map((label) => [...path, label]))];
   }
-  if (isKind(object, CLAIM) && object.metadata.annotations?.["pv.kubernetes.io/bound-by-controller"]) {
+  if (isKind(object, PVC) && object.metadata.annotations?.["pv.kubernetes.io/bound-by-controller"]) {
     return [["spec", "volumeName"]];
   }
   if (isKind(object, SECRET) && object.type === "kubernetes.io/service-account-token")
@@ -105,8 +105,8 @@ export async function statusRule(
 ): Promise<(object: KubeObject) => boolean> {
   const shapes = objects.filter((object) => isKind(object, CRD)).map(crdShape);
   const byKind = new Map(shapes.map((shape) => [`${shape.kind}.${shape.group}`, shape]));
-  const doubtful = objects.filter((object) => object.status !== undefined && !isBuiltIn(object));
-  for (const [groupKind, object] of new Map(doubtful.map((each) => [groupKindOf(each), each]))) {
+  const unsure = objects.filter((object) => object.status !== undefined && !isBuiltIn(object));
+  for (const [groupKind, object] of new Map(unsure.map((each) => [groupKindOf(each), each]))) {
     const plural = byKind.has(groupKind) ? undefined : cluster?.apis?.findAnyVersion(object)?.plural;
     const live = plural && ifAllowed(await cluster?.get({ ...CRD, name: `${plural}.${groupOf(object.apiVersion)}` }));
     if (live) byKind.set(groupKind, crdShape(live));

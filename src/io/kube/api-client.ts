@@ -225,8 +225,9 @@ export class ApiClient {
     if (cause instanceof NetworkError) {
       const route = `the cluster at ${this.server}${proxy ? ` through the proxy ${proxy.origin}` : ""}`;
       if (this.#lastAnswerAt === undefined) return inaccessible(`cannot reach ${route}: ${cause.message}`);
-      const doubt = cause.sent && call.method !== "GET" ? `; ${call.method} ${call.path} may have taken effect` : "";
-      return inaccessible(`lost contact with ${route}: ${cause.message}${doubt}`);
+      const uncertainty =
+        cause.sent && call.method !== "GET" ? `; ${call.method} ${call.path} may have taken effect` : "";
+      return inaccessible(`lost contact with ${route}: ${cause.message}${uncertainty}`);
     }
     if (cause.status !== 401 && !(cause.status === 403 && REFUSED_IDENTITY.test(cause.message))) return cause;
     if (credentials.authorization || credentials.certificate) {

@@ -16,7 +16,7 @@ export interface ApiRequest extends CallOptions {
   accept?: string;
   /** False sends it once, whatever comes back. */
   retry?: boolean;
-  /** How long one attempt may hear nothing, instead of the connection's limit. */
+  /** How long one attempt may receive nothing, instead of the connection's limit. */
   timeoutMs?: number;
 }
 
@@ -127,7 +127,7 @@ export interface ConnectOptions {
   asGroups?: readonly string[];
   /** Requests in flight at once, not counting watches. 16 unless given. */
   concurrency?: number;
-  /** Hears each distinct warning of the server once. */
+  /** Receives each distinct warning of the server once. */
   onWarning?: (warning: string) => void;
   /** `process.env` unless given. */
   env?: Readonly<Record<string, string | undefined>>;
@@ -137,7 +137,7 @@ export interface ConnectOptions {
 export interface Timing {
   /** For a connection, with its proxy tunnel and TLS handshake. */
   connectMs: number;
-  /** How long one attempt may hear nothing. */
+  /** How long one attempt may receive nothing. */
   requestMs: number;
   /** How long a failing call is retried, once the server has answered anything. */
   retryMs: number;

@@ -17,7 +17,7 @@ const AGGREGATED = ["v2", "v2beta1"]
   .concat("application/json")
   .join(",");
 
-/** A dead APIService is not worth the patience that an API server gets. */
+/** A dead APIService is not worth the retries that an API server gets. */
 const GROUP_VERSION_MS = 10_000;
 
 interface GroupVersion {

@@ -6,7 +6,7 @@ import type { Cluster, Collection, ListOptions } from "./cluster.js";
 /** From this many namespaces on, one request for the whole cluster takes the place of one for each. */
 export const MANY_NAMESPACES = 3;
 /** A cluster that holds more than this for each namespace that was asked about is mostly other people's. */
-const MOST_PER_NAMESPACE = 250;
+const MAX_PER_NAMESPACE = 250;
 
 type ByNamespace = Map<string | undefined, KubeObject[]>;
 
@@ -24,7 +24,7 @@ async function listEverywhere(
   namespaces: ReadonlySet<string>,
 ): Promise<ByNamespace | undefined> {
   const found: ByNamespace = new Map([...namespaces].map((namespace) => [namespace, []]));
-  let allowance = namespaces.size * MOST_PER_NAMESPACE;
+  let allowance = namespaces.size * MAX_PER_NAMESPACE;
   try {
     for await (const object of objects) {
       if (--allowance < 0 || object.metadata.namespace === undefined) return undefined;

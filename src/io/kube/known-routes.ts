@@ -9,7 +9,7 @@ const ALWAYS_SERVED = [
   kinds.CONFIG_MAP,
   kinds.SERVICE,
   kinds.SERVICE_ACCOUNT,
-  kinds.CLAIM,
+  kinds.PVC,
   kinds.VOLUME,
   kinds.POD,
   kinds.EVENT,

@@ -11,7 +11,7 @@ export interface LogOptions extends CallOptions {
   previous?: boolean;
 }
 
-const MOST_BYTES = 16 * 2 ** 20;
+const MAX_BYTES = 16 * 2 ** 20;
 const ANSWER_WITHIN_MS = 10_000;
 
 /** A container's log, or why it cannot be had: the caller may not read it, the node is away, or nothing has run. */
@@ -24,7 +24,7 @@ export async function readPodLog(
   const query = {
     container,
     tailLines: String(tailLines),
-    limitBytes: String(MOST_BYTES),
+    limitBytes: String(MAX_BYTES),
     previous: previous ? "true" : undefined,
   };
   try {

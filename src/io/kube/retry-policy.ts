@@ -23,7 +23,7 @@ const NOT_THE_SERVERS_FAULT =
   /failed (calling|to call) webhook|conversion webhook|admission webhook|failed to (create|convert) /;
 
 /** Any other 500 may be of either sort, and gets this many attempts, which take less than a second. */
-const ATTEMPTS_IN_DOUBT = 4;
+const UNCERTAIN_ATTEMPTS = 4;
 
 /** Admission lost a race to update a quota's usage. Callers would take it to mean that their object exists. */
 const QUOTA_RACE = "Operation cannot be fulfilled on resourcequotas";
@@ -43,7 +43,7 @@ export function isWorthRetrying(error: ApiError, repeatable: boolean, failures: 
   if (error.status === 429) return true;
   if (!repeatable || NOT_THE_SERVERS_FAULT.test(error.message)) return false;
   if (error.status === 500)
-    return failures < ATTEMPTS_IN_DOUBT || error.reason === "ServerTimeout" || PASSING_FAULT.test(error.message);
+    return failures < UNCERTAIN_ATTEMPTS || error.reason === "ServerTimeout" || PASSING_FAULT.test(error.message);
   return [502, 503, 504].includes(error.status);
 }
 

@@ -12,7 +12,7 @@ import { readLines } from "./wire.js";
 /** A stream that ends sooner is reopened only after a pause. */
 const HEALTHY_STREAM_MS = 1000;
 
-/** Ends quietly at a reset, a silence or a garbled line: each is mended by watching again. */
+/** Ends quietly at a reset, a silence or a garbled line: each is fixed by watching again. */
 async function* framesOf(response: IncomingMessage): AsyncGenerator<{ type: string; object: JsonObject }> {
   try {
     for await (const line of readLines(response)) {

@@ -85,7 +85,7 @@ function askHelper(helper: string, image: ImageRef, { env, signal }: PullOptions
       // What it printed is left out, since that may hold the secret.
       else reject(new PullError("denied", `${program} ${codeOf(error) === "ENOENT" ? "is not installed" : "failed"}`));
     });
-    // A helper that exits without reading is judged by its exit status.
+    // A helper that exits without reading is checked by its exit status.
     child.stdin?.on("error", () => {}).end(image.registry === DOCKER_HUB ? DOCKER_HUB_SERVER : image.registry);
   });
 }

@@ -32,9 +32,9 @@ type Node = Folder | { type: "file"; content: Content } | Symlink | { type: "spe
 const WHITEOUT = ".wh.";
 const OPAQUE = ".wh..wh..opq";
 /** As in Linux. */
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 /** Names looked up in one listing. A few links that lead to each other's folders multiply them without end. */
-const MOST_STEPS = 2 * PULL_LIMITS.entries;
+const MAX_STEPS = 2 * PULL_LIMITS.entries;
 
 function newFolder(): Folder {
   return { type: "folder", children: new Map() };
@@ -75,7 +75,7 @@ export class FileTree {
   filesUnder(path: string): Map<string, Content> {
     const files = new Map<string, Content>();
     const inside = new Set<Node>();
-    const lastStep = this.#steps + MOST_STEPS;
+    const lastStep = this.#steps + MAX_STEPS;
     let nameBytes = 0;
     const visit = (name: string, trail: readonly Node[] | undefined, depth: number): void => {
       const node = trail && (trail.at(-1) ?? this.#root);
@@ -137,7 +137,7 @@ export class FileTree {
       const node = folder.children.get(part) ?? (createFolders ? this.#addFolder(folder, part) : undefined);
       if (node === undefined) return undefined;
       if (node.type !== "symlink") trail.push(node);
-      else if (++links > MOST_LINKS) return undefined;
+      else if (++links > MAX_LINKS) return undefined;
       else {
         if (node.target.startsWith("/")) trail.length = 0;
         pending.push(...(node.reversed ??= partsOf(node.target).reverse()));

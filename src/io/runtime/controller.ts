@@ -5,7 +5,7 @@ import type { Context } from "./context.js";
 import type { Selection } from "./informer.js";
 import type { RateLimit } from "./work-queue.js";
 
-/** Asks for another turn, even if nothing changes. */
+/** Requeues the resource, even if nothing changes. */
 export interface Again {
   againInMs: number;
 }
@@ -23,7 +23,7 @@ export interface ControllerSpec<T extends KubeObject> {
   /** Kinds whose changes lead to their controlling owner (see `ownedBy`). */
   owns?: readonly Selection[];
   watches?: readonly Watch<T>[];
-  /** Connects further reasons for a turn. `wake` gives one to each resource that passes its test. */
+  /** Connects further reasons to reconcile. `wake` requeues each resource that passes its test. */
   onStart?(wake: (affects: (resource: T) => boolean) => void, context: Context): void;
   /**
    * Moves the cluster towards what the resource asks for. The resource is freshly read, is not being deleted, and is
@@ -36,7 +36,7 @@ export interface ControllerSpec<T extends KubeObject> {
     /** The resource goes once this resolves with nothing. It may run more than once. */
     cleanUp(resource: T, context: Context): Promise<Again | void>;
   };
-  /** Hears why `reconcile` or `cleanUp` rejected, to show it on the resource. See `markNotReady`. */
+  /** Is told why `reconcile` or `cleanUp` rejected, to show it on the resource. See `markNotReady`. */
   onFailure?(resource: T, error: unknown, context: Context): Promise<void>;
   /** Whether a rejection only means that something is not there yet. It is retried, but not logged or counted as an error. */
   isWaiting?(error: unknown): boolean;
@@ -44,12 +44,12 @@ export interface ControllerSpec<T extends KubeObject> {
   name?: string;
   /** Resources that are reconciled at once. 4 unless given. */
   concurrency?: number;
-  /** Time from a success to the next turn, in case a change went unseen. 10 minutes unless given. */
+  /** Time from a success to the next reconcile, in case a change went unseen. 10 minutes unless given. */
   resyncMs?: number;
   rateLimit?: Partial<RateLimit>;
 }
 
-/** A failure that no retry can mend. The resource waits for a change, or for the next resync. */
+/** A failure that no retry can fix. The resource waits for a change, or for the next resync. */
 export class TerminalError extends Error {
   override readonly name = "TerminalError";
   /** For the condition. */

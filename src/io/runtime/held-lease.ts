@@ -128,19 +128,19 @@ export class RenewingLease implements AbandonableLease {
   }
 
   async #renew(): Promise<void> {
-    const patience = { signal: this.#ending.signal, timeoutMs: this.#ms(ATTEMPT_LIMIT) };
+    const limits = { signal: this.#ending.signal, timeoutMs: this.#ms(ATTEMPT_LIMIT) };
     let current = this.#confirmed.lease;
     for (;;) {
       this.assertHeld();
       const ageMs = startStopwatch();
-      const lease = await this.#store.write(claimed(current, this.#claim, new Date()), patience);
+      const lease = await this.#store.write(claimed(current, this.#claim, new Date()), limits);
       if (lease) {
         this.assertHeld();
         this.#confirmed = { lease, ageMs };
         return this.#watchDeadline();
       }
       // A conflict may come from an own write whose answer was lost, so only the record tells who holds it.
-      const { lease: seen } = await this.#store.read(patience);
+      const { lease: seen } = await this.#store.read(limits);
       if (!seen || seen.metadata.uid !== current.metadata.uid) return this.#lose("it was deleted");
       const holder = holderOf(seen);
       if (holder !== this.#claim.identity)

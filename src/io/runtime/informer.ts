@@ -24,7 +24,7 @@ export interface Change<T extends KubeObject = KubeObject> {
 export interface InformerOptions {
   /** The whole cluster unless given. */
   namespaces?: readonly string[];
-  /** Hears each failure. The informer tries again by itself. */
+  /** Receives each failure. The informer tries again by itself. */
   onError?: (error: unknown) => void;
 }
 
@@ -66,7 +66,7 @@ export class Informer<T extends KubeObject = KubeObject> {
     await Promise.all(this.#shards.map((shard) => this.#follow(shard, signal)));
   }
 
-  /** The listener first hears of the objects that are already known. Returns the way to unsubscribe. */
+  /** The listener is first told of the objects that are already known. Returns the way to unsubscribe. */
   subscribe(listener: (change: Change<T>) => void): () => void {
     const unsubscribe = this.onChange(listener);
     for (const after of this.known()) listener({ after });

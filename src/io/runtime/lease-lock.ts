@@ -20,7 +20,7 @@ export interface LeaseOptions extends LeaseName {
   durationSeconds?: number;
   /** Between looks at a Lease that another holds. 500 unless given. */
   pollMs?: number;
-  /** Hears of each holder that is waited for, once. */
+  /** Is told of each holder that is waited for, once. */
   onWait?: (holder: string) => void;
   /** Aborts only the waiting. */
   signal?: AbortSignal;

@@ -30,7 +30,7 @@ export function durationMsOf(lease: KubeObject): number {
   return (numberAt(lease, "spec", "leaseDurationSeconds") ?? 0) * 1000;
 }
 
-/** Judged by the server's clock alone: it stamps each write in `managedFields`, and each answer with a date. */
+/** Decided by the server's clock alone: it stamps each write in `managedFields`, and each answer with a date. */
 export function isProvablyExpired(lease: KubeObject, serverTime: number | undefined): boolean {
   const writes = (lease.metadata.managedFields ?? []).map(({ time }) => Date.parse(time ?? ""));
   if (serverTime === undefined || writes.length === 0) return false;

@@ -7,12 +7,12 @@ import { builtInRoute } from "../kube/known-routes.js";
 import { collectionPath, objectPath } from "../kube/paths.js";
 import { holderOf, type LeaseName, vacated } from "./lease-record.js";
 
-export interface Sighting {
+export interface Observation {
   lease: KubeObject | undefined;
   serverTime: number | undefined;
 }
 
-type Patience = Pick<ApiRequest, "signal" | "timeoutMs">;
+type RequestLimits = Pick<ApiRequest, "signal" | "timeoutMs">;
 
 const ROUTE = builtInRoute(LEASE);
 const VACATE_MS = 3000;
@@ -31,9 +31,9 @@ export class LeaseStore {
     this.#path = objectPath(ROUTE, namespace, name);
   }
 
-  async read(patience: Patience): Promise<Sighting> {
+  async read(limits: RequestLimits): Promise<Observation> {
     try {
-      const { body, serverTime } = await this.#cluster.request({ method: "GET", path: this.#path, ...patience });
+      const { body, serverTime } = await this.#cluster.request({ method: "GET", path: this.#path, ...limits });
       return { lease: isKubeObject(body) ? body : undefined, serverTime };
     } catch (error) {
       if (hasStatus(error, 404)) return { lease: undefined, serverTime: undefined };
@@ -42,7 +42,7 @@ export class LeaseStore {
   }
 
   /** Undefined if the Lease is no longer as it was read. That may be the work of this very write, sent twice. */
-  async write(lease: KubeObject, patience: Patience): Promise<KubeObject | undefined> {
+  async write(lease: KubeObject, limits: RequestLimits): Promise<KubeObject | undefined> {
     const exists = lease.metadata.resourceVersion !== undefined;
     try {
       const { body } = await this.#cluster.request({
@@ -50,7 +50,7 @@ export class LeaseStore {
         path: exists ? this.#path : this.#collectionPath,
         query: { fieldManager: FIELD_MANAGER },
         body: lease,
-        ...patience,
+        ...limits,
       });
       return body as KubeObject;
     } catch (error) {

@@ -75,7 +75,7 @@ async function checkPermissions(operator: Operator, setting: Setting): Promise<v
   log.error(error.message);
 }
 
-async function leadInTurns(operator: Operator, setting: Setting): Promise<void> {
+async function leadRepeatedly(operator: Operator, setting: Setting): Promise<void> {
   const { cluster, signal, namespace, log, metrics, identity = candidateIdentity() } = setting;
   const { tasks, election, stopGraceMs = STOP_GRACE_MS } = operator;
   const name = leaseNameOf(operator);
@@ -111,7 +111,7 @@ export async function operate(operator: Operator, options: OperateOptions): Prom
     log.info("Starting", { operator: operator.name, port: endpoints?.port });
     await checkPermissions(operator, setting);
     hasStarted = true;
-    await leadInTurns(operator, setting);
+    await leadRepeatedly(operator, setting);
   } finally {
     endpoints?.close();
   }

@@ -10,13 +10,13 @@ import { WorkQueue } from "./work-queue.js";
 
 const RESYNC_MS = 600_000;
 
-type Turn = { result: "success" | "gone" | "waiting" | "terminal" | "error" } | ({ result: "again" } & Again);
+type Reconcile = { result: "success" | "gone" | "waiting" | "terminal" | "error" } | ({ result: "again" } & Again);
 
 async function finalize<T extends KubeObject>(
   { finalizer }: ControllerSpec<T>,
   resource: T,
   context: Context,
-): Promise<Turn> {
+): Promise<Reconcile> {
   if (!finalizer || !hasFinalizer(resource, finalizer.name)) return { result: "gone" };
   const again = await finalizer.cleanUp(resource, context);
   if (again) return { result: "again", againInMs: again.againInMs };
@@ -24,7 +24,7 @@ async function finalize<T extends KubeObject>(
   return { result: "gone" };
 }
 
-async function converge<T extends KubeObject>(spec: ControllerSpec<T>, found: T, context: Context): Promise<Turn> {
+async function converge<T extends KubeObject>(spec: ControllerSpec<T>, found: T, context: Context): Promise<Reconcile> {
   const { finalizer } = spec;
   const lacksFinalizer = finalizer && !hasFinalizer(found, finalizer.name);
   const resource = lacksFinalizer ? await addFinalizer(context.cluster, found, finalizer.name) : found;
@@ -34,13 +34,17 @@ async function converge<T extends KubeObject>(spec: ControllerSpec<T>, found: T,
   return again ? { result: "again", againInMs: again.againInMs } : { result: "success" };
 }
 
-async function takeTurn<T extends KubeObject>(spec: ControllerSpec<T>, key: string, context: Context): Promise<Turn> {
+async function reconcileRecord<T extends KubeObject>(
+  spec: ControllerSpec<T>,
+  key: string,
+  context: Context,
+): Promise<Reconcile> {
   const { cluster, signal, log } = context;
   const { apiVersion, kind } = spec.resource;
   const name = nameFromKey(key);
   let resource: T | undefined;
   try {
-    // The informer tells whether it is selected, but its copy may not yet show what the last turn wrote.
+    // The informer tells whether it is selected, but its copy may not yet show what the last reconcile wrote.
     if (context.informer(spec.resource).peek(name)) {
       resource = (await cluster.get({ apiVersion, kind, ...name })) as T | undefined;
     }
@@ -61,7 +65,7 @@ async function takeTurn<T extends KubeObject>(spec: ControllerSpec<T>, key: stri
   }
 }
 
-function schedule(queue: WorkQueue, key: string, turn: Turn, resyncMs: number): void {
+function schedule(queue: WorkQueue, key: string, turn: Reconcile, resyncMs: number): void {
   if (turn.result === "error" || turn.result === "waiting") return void queue.retry(key);
   queue.forget(key);
   if (turn.result !== "gone") queue.addAfter(key, turn.result === "again" ? turn.againInMs : resyncMs);
@@ -88,7 +92,7 @@ export function controller<T extends KubeObject>(spec: ControllerSpec<T>): Task 
       for (let key = await queue.take(); key !== undefined; key = await queue.take()) {
         const startedAt = performance.now();
         const log = context.log.with({ ...labels, ...nameFromKey(key) });
-        const turn = await takeTurn(spec, key, { ...context, log });
+        const turn = await reconcileRecord(spec, key, { ...context, log });
         if (signal.aborted) return;
         turns.add({ ...labels, result: turn.result });
         seconds.observe((performance.now() - startedAt) / 1000, labels);

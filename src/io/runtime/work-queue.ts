@@ -66,7 +66,7 @@ export class WorkQueue {
     return delay;
   }
 
-  /** Forgets the key's failures, and drops its delayed turn. */
+  /** Forgets the key's failures, and drops its delayed requeue. */
   forget(key: string): void {
     this.#failures.delete(key);
     clearTimeout(this.#delayed.get(key)?.timer);

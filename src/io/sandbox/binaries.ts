@@ -12,7 +12,7 @@ import { type BinaryName, CONDA_PACKAGES, officialRelease, PINNED_SET, type Rele
 export type { BinaryName };
 
 export interface BinariesOptions {
-  /** Hears what is being installed. Standard error unless given. */
+  /** Receives what is being installed. Standard error unless given. */
   log?: (line: string) => void;
   signal?: AbortSignal;
   /** `process.env` unless given. */

@@ -25,7 +25,7 @@ export interface Launch {
   signal: AbortSignal;
 }
 
-const PATIENCE_MS = 120_000;
+const WAIT_LIMIT_MS = 120_000;
 const POLL_MS = 40;
 
 function freePort(): Promise<number> {
@@ -40,7 +40,7 @@ function freePort(): Promise<number> {
 
 /** An error from `isDone` means not yet, as a server that is starting refuses and resets. */
 async function waitFor(launch: Launch, name: ProgramName, isDone: () => unknown): Promise<void> {
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = performance.now() + WAIT_LIMIT_MS;
   let obstacle = "";
   while (performance.now() < deadline) {
     launch.signal.throwIfAborted();
@@ -51,7 +51,9 @@ async function waitFor(launch: Launch, name: ProgramName, isDone: () => unknown)
     }
     await sleep(POLL_MS);
   }
-  throw new PawlError(`${name} was not ready in ${PATIENCE_MS / 1000} s${obstacle}. ${launch.programs.logTail(name)}`);
+  throw new PawlError(
+    `${name} was not ready in ${WAIT_LIMIT_MS / 1000} s${obstacle}. ${launch.programs.logTail(name)}`,
+  );
 }
 
 async function startApiServer(launch: Launch): Promise<Cluster> {

@@ -20,7 +20,7 @@ export interface RunningStatus {
 }
 
 const STOP_GRACE_MS = 5000;
-const OTHER_START_PATIENCE_MS = 300_000;
+const OTHER_START_TIMEOUT_MS = 300_000;
 
 export function defaultDirectory(): string {
   const xdg = process.env.XDG_STATE_HOME;
@@ -60,7 +60,7 @@ export interface UpOptions {
 /** Starts a sandbox that outlives this process, unless one runs in the directory. One that is starting is awaited. */
 export async function sandboxUp(options: UpOptions): Promise<{ status: RunningStatus; isNew: boolean }> {
   const { directory } = options;
-  const deadline = performance.now() + OTHER_START_PATIENCE_MS;
+  const deadline = performance.now() + OTHER_START_TIMEOUT_MS;
   let isNew = false;
   for (;;) {
     const status = sandboxStatus(directory);

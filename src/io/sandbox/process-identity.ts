@@ -9,7 +9,7 @@ export interface ProcessIdentity {
   start: string;
 }
 
-const KILL_PATIENCE_MS = 10_000;
+const KILL_TIMEOUT_MS = 10_000;
 
 function startOnLinux(pid: number): string | undefined {
   const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
@@ -43,13 +43,13 @@ export function isRunning({ pid, start }: ProcessIdentity): boolean {
   return identify(pid)?.start === start;
 }
 
-async function endsOn(target: ProcessIdentity, signal: NodeJS.Signals, patienceMs: number): Promise<boolean> {
+async function endsOn(target: ProcessIdentity, signal: NodeJS.Signals, thresholdMs: number): Promise<boolean> {
   try {
     if (isRunning(target)) process.kill(target.pid, signal);
   } catch (error) {
     if (codeOf(error) !== "ESRCH") throw error;
   }
-  const deadline = performance.now() + patienceMs;
+  const deadline = performance.now() + thresholdMs;
   while (isRunning(target) && performance.now() < deadline) await sleep(20);
   return !isRunning(target);
 }
@@ -57,5 +57,5 @@ async function endsOn(target: ProcessIdentity, signal: NodeJS.Signals, patienceM
 /** Resolves once the process is gone. Another process that now has its id is left alone. */
 export async function endProcess(target: ProcessIdentity, graceMs = 0): Promise<void> {
   if (graceMs > 0 && (await endsOn(target, "SIGTERM", graceMs))) return;
-  if (!(await endsOn(target, "SIGKILL", KILL_PATIENCE_MS))) throw new PawlError(`process ${target.pid} does not end`);
+  if (!(await endsOn(target, "SIGKILL", KILL_TIMEOUT_MS))) throw new PawlError(`process ${target.pid} does not end`);
 }

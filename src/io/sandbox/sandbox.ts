@@ -18,7 +18,7 @@ export interface SandboxOptions {
   directory?: string;
   /** Keeps a metadata-level audit log of users' requests. */
   audit?: boolean;
-  /** Hears of installs, and of a program that ends by itself. Standard error unless given. */
+  /** Is told of installs, and of a program that ends by itself. Standard error unless given. */
   log?: (line: string) => void;
   /** Abandons the start. It has no effect on a sandbox that has started. */
   signal?: AbortSignal;

@@ -174,7 +174,7 @@ describe.concurrent("operations", () => {
     await market.expectNothingLeft();
   });
 
-  test("a sweep mends what holds no data, and an instance without a record can still be deleted", async ({
+  test("a sweep fixes what holds no data, and an instance without a record can still be deleted", async ({
     market,
   }) => {
     await market.open({ flags: ["--sweep-every=0"] });

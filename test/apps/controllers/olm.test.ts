@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { loadCompanions } from "../../../src/apps/controllers/olm/companion-store.js";
-import { lineagesOf, releaseNameOf } from "../../../src/apps/controllers/olm/lineage.js";
+import { loadBundleObjects } from "../../../src/apps/controllers/olm/bundle-store.js";
+import { csvChainsOf, releaseNameOf } from "../../../src/apps/controllers/olm/csv-chain.js";
 import { withConfig } from "../../../src/apps/controllers/olm/pod-config.js";
 
 const deployment = (spec: object, annotations = {}): any => ({
@@ -85,7 +85,7 @@ test("a CSV belongs to its Subscription's package, to that of the CSV that it re
   ];
   const subscription: any = { spec: { name: "kiln" }, status: { installedCSV: "old.v1.0.0" } };
   const namesIn = (name: string) =>
-    lineagesOf("shop", csvs, [subscription])(name).csvs.map(({ metadata }) => metadata.name);
+    csvChainsOf("shop", csvs, [subscription])(name).csvs.map(({ metadata }) => metadata.name);
   expect(["kiln", "wheel", "a"].map(namesIn)).toEqual([
     ["renamed.v2.0.0", "old.v1.0.0"],
     ["wheel.v0.1.0"],
@@ -99,10 +99,10 @@ test("a stored bundle of format 1 still opens, and a damaged one is named", asyn
     "H4sIAAAAAAACAxWMKw6AMBAF7/J0TW0tGoshiAW2ZIF+UjaYpnenuMlMMhU+lUAKZw3SevKmD9xcQVkmLo+kCIfXwuCSuHceUvRyjJS7Cqy0kxJcRaTAPRfeJDNaWwyUQ75J+T8u7QNsPOJQawAAAA==";
   const csv: any = { metadata: { name: "kiln.v1.0.0", namespace: "shop", uid: "1" } };
   const holding = (data: object): any => ({ get: async ({ name }: any) => ({ metadata: { name }, data }) });
-  expect(await loadCompanions(holding({ content, parts: btoa("1") }), csv)).toMatchObject({
+  expect(await loadBundleObjects(holding({ content, parts: btoa("1") }), csv)).toMatchObject({
     objects: [{ metadata: { name: "recipe" } }],
   });
-  await expect(loadCompanions(holding({ content: content.slice(0, 40) }), csv)).rejects.toThrow(
+  await expect(loadBundleObjects(holding({ content: content.slice(0, 40) }), csv)).rejects.toThrow(
     /secret.pawl-bundle-\w+-0, is damaged/,
   );
 });

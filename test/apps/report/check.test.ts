@@ -55,7 +55,7 @@ test("text groups by object, and ends with the verdict", () => {
       error [immutable-field] spec.selector (/repo/new dir/web.yaml:7)
         is immutable
         Keep it.
-        --repair mends it: pods restart.
+        --repair fixes it: pods restart.
       waived warning [crd-removed]
         is kept
         Look.
@@ -88,7 +88,7 @@ test("Markdown leads with the verdict, shows waivers and folds notes", () => {
 
       Keep it.
 
-      \\--repair mends it: pods restart.
+      \\--repair fixes it: pods restart.
 
     - **waived warning** \`crd-removed\`
 

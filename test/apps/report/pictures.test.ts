@@ -6,8 +6,8 @@ import { shownLocation } from "../../../src/apps/report/report-page.js";
 import type { ReportedStep } from "../../../src/core/release/reports/plan-report.js";
 import { checkOffline, openSource, upgradePath } from "../../../src/engine/index.js";
 import { StepTimes } from "../../../src/engine/ledger/step-times.js";
-import { chartChannel } from "../../../src/engine/operations/catalog/chart.js";
 import { EdgeChecker } from "../../../src/engine/operations/catalog/edge-checker.js";
+import { upgradeGraphOf } from "../../../src/engine/operations/catalog/upgrade-graph.js";
 import { crd, object, secret } from "../../engine/operations/apply/objects.js";
 import { catalogOf, line, type Spec } from "../../inputs/repositories/olm/fixtures.js";
 import { fileOf } from "../../inputs/sources/fixtures.js";
@@ -15,7 +15,7 @@ import { fileOf } from "../../inputs/sources/fixtures.js";
 async function chartOf(specs: Spec[]) {
   const catalog = await catalogOf(specs);
   const pkg = catalog.packages.get("kiln")!;
-  return { catalog, chart: await chartChannel(pkg, pkg.channels.get("stable")!, new EdgeChecker({})) };
+  return { catalog, chart: await upgradeGraphOf(pkg, pkg.channels.get("stable")!, new EdgeChecker({})) };
 }
 
 test("a chart recommends from every version what catalog path does", async () => {

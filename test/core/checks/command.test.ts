@@ -24,14 +24,14 @@ function check(...args: string[]): Promise<{ status: unknown; output: string }> 
 const from = file("from.yaml", kilnCrd(), deployment());
 const warns = file("warns.yaml", deployment());
 const blocks = file("blocks.yaml", kilnCrd(), deployment({ app: "oven" }));
-const config = file("pawl.yaml", { version: 1, allow: [{ rule: "immutable-field", reason: "made anew on Friday" }] });
+const config = file("pawl.yaml", { version: 1, allow: [{ rule: "immutable-field", reason: "recreated on Friday" }] });
 
 test.each([
   ["a warning", [from, warns], 0, "Passed with warnings"],
   ["--fail-on warning", [from, warns, "--fail-on", "warning", "-o", "markdown"], 1, "## Passed with warnings"],
   ["an error", [from, blocks, "-o", "sarif"], 1, '"ruleId": "immutable-field"'],
   ["--allow", [from, blocks, "--allow", "immutable-field:deployment/kiln", "-o", "json"], 0, '"waived": "error"'],
-  ["--config", [from, blocks, "--config", config, "--fail-on", "warning"], 0, "Waived: made anew on Friday"],
+  ["--config", [from, blocks, "--config", config, "--fail-on", "warning"], 0, "Waived: recreated on Friday"],
   ["standard input twice", ["-", "-"], 2, "only once"],
 ])("%s", async (_, args, status, text) => {
   expect(await check(...args)).toEqual({ status, output: expect.stringContaining(text) });

@@ -15,7 +15,7 @@ test("every rule's file is registered, and has a page that the manual lists", ()
   expect(names.filter((name) => !manual.includes(`(../reference/rules/${name}.md)`))).toEqual([]);
 });
 
-test("a release held against itself has no findings", async () => {
+test("a release compared with itself has no findings", async () => {
   const release = [kilnCrd(), deployment()];
   expect(await checkInline(release, release)).toMatchObject({ verdict: "pass", findings: [] });
 });

@@ -65,7 +65,7 @@ describe("permissions", () => {
     ["confirmed by the roles", [pod("a"), ...roles(["list"])], MISSING, "roles in the dump confirm", twice],
     ["with no roles to ask", [pod("a")], MISSING, "may have been granted since", twice],
     ["mended", [pod("a"), ...roles(["get"])], [], "", twice],
-    ["mended for that name", [pod("a"), ...roles(["get"], { resourceNames: ["migrate"] })], [], "", twice],
+    ["fixed for that name", [pod("a"), ...roles(["get"], { resourceNames: ["migrate"] })], [], "", twice],
     ["long ago, with no roles to ask", [pod("a")], [], "", ceased],
     ["once, in a ready pod", [pod("a"), ...roles([])], ["warning permission-missing kiln"], "", { a: refusal() }],
     ["another account's", [pod("a")], [], "", { a: refusal({ user: "system:serviceaccount:shop:other" }) }],
@@ -180,7 +180,7 @@ describe("pods", () => {
     ["once over quota", [{ ...set, status: { replicas: 1 } }, event(set, "FailedCreate", "exceeded quota")], []],
   ]);
 
-  test("a wait that is too young to judge is not checked", async () => {
+  test("a wait that is too young to check is not checked", async () => {
     const starting = [pod("a", { ready: false, age: 20 })];
     expect(gapsOf(await examine(starting))).toMatch(/deployment\/kiln in shop: still under way/);
     expect(briefs(await examine(starting, {}, { patienceMs: 0 }))).toEqual(["error pod-stuck kiln"]);
@@ -273,7 +273,7 @@ describe("webhooks", () => {
     ["its server starts", [hook(), service(), pod("a", { ready: false, age: 10 })], []],
     ["its server is unready", [hook(), service(), pod("a", { ready: false, age: 100 })], DEAD, "no ready pod"],
     ["a bad certificate", [hook(), service(), pod("a"), complaint(10)], DEAD, "does not trust"],
-    ["a certificate that was mended", [hook(), service(), pod("a"), complaint(1800)], []],
+    ["a certificate that was fixed", [hook(), service(), pod("a"), complaint(1800)], []],
     ["for conversion", [crd, service("other")], ["error webhook-dead kilns.kilns.test"], /^(?![^]*kubectl delete)/],
   ]);
 });
@@ -366,7 +366,7 @@ describe("OLM", () => {
         csv("v2", { phase: "Failed", reason: "InstallCheckFailed" }, { replaces: "v1" }),
       ],
       ["error handover-deadlock kiln", "error csv-stuck v2"],
-      /v1 stays Replacing[^]*Mend handover-deadlock/,
+      /v1 stays Replacing[^]*Fix handover-deadlock/,
     ],
     [
       "a changed selector",

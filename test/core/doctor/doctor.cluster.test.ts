@@ -121,7 +121,7 @@ test("finds nothing in a healthy cluster during a rollout, only reads, and pages
   await expect(doctor(cluster, { namespace: "helthy" })).rejects.toThrow(/no namespace helthy/);
 });
 
-test("a denial counts while an access review confirms it, and the commands mend it", async () => {
+test("a denial counts while an access review confirms it, and the commands fix it", async () => {
   const { put, until, look } = await scene("denied");
   await put(deployment("kiln"));
   const user = "system:serviceaccount:denied:default";

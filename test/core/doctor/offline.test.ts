@@ -108,7 +108,7 @@ test("a broken file or a link does not hide the rest of a dump", async () => {
   expect(gapsOf(result)).toMatch(/2 files of the dump: .*bad\.yaml:1/);
 });
 
-test("a copied dump is judged as of when it was taken, where it tells", async () => {
+test("a copied dump is checked as of when it was taken, where it tells", async () => {
   const starting = toYaml(pod("a", { ready: false, age: 5 }));
   const judged = (files: Record<string, string>) => {
     const from = folderWith({ "pod.yaml": starting, ...files });

@@ -142,7 +142,7 @@ const TABLES: Record<string, Row[]> = {
     [volume({ phase: "Available" }), "healthy"],
     [volume({ phase: "Bound" }), "healthy"],
     [volume({ phase: "Pending" }), "waiting: not yet Available"],
-    [volume({ phase: "Released" }), "unknown: its claim is gone, and no other can bind it"],
+    [volume({ phase: "Released" }), "unknown: its PVC is gone, and no other can bind it"],
     [volume({ phase: "Failed", message: "no deleter" }), "failed: no deleter"],
   ],
   Service: [

@@ -115,7 +115,7 @@ describe("a pod without a node", () => {
     [port, port, "1 node(s) didn't have free ports", "holds the host port 9100/TCP"],
     [apart, {}, "1 node(s) didn't match pod anti-affinity rules", "keeps it away by anti-affinity"],
     [{}, apart, "1 node(s) didn't satisfy existing pods anti-affinity rules", "keeps it away by anti-affinity"],
-    [claim, claim, "with the same name and ReadWriteOncePod access mode", "holds the claim data"],
+    [claim, claim, "with the same name and ReadWriteOncePod access mode", "holds the PVC data"],
     [port, {}, "1 node(s) didn't have free ports", undefined],
     [port, port, "1 Insufficient memory", undefined],
   ])("%j beside %j, told %s: %s", (shape, oldShape, message, obstacle) => {

@@ -8,7 +8,7 @@ import { refOf } from "../../../src/core/k8s/object.js";
 import type { Cluster } from "../../../src/io/kube/cluster.js";
 import { connect } from "../../../src/io/kube/connect.js";
 
-const { CLAIM, CONFIG_MAP, DAEMON_SET, DEPLOYMENT, EVENT, JOB, NAMESPACE, POD, SECRET, SERVICE, VOLUME } = kinds;
+const { PVC, CONFIG_MAP, DAEMON_SET, DEPLOYMENT, EVENT, JOB, NAMESPACE, POD, SECRET, SERVICE, VOLUME } = kinds;
 const OUTCOME = "sandbox.pawl.dev/outcome";
 const namespace = `node-${randomUUID().slice(0, 8)}`;
 let cluster: Cluster;
@@ -47,7 +47,7 @@ const workload = (app: string, spec = {}) => ({
 const job = (name: string, restartPolicy: string, annotations = {}) =>
   create(JOB, name, { spec: { template: { metadata: { annotations }, spec: podSpec({ restartPolicy }) } } });
 const claim = (name: string, spec = {}) =>
-  create(CLAIM, name, {
+  create(PVC, name, {
     spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } }, ...spec },
   });
 

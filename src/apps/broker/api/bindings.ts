@@ -32,7 +32,7 @@ import {
 import { refuseUnlessUsable } from "./instances.js";
 
 /** Platforms give up after 60 s. */
-const LONGEST_WAIT_MS = 50_000;
+const MAX_WAIT_MS = 50_000;
 const FIRST_WITH_ASYNC_BINDINGS = 14;
 
 function mayPoll({ acceptsIncomplete, minorVersion }: Call): boolean {
@@ -54,8 +54,8 @@ async function awaitEnd(
   started: BindingRecord,
 ): Promise<BindingRecord | undefined> {
   const name = bindingName(call.instanceId, call.bindingId);
-  for (const deadline = performance.now() + LONGEST_WAIT_MS; ; ) {
-    await worker.news(name, call.signal);
+  for (const deadline = performance.now() + MAX_WAIT_MS; ; ) {
+    await worker.change(name, call.signal);
     const binding = (await store.read<BindingRecord>(name))?.record;
     if (binding?.name !== started.name) return undefined;
     const { id, state, description } = binding.operation;

@@ -56,8 +56,8 @@ async function begin(
   return answer;
 }
 
-/** Every operation on an instance takes time, so a caller that says it cannot wait need hear no more. */
-function refuseImpatience({ acceptsIncomplete }: Call): void {
+/** Every operation on an instance takes time, so a caller that says it cannot wait needs no other answer. */
+function requireAsync({ acceptsIncomplete }: Call): void {
   if (acceptsIncomplete === false) throw asyncRequired();
 }
 
@@ -119,7 +119,7 @@ function answerToRepeat(call: Call, order: Order, instance: InstanceRecord): Ans
 }
 
 export async function provision(broker: Broker, call: Call): Promise<Answer> {
-  refuseImpatience(call);
+  requireAsync(call);
   const { body } = call;
   const order: Order = {
     serviceId: neededText(body, "service_id"),
@@ -144,7 +144,7 @@ export async function provision(broker: Broker, call: Call): Promise<Answer> {
 }
 
 export async function update(broker: Broker, call: Call): Promise<Answer> {
-  refuseImpatience(call);
+  requireAsync(call);
   const service = serviceIn(broker, neededText(call.body, "service_id"));
   const change = updateIn(call, service);
   for (;;) {
@@ -206,7 +206,7 @@ async function lostInstance({ store, services }: Broker, call: Call): Promise<In
 
 /** It is accepted whatever else goes on: it stops a provision or an update, and takes leftover bindings with it. */
 export async function deprovision(broker: Broker, call: Call): Promise<Answer> {
-  refuseImpatience(call);
+  requireAsync(call);
   const serviceId = serviceIdToDelete(call);
   for (;;) {
     const stored = await broker.store.instance(call.instanceId);

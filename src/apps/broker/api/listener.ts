@@ -26,7 +26,7 @@ export interface ListenerSetup {
 
 const REQUEST_IDENTITY = "x-broker-api-request-identity";
 
-/** What the caller hears of an error. The cluster's own words go only to the log. */
+/** What the caller is told of an error. The cluster's own words go only to the log. */
 function answerFor(error: unknown, isStopping: boolean): Answer {
   if (error instanceof Refusal) return error.answer;
   // A value that passed the schema, and that a template or a manifest cannot take.
@@ -78,12 +78,12 @@ export function listenerFor({ broker, logins, pathPrefix, log, metrics, signal }
     response.on("close", () => gone.abort(new Refusal(499, "The caller has gone.")));
     const ended = linkSignals(signal, gone.signal);
     let route: Route | undefined;
-    let trouble: JsonObject = {};
+    let problem: JsonObject = {};
     const { status, body, headers } = await answer(request, ended.signal, (found) => (route = found))
       .catch((error: unknown) => {
         const given = answerFor(error, signal.aborted);
         const isFault = given.status === 500 && !(error instanceof Refusal) && error instanceof Error;
-        trouble = { error: messageOf(error), stack: isFault ? error.stack : undefined };
+        problem = { error: messageOf(error), stack: isFault ? error.stack : undefined };
         return given;
       })
       .finally(ended.unlink);
@@ -109,7 +109,7 @@ export function listenerFor({ broker, logins, pathPrefix, log, metrics, signal }
       user: route && userOf(request),
       request: identity,
       ms: Math.round(milliseconds),
-      ...trouble,
+      ...problem,
     });
   }
 

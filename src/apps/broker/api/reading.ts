@@ -4,7 +4,7 @@ import { shortened } from "../../../core/primitives/wording.js";
 import { malformed, Refusal } from "./answers.js";
 
 /** A record holds up to six copies of what a caller sent, and a Secret 1 MiB. */
-export const LARGEST_BODY = 128 * 1024;
+export const MAX_BODY_BYTES = 128 * 1024;
 const DEEPEST = 32;
 const OLDEST_MINOR = 13;
 
@@ -42,15 +42,15 @@ export function acceptsIncompleteIn(query: URLSearchParams): boolean | undefined
   throw malformed("accepts_incomplete must be true or false.");
 }
 
-/** What is too large is still read to its end, and dropped, so that the caller gets to hear the answer. */
+/** What is too large is still read to its end, and dropped, so that the caller receives the answer. */
 function bytesOf(request: IncomingMessage): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
     request.on("data", (chunk: Buffer) => {
       size += chunk.length;
-      if (size <= LARGEST_BODY) chunks.push(chunk);
-      else reject(new Refusal(413, `The body is larger than ${LARGEST_BODY / 1024} KiB.`));
+      if (size <= MAX_BODY_BYTES) chunks.push(chunk);
+      else reject(new Refusal(413, `The body is larger than ${MAX_BODY_BYTES / 1024} KiB.`));
     });
     request.on("end", () => resolve(Buffer.concat(chunks)));
     request.on("error", () => reject(malformed("The body was cut short.")));
@@ -78,7 +78,7 @@ export async function bodyOf(request: IncomingMessage): Promise<JsonObject> {
   if (!isJsonObject(body)) throw malformed("The body must be a JSON object.");
   checkValues(body, 0);
   // Numbers such as 1e15 grow when they are written out again.
-  if (Buffer.byteLength(JSON.stringify(body)) > LARGEST_BODY)
-    throw new Refusal(413, `The body is larger than ${LARGEST_BODY / 1024} KiB.`);
+  if (Buffer.byteLength(JSON.stringify(body)) > MAX_BODY_BYTES)
+    throw new Refusal(413, `The body is larger than ${MAX_BODY_BYTES / 1024} KiB.`);
   return body;
 }

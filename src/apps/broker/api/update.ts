@@ -3,7 +3,7 @@ import { type Plan, planOf, type Service } from "../services/service.js";
 import type { Attributes } from "../state/records.js";
 import { malformed, Refusal } from "./answers.js";
 import { type Call, optionalMap, optionalText, planIn, settingsFrom } from "./call.js";
-import { LARGEST_BODY } from "./reading.js";
+import { MAX_BODY_BYTES } from "./reading.js";
 
 /** What a PATCH asks for. What it leaves out stays as it is. */
 export interface Change {
@@ -59,7 +59,7 @@ export function attributesAfter(present: Attributes, change: Change, service: Se
   }
   const parameters = merged(present.parameters, change);
   const settings = settingsFrom(plan.create, changesPlan ? parameters : merged(present.settings, change));
-  if (Buffer.byteLength(JSON.stringify([parameters, context])) > LARGEST_BODY)
+  if (Buffer.byteLength(JSON.stringify([parameters, context])) > MAX_BODY_BYTES)
     throw malformed("Together with those that the instance has, the parameters and the context are too large.");
   return {
     planId: plan.id,

@@ -11,7 +11,7 @@ import { errorAt, type Located } from "../../../inputs/sources/manifests.js";
 import { marksSecret } from "./secret-parameters.js";
 
 export const DRAFT_4 = "http://json-schema.org/draft-04/schema#";
-const LARGEST_SCHEMA = 64_000;
+const MAX_SCHEMA_BYTES = 64_000;
 
 /** RE2 takes linear time on any caller's text. Only a pattern that it lacks the syntax for goes to JavaScript's engine. */
 function patternOf(source: string): { test: (text: string) => boolean; toString: () => string } {
@@ -71,7 +71,7 @@ export class ParameterSchema {
     const compiler = compilerFor(String(draft));
     if (!compiler) throw errorAt(at, ["$schema"], "$schema must name JSON Schema draft 4, 6, 7, 2019-09 or 2020-12");
     try {
-      if (Buffer.byteLength(JSON.stringify(this.schema)) > LARGEST_SCHEMA) throw new Error("it is larger than 64 kB");
+      if (Buffer.byteLength(JSON.stringify(this.schema)) > MAX_SCHEMA_BYTES) throw new Error("it is larger than 64 kB");
       this.#validate = compiler.compile({ ...rest, $async: false });
     } catch (error) {
       throw errorAt(at, [], `this schema cannot be used: ${messageOf(error)}`);

@@ -19,7 +19,7 @@ import { ParameterSchema } from "./parameters.js";
 import type { Plan, Service } from "./service.js";
 
 const SPEC_LABEL = "com.redhat.apb.spec";
-const LONGEST_NAME = 51;
+const MAX_NAME_LENGTH = 51;
 const TYPES = new Map(
   Object.entries({
     string: "string",
@@ -92,7 +92,7 @@ function idOf(name: string): string {
 /** Capitals and underscores stay, as they do there. */
 export function qualifiedName(registry: string, name: string): string {
   const cleaned = `${registry}-${name}`.replace(/[/.:]/g, "-");
-  return cleaned.slice(0, LONGEST_NAME).replace(/-$/, "");
+  return cleaned.slice(0, MAX_NAME_LENGTH).replace(/-$/, "");
 }
 
 function propertyOf(parameter: Parameter): JsonObject {
@@ -119,7 +119,7 @@ function propertyOf(parameter: Parameter): JsonObject {
 }
 
 function schemaOf(at: Located, declared: readonly Parameter[], isUpdate = false): ParameterSchema {
-  // One that depends on another is hidden in a form until that has the right value, so it cannot be demanded.
+  // One that depends on another is hidden in a form until that has the right value, so it cannot be required.
   const required = declared.filter((each) => !isUpdate && each.required && each.dependencies === undefined);
   const schema = {
     type: "object",

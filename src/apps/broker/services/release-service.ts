@@ -70,8 +70,9 @@ async function manifestsIn(folder: string): Promise<Template[]> {
 async function readBinding(
   folder: string,
   at: Located,
-  { secrets = {}, lifetime, requires_app: _, ...value }: Partial<v.InferOutput<typeof BINDING>> = {},
+  binding: Partial<v.InferOutput<typeof BINDING>> = {},
 ): Promise<Recipe["binding"]> {
+  const { secrets = {}, lifetime, requires_app: _, ...value } = binding;
   const [bind, unbind] = await Promise.all([manifestsIn(join(folder, "bind")), manifestsIn(join(folder, "unbind"))]);
   const response: Template = { ...at, value, setting: "answer" };
   return { secrets, response, lifetimeMs: lifetime === undefined ? undefined : durationOf(lifetime), bind, unbind };

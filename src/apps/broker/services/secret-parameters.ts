@@ -16,7 +16,7 @@ function reachable(starts: readonly unknown[], next: (schema: JsonObject) => unk
 }
 
 /** The schemas that describe the same value as this one does. */
-function companionsOf(schema: JsonObject): unknown[] {
+function bundleObjectsOf(schema: JsonObject): unknown[] {
   return [
     ...["allOf", "anyOf", "oneOf"].flatMap((key) => listAt(schema, key)),
     ...["then", "else"].map((key) => valueAt(schema, key)),
@@ -30,7 +30,7 @@ export function marksSecret(
   name: string,
   patternOf: (source: string) => { test: (text: string) => boolean },
 ): boolean {
-  const describing = reachable([root], (schema) => [targetOf(root, schema), ...companionsOf(schema)]).flatMap(
+  const describing = reachable([root], (schema) => [targetOf(root, schema), ...bundleObjectsOf(schema)]).flatMap(
     (schema) => {
       const matching = Object.entries(objectAt(schema, "patternProperties") ?? {}).filter(([source]) =>
         patternOf(source).test(name),

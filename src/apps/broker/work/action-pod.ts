@@ -84,8 +84,8 @@ function credentialsIn(secret: KubeObject | undefined): JsonObject | "unreadable
   }
 }
 
-/** `trouble` is what the engine said, if the pod did not succeed. */
-async function resultOf({ cluster }: Attempt, release: ReleaseId, trouble: string | undefined): Promise<PodResult> {
+/** `problem` is what the engine said, if the pod did not succeed. */
+async function resultOf({ cluster }: Attempt, release: ReleaseId, problem: string | undefined): Promise<PodResult> {
   const place = { namespace: release.namespace, name: podNameIn(release) };
   const [pod, secret, state] = await Promise.all(
     [POD, SECRET, CONFIG_MAP].map((type) => cluster.get({ ...type, ...place })),
@@ -93,8 +93,8 @@ async function resultOf({ cluster }: Attempt, release: ReleaseId, trouble: strin
   const [ending] = objectsAt(pod, "status", "containerStatuses").map((status) => status.state);
   const left = { state: state && stringMapAt(state, "data") };
   if (numberAt(ending, "terminated", "exitCode") === UNSUPPORTED) return { outcome: "unsupported" };
-  if (trouble)
-    return { outcome: "failed", message: stringAt(ending, "terminated", "message")?.trim() || trouble, ...left };
+  if (problem)
+    return { outcome: "failed", message: stringAt(ending, "terminated", "message")?.trim() || problem, ...left };
   const credentials = credentialsIn(secret);
   if (credentials === "unreadable")
     return { outcome: "failed", message: "The key fields of the action's Secret is not a JSON object.", ...left };

@@ -7,7 +7,7 @@ import { type Manifest, type ReleaseId, UnknownReleaseError } from "../../../cor
 import { outcomeSeenFrom, progressSeenFrom } from "../../../core/release/visibility.js";
 import { type ApplyOptions, apply } from "../../../engine/operations/apply.js";
 import { uninstall } from "../../../engine/operations/uninstall/uninstall.js";
-import { fixedSource } from "../../../inputs/sources/plain.js";
+import { fixedSource } from "../../../inputs/sources/plain/fixed-source.js";
 import type { Source } from "../../../inputs/sources/source.js";
 import { ApiError } from "../../../io/kube/api-error.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
@@ -63,7 +63,7 @@ export interface AttemptSetup {
 }
 
 const DESCRIBE_EVERY_MS = 500;
-export const LONGEST_DESCRIPTION = 2000;
+export const MAX_DESCRIPTION_LENGTH = 2000;
 
 /** One replica's go at one operation: the record, the engine, and the description that a poll gives. */
 export class Attempt<R extends BrokerRecord = BrokerRecord> {
@@ -110,7 +110,7 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
   }
 
   describe(text: string): void {
-    this.#description = shortened(this.heading + text, LONGEST_DESCRIPTION);
+    this.#description = shortened(this.heading + text, MAX_DESCRIPTION_LENGTH);
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
       const description = this.#description ?? "";

@@ -42,12 +42,12 @@ export function playbookDriver(service: Service | undefined, playbook: Playbook)
     async install(attempt) {
       const { release, operation, outputs, playbookState, dashboardUrl } = attempt.record;
       if (!attempt.record.pod) {
-        const home = await attempt.apply(
+        const releaseNamespace = await attempt.apply(
           release,
           { manifests: [], version: playbook.name },
           { settleMs: 0, onEvent() {} },
         );
-        if (home.outcome !== "succeeded") throw new OperationFailure(home.message);
+        if (releaseNamespace.outcome !== "succeeded") throw new OperationFailure(releaseNamespace.message);
       }
       const result = await act(attempt, attempt.record);
       if (result.outcome === "unsupported")

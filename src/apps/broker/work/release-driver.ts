@@ -2,7 +2,7 @@ import { isKind, SECRET } from "../../../core/k8s/kinds.js";
 import { nameOf } from "../../../core/k8s/object.js";
 import { type JsonObject, stringAt, valueAt } from "../../../core/primitives/json.js";
 import { parsePathPattern } from "../../../core/release/mapping.js";
-import { status } from "../../../engine/operations/look-on.js";
+import { status } from "../../../engine/operations/status.js";
 import { Rendering } from "../services/rendering.js";
 import type { Recipe, Service } from "../services/service.js";
 import { type BindingRecord, bindingRelease, type InstanceRecord } from "../state/records.js";

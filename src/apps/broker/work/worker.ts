@@ -8,7 +8,7 @@ import { WorkQueue } from "../../../io/runtime/work-queue.js";
 import { type BrokerRecord, isRemoval, recordName } from "../state/records.js";
 import { hasWork, OPERATION_LABEL, Store, type Stored } from "../state/store.js";
 import { SupersededError } from "./attempt.js";
-import { type TurnSetup, takeTurn } from "./turn.js";
+import { type ReconcileSetup, reconcileRecord } from "./reconcile.js";
 
 /** The replica that accepted an operation gets this head start, and the others look again as often. */
 const STANDBY_MS = 2000;
@@ -20,7 +20,7 @@ const REMOVALS_REMEMBERED = 10_000;
 
 /** Finds the operations that need doing, whoever accepted them, and does those whose Lease it gets. */
 export class Worker {
-  readonly #setup: TurnSetup;
+  readonly #setup: ReconcileSetup;
   readonly #store: Store;
   readonly #pending: Informer;
   readonly #queue = new WorkQueue({ firstMs: 500, longestMs: 15_000 });
@@ -32,7 +32,7 @@ export class Worker {
   readonly #listeners = new Map<string, Set<() => void>>();
   readonly #removals = new Set<string>();
 
-  constructor(setup: Omit<TurnSetup, "take">) {
+  constructor(setup: Omit<ReconcileSetup, "take">) {
     const { cluster, namespace, log, metrics } = setup;
     this.#setup = { ...setup, take: (record) => this.take(record) };
     this.#store = new Store(cluster, namespace);
@@ -69,12 +69,12 @@ export class Worker {
   }
 
   /** Resolves when a record's operation may have ended, and after a second at the latest. */
-  async news(name: string, signal: AbortSignal): Promise<void> {
+  async change(name: string, signal: AbortSignal): Promise<void> {
     const listeners = this.#listeners.get(name) ?? new Set();
-    const heard = new AbortController();
-    const listener = (): void => heard.abort();
+    const received = new AbortController();
+    const listener = (): void => received.abort();
     this.#listeners.set(name, listeners.add(listener));
-    const either = linkSignals(signal, heard.signal);
+    const either = linkSignals(signal, received.signal);
     await pause(NEWS_WITHIN_MS, either.signal).catch(() => {});
     either.unlink();
     if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(name);
@@ -143,7 +143,7 @@ export class Worker {
     const stop = new AbortController();
     const { signal, unlink } = linkSignals(stopping, stop.signal);
     try {
-      return await takeTurn(this.#setup, stored, signal, (operation) => {
+      return await reconcileRecord(this.#setup, stored, signal, (operation) => {
         this.#running.set(name, { operation, stop });
         // A later request may have been noticed while the record was being read.
         const latest = this.#pending.peek({ namespace: this.#store.namespace, name })?.metadata.labels?.[

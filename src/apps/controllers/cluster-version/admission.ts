@@ -7,19 +7,19 @@ import { listed } from "../../../core/primitives/wording.js";
 import type { VersionStatus } from "../../../core/release/cluster-version.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { plan } from "../../../engine/operations/plan.js";
-import type { PlanChoices } from "../../../engine/operations/prepare.js";
+import type { ReleaseOptions } from "../../../engine/operations/prepare.js";
 import type { Payload } from "../../../inputs/sources/payload/payload.js";
 import { isDeletion, isUnmanaged } from "../../../inputs/sources/payload/selection.js";
 import type { Context } from "../../../io/runtime/context.js";
-import { withAnnotations } from "../choices.js";
-import { isLiveRival, type Rival } from "../rivals.js";
+import { type ConflictingController, isConflictingController } from "../conflicting-controllers.js";
+import { withAnnotations } from "../options.js";
 import type { Platform } from "./platform.js";
 import { type Blocker, unmetPreconditions } from "./preconditions.js";
 import type { Target, VersionSpec } from "./spec.js";
 import type { Acceptance } from "./status.js";
 import { UnverifiedError, verifyDigest } from "./verification.js";
 
-export const ORIGINAL: Rival = {
+export const ORIGINAL: ConflictingController = {
   title: "A cluster-version operator",
   names: ["cluster-version-operator"],
   label: "k8s-app",
@@ -61,7 +61,7 @@ export interface Request {
   target: Target;
   spec: VersionSpec;
   status: VersionStatus;
-  choices: PlanChoices;
+  choices: ReleaseOptions;
   blockers: readonly Blocker[];
 }
 
@@ -82,10 +82,10 @@ async function whyUnverified(
   }
 }
 
-function rivalsIn({ manifests }: Payload, { unmanaged }: VersionSpec): string[] {
+function conflictingControllersIn({ manifests }: Payload, { unmanaged }: VersionSpec): string[] {
   return manifests
     .filter((manifest) => isKind(manifest.object, DEPLOYMENT) && !isDeletion(manifest))
-    .filter(({ object }) => isLiveRival(object, ORIGINAL) && !isUnmanaged(object, { unmanaged }))
+    .filter(({ object }) => isConflictingController(object, ORIGINAL) && !isUnmanaged(object, { unmanaged }))
     .map(({ object }) => `it starts ${fullNameOf(object)}, beside which this controller ends`);
 }
 
@@ -99,7 +99,7 @@ function riskNamedByGraph(status: VersionStatus, image: string): string[] {
   return recommended && recommended.status !== "True" ? [`The update is not recommended: ${recommended.message}`] : [];
 }
 
-async function judge(context: Context, platform: Platform, request: Request): Promise<Acceptance> {
+async function evaluate(context: Context, platform: Platform, request: Request): Promise<Acceptance> {
   const { target, spec, status, choices, blockers } = request;
   const { image, force } = target;
   // Nothing of an image is parsed before it is verified.
@@ -112,7 +112,7 @@ async function judge(context: Context, platform: Platform, request: Request): Pr
   const refuseUnlessForced = (faults: readonly string[]): void => {
     if (faults.length > 0 && !force) throw new Refusal("PreconditionChecks", { version, image }, listed(faults, 10));
   };
-  const unmet = [...unmetPreconditions(payload, status.history, blockers), ...rivalsIn(payload, spec)];
+  const unmet = [...unmetPreconditions(payload, status.history, blockers), ...conflictingControllersIn(payload, spec)];
   refuseUnlessForced(unmet);
   const { source } = await platform.select(payload, spec, status.capabilities?.enabledCapabilities);
   const waivers = [...(choices.waivers ?? []), ...(force ? [UNKNOWN_KINDS] : [])];
@@ -146,7 +146,7 @@ async function judge(context: Context, platform: Platform, request: Request): Pr
 /** Verifies, loads and checks a target, and writes nothing. Rejects with a `Refusal`. */
 export async function admit(context: Context, platform: Platform, request: Request): Promise<Acceptance> {
   try {
-    return await judge(context, platform, request);
+    return await evaluate(context, platform, request);
   } catch (error) {
     context.signal.throwIfAborted();
     throw refusalFor(error, request.target);

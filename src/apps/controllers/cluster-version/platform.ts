@@ -58,7 +58,7 @@ export class Platform {
     return revision && { revision, plan: await ledger.planOf(revision, this.#context) };
   }
 
-  /** Those of the last payload that was applied whole, or else of the one that is being installed. */
+  /** Those of the last payload that was fully applied, or else of the one that is being installed. */
   async runningObjects(): Promise<KubeObject[]> {
     const stored = (await this.stored(({ state }) => state === "succeeded")) ?? (await this.stored());
     return stored?.plan.objects.map(({ object }) => object) ?? [];
@@ -90,8 +90,8 @@ export class Platform {
   }
 
   async #read(reference: string): Promise<Payload> {
-    const { cluster, namespace: home, signal } = this.#context;
-    const secrets = [home, "openshift-config"].map((namespace) => ({ namespace, name: "pull-secret" }));
+    const { cluster, namespace: releaseNamespace, signal } = this.#context;
+    const secrets = [releaseNamespace, "openshift-config"].map((namespace) => ({ namespace, name: "pull-secret" }));
     const image = await openImage(reference, { dockerConfigs: await dockerConfigsIn(cluster, secrets), signal });
     const files = await payloadInImage(image, reference);
     if (!files) throw new InputError(`${reference} is not a release payload: it has no /${RELEASE_FOLDER}`);

@@ -2,7 +2,7 @@ import type { Key } from "openpgp";
 import { InputError, messageOf } from "../../../core/primitives/errors.js";
 import { objectAt, stringAt } from "../../../core/primitives/json.js";
 
-export const LARGEST_SIGNATURE = 50 << 10;
+export const MAX_SIGNATURE_BYTES = 50 << 10;
 
 const ARMOURED_KEYS = /-----BEGIN PGP PUBLIC KEY BLOCK-----[^]*?-----END PGP PUBLIC KEY BLOCK-----/g;
 
@@ -48,7 +48,7 @@ export async function faultOfSignature(
   keyring: Keyring,
 ): Promise<string | undefined> {
   const { readMessage, verify } = await import("openpgp");
-  const config = { maxDecompressedMessageSize: LARGEST_SIGNATURE };
+  const config = { maxDecompressedMessageSize: MAX_SIGNATURE_BYTES };
   try {
     const message = await readMessage({ binaryMessage: bytes, config });
     const signed = await verify({

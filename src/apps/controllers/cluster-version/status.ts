@@ -9,9 +9,9 @@ import { withCondition } from "../../../io/runtime/conditions.js";
 
 // A ClusterVersion's status changes only through these functions, which are pure.
 
-const MOST_HISTORY = 100;
-const MOST_NAMED = 10;
-const LONGEST_RISKS = 4000;
+const MAX_HISTORY = 100;
+const MAX_NAMED = 10;
+const MAX_RISKS_LENGTH = 4000;
 
 export function withConditions(status: VersionStatus, wanted: readonly NewCondition[], now: Date): VersionStatus {
   const conditions = wanted.reduce((list, each) => withCondition(list, each, now), status.conditions);
@@ -31,8 +31,8 @@ function waitingText(stuck: readonly StuckManifest[] = []): string {
   const operators = stuck.filter(({ object }) => isKind(object, CLUSTER_OPERATOR)).map(({ object }) => object.name);
   const others = stuck.filter(({ object }) => !isKind(object, CLUSTER_OPERATOR)).map(({ object }) => nameOf(object));
   const names = [...new Set([...operators.sort(), ...others.sort()])];
-  const rest = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
-  return names.length === 0 ? "" : `, waiting on ${names.slice(0, MOST_NAMED).join(", ")}${rest}`;
+  const rest = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
+  return names.length === 0 ? "" : `, waiting on ${names.slice(0, MAX_NAMED).join(", ")}${rest}`;
 }
 
 function progressing(status: VersionStatus, failing: NewCondition | undefined): Omit<NewCondition, "type"> {
@@ -64,7 +64,7 @@ export function summarised(status: VersionStatus, now: Date): VersionStatus {
   const applied = status.history.find(({ state }) => state === "Completed")?.version;
   const available: NewCondition =
     applied === undefined
-      ? { type: "Available", status: "False", reason: "NotYetApplied", message: "No version has been applied whole" }
+      ? { type: "Available", status: "False", reason: "NotYetApplied", message: "No version has finished installing" }
       : { type: "Available", status: "True", reason: "AsExpected", message: `Done applying ${applied}` };
   const conditions = [available, failing ?? NOT_FAILING, { type: "Progressing", ...progressing(status, failing) }];
   return withConditions(status, conditions, now);
@@ -75,14 +75,14 @@ export type Acceptance = ReleaseRef & Pick<HistoryEntry, "verified" | "acceptedR
 /** A new target has an entry and a count of its own. One that it cuts short stays Partial. */
 export function withTarget(status: VersionStatus, accepted: Acceptance, now: Date): VersionStatus {
   const { url, channels, acceptedRisks, ...recorded } = accepted;
-  const risks = acceptedRisks === undefined ? undefined : shortened(acceptedRisks, LONGEST_RISKS);
+  const risks = acceptedRisks === undefined ? undefined : shortened(acceptedRisks, MAX_RISKS_LENGTH);
   const entry: HistoryEntry = { state: "Partial", startedTime: timestampOf(now), ...recorded, acceptedRisks: risks };
   const earlier = status.history.map((each) => ({ ...each, completionTime: each.completionTime ?? timestampOf(now) }));
   const all = [entry, ...earlier];
-  // The last version that was applied whole stays, however many targets are given up after it.
+  // The last version that was fully applied stays, however many targets are given up after it.
   const applied = all.find(({ state }) => state === "Completed");
-  const isCutOff = applied !== undefined && all.indexOf(applied) >= MOST_HISTORY;
-  const history = isCutOff ? [...all.slice(0, MOST_HISTORY - 1), applied] : all.slice(0, MOST_HISTORY);
+  const isCutOff = applied !== undefined && all.indexOf(applied) >= MAX_HISTORY;
+  const history = isCutOff ? [...all.slice(0, MAX_HISTORY - 1), applied] : all.slice(0, MAX_HISTORY);
   const desired = { version: entry.version, image: entry.image, url, channels };
   const begun = { ...status, desired, history, progress: undefined, stuckManifests: undefined };
   return withConditions(begun, [NOT_FAILING], now);

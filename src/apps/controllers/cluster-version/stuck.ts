@@ -44,7 +44,7 @@ export class StuckClock {
   }
 }
 
-export interface Patience {
+export interface Thresholds {
   /** How long an operator may be unavailable or degraded. */
   operatorMs: number;
   /** How long anything else may be awaited. */
@@ -66,7 +66,7 @@ export function describeStuck(stuck: readonly Wait[]): string {
 export function failingFor(
   stuck: readonly StuckManifest[],
   operatorNamed: (name: string) => KubeObject | undefined,
-  { operatorMs, otherMs }: Patience,
+  { operatorMs, otherMs }: Thresholds,
   now: Date,
 ): NewCondition {
   const hasLasted = ({ since }: StuckManifest, limitMs: number): boolean =>

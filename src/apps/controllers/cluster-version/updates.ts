@@ -6,7 +6,7 @@ import { prometheusQuery, recommendationFor } from "./risks.js";
 import type { VersionSpec } from "./spec.js";
 import { withConditions } from "./status.js";
 
-const LARGEST_GRAPH = 64 << 20;
+const MAX_GRAPH_BYTES = 64 << 20;
 /** Node's names for processors, where Go's differ. */
 const ARCHITECTURES: Readonly<Record<string, string>> = { x64: "amd64", ppc64: "ppc64le" };
 
@@ -21,7 +21,7 @@ async function askGraph(spec: VersionSpec, version: string | undefined, signal: 
   const query = { arch: ARCHITECTURES[process.arch] ?? process.arch, channel, id: clusterId, version };
   for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
   try {
-    const bytes = await fetchBytes(url, { accept: "application/json", mostBytes: LARGEST_GRAPH, signal });
+    const bytes = await fetchBytes(url, { accept: "application/json", mostBytes: MAX_GRAPH_BYTES, signal });
     return updatesIn(JSON.parse(bytes.toString()), version, channel);
   } catch (error) {
     if (error instanceof SyntaxError) throw new GraphError("ResponseInvalid", "the update graph is not JSON");
@@ -50,12 +50,12 @@ export async function retrieveUpdates(
     return (status, now) => withConditions({ ...status, ...none }, [{ type, status: "False", reason, message }], now);
   }
   const query = prometheusQuery(prometheus, signal);
-  const judged = await Promise.all(
+  const evaluated = await Promise.all(
     updates.conditional.map(async (update) => ({ ...update, verdict: await recommendationFor(update.risks, query) })),
   );
-  const harmless = judged.filter(({ verdict }) => verdict.status === "True").map(({ release }) => release);
+  const harmless = evaluated.filter(({ verdict }) => verdict.status === "True").map(({ release }) => release);
   return (status, now) => {
-    const conditionalUpdates = judged.map(({ release, risks, verdict }) => {
+    const conditionalUpdates = evaluated.map(({ release, risks, verdict }) => {
       const before = status.conditionalUpdates?.find((update) => update.release.image === release.image);
       return { release, risks, conditions: withCondition(before?.conditions ?? [], verdict, now) };
     });

@@ -7,13 +7,13 @@ import { stringMapAt } from "../../../core/primitives/json.js";
 import { listed } from "../../../core/primitives/wording.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { FetchError, fetchBytes, webUrlOf } from "./fetch.js";
-import { faultOfSignature, type Keyring, LARGEST_SIGNATURE, readKeyring } from "./signature.js";
+import { faultOfSignature, type Keyring, MAX_SIGNATURE_BYTES, readKeyring } from "./signature.js";
 
 const TRUST_NAME = "release-verification";
 const TRUST_ANNOTATION = "release.openshift.io/verification-config-map";
 const SIGNATURE_LABEL = "release.openshift.io/verification-signatures";
 const KEY_PREFIX = "verifier-public-key-";
-const MOST_IN_A_STORE = 9;
+const MAX_IN_A_STORE = 9;
 
 export class UnverifiedError extends PawlError {}
 
@@ -30,8 +30,11 @@ async function trustOf({ cluster, namespace }: Context, running: readonly KubeOb
   throw new UnverifiedError(`no public keys are configured; put them into configmap/${TRUST_NAME} in ${namespace}`);
 }
 
-async function* inCluster({ cluster, namespace: home }: Context, digest: string): AsyncIterable<Uint8Array> {
-  for (const namespace of [home, "openshift-config-managed"]) {
+async function* inCluster(
+  { cluster, namespace: releaseNamespace }: Context,
+  digest: string,
+): AsyncIterable<Uint8Array> {
+  for (const namespace of [releaseNamespace, "openshift-config-managed"]) {
     for await (const configMap of cluster.list({ ...CONFIG_MAP, namespace }, { labelSelector: SIGNATURE_LABEL })) {
       for (const [, encoded] of entriesOf(configMap, "binaryData", digest.replace(":", "-")))
         yield Buffer.from(encoded, "base64");
@@ -43,7 +46,7 @@ async function* inCluster({ cluster, namespace: home }: Context, digest: string)
 async function readFromStore(url: URL, signal: AbortSignal): Promise<Uint8Array | undefined> {
   try {
     if (url.protocol === "file:") return await readFile(fileURLToPath(url), { signal });
-    return await fetchBytes(url, { accept: "*/*", mostBytes: LARGEST_SIGNATURE, signal });
+    return await fetchBytes(url, { accept: "*/*", mostBytes: MAX_SIGNATURE_BYTES, signal });
   } catch (error) {
     if (codeOf(error) === "ENOENT" || (error instanceof FetchError && error.status === 404)) return undefined;
     throw error;
@@ -51,7 +54,7 @@ async function readFromStore(url: URL, signal: AbortSignal): Promise<Uint8Array 
 }
 
 async function* inStore(store: URL, digest: string, signal: AbortSignal): AsyncIterable<Uint8Array> {
-  for (let number = 1; number <= MOST_IN_A_STORE; number++) {
+  for (let number = 1; number <= MAX_IN_A_STORE; number++) {
     const url = new URL(store);
     url.pathname = `${url.pathname.replace(/\/$/, "")}/${digest.replace(":", "=")}/signature-${number}`;
     const bytes = await readFromStore(url, signal);

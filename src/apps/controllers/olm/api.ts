@@ -11,7 +11,7 @@ export const NOTES = {
   /** On a CSV whose bundle an InstallPlan stores. */
   fromCatalog: `${PREFIX}from-catalog`,
   /** On a CSV: what its Subscription last asked for, which outlasts the Subscription. */
-  wishes: `${PREFIX}wishes`,
+  desired: `${PREFIX}wishes`,
   /** On a CSV: the digest of the inputs that were last applied with success. */
   installedWith: `${PREFIX}installed-with`,
   /** On a CSV: those inputs, as JSON. The release is kept to them while newer ones cannot be applied. */
@@ -24,7 +24,7 @@ export const NOTES = {
 
 export const FINALIZER = `${PREFIX}uninstall`;
 
-/** Every change brings a turn, so this only has to come often enough to renew certificates. */
+/** Every change brings a reconcile, so this only has to come often enough to renew certificates. */
 export const RESYNC_MS = 12 * 3_600_000;
 
 export function noteOn({ metadata }: KubeObject, note: keyof typeof NOTES): string | undefined {
@@ -40,7 +40,7 @@ export function inSameNamespace(one: KubeObject, other: KubeObject): boolean {
 }
 
 /** The longer something has stood in the way, the less often it is looked at again. */
-export function patienceSince(time: string | undefined): number {
+export function backoffSince(time: string | undefined): number {
   const ageMs = time ? Date.now() - Date.parse(time) : 0;
   return Math.min(Math.max(ageMs || 0, 60_000), 600_000);
 }

@@ -23,7 +23,7 @@ const FALLBACK_POLL_MS = 900_000;
 const SHORTEST_POLL_MS = 1000;
 /** A server does not say when its content changes. */
 const SERVER_POLL_MS = 300_000;
-const MOST_PROBLEMS = 5;
+const MAX_PROBLEMS = 5;
 
 function pollOf(source: KubeObject): Again | undefined {
   const interval = stringAt(source, "spec", "updateStrategy", "registryPoll", "interval");
@@ -36,7 +36,7 @@ function pollOf(source: KubeObject): Again | undefined {
 
 function summaryOf({ packages, problems, digest }: Catalog): string {
   const size = `${counted(packages.size, "package")}${digest ? `, from ${digest}` : ""}.`;
-  const some = problems.slice(0, MOST_PROBLEMS).map(({ message }) => message);
+  const some = problems.slice(0, MAX_PROBLEMS).map(({ message }) => message);
   return problems.length === 0 ? size : `${size} ${counted(problems.length, "problem")}: ${some.join("; ")}`;
 }
 
@@ -91,7 +91,7 @@ export function catalogSourceController(catalogs: Catalogs): Task {
     },
     async onFailure(source, error, context) {
       const [key, message] = [cacheKey(source.metadata), messageOf(error)];
-      catalogs.set(key, { options: {}, ...catalogs.get(key), trouble: message });
+      catalogs.set(key, { options: {}, ...catalogs.get(key), problem: message });
       if (error instanceof StartingError) return report(source, "CONNECTING", { reason: undefined, message }, context);
       if (stringAt(source, "status", "message") === message) return;
       const reason = error instanceof PawlError ? "CatalogUnreadable" : "RegistryServerError";

@@ -7,7 +7,7 @@ export interface HeldCatalog {
   readWith?: string;
   options: Pick<CatalogOptions, "dockerConfigs">;
   /** Why the last attempt failed. */
-  trouble?: string;
+  problem?: string;
 }
 
 /** The CatalogSources' indexes, by `NAMESPACE/NAME`. */
@@ -23,7 +23,7 @@ export class Catalogs {
     const before = this.#held.get(key);
     if (held) this.#held.set(key, held);
     else this.#held.delete(key);
-    if (before?.catalog === held?.catalog && before?.trouble === held?.trouble) return;
+    if (before?.catalog === held?.catalog && before?.problem === held?.problem) return;
     for (const listener of this.#listeners) listener(key);
   }
 

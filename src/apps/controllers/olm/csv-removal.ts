@@ -16,7 +16,7 @@ import { asInstaller, makerOf } from "./installer.js";
 import { scopeIn } from "./operator-group.js";
 
 const OLM_FINALIZER = "operators.coreos.com/csv-cleanup";
-const LONGEST_LABEL = 63;
+const MAX_LABEL_LENGTH = 63;
 
 /** Removes the operator of a package's last CSV. Its CRDs and their objects stay. */
 export async function removeOperator(
@@ -26,10 +26,10 @@ export async function removeOperator(
   context: Context,
 ): Promise<void> {
   const { cluster, signal } = context;
-  const home = await cluster.get({ ...NAMESPACE, name: id.namespace }, { metadataOnly: true });
+  const releaseNamespace = await cluster.get({ ...NAMESPACE, name: id.namespace }, { metadataOnly: true });
   // The ledger goes with the namespace, and no lock can be made there.
-  if (home?.metadata.deletionTimestamp)
-    return sweepByLabel(cluster, { labelSelector: releaseSelector(id), home: id.namespace, signal });
+  if (releaseNamespace?.metadata.deletionTimestamp)
+    return sweepByLabel(cluster, { labelSelector: releaseSelector(id), releaseNamespace: id.namespace, signal });
   if ((await makerOf(id, context)) !== "controller") return;
   await setPhase(cluster, csv, "Deleting", "Uninstalling", "Removing the operator. Its CRDs and their objects stay.");
   // An OperatorGroup's account can write the ledger, so what the ledger says is not run with greater rights.
@@ -42,10 +42,15 @@ export async function removeOperator(
 
 /** Does what OLM's finalizer stood for: its cluster roles, webhooks and roles in other namespaces have no owner. */
 export async function cleanUpAfterOlm(csv: KubeObject, { cluster, signal }: Context): Promise<void> {
-  const [home, { name }] = [namespaceOf(csv), csv.metadata];
-  if (noteOn(csv, "fromCatalog") === undefined && name.length <= LONGEST_LABEL) {
-    const labelSelector = `olm.owner=${name},olm.owner.namespace=${home}`;
-    await sweepByLabel(cluster, { labelSelector, home, signal, spares: (object) => releaseOf(object) !== undefined });
+  const [releaseNamespace, { name }] = [namespaceOf(csv), csv.metadata];
+  if (noteOn(csv, "fromCatalog") === undefined && name.length <= MAX_LABEL_LENGTH) {
+    const labelSelector = `olm.owner=${name},olm.owner.namespace=${releaseNamespace}`;
+    await sweepByLabel(cluster, {
+      labelSelector,
+      releaseNamespace,
+      signal,
+      spares: (object) => releaseOf(object) !== undefined,
+    });
   }
   if (csv.metadata.finalizers?.includes(OLM_FINALIZER)) await removeFinalizer(cluster, csv, OLM_FINALIZER);
 }

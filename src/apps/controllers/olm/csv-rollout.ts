@@ -6,20 +6,20 @@ import { outcomeSeenFrom, progressSeenFrom } from "../../../core/release/visibil
 import { type ApplyResult, apply } from "../../../engine/operations/apply.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { progressLine } from "../../report/progress-text.js";
-import { choicesIn } from "../choices.js";
+import { optionsIn } from "../options.js";
 import type { ControllerSettings } from "../program.js";
 import { setPhase } from "./csv-status.js";
+import type { DesiredSpec } from "./desired-spec.js";
 import { adoptingAsExpected, asInstaller } from "./installer.js";
 import { type Installation, operatorSource } from "./operator-source.js";
-import type { Wishes } from "./wishes.js";
 
 export interface Rollout {
   id: ReleaseId;
   installation: Installation;
-  wishes: Wishes;
+  desired: DesiredSpec;
   /** The CSVs that this one takes the place of. */
   replaced: readonly KubeObject[];
-  /** Whether these inputs have been applied before, so that this only mends drift. */
+  /** Whether these inputs have been applied before, so that this only corrects drift. */
   isRepeat: boolean;
   /** Whether the CSV has never been the installed one. */
   isNew: boolean;
@@ -40,7 +40,7 @@ class PhaseReporter {
     this.#context = context;
   }
 
-  hear(progress: Progress): void {
+  handle(progress: Progress): void {
     if (progress.done === progress.total) return;
     this.#latest = progress;
     if (this.#timer) return;
@@ -93,9 +93,9 @@ export async function rollOutCsv(
   context: Context,
   signal: AbortSignal,
 ): Promise<ApplyResult> {
-  const { id, installation, wishes, isRepeat, isNew } = rollout;
+  const { id, installation, desired, isRepeat, isNew } = rollout;
   const source = operatorSource(installation);
-  const { convert, ...asked } = choicesIn(wishes.choices);
+  const { convert, ...asked } = optionsIn(desired.choices);
   const reporter = new PhaseReporter(rollout, context);
   const { settleMs, timeoutMs } = settings;
   const options = {
@@ -106,7 +106,7 @@ export async function rollOutCsv(
     onNotice: (notice: string) => context.log.info(notice),
   };
   const onEvent = (event: ReleaseEvent): void => {
-    if (event.type === "progress") reporter.hear(progressSeenFrom(id.namespace, event));
+    if (event.type === "progress") reporter.handle(progressSeenFrom(id.namespace, event));
   };
   return asInstaller(id, installation.scope, context, (cluster) =>
     adoptingAsExpected(id, { ...asked, convert: isNew ? convert : undefined }, context, async (choices) =>

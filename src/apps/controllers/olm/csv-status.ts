@@ -5,7 +5,7 @@ import { timestamp, writeStatus } from "../status.js";
 
 export type Phase = "Pending" | "InstallReady" | "Installing" | "Succeeded" | "Failed" | "Replacing" | "Deleting";
 
-const MOST_TRANSITIONS = 20;
+const MAX_TRANSITIONS = 20;
 
 /** `conditions` is a history of the phases, as under OLM. */
 export function setPhase(
@@ -21,7 +21,7 @@ export function setPhase(
     const now = timestamp();
     const lastTransitionTime = before.phase === phase ? before.lastTransitionTime : now;
     const transition = { phase, reason, message, lastTransitionTime, lastUpdateTime: now };
-    return { ...transition, conditions: [...objectsAt(before, "conditions"), transition].slice(-MOST_TRANSITIONS) };
+    return { ...transition, conditions: [...objectsAt(before, "conditions"), transition].slice(-MAX_TRANSITIONS) };
   };
   return writeStatus(cluster, csv, fieldsFor, "lastUpdateTime");
 }

@@ -15,23 +15,23 @@ import { ACCOUNTS, watchReleases } from "../drift.js";
 import { recordEvent } from "../events.js";
 import type { ControllerSettings } from "../program.js";
 import { FINALIZER, inSameNamespace, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
-import { COMPANION_LABEL } from "./companion-store.js";
+import { COMPANION_LABEL } from "./bundle-store.js";
+import { type CsvChain, csvChainsOf, hasRun, packageOf, releaseNameOf, wasRolledBack } from "./csv-chain.js";
 import { cleanUpAfterOlm, removeOperator } from "./csv-removal.js";
-import { hasRun, type Lineage, lineagesOf, packageOf, releaseNameOf, wasRolledBack } from "./lineage.js";
-import { type Memory, ReleaseKeeper } from "./release-keeper.js";
+import { desiredSpecOf } from "./desired-spec.js";
+import { type Memory, ReleaseReconciler } from "./release-reconciler.js";
 import { CONDITIONS, CSVS, GROUPS, listIn, SUBSCRIPTIONS, withBareMetadata } from "./views.js";
-import { wishesOf } from "./wishes.js";
 
 /** Rollouts mostly wait for pods. Each holds its bundle in memory. */
 const AT_ONCE = 16;
 
 interface Held extends Memory {
-  /** A release's CSVs take turns. */
+  /** A release's CSVs are reconciled one at a time. */
   turns: Limiter;
 }
 
 /** What users have asked for, as far as the watches show it. */
-function requestOf({ id, packageName }: Lineage, { informer }: Context): unknown {
+function requestOf({ id, packageName }: CsvChain, { informer }: Context): unknown {
   const [csvs = [], subscriptions = []] = [CSVS, SUBSCRIPTIONS].map((selection) =>
     informer(selection)
       .known()
@@ -40,8 +40,8 @@ function requestOf({ id, packageName }: Lineage, { informer }: Context): unknown
   const {
     csvs: [newest],
     subscription,
-  } = lineagesOf(id.namespace, csvs, subscriptions)(packageName);
-  return [newest?.metadata.uid, newest?.metadata.generation, subscription && wishesOf(subscription)];
+  } = csvChainsOf(id.namespace, csvs, subscriptions)(packageName);
+  return [newest?.metadata.uid, newest?.metadata.generation, subscription && desiredSpecOf(subscription)];
 }
 
 class CsvReconciler {
@@ -58,19 +58,19 @@ class CsvReconciler {
   }
 
   reconcile(csv: KubeObject, context: Context): Promise<Again | undefined> {
-    return this.#inTurn(csv, context, async (lineage, memory) => {
+    return this.#inTurn(csv, context, async (csvChain, memory) => {
       // A rollout that waits for the wrong thing must not keep its correction waiting too.
       const outdated = new AbortController();
-      const request = requestOf(lineage, context);
+      const request = requestOf(csvChain, context);
       const stops = [CSVS, SUBSCRIPTIONS].map((selection) =>
         context.informer(selection).onChange(({ before, after }) => {
-          const isNear = (before ?? after)?.metadata.namespace === lineage.id.namespace;
-          if (isNear && !jsonEqual(request, requestOf(lineage, context))) outdated.abort(new InterruptedError());
+          const isNear = (before ?? after)?.metadata.namespace === csvChain.id.namespace;
+          if (isNear && !jsonEqual(request, requestOf(csvChain, context))) outdated.abort(new InterruptedError());
         }),
       );
       const { signal, unlink } = linkSignals(context.signal, outdated.signal);
       try {
-        return await new ReleaseKeeper({ lineage, memory, settings: this.#settings, context, signal }).keep();
+        return await new ReleaseReconciler({ csvChain, memory, settings: this.#settings, context, signal }).keep();
       } catch (error) {
         if (outdated.signal.aborted) return { againInMs: 0 };
         throw error;
@@ -82,20 +82,20 @@ class CsvReconciler {
 
   /** While another CSV of the package is left, the release is that one's. */
   cleanUp(csv: KubeObject, context: Context): Promise<void> {
-    return this.#inTurn(csv, context, async (lineage, memory) => {
-      const kin = await this.#kinOf(csv, lineage, context);
+    return this.#inTurn(csv, context, async (csvChain, memory) => {
+      const kin = await this.#kinOf(csv, csvChain, context);
       if (kin.every(wasRolledBack) && (kin.length === 0 || hasRun(csv))) {
         for (const other of kin) await deleteByUid(context.cluster, other);
         memory.verified = undefined;
-        memory.setbacks.clear();
-        await removeOperator(csv, lineage.id, this.#settings, context);
+        memory.backoffs.clear();
+        await removeOperator(csv, csvChain.id, this.#settings, context);
       }
       await cleanUpAfterOlm(csv, context);
     });
   }
 
   /** The package's other CSVs. An uninstall must not rest on a watch that may be behind. */
-  async #kinOf(csv: KubeObject, { packageName, csvs }: Lineage, { cluster }: Context): Promise<KubeObject[]> {
+  async #kinOf(csv: KubeObject, { packageName, csvs }: CsvChain, { cluster }: Context): Promise<KubeObject[]> {
     const known = new Set(csvs.map(({ metadata }) => metadata.uid));
     const options = { metadataOnly: true, labelSelector: CSVS.labelSelector };
     const kin: KubeObject[] = [];
@@ -109,17 +109,17 @@ class CsvReconciler {
   async #inTurn<T>(
     csv: KubeObject,
     context: Context,
-    work: (lineage: Lineage, memory: Memory) => Promise<T>,
+    work: (csvChain: CsvChain, memory: Memory) => Promise<T>,
   ): Promise<T> {
     const namespace = namespaceOf(csv);
     const look = (): Promise<[KubeObject[], KubeObject[]]> =>
       Promise.all([listIn(context, CSVS, namespace), listIn(context, SUBSCRIPTIONS, namespace)]);
     const packageName = packageOf(csv, ...(await look()));
     const key = cacheKey({ namespace, name: releaseNameOf(packageName) });
-    const held = this.#releases.get(key) ?? { turns: new Limiter(1), setbacks: new Map() };
+    const held = this.#releases.get(key) ?? { turns: new Limiter(1), backoffs: new Map() };
     this.#releases.set(key, held);
     return held.turns.run(context.signal, async () =>
-      work(lineagesOf(namespace, ...(await look()))(packageName), held),
+      work(csvChainsOf(namespace, ...(await look()))(packageName), held),
     );
   }
 }
@@ -157,7 +157,7 @@ export function csvController(settings: ControllerSettings): Task {
         });
       });
       context.informer(SUBSCRIPTIONS).onChange(({ before, after }) => {
-        if (after && !(before && jsonEqual(wishesOf(before), wishesOf(after))))
+        if (after && !(before && jsonEqual(desiredSpecOf(before), desiredSpecOf(after))))
           wake((csv) => inSameNamespace(csv, after));
       });
       context.informer(CSVS).onChange(({ before, after }) => {

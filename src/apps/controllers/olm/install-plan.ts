@@ -12,38 +12,38 @@ import type { Again } from "../../../io/runtime/controller.js";
 import { controllerOf } from "../../../io/runtime/owners.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { update } from "../../../io/runtime/update.js";
-import { choicesIn, withAnnotations } from "../choices.js";
 import { deleteByUid } from "../deletion.js";
 import { recordEvent } from "../events.js";
+import { optionsIn, withAnnotations } from "../options.js";
 import { annotate } from "../status.js";
-import { inSameNamespace, NOTES, namespaceOf, noteOn, patienceSince, RESYNC_MS } from "./api.js";
-import { hasCompanions, saveCompanions } from "./companion-store.js";
+import { backoffSince, inSameNamespace, NOTES, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
+import { hasBundleObjects, saveBundleObjects } from "./bundle-store.js";
 import { isCopy } from "./copied-csvs.js";
+import { type CsvChain, hasRun, readCsvChain, wasRemoved } from "./csv-chain.js";
+import { desiredSpecOf } from "./desired-spec.js";
 import { adoptingAsExpected, asInstaller, describeFinding, describeFindings, errorsIn } from "./installer.js";
-import { hasRun, type Lineage, lineageIn, wasRemoved } from "./lineage.js";
-import { isVisible, type Shelf } from "./next-step.js";
+import { type CatalogCache, isVisible } from "./next-step.js";
 import { type Scope, scopeIn } from "./operator-group.js";
 import { type Installation, operatorSource } from "./operator-source.js";
 import { bundleFor, csvNameIn } from "./plan-bundle.js";
 import { BLOCKED, type PlanState, reportPlan } from "./plan-status.js";
 import { CSVS, GROUPS, PLANS, phaseOf, SUBSCRIPTIONS, withBareMetadata } from "./views.js";
-import { wishesOf } from "./wishes.js";
 
-const MOST_EVENTS = 10;
+const MAX_EVENTS = 10;
 
 function isApproved(plan: KubeObject): boolean {
   return booleanAt(plan, "spec", "approved") ?? false;
 }
 
-/** One turn of one InstallPlan: it checks the bundle, waits for approval, creates the CSV, and then follows that. */
-class PlanTurn {
+/** One reconcile of one InstallPlan: it checks the bundle, waits for approval, creates the CSV, and then follows that. */
+class InstallPlanReconciler {
   readonly #plan: KubeObject;
-  readonly #shelf: Shelf;
+  readonly #catalogCache: CatalogCache;
   readonly #context: Context;
 
-  constructor(plan: KubeObject, shelf: Shelf, context: Context) {
+  constructor(plan: KubeObject, catalogCache: CatalogCache, context: Context) {
     this.#plan = plan;
-    this.#shelf = shelf;
+    this.#catalogCache = catalogCache;
     this.#context = context;
   }
 
@@ -54,15 +54,15 @@ class PlanTurn {
     const csv = await cluster.get({ ...CSV, namespace: namespaceOf(plan), name: csvNameIn(plan) });
     if (csv && !isCopy(csv)) return this.#follow(csv);
     if (phaseOf(plan) === "Complete") return undefined;
-    const lineage = await lineageIn(namespaceOf(plan), packageName, this.#context);
-    const isCurrent = stringAt(lineage.subscription, "status", "installPlanRef", "name") === plan.metadata.name;
-    if (!isCurrent || wasRemoved(lineage) || !isVisible(noteOn(plan, "catalog") ?? "", plan, this.#shelf))
+    const csvChain = await readCsvChain(namespaceOf(plan), packageName, this.#context);
+    const isCurrent = stringAt(csvChain.subscription, "status", "installPlanRef", "name") === plan.metadata.name;
+    if (!isCurrent || wasRemoved(csvChain) || !isVisible(noteOn(plan, "catalog") ?? "", plan, this.#catalogCache))
       return undefined;
     if (csv) await deleteByUid(cluster, csv);
     const scope = await scopeIn(namespaceOf(plan), this.#context);
     if ("reason" in scope) return this.#report({ phase: "Planning", ...scope });
     try {
-      return await this.#review(lineage, scope);
+      return await this.#review(csvChain, scope);
     } catch (error) {
       if (!(error instanceof InputError) && !hasStatus(error, 400, 413, 422)) throw error;
       return this.#block(withAnnotations(error instanceof InputError ? error.parts : error.message, "Subscription"));
@@ -83,9 +83,9 @@ class PlanTurn {
   async #follow(csv: KubeObject): Promise<undefined> {
     const [plan, { cluster }] = [this.#plan, this.#context];
     if (csv.metadata.deletionTimestamp) return;
-    if (noteOn(csv, "fromCatalog") && !(await hasCompanions(cluster, csv))) {
-      const bundle = await bundleFor(plan, this.#shelf.catalogs, this.#context);
-      if (bundle) await saveCompanions(cluster, csv, bundle.companions);
+    if (noteOn(csv, "fromCatalog") && !(await hasBundleObjects(cluster, csv))) {
+      const bundle = await bundleFor(plan, this.#catalogCache.catalogs, this.#context);
+      if (bundle) await saveBundleObjects(cluster, csv, bundle.bundleObjects);
     }
     if (hasRun(csv))
       return this.#report({
@@ -103,10 +103,10 @@ class PlanTurn {
     return this.#report({ phase: hasFailed ? "Failed" : "Installing", ...state });
   }
 
-  #check({ id, subscription }: Lineage, installation: Installation): Promise<PlanReport> {
+  #check({ id, subscription }: CsvChain, installation: Installation): Promise<PlanReport> {
     const { signal } = this.#context;
     const source = operatorSource(installation);
-    const asked = subscription ? choicesIn(wishesOf(subscription).choices) : {};
+    const asked = subscription ? optionsIn(desiredSpecOf(subscription).choices) : {};
     return asInstaller(id, installation.scope, this.#context, (cluster) =>
       adoptingAsExpected(id, asked, this.#context, (choices) =>
         planRelease(cluster, id, source, { ...choices, signal }),
@@ -114,18 +114,18 @@ class PlanTurn {
     );
   }
 
-  async #review(lineage: Lineage, scope: Scope): Promise<Again | undefined> {
+  async #review(csvChain: CsvChain, scope: Scope): Promise<Again | undefined> {
     const [plan, { cluster }] = [this.#plan, this.#context];
-    const bundle = await bundleFor(plan, this.#shelf.catalogs, this.#context);
+    const bundle = await bundleFor(plan, this.#catalogCache.catalogs, this.#context);
     if (!bundle)
       return this.#report({
         phase: "Planning",
         reason: "BundleUnpacking",
         message: "Waiting for the catalog.",
       });
-    await this.#bindApprovalTo(digestOf([bundle.csv, bundle.companions]).slice(0, 32));
-    const config = lineage.subscription ? wishesOf(lineage.subscription).config : {};
-    const report = await this.#check(lineage, { ...bundle, scope, config });
+    await this.#bindApprovalTo(digestOf([bundle.csv, bundle.bundleObjects]).slice(0, 32));
+    const config = csvChain.subscription ? desiredSpecOf(csvChain.subscription).config : {};
+    const report = await this.#check(csvChain, { ...bundle, scope, config });
     if (report.verdict === "block") return this.#block(describeFindings(errorsIn(report.findings)), report);
     if (!isApproved(plan)) {
       const message = "Its conditions say what the checks found. Set spec.approved to true to go on.";
@@ -136,12 +136,12 @@ class PlanTurn {
         report,
       });
     }
-    const replaces = lineage.csvs[0]?.metadata.name ?? stringAt(bundle.csv, "spec", "replaces");
+    const replaces = csvChain.csvs[0]?.metadata.name ?? stringAt(bundle.csv, "spec", "replaces");
     const csv = await cluster.create(
       { ...bundle.csv, spec: { ...objectAt(bundle.csv, "spec"), replaces } },
       { fieldValidation: "Ignore" },
     );
-    await saveCompanions(cluster, csv, bundle.companions);
+    await saveBundleObjects(cluster, csv, bundle.bundleObjects);
     const message = `${csv.metadata.name} is being installed.`;
     return this.#report({ phase: "Installing", reason: "Installing", message, report });
   }
@@ -165,7 +165,7 @@ class PlanTurn {
 
   async #block(message: string, report?: PlanReport): Promise<Again> {
     const [plan, context] = [this.#plan, this.#context];
-    const isNews = stringAt(plan, "status", "message") !== message;
+    const hasChanged = stringAt(plan, "status", "message") !== message;
     await reportPlan(context.cluster, plan, {
       phase: isApproved(plan) ? "Failed" : "RequiresApproval",
       reason: BLOCKED,
@@ -173,8 +173,8 @@ class PlanTurn {
       report,
     });
     const owner = controllerOf(plan);
-    const subscription = owner && isNews ? await context.cluster.get({ ...refOf(plan), ...owner }) : undefined;
-    const reasons = report ? errorsIn(report.findings).slice(0, MOST_EVENTS).map(describeFinding) : [message];
+    const subscription = owner && hasChanged ? await context.cluster.get({ ...refOf(plan), ...owner }) : undefined;
+    const reasons = report ? errorsIn(report.findings).slice(0, MAX_EVENTS).map(describeFinding) : [message];
     for (const subject of subscription ? [plan, subscription] : []) {
       for (const why of reasons)
         await recordEvent(context, subject, {
@@ -183,7 +183,7 @@ class PlanTurn {
           message: `${csvNameIn(plan)} is blocked: ${why}`,
         });
     }
-    return { againInMs: patienceSince(stringAt(plan.metadata, "creationTimestamp")) };
+    return { againInMs: backoffSince(stringAt(plan.metadata, "creationTimestamp")) };
   }
 }
 
@@ -198,10 +198,10 @@ function awaitsCrd(plan: KubeObject): boolean {
 }
 
 function requestOf(subscription: KubeObject | undefined): unknown {
-  return subscription && [wishesOf(subscription), stringAt(subscription, "status", "installPlanRef", "name")];
+  return subscription && [desiredSpecOf(subscription), stringAt(subscription, "status", "installPlanRef", "name")];
 }
 
-export function installPlanController(shelf: Shelf): Task {
+export function installPlanController(catalogCache: CatalogCache): Task {
   return controller({
     resource: PLANS,
     watches: [
@@ -216,7 +216,7 @@ export function installPlanController(shelf: Shelf): Task {
       { selection: { ...CRD, metadataOnly: true, slim: withBareMetadata }, affects: (_, plan) => awaitsCrd(plan) },
     ],
     onStart(wake, { informer }) {
-      shelf.catalogs.subscribe((key) => wake((plan) => isOpen(plan) && noteOn(plan, "catalog") === key));
+      catalogCache.catalogs.subscribe((key) => wake((plan) => isOpen(plan) && noteOn(plan, "catalog") === key));
       informer(SUBSCRIPTIONS).onChange(({ before, after }) => {
         if (after && !jsonEqual(requestOf(before), requestOf(after)))
           wake((plan) => isOpen(plan) && controllerOf(plan)?.uid === after.metadata.uid);
@@ -224,7 +224,7 @@ export function installPlanController(shelf: Shelf): Task {
     },
     resyncMs: RESYNC_MS,
     rateLimit: { firstMs: 1000 },
-    reconcile: (plan, context) => new PlanTurn(plan, shelf, context).take(),
+    reconcile: (plan, context) => new InstallPlanReconciler(plan, catalogCache, context).take(),
     async onFailure(plan, error, { cluster }) {
       if (isOpen(plan) && phaseOf(plan) !== "Installing")
         await reportPlan(cluster, plan, { phase: "Planning", reason: "BundleUnpackFailed", message: messageOf(error) });

@@ -6,13 +6,13 @@ import { shortened } from "../../../core/primitives/wording.js";
 import { type Finding, fixOf } from "../../../core/release/finding.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../../core/release/release.js";
-import type { PlanChoices } from "../../../engine/operations/prepare.js";
+import type { ReleaseOptions } from "../../../engine/operations/prepare.js";
 import { readRevisions } from "../../../engine/operations/revisions.js";
 import { INSTALLERS } from "../../../inputs/installers/index.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
 import { connect } from "../../../io/kube/connect.js";
 import type { Context } from "../../../io/runtime/context.js";
-import { withAnnotations } from "../choices.js";
+import { withAnnotations } from "../options.js";
 import type { Scope } from "./operator-group.js";
 
 /** Runs the engine as the OperatorGroup's account, if it names one. */
@@ -66,9 +66,9 @@ async function isExpectedToAdopt(findings: readonly Finding[], id: ReleaseId, { 
 /** Plans or applies, and does so again with `adopt` if that is all that was lacking. */
 export async function adoptingAsExpected<T extends { findings: readonly Finding[] }>(
   id: ReleaseId,
-  choices: PlanChoices,
+  choices: ReleaseOptions,
   context: Context,
-  attempt: (choices: PlanChoices) => Promise<T>,
+  attempt: (choices: ReleaseOptions) => Promise<T>,
 ): Promise<T> {
   if (!choices.adopt && (await makerOf(id, context)) === "user") {
     throw new InputError(

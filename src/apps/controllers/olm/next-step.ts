@@ -14,10 +14,10 @@ import type { Context } from "../../../io/runtime/context.js";
 import { cacheKey } from "../../../io/runtime/informer.js";
 import { namespaceOf, noteOn } from "./api.js";
 import type { Catalogs } from "./catalogs.js";
-import { hasRun, installedIn, type Lineage } from "./lineage.js";
+import { type CsvChain, hasRun, installedIn } from "./csv-chain.js";
 import { CATALOG_SOURCES, CSVS } from "./views.js";
 
-export interface Shelf {
+export interface CatalogCache {
   catalogs: Catalogs;
   globalNamespaces: readonly string[];
 }
@@ -28,12 +28,12 @@ export function catalogKeyOf(subscription: KubeObject): string {
 }
 
 /** Another namespace's catalog is not for its neighbours, and nor are its pull secrets. */
-export function isVisible(key: string, viewer: KubeObject, { globalNamespaces }: Shelf): boolean {
+export function isVisible(key: string, viewer: KubeObject, { globalNamespaces }: CatalogCache): boolean {
   return [namespaceOf(viewer), ...globalNamespaces].includes(key.split("/")[0] ?? "");
 }
 
 /** Whether the Subscription's channel is known, and lacks this CSV. */
-export function hasLeftChannel(csv: KubeObject, subscription: KubeObject, { catalogs }: Shelf): boolean {
+export function hasLeftChannel(csv: KubeObject, subscription: KubeObject, { catalogs }: CatalogCache): boolean {
   const pkg = catalogs
     .get(catalogKeyOf(subscription))
     ?.catalog?.packages.get(stringAt(subscription, "spec", "name") ?? "");
@@ -43,11 +43,11 @@ export function hasLeftChannel(csv: KubeObject, subscription: KubeObject, { cata
 
 export async function sourcesFor(
   subscription: KubeObject,
-  shelf: Shelf,
+  catalogCache: CatalogCache,
   { informer, signal }: Context,
 ): Promise<KubeObject[]> {
   const sources = await informer(CATALOG_SOURCES).list(signal);
-  return sources.filter(({ metadata }) => isVisible(cacheKey(metadata), subscription, shelf));
+  return sources.filter(({ metadata }) => isVisible(cacheKey(metadata), subscription, catalogCache));
 }
 
 function ranked(sources: readonly KubeObject[], namespace: string, catalogs: Catalogs): RankedCatalog[] {
@@ -81,7 +81,7 @@ function operatorOf(csv: KubeObject, packageName: string, catalogs: readonly Ran
 }
 
 async function neighboursOf(
-  { id, packageName }: Lineage,
+  { id, packageName }: CsvChain,
   catalogs: readonly RankedCatalog[],
   { informer, signal }: Context,
 ): Promise<Pick<ResolveContext, "installed" | "elsewhere">> {
@@ -104,16 +104,20 @@ async function neighboursOf(
 /** What a Subscription installs next. After a version that failed, that is a newer one, whichever of the two it follows. */
 export async function nextStep(
   subscription: KubeObject,
-  lineage: Lineage,
-  shelf: Shelf,
+  csvChain: CsvChain,
+  catalogCache: CatalogCache,
   context: Context,
 ): Promise<Resolution> {
   const {
     packageName,
     csvs: [newest],
-  } = lineage;
-  const catalogs = ranked(await sourcesFor(subscription, shelf, context), lineage.id.namespace, shelf.catalogs);
-  const { installed = [], elsewhere } = await neighboursOf(lineage, catalogs, context);
+  } = csvChain;
+  const catalogs = ranked(
+    await sourcesFor(subscription, catalogCache, context),
+    csvChain.id.namespace,
+    catalogCache.catalogs,
+  );
+  const { installed = [], elsewhere } = await neighboursOf(csvChain, catalogs, context);
   const from = async (csv: KubeObject | undefined, exclude: string[] = []): Promise<Resolution> => {
     const pin = newest ? undefined : stringAt(subscription, "spec", "startingCSV");
     const request = {
@@ -140,9 +144,9 @@ export async function nextStep(
   };
   const onward = await from(newest);
   if (!newest || hasRun(newest) || onward.outcome !== "current") return onward;
-  const around = await from(installedIn(lineage), [newest.metadata.name]);
+  const around = await from(installedIn(csvChain), [newest.metadata.name]);
   const isNewer =
     around.outcome === "resolved" &&
     compareVersions(around.bundle.version, stringAt(newest, "spec", "version") ?? "") > 0;
-  return isNewer || hasLeftChannel(newest, subscription, shelf) ? around : onward;
+  return isNewer || hasLeftChannel(newest, subscription, catalogCache) ? around : onward;
 }

@@ -23,7 +23,7 @@ export interface InheritedTemplate {
 }
 
 /** What a CSV is installed with. */
-export interface Companions {
+export interface BundleObjects {
   /** The bundle's CRDs and other objects. */
   objects: KubeObject[];
   templates?: InheritedTemplate[];
@@ -31,13 +31,13 @@ export interface Companions {
 
 export interface Installation {
   csv: KubeObject;
-  companions: Companions;
+  bundleObjects: BundleObjects;
   scope: Scope;
   config: JsonObject;
 }
 
 /** What the controller and kubectl note on a CSV would reach the pods, and restart them. */
-function renderedPartOf(csv: KubeObject, { group }: Scope, companions: Companions): JsonObject {
+function renderedPartOf(csv: KubeObject, { group }: Scope, bundleObjects: BundleObjects): JsonObject {
   const isNote = (key: string): boolean =>
     key.startsWith(PREFIX) || /^olm\.(operatorNamespace|targetNamespaces)$|^kubectl\./.test(key);
   const annotations = Object.entries(csv.metadata.annotations ?? {}).filter(([key]) => !isNote(key));
@@ -45,7 +45,7 @@ function renderedPartOf(csv: KubeObject, { group }: Scope, companions: Companion
   // A CSV that came without a bundle leaves its CRDs to whoever made them, and needs them like any other.
   const apis = objectAt(spec, "customresourcedefinitions");
   const isShipped = ({ name }: JsonObject): boolean =>
-    companions.objects.some((object) => isKind(object, CRD) && object.metadata.name === name);
+    bundleObjects.objects.some((object) => isKind(object, CRD) && object.metadata.name === name);
   const owned = objectsAt(apis, "owned");
   const required = [...objectsAt(apis, "required"), ...owned.filter((item) => !isShipped(item))];
   return {
@@ -58,13 +58,17 @@ function renderedPartOf(csv: KubeObject, { group }: Scope, companions: Companion
   };
 }
 
-function asDeployed(deployment: KubeObject, { csv, config, companions }: Installation, namespace: string): KubeObject {
+function asDeployed(
+  deployment: KubeObject,
+  { csv, config, bundleObjects }: Installation,
+  namespace: string,
+): KubeObject {
   const { name } = csv.metadata;
   const named = withConfig(withConfig(deployment, config), { env: [{ name: "OPERATOR_CONDITION_NAME", value: name }] });
   const owner = { "olm.owner": name, "olm.owner.kind": CSV.kind, "olm.owner.namespace": namespace };
   const isLabelValue = name.length <= 63;
   const labelled = withMetadata(named, { labels: { ...named.metadata.labels, ...(isLabelValue && owner) } });
-  const inherited = companions.templates?.find((each) => each.deployment === deployment.metadata.name);
+  const inherited = bundleObjects.templates?.find((each) => each.deployment === deployment.metadata.name);
   const stands = inherited?.standsFor === digestOf(objectAt(labelled, "spec", "template"));
   return inherited && stands ? withValueAt(labelled, ["spec", "template"], inherited.template) : labelled;
 }
@@ -84,12 +88,12 @@ async function isAnothersAccount(object: KubeObject, { id, cluster }: RenderCont
 
 /** A CSV in a cluster, as a source for the engine. */
 export function operatorSource(installation: Installation): Source {
-  const { csv, companions, scope, config } = installation;
+  const { csv, bundleObjects, scope, config } = installation;
   const { name } = csv.metadata;
   const located = (value: unknown, file: string): Located => ({ file, value, line: 1, lineOf: () => 1 });
   const documents = [
-    located(renderedPartOf(csv, scope, companions), name),
-    ...companions.objects.map((object) => located(object, `${name}/${nameOf(object)}`)),
+    located(renderedPartOf(csv, scope, bundleObjects), name),
+    ...bundleObjects.objects.map((object) => located(object, `${name}/${nameOf(object)}`)),
   ];
   const bundle = bundleSource(name, { documents }, { watchNamespaces: scope.targets });
   return {

@@ -6,7 +6,7 @@ import { loadBundle } from "../../../inputs/repositories/olm/index.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { NOTES, namespaceOf, noteOn, PREFIX } from "./api.js";
 import type { Catalogs } from "./catalogs.js";
-import type { Companions } from "./operator-source.js";
+import type { BundleObjects } from "./operator-source.js";
 
 export function csvNameIn(plan: KubeObject): string {
   return stringsAt(plan, "spec", "clusterServiceVersionNames")[0] ?? "";
@@ -49,12 +49,12 @@ export async function bundleFor(
   plan: KubeObject,
   catalogs: Catalogs,
   { signal }: Context,
-): Promise<{ csv: KubeObject; companions: Companions } | undefined> {
+): Promise<{ csv: KubeObject; bundleObjects: BundleObjects } | undefined> {
   const key = noteOn(plan, "catalog") ?? "";
   const { catalog, options } = catalogs.get(key) ?? {};
   if (!catalog) return undefined;
   const bundle = catalog.packages.get(noteOn(plan, "package") ?? "")?.bundles.get(csvNameIn(plan));
   if (!bundle) throw new PawlError(`the catalog ${key} no longer has ${csvNameIn(plan)}`);
   const { csv, objects } = await loadBundle(bundle, { ...options, signal });
-  return { csv: csvFor(plan, csv), companions: { objects } };
+  return { csv: csvFor(plan, csv), bundleObjects: { objects } };
 }

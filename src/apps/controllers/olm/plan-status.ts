@@ -7,7 +7,7 @@ import type { Finding } from "../../../core/release/finding.js";
 import type { PlanReport } from "../../../core/release/reports/plan-report.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
 import { verdictLine } from "../../report/check-text.js";
-import { withAnnotations } from "../choices.js";
+import { withAnnotations } from "../options.js";
 import { conditionsFor, writeStatus } from "../status.js";
 import { noteOn } from "./api.js";
 import { describeFindings } from "./installer.js";
@@ -18,8 +18,8 @@ export type PlanPhase = "Planning" | "RequiresApproval" | "Installing" | "Comple
 export const BLOCKED = "Blocked";
 const REVIEW_CONDITIONS = ["Checked", "PermissionsChanged"];
 /** With these, a status stays far below the size of an object that the server takes. */
-const MOST_FINDINGS = 100;
-const LONGEST_TEXT = 4000;
+const MAX_FINDINGS = 100;
+const MAX_TEXT_LENGTH = 4000;
 
 function stepsOf(plan: KubeObject, { steps }: PlanReport): JsonObject[] {
   const [sourceNamespace, sourceName] = (noteOn(plan, "catalog") ?? "").split("/");
@@ -84,12 +84,12 @@ export function reportPlan(
     const steps = report ? stepsOf(plan, report) : objectsAt(current, "status", "plan");
     const finished = (step: JsonObject): JsonObject =>
       phase === "Complete" && step.status === "NotPresent" ? { ...step, status: "Created" } : step;
-    const findings = report?.findings.slice(0, MOST_FINDINGS).map((finding) => ({
+    const findings = report?.findings.slice(0, MAX_FINDINGS).map((finding) => ({
       ...finding,
       origin: undefined,
       remedyParts: undefined,
       remedy: withAnnotations(finding.remedyParts ?? finding.remedy, "Subscription"),
-      message: shortened(finding.message, LONGEST_TEXT),
+      message: shortened(finding.message, MAX_TEXT_LENGTH),
     }));
     return {
       phase,

@@ -14,7 +14,7 @@ export function raised(type: string, reason: string, message: string): NewCondit
 }
 
 /** Undefined while the Subscription's own catalog can be read. */
-export function catalogTrouble(
+export function catalogProblem(
   subscription: KubeObject,
   sources: readonly KubeObject[],
   catalogs: Catalogs,
@@ -23,14 +23,14 @@ export function catalogTrouble(
   if (!sources.some(({ metadata }) => cacheKey(metadata) === key))
     return `There is no CatalogSource ${key} in the Subscription's namespace or in a global one (--global-catalog-namespace).`;
   const held = catalogs.get(key);
-  if (held?.trouble) return `The CatalogSource ${key} cannot be read: ${held.trouble}`;
+  if (held?.problem) return `The CatalogSource ${key} cannot be read: ${held.problem}`;
   return held ? undefined : `The CatalogSource ${key} has not been read yet.`;
 }
 
-export function healthCondition(trouble: string | undefined): NewCondition {
+export function healthCondition(problem: string | undefined): NewCondition {
   const type = "CatalogSourcesUnhealthy";
-  return trouble
-    ? raised(type, "UnhealthyCatalogSourceFound", trouble)
+  return problem
+    ? raised(type, "UnhealthyCatalogSourceFound", problem)
     : { type, status: "False", reason: "AllCatalogSourcesHealthy", message: "Its catalog can be read." };
 }
 
@@ -44,7 +44,7 @@ export function catalogHealthOf(
     .sort((a, b) => a.key.localeCompare(b.key));
   return keyed.map(({ source, key }) => {
     const held = catalogs.get(key);
-    const healthy = held !== undefined && held.trouble === undefined;
+    const healthy = held !== undefined && held.problem === undefined;
     const { uid } = source.metadata;
     const before = objectsAt(subscription, "status", "catalogHealth").find(
       (entry) => stringAt(entry, "catalogSourceRef", "uid") === uid && entry.healthy === healthy,

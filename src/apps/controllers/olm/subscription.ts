@@ -15,12 +15,20 @@ import { deleteByUid } from "../deletion.js";
 import { recordEvent } from "../events.js";
 import { conditionsFor, writeStatus } from "../status.js";
 import { inSameNamespace, NOTES, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
-import { hasRun, installedIn, type Lineage, lineageIn, releaseNameOf, wasRemoved, wasRolledBack } from "./lineage.js";
-import { catalogKeyOf, hasLeftChannel, isVisible, nextStep, type Shelf, sourcesFor } from "./next-step.js";
+import {
+  type CsvChain,
+  hasRun,
+  installedIn,
+  readCsvChain,
+  releaseNameOf,
+  wasRemoved,
+  wasRolledBack,
+} from "./csv-chain.js";
+import { type CatalogCache, catalogKeyOf, hasLeftChannel, isVisible, nextStep, sourcesFor } from "./next-step.js";
 import { csvNameIn } from "./plan-bundle.js";
 import {
   catalogHealthOf,
-  catalogTrouble,
+  catalogProblem,
   deprecationConditions,
   healthCondition,
   raised,
@@ -48,40 +56,40 @@ function isUnderWay(csv: KubeObject): boolean {
   return phaseOf(csv) !== "Failed" && reason !== "RequirementsNotMet";
 }
 
-/** One turn of one Subscription. It only decides on the next version; the InstallPlan takes it from there. */
-class SubscriptionTurn {
+/** One reconcile of one Subscription. It only decides on the next version; the InstallPlan takes it from there. */
+class SubscriptionReconciler {
   readonly #subscription: KubeObject;
-  readonly #lineage: Lineage;
+  readonly #csvChain: CsvChain;
   /** The oldest first. */
   readonly #plans: KubeObject[];
-  readonly #shelf: Shelf;
+  readonly #catalogCache: CatalogCache;
   readonly #context: Context;
 
   constructor(
     subscription: KubeObject,
-    lineage: Lineage,
+    csvChain: CsvChain,
     plans: readonly KubeObject[],
-    shelf: Shelf,
+    catalogCache: CatalogCache,
     context: Context,
   ) {
     this.#subscription = subscription;
-    this.#lineage = lineage;
+    this.#csvChain = csvChain;
     const generationOf = (plan: KubeObject): number => numberAt(plan, "spec", "generation") ?? 0;
     this.#plans = plans
       .filter((plan) => controllerOf(plan)?.uid === subscription.metadata.uid)
       .sort((a, b) => generationOf(a) - generationOf(b));
-    this.#shelf = shelf;
+    this.#catalogCache = catalogCache;
     this.#context = context;
   }
 
   async take(): Promise<Again | undefined> {
-    const [subscription, { catalogs }] = [this.#subscription, this.#shelf];
-    const sources = await sourcesFor(subscription, this.#shelf, this.#context);
-    const trouble = catalogTrouble(subscription, sources, catalogs);
+    const [subscription, { catalogs }] = [this.#subscription, this.#catalogCache];
+    const sources = await sourcesFor(subscription, this.#catalogCache, this.#context);
+    const problem = catalogProblem(subscription, sources, catalogs);
     const { state, plan, conditions } = await this.#decide();
-    const installedCSV = installedIn(this.#lineage)?.metadata.name ?? stringAt(subscription, "status", "installedCSV");
+    const installedCSV = installedIn(this.#csvChain)?.metadata.name ?? stringAt(subscription, "status", "installedCSV");
     const all = [
-      healthCondition(trouble),
+      healthCondition(problem),
       ...conditions,
       ...deprecationConditions(subscription, installedCSV, catalogs),
     ];
@@ -90,7 +98,7 @@ class SubscriptionTurn {
       installedCSV,
       ...(state && {
         state,
-        currentCSV: plan && state !== "AtLatestKnown" ? csvNameIn(plan) : this.#lineage.csvs[0]?.metadata.name,
+        currentCSV: plan && state !== "AtLatestKnown" ? csvNameIn(plan) : this.#csvChain.csvs[0]?.metadata.name,
       }),
       ...(ref && {
         installPlanRef: ref,
@@ -111,17 +119,17 @@ class SubscriptionTurn {
 
   /** How things stand with the newest CSV, if nothing follows it. */
   #atRest(...conditions: NewCondition[]): Standing {
-    const [newest] = this.#lineage.csvs;
+    const [newest] = this.#csvChain.csvs;
     const plan = this.#planOf(newest);
     const [reason = "", message = ""] = ["reason", "message"].map((field) => stringAt(newest, "status", field));
-    const isTroubled =
+    const hasProblem =
       reason !== "InstallSucceeded" && ["Succeeded", "Failed", "Pending"].includes(phaseOf(newest) ?? "");
-    const troubles = isTroubled ? [raised("CSVDegraded", reason, message)] : [];
+    const problems = hasProblem ? [raised("CSVDegraded", reason, message)] : [];
     if (!newest || hasRun(newest))
-      return { state: newest ? "AtLatestKnown" : "UpgradeAvailable", plan, conditions: [...troubles, ...conditions] };
+      return { state: newest ? "AtLatestKnown" : "UpgradeAvailable", plan, conditions: [...problems, ...conditions] };
     const standing = plan
       ? standingOf(plan)
-      : { state: phaseOf(newest) === "Failed" ? "UpgradeFailed" : "UpgradePending", conditions: troubles };
+      : { state: phaseOf(newest) === "Failed" ? "UpgradeFailed" : "UpgradePending", conditions: problems };
     return { ...standing, plan, conditions: [...standing.conditions, ...conditions] };
   }
 
@@ -135,7 +143,7 @@ class SubscriptionTurn {
       subscription: oldest,
       packageName,
       csvs: [newest],
-    } = this.#lineage;
+    } = this.#csvChain;
     if (oldest && oldest.metadata.uid !== this.#subscription.metadata.uid) {
       return {
         conditions: [
@@ -147,16 +155,16 @@ class SubscriptionTurn {
         ],
       };
     }
-    if (wasRemoved(this.#lineage)) {
+    if (wasRemoved(this.#csvChain)) {
       const message =
         "Its CSV has been deleted. To install the operator again, delete this Subscription and create it anew.";
       return this.#atRest(raised("InstalledCSVMissing", "Deleted", message));
     }
     if (newest && (await this.#withdraws(newest))) return { conditions: [] };
     if (newest && isUnderWay(newest)) return this.#atRest();
-    if (!this.#shelf.catalogs.get(catalogKeyOf(this.#subscription))?.catalog)
+    if (!this.#catalogCache.catalogs.get(catalogKeyOf(this.#subscription))?.catalog)
       return newest && !hasRun(newest) ? this.#atRest() : { conditions: [] };
-    const next = await nextStep(this.#subscription, this.#lineage, this.#shelf, this.#context);
+    const next = await nextStep(this.#subscription, this.#csvChain, this.#catalogCache, this.#context);
     if (next.outcome === "current") return this.#atRest();
     if (next.outcome === "impossible") return this.#unresolved(next.explanation);
     return next.dependencies.length > 0 ? this.#awaitDependencies(next.dependencies) : this.#proceedTo(next);
@@ -166,7 +174,7 @@ class SubscriptionTurn {
   async #withdraws(csv: KubeObject): Promise<boolean> {
     const isTraceless = wasRolledBack(csv) || (phaseOf(csv) === "Pending" && !hasRun(csv));
     const plan = this.#planOf(csv);
-    if (!isTraceless || !noteOn(csv, "fromCatalog") || !hasLeftChannel(csv, this.#subscription, this.#shelf))
+    if (!isTraceless || !noteOn(csv, "fromCatalog") || !hasLeftChannel(csv, this.#subscription, this.#catalogCache))
       return false;
     // The plan goes first, or it would make the CSV again.
     for (const object of plan ? [plan, csv] : [csv]) await deleteByUid(this.#context.cluster, object);
@@ -214,7 +222,7 @@ class SubscriptionTurn {
 
   async #proceedTo({ bundle, catalog }: Offer): Promise<Standing> {
     const approval = this.#approval();
-    const name = `install-${digestOf([this.#subscription.metadata.uid, catalog, bundle.name, installedIn(this.#lineage)?.metadata.uid ?? ""]).slice(0, 8)}`;
+    const name = `install-${digestOf([this.#subscription.metadata.uid, catalog, bundle.name, installedIn(this.#csvChain)?.metadata.uid ?? ""]).slice(0, 8)}`;
     const generation = (numberAt(this.#plans.at(-1), "spec", "generation") ?? 0) + 1;
     const spec = {
       clusterServiceVersionNames: [bundle.name],
@@ -225,7 +233,7 @@ class SubscriptionTurn {
     const annotations = { [NOTES.package]: bundle.packageName, [NOTES.catalog]: catalog };
     const wanted = ownedBy(this.#subscription, { ...INSTALL_PLAN, metadata: { name, annotations }, spec });
     const plan = this.#plans.find(({ metadata }) => metadata.name === name) ?? (await this.#createOnce(wanted));
-    const awaitsCsv = !this.#lineage.csvs.some(({ metadata }) => metadata.name === bundle.name);
+    const awaitsCsv = !this.#csvChain.csvs.some(({ metadata }) => metadata.name === bundle.name);
     // The cached plan may be behind, and an approval that was given since must stand.
     const inThisMode = (current: KubeObject): KubeObject =>
       stringAt(current, "spec", "approval") === approval
@@ -240,7 +248,7 @@ class SubscriptionTurn {
     const others = this.#plans.filter(
       (plan) =>
         plan.metadata.name !== current?.metadata.name &&
-        !this.#lineage.csvs.some((csv) => csv.metadata.name === csvNameIn(plan)),
+        !this.#csvChain.csvs.some((csv) => csv.metadata.name === csvNameIn(plan)),
     );
     const kept = others.filter((plan) => phaseOf(plan) === "Complete").slice(1 - PLANS_KEPT);
     for (const plan of others.filter((each) => !kept.includes(each))) await deleteByUid(this.#context.cluster, plan);
@@ -251,16 +259,16 @@ function isWaiting(subscription: KubeObject): boolean {
   return [UNRESOLVED, AWAITING].some((type) => conditionOf(subscription, type));
 }
 
-export function subscriptionController(shelf: Shelf): Task {
+export function subscriptionController(catalogCache: CatalogCache): Task {
   return controller({
     resource: SUBSCRIPTIONS,
     owns: [PLANS],
     onStart(wake, { informer }) {
-      shelf.catalogs.subscribe((key) => wake((subscription) => isVisible(key, subscription, shelf)));
+      catalogCache.catalogs.subscribe((key) => wake((subscription) => isVisible(key, subscription, catalogCache)));
       informer(CATALOG_SOURCES).onChange(({ before, after }) => {
         const source = after ?? before;
         if (source && before?.metadata.generation !== after?.metadata.generation)
-          wake((subscription) => isVisible(cacheKey(source.metadata), subscription, shelf));
+          wake((subscription) => isVisible(cacheKey(source.metadata), subscription, catalogCache));
       });
       informer(CSVS).onChange(({ before, after }) => {
         const csv = after ?? before;
@@ -276,12 +284,12 @@ export function subscriptionController(shelf: Shelf): Task {
     resyncMs: RESYNC_MS,
     async reconcile(subscription, context) {
       const namespace = namespaceOf(subscription);
-      const lineage = await lineageIn(namespace, stringAt(subscription, "spec", "name") ?? "", context);
-      return new SubscriptionTurn(
+      const csvChain = await readCsvChain(namespace, stringAt(subscription, "spec", "name") ?? "", context);
+      return new SubscriptionReconciler(
         subscription,
-        lineage,
+        csvChain,
         await listIn(context, PLANS, namespace),
-        shelf,
+        catalogCache,
         context,
       ).take();
     },

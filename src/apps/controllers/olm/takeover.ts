@@ -7,7 +7,7 @@ import { renderRelease } from "../../../engine/operations/render.js";
 import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { withoutServerFields } from "../../../inputs/sources/server-fields.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
-import { type Companions, type InheritedTemplate, type Installation, operatorSource } from "./operator-source.js";
+import { type BundleObjects, type InheritedTemplate, type Installation, operatorSource } from "./operator-source.js";
 
 // A CSV that OLM or a person made comes with no bundle, and no catalog need have it. What it has is read from the cluster.
 
@@ -83,12 +83,12 @@ async function inheritedTemplates(
 }
 
 /** What lets a CSV become a release with nothing pruned that its bundle brought, and with no pod restarted. */
-export async function companionsInCluster(
+export async function findBundleObjects(
   cluster: Cluster,
   id: ReleaseId,
-  installation: Omit<Installation, "companions">,
-): Promise<Companions> {
+  installation: Omit<Installation, "bundleObjects">,
+): Promise<BundleObjects> {
   const { csv } = installation;
   const objects = [...(await convertedCrdsOf(cluster, csv)), ...(await extrasOf(cluster, csv))].map(asShipped);
-  return { objects, templates: await inheritedTemplates(cluster, id, { ...installation, companions: { objects } }) };
+  return { objects, templates: await inheritedTemplates(cluster, id, { ...installation, bundleObjects: { objects } }) };
 }

@@ -7,7 +7,7 @@ import type { Context } from "../../../io/runtime/context.js";
 import { controllerOf, ownedBy } from "../../../io/runtime/owners.js";
 import { deleteByUid } from "../deletion.js";
 import { specText } from "./offers.js";
-import { Setback } from "./setback.js";
+import { RetryableError } from "./retryable-error.js";
 
 /** Lets the controller watch these Secrets and no others. */
 export const SECRET_LABEL = "pawl.dev/service-binding";
@@ -22,8 +22,8 @@ function encoded(value: unknown): string {
   return Buffer.from(typeof value === "string" ? value : stringifyJson(value)).toString("base64");
 }
 
-function fault(message: string): Setback {
-  return new Setback("ErrorInjectingBindResult", message);
+function fault(message: string): RetryableError {
+  return new RetryableError("ErrorInjectingBindResult", message);
 }
 
 function addedValue(addKey: JsonObject, credentials: JsonObject): string {
@@ -72,7 +72,7 @@ async function transform(
   }
 }
 
-/** The binding's Secret, if it is there. One that is somebody else's is a setback. */
+/** The binding's Secret, if it is there. One that is somebody else's is a retryable error. */
 export async function ownSecret({ cluster }: Context, binding: KubeObject): Promise<KubeObject | undefined> {
   const name = specText(binding, "secretName") || binding.metadata.name;
   const secret = await cluster.get({ ...SECRET, namespace: binding.metadata.namespace, name });

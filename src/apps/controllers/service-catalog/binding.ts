@@ -8,8 +8,8 @@ import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { writeStatus } from "../status.js";
 import { BINDING, FINALIZER, INSTANCE, type Resource, type Whereabouts } from "./api.js";
 import { deleteSecret, ownSecret, SECRET_LABEL, writeSecret } from "./binding-secret.js";
+import { BrokerOperation } from "./broker-operation.js";
 import { pathOf } from "./client.js";
-import { Conversation } from "./conversation.js";
 import { longestPollOf, offerAt, specText } from "./offers.js";
 import {
   fillSpec,
@@ -18,9 +18,9 @@ import {
   platformContext,
   refuseBorrowedId,
   scrubberFor,
-  showSetback,
+  showRetryableError,
 } from "./requests.js";
-import { isWaiting, Setback } from "./setback.js";
+import { isWaiting, RetryableError } from "./retryable-error.js";
 
 function instanceNameOf(binding: Resource): string {
   return stringAt(binding, "spec", "instanceRef", "name") ?? "";
@@ -36,10 +36,10 @@ async function instanceOf(
     namespace: binding.metadata.namespace,
     name,
   });
-  if (!instance) throw new Setback("ReferencesNonexistentInstance", `There is no ServiceInstance ${name}.`);
+  if (!instance) throw new RetryableError("ReferencesNonexistentInstance", `There is no ServiceInstance ${name}.`);
   const { status } = instance;
   if (!status?.atBroker || status.provisionStatus !== "Provisioned" || status.currentOperation)
-    throw new Setback("ErrorInstanceNotReady", `The ServiceInstance ${name} is not ready.`);
+    throw new RetryableError("ErrorInstanceNotReady", `The ServiceInstance ${name} is not ready.`);
   return { ...instance, status: { ...status, atBroker: status.atBroker } };
 }
 
@@ -72,28 +72,28 @@ function checksumOf(binding: Resource): string {
   return digestOf(["parameters", "parametersFrom"].map((key) => valueAt(binding, "spec", key) ?? null));
 }
 
-interface Turn {
-  conversation: Conversation;
+interface Reconcile {
+  brokerOperation: BrokerOperation;
   /** Writes the Secret, from this answer of the broker or from a new one. */
   deliver: (answer?: JsonObject) => Promise<void>;
 }
 
-async function turnFor(context: Context, binding: Resource, where: Whereabouts | undefined): Promise<Turn> {
+async function turnFor(context: Context, binding: Resource, where: Whereabouts | undefined): Promise<Reconcile> {
   const { serviceClass, plan } = await offerAt(context, where);
   const isRetrievable = booleanAt(serviceClass, "spec", "bindingRetrievable") ?? false;
   const fetchAnswer = async (at: Whereabouts): Promise<JsonObject> => {
     // A broker that cannot show a binding gives it again for the same request.
-    const reply = await conversation.send(
+    const reply = await brokerOperation.send(
       isRetrievable
         ? { method: "GET", path: pathOf(at), query: { service_id: at.serviceID, plan_id: at.planID } }
         : { method: "PUT", path: pathOf(at), body: await bodyFor(context, binding, at) },
     );
     if ((reply.status === 200 || reply.status === 201) && reply.body) return reply.body;
-    throw new Setback("FetchingBindingFailed", `${reply.summary}.`);
+    throw new RetryableError("FetchingBindingFailed", `${reply.summary}.`);
   };
   const deliver = async (answer?: JsonObject): Promise<void> => {
-    const at = conversation.status.atBroker as Whereabouts;
-    // From here on a setback concerns only the Secret, and is no reason to bind again or to mitigate.
+    const at = brokerOperation.status.atBroker as Whereabouts;
+    // From here on an error concerns only the Secret, and is no reason to bind again or to mitigate.
     const bound = {
       bound: true,
       currentOperation: undefined,
@@ -107,9 +107,13 @@ async function turnFor(context: Context, binding: Resource, where: Whereabouts |
       provider: at.broker,
     });
     const name = specText(binding, "secretName");
-    await conversation.succeed({ binding: { name } }, "InjectedBindResult", `The credentials are in secret/${name}.`);
+    await brokerOperation.succeed(
+      { binding: { name } },
+      "InjectedBindResult",
+      `The credentials are in secret/${name}.`,
+    );
   };
-  const conversation: Conversation = new Conversation(context, binding, {
+  const brokerOperation: BrokerOperation = new BrokerOperation(context, binding, {
     removal: "Unbind",
     removalField: "unbindStatus",
     // The credentials of a binding that was polled for have to be fetched.
@@ -118,20 +122,23 @@ async function turnFor(context: Context, binding: Resource, where: Whereabouts |
     scrub: await scrubberFor(context, binding),
     onSuccess: deliver,
   });
-  return { conversation, deliver };
+  return { brokerOperation, deliver };
 }
 
 async function request(context: Context, binding: Resource): Promise<Again> {
   const instance = await instanceOf(context, binding);
   if (instance.metadata.deletionTimestamp)
-    throw new Setback("ErrorInstanceNotReady", `The ServiceInstance ${instance.metadata.name} is being deleted.`);
+    throw new RetryableError(
+      "ErrorInstanceNotReady",
+      `The ServiceInstance ${instance.metadata.name} is being deleted.`,
+    );
   const where = { ...instance.status.atBroker, bindingID: specText(binding, "externalID") };
   const { serviceClass, plan } = await offerAt(context, where);
   if (!(booleanAt(plan, "spec", "bindable") ?? booleanAt(serviceClass, "spec", "bindable") ?? true))
-    throw new Setback("ErrorNonbindableServiceClass", "The instance's plan cannot be bound.");
+    throw new RetryableError("ErrorNonbindableServiceClass", "The instance's plan cannot be bound.");
   await Promise.all([ownSecret(context, binding), refuseBorrowedId(context, binding, where.bindingID)]);
-  const { conversation } = await turnFor(context, binding, where);
-  return conversation.ask("Bind", where, await bodyFor(context, binding, where), {
+  const { brokerOperation } = await turnFor(context, binding, where);
+  return brokerOperation.ask("Bind", where, await bodyFor(context, binding, where), {
     parameterChecksum: checksumOf(binding),
   });
 }
@@ -144,14 +151,15 @@ async function reconcile(binding: Resource, context: Context): Promise<Again | v
   ];
   await fillSpec(context, binding, { externalID, secretName });
   await inherit(context, binding);
-  const { conversation, deliver } = await turnFor(context, binding, binding.status?.atBroker);
+  const { brokerOperation, deliver } = await turnFor(context, binding, binding.status?.atBroker);
   const isReconciled = binding.status?.reconciledGeneration === binding.metadata.generation;
   if (!binding.status?.bound)
     return (
-      conversation.resume() ?? (isReconciled && conditionOf(binding, "Failed") ? undefined : request(context, binding))
+      brokerOperation.resume() ??
+      (isReconciled && conditionOf(binding, "Failed") ? undefined : request(context, binding))
     );
   if ((binding.status.parameterChecksum ?? checksumOf(binding)) !== checksumOf(binding))
-    throw new Setback(
+    throw new RetryableError(
       "ErrorWithParameters",
       "A binding's parameters cannot change. Put them back, or make another binding.",
     );
@@ -174,10 +182,10 @@ async function followPlan({ cluster }: Context, binding: Resource): Promise<void
 async function cleanUp(binding: Resource, context: Context): Promise<Again | void> {
   await inherit(context, binding);
   await followPlan(context, binding);
-  const again = await (await turnFor(context, binding, binding.status?.atBroker)).conversation.remove();
+  const again = await (await turnFor(context, binding, binding.status?.atBroker)).brokerOperation.remove();
   if (again) return again;
   const secret = await ownSecret(context, binding).catch((error: unknown) => {
-    if (!(error instanceof Setback)) throw error;
+    if (!(error instanceof RetryableError)) throw error;
   });
   if (secret) await deleteSecret(context, secret);
 }
@@ -195,9 +203,9 @@ export function bindingController(): Task {
     ],
     reconcile,
     finalizer: { name: FINALIZER, cleanUp },
-    onFailure: showSetback,
+    onFailure: showRetryableError,
     isWaiting,
-    // A turn may wait a minute for a slow broker.
+    // A reconcile may wait a minute for a slow broker.
     concurrency: 32,
   });
 }

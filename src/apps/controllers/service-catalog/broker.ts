@@ -12,8 +12,8 @@ import { BROKERS, CLASS, FINALIZER, INSTANCE, PLAN, type Resource } from "./api.
 import { offersIn } from "./catalog-import.js";
 import { API_VERSIONS, BrokerClient } from "./client.js";
 import { specText } from "./offers.js";
-import { showSetback } from "./requests.js";
-import { Setback } from "./setback.js";
+import { showRetryableError } from "./requests.js";
+import { RetryableError } from "./retryable-error.js";
 
 const RELIST_MS = { unlessGiven: 24 * 3_600_000, shortest: 1000 };
 const RECOUNT_MS = 30_000;
@@ -27,7 +27,7 @@ async function fetchCatalog(context: Context, broker: KubeObject): Promise<{ cat
     summary = reply.summary;
     if (reply.status !== 412) break;
   }
-  throw new Setback("ErrorFetchingCatalog", `${summary.replace(/\.$/, "")}.`);
+  throw new RetryableError("ErrorFetchingCatalog", `${summary.replace(/\.$/, "")}.`);
 }
 
 async function listOffers({ cluster }: Context): Promise<KubeObject[]> {
@@ -56,7 +56,7 @@ async function syncOffers(context: Context, broker: KubeObject, wanted: readonly
   const taken = wanted.flatMap((offer) => present.get(keyOf(offer)) ?? []).find((offer) => !isOf(broker, offer));
   if (taken) {
     const other = specText(taken, "clusterServiceBrokerName");
-    throw new Setback("ErrorSyncingCatalog", `${nameOf(taken)} is already offered by the broker ${other}.`);
+    throw new RetryableError("ErrorSyncingCatalog", `${nameOf(taken)} is already offered by the broker ${other}.`);
   }
   const mark = (offer: KubeObject, removedFromBrokerCatalog: boolean): Promise<void> =>
     writeStatus(cluster, offer, () => ({ removedFromBrokerCatalog }));
@@ -107,7 +107,7 @@ async function cleanUp(broker: KubeObject, context: Context): Promise<Again | vo
   const instances = await instancesAt(context, broker);
   if (instances.length > 0) {
     const message = `Its instances must be deleted first: ${listed(instances.map(fullNameOf), 5)}.`;
-    await showSetback(broker, new Setback("DeletionBlockedByExistingInstances", message), context);
+    await showRetryableError(broker, new RetryableError("DeletionBlockedByExistingInstances", message), context);
     return { againInMs: RECOUNT_MS };
   }
   for (const offer of await listOffers(context)) if (isOf(broker, offer)) await deleteByUid(context.cluster, offer);
@@ -125,6 +125,6 @@ export function brokerController(): Task {
     ],
     reconcile,
     finalizer: { name: FINALIZER, cleanUp },
-    onFailure: showSetback,
+    onFailure: showRetryableError,
   });
 }

@@ -13,7 +13,7 @@ import { parseJson, stringifyJson } from "../../../core/primitives/json-text.js"
 import { ownedBy } from "../../../io/runtime/owners.js";
 import { CLASS, PLAN } from "./api.js";
 import { restrictionOf } from "./restrictions.js";
-import { Setback } from "./setback.js";
+import { RetryableError } from "./retryable-error.js";
 
 const OBJECT_NAME = /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
 
@@ -25,7 +25,7 @@ function offerOf(broker: KubeObject, type: TypeRef, entry: JsonObject, more: Jso
   const [externalID, externalName] = [stringAt(entry, "id"), stringAt(entry, "name")];
   if (!externalID || !externalName) {
     const what = `${type === CLASS ? "service" : "plan"} ${externalName ?? externalID ?? ""}`.trim();
-    throw new Setback("ErrorSyncingCatalog", `The catalog's ${what} lacks an id or a name.`);
+    throw new RetryableError("ErrorSyncingCatalog", `The catalog's ${what} lacks an id or a name.`);
   }
   const spec = {
     clusterServiceBrokerName: broker.metadata.name,
@@ -43,7 +43,8 @@ function offerOf(broker: KubeObject, type: TypeRef, entry: JsonObject, more: Jso
 
 /** The classes and plans that a broker's catalog stands for, within its restrictions. */
 export function offersIn(broker: KubeObject, catalog: JsonObject): KubeObject[] {
-  if (!isList(catalog.services)) throw new Setback("ErrorSyncingCatalog", "The catalog has no list of services.");
+  if (!isList(catalog.services))
+    throw new RetryableError("ErrorSyncingCatalog", "The catalog has no list of services.");
   const [allowsClass, allowsPlan] = ["serviceClass", "servicePlan"].map((key) =>
     restrictionOf(stringsAt(broker, "spec", "catalogRestrictions", key)),
   );

@@ -11,7 +11,7 @@ import { linkSignals } from "../../../io/http/abort.js";
 import { retryAfterMs, send } from "../../../io/http/request.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { BROKER, type Whereabouts } from "./api.js";
-import { Setback } from "./setback.js";
+import { RetryableError } from "./retryable-error.js";
 
 /** Newest first. A broker that refuses one is asked with the next. */
 export const API_VERSIONS = ["2.17", "2.16", "2.15", "2.14", "2.13"] as const;
@@ -23,7 +23,7 @@ export interface Reply {
   status: number;
   /** Undefined unless it is a JSON object. */
   body?: JsonObject;
-  /** False only if the broker cannot have heard the request. */
+  /** False only if the broker cannot have received the request. */
   mayHaveArrived: boolean;
   retryAfterMs: number;
   /** What happened, for a condition. */
@@ -59,7 +59,7 @@ async function authorizationFor({ cluster }: Context, broker: KubeObject): Promi
     const value = secretText(secret, key)?.replace(/[\r\n]+$/, "");
     if (value !== undefined) return value;
     const lack = secret ? `has no key ${key}` : "does not exist";
-    throw new Setback("ErrorGettingAuthCredentials", `The broker's secret/${name} in ${namespace} ${lack}.`);
+    throw new RetryableError("ErrorGettingAuthCredentials", `The broker's secret/${name} in ${namespace} ${lack}.`);
   };
   return kind === "bearer"
     ? `Bearer ${valueOf("token")}`
@@ -100,9 +100,9 @@ export class BrokerClient {
   /** `isNew`: the call is for a new instance, which a broker that is being deleted must not get. */
   static async named(context: Context, name: string, isNew = false): Promise<BrokerClient> {
     const broker = await context.cluster.get({ ...BROKER, name });
-    if (!broker) throw new Setback("ReferencesNonexistentBroker", `There is no ClusterServiceBroker ${name}.`);
+    if (!broker) throw new RetryableError("ReferencesNonexistentBroker", `There is no ClusterServiceBroker ${name}.`);
     if (isNew && broker.metadata.deletionTimestamp)
-      throw new Setback("ReferencesNonexistentBroker", `The ClusterServiceBroker ${name} is being deleted.`);
+      throw new RetryableError("ReferencesNonexistentBroker", `The ClusterServiceBroker ${name} is being deleted.`);
     return BrokerClient.of(context, broker);
   }
 

@@ -7,7 +7,7 @@ import type { Again } from "../../../io/runtime/controller.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { writeStatus } from "../status.js";
 import { BINDING, CLASSES, FINALIZER, INSTANCE, PLANS, type Resource, type Whereabouts } from "./api.js";
-import { Conversation } from "./conversation.js";
+import { BrokerOperation } from "./broker-operation.js";
 import { isWithdrawn, longestPollOf, type Offer, offerAt, offerFor, specText, whereaboutsOf } from "./offers.js";
 import {
   fillSpec,
@@ -16,9 +16,9 @@ import {
   platformContext,
   refuseBorrowedId,
   scrubberFor,
-  showSetback,
+  showRetryableError,
 } from "./requests.js";
-import { isWaiting, Setback } from "./setback.js";
+import { isWaiting, RetryableError } from "./retryable-error.js";
 
 /** In case the watch that would tell of a binding's end is broken. */
 const RECOUNT_MS = 30_000;
@@ -36,9 +36,9 @@ async function inherit(context: Context, instance: Resource): Promise<void> {
   await writeStatus(context.cluster, instance, () => ({ atBroker: { ...where, planID } }));
 }
 
-async function conversationOf(context: Context, instance: Resource): Promise<Conversation> {
+async function brokerOperationOf(context: Context, instance: Resource): Promise<BrokerOperation> {
   await inherit(context, instance);
-  const conversation: Conversation = new Conversation(context, instance, {
+  const brokerOperation: BrokerOperation = new BrokerOperation(context, instance, {
     removal: "Deprovision",
     removalField: "deprovisionStatus",
     acceptsIncomplete: true,
@@ -50,7 +50,7 @@ async function conversationOf(context: Context, instance: Resource): Promise<Con
         atBroker,
         dashboardURL,
         currentOperation,
-      } = conversation.status;
+      } = brokerOperation.status;
       const planID = stringAt(externalProperties, "clusterServicePlanExternalID") ?? "";
       const fields = {
         provisionStatus: "Provisioned",
@@ -60,31 +60,31 @@ async function conversationOf(context: Context, instance: Resource): Promise<Con
         dashboardURL: stringAt(body, "dashboard_url") ?? dashboardURL,
       };
       return currentOperation === "Update"
-        ? conversation.succeed(fields, "InstanceUpdatedSuccessfully", "The instance is updated.")
-        : conversation.succeed(fields, ...READY);
+        ? brokerOperation.succeed(fields, "InstanceUpdatedSuccessfully", "The instance is updated.")
+        : brokerOperation.succeed(fields, ...READY);
     },
   });
-  return conversation;
+  return brokerOperation;
 }
 
 function checkUpdate({ serviceClass, plan }: Offer, former: Partial<Offer>, where: Whereabouts): void {
   if (specText(serviceClass, "externalID") !== where.serviceID)
-    throw new Setback("ReferencesNonexistentServiceClass", "An instance cannot move to another class.");
+    throw new RetryableError("ReferencesNonexistentServiceClass", "An instance cannot move to another class.");
   const mayMove = booleanAt(former.plan, "spec", "planUpdatable") ?? booleanAt(serviceClass, "spec", "planUpdatable");
   if (specText(plan, "externalID") !== where.planID && !mayMove)
-    throw new Setback(
+    throw new RetryableError(
       "PlanNotUpdatable",
       `The class ${specText(serviceClass, "externalName")} allows no change of plan.`,
     );
 }
 
-async function request(context: Context, instance: Resource, conversation: Conversation): Promise<Again | void> {
+async function request(context: Context, instance: Resource, brokerOperation: BrokerOperation): Promise<Again | void> {
   const { name, namespace = "", uid, generation } = instance.metadata;
   const [offer, parameters] = [await offerFor(context, instance), await parametersOf(context, instance)];
   const present = isProvisioned(instance) ? instance.status?.atBroker : undefined;
   const wanted = whereaboutsOf(offer, present?.instanceID ?? specText(instance, "externalID"));
   if (wanted.planID !== present?.planID && (isWithdrawn(offer.serviceClass) || isWithdrawn(offer.plan)))
-    throw new Setback("ReferencesDeletedServicePlan", "The broker no longer offers this plan.");
+    throw new RetryableError("ReferencesDeletedServicePlan", "The broker no longer offers this plan.");
   const [className, planName] = [specText(offer.serviceClass, "externalName"), specText(offer.plan, "externalName")];
   const properties = {
     clusterServicePlanExternalName: planName,
@@ -101,7 +101,7 @@ async function request(context: Context, instance: Resource, conversation: Conve
   if (!present) {
     await refuseBorrowedId(context, instance, wanted.instanceID);
     const owners = { organization_guid: platform.clusterid, space_guid: await namespaceUid(context, namespace) };
-    return conversation.ask(
+    return brokerOperation.ask(
       "Provision",
       wanted,
       { ...body, ...owners },
@@ -111,35 +111,35 @@ async function request(context: Context, instance: Resource, conversation: Conve
   const isAsApplied = digestOf(properties) === digestOf(objectAt(instance, "status", "externalProperties") ?? {});
   // After an update that failed or went unanswered, the broker may hold anything.
   if (isAsApplied && !instance.status?.inProgressProperties)
-    return conversation.succeed({ observedGeneration: generation, reconciledGeneration: generation }, ...READY);
+    return brokerOperation.succeed({ observedGeneration: generation, reconciledGeneration: generation }, ...READY);
   checkUpdate(offer, await offerAt(context, present), present);
   const change = {
     plan_id: wanted.planID === present.planID ? undefined : wanted.planID,
     previous_values: { plan_id: present.planID },
   };
-  return conversation.ask("Update", present, { ...body, ...change }, fields);
+  return brokerOperation.ask("Update", present, { ...body, ...change }, fields);
 }
 
 async function reconcile(instance: Resource, context: Context): Promise<Again | void> {
   await fillSpec(context, instance, { externalID: instance.status?.atBroker?.instanceID ?? instance.metadata.uid });
-  const conversation = await conversationOf(context, instance);
-  const resumed = conversation.resume();
+  const brokerOperation = await brokerOperationOf(context, instance);
+  const resumed = brokerOperation.resume();
   if (resumed) return resumed;
   const isSettled = conditionOf(instance, "Ready")?.status === "True" || conditionOf(instance, "Failed");
   if (instance.status?.reconciledGeneration === instance.metadata.generation && isSettled) return;
-  return request(context, instance, conversation);
+  return request(context, instance, brokerOperation);
 }
 
 async function cleanUp(instance: Resource, context: Context): Promise<Again | void> {
   const { name, namespace } = instance.metadata;
-  const conversation = await conversationOf(context, instance);
+  const brokerOperation = await brokerOperationOf(context, instance);
   // From the server: a binding that this list lacks will see the deletion before it asks the broker.
   const bindings: string[] = [];
   for await (const binding of context.cluster.list({ ...BINDING, namespace }))
     if (stringAt(binding, "spec", "instanceRef", "name") === name) bindings.push(binding.metadata.name);
-  if (bindings.length === 0 || !conversation.mayExist) return conversation.remove();
+  if (bindings.length === 0 || !brokerOperation.mayExist) return brokerOperation.remove();
   const message = `Its bindings must be deleted first: ${listed(bindings, 10)}.`;
-  await conversation.report({}, { status: "False", reason: "DeprovisionBlockedByExistingCredentials", message });
+  await brokerOperation.report({}, { status: "False", reason: "DeprovisionBlockedByExistingCredentials", message });
   return { againInMs: RECOUNT_MS };
 }
 
@@ -161,9 +161,9 @@ export function instanceController(): Task {
     ],
     reconcile,
     finalizer: { name: FINALIZER, cleanUp },
-    onFailure: showSetback,
+    onFailure: showRetryableError,
     isWaiting,
-    // A turn may wait a minute for a slow broker.
+    // A reconcile may wait a minute for a slow broker.
     concurrency: 32,
   });
 }

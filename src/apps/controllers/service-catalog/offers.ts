@@ -3,7 +3,7 @@ import { booleanAt, numberAt, stringAt } from "../../../core/primitives/json.js"
 import { listed } from "../../../core/primitives/wording.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { CLASSES, PLANS, type Whereabouts } from "./api.js";
-import { Setback } from "./setback.js";
+import { RetryableError } from "./retryable-error.js";
 
 /** A class and one of its plans. */
 export interface Offer {
@@ -53,7 +53,7 @@ function pick(instance: KubeObject, kind: "Class" | "Plan", candidates: readonly
     : found
       ? `Several brokers offer ${name}; choose one with clusterService${kind}ExternalID.`
       : `There is no ${kind.toLowerCase()} ${name}; on offer: ${offered}.`;
-  throw new Setback(`ReferencesNonexistentService${kind}`, problem);
+  throw new RetryableError(`ReferencesNonexistentService${kind}`, problem);
 }
 
 /** What an instance's spec names. */

@@ -9,7 +9,7 @@ import type { Context } from "../../../io/runtime/context.js";
 import { conditionsFor, writeStatus } from "../status.js";
 import type { Resource } from "./api.js";
 import { secretText } from "./client.js";
-import { Setback } from "./setback.js";
+import { RetryableError } from "./retryable-error.js";
 
 // What instances and bindings both need in order to ask their broker.
 
@@ -17,8 +17,8 @@ async function secretParameters({ cluster }: Context, resource: KubeObject): Pro
   const read = async (source: JsonObject): Promise<JsonObject> => {
     const [name = "", key = ""] = ["name", "key"].map((field) => stringAt(source, "secretKeyRef", field));
     const text = secretText(await cluster.get({ ...SECRET, namespace: resource.metadata.namespace, name }), key);
-    const fault = (what: string): Setback =>
-      new Setback("ErrorWithParameters", `The key ${key} of secret/${name} ${what}.`);
+    const fault = (what: string): RetryableError =>
+      new RetryableError("ErrorWithParameters", `The key ${key} of secret/${name} ${what}.`);
     if (text === undefined) throw fault("does not exist");
     try {
       const parameters = parseJson(text.replace(/^\uFEFF/, ""));
@@ -37,14 +37,14 @@ export async function parametersOf(context: Context, resource: KubeObject): Prom
   const entries = sources.flatMap((source) => Object.entries(source));
   const names = entries.map(([name]) => name);
   const repeated = names.find((name, index) => names.indexOf(name) < index);
-  if (repeated) throw new Setback("ErrorWithParameters", `The parameter ${repeated} is given twice.`);
+  if (repeated) throw new RetryableError("ErrorWithParameters", `The parameter ${repeated} is given twice.`);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 /** A Secret that has gone, as with its namespace, must not hold up a deletion. */
 export async function scrubberFor(context: Context, resource: KubeObject): Promise<(text: string) => string> {
   const secrets = await secretParameters(context, resource).catch((error: unknown) => {
-    if (!(error instanceof Setback)) throw error;
+    if (!(error instanceof RetryableError)) throw error;
   });
   return valueScrubber(secrets);
 }
@@ -87,18 +87,18 @@ export async function refuseBorrowedId(context: Context, resource: Resource, id:
     const claims =
       held === id || other.metadata.uid === id || (isEarlier && stringAt(other, "spec", "externalID") === id);
     if (claims && other.metadata.uid !== metadata.uid)
-      throw new Setback("ExternalIDInUse", `Another ${kind} has this externalID.`);
+      throw new RetryableError("ExternalIDInUse", `Another ${kind} has this externalID.`);
   }
 }
 
 /** An `onFailure`. A conflict or an outage of the cluster says nothing about the resource, and is only retried. */
-export async function showSetback(resource: KubeObject, error: unknown, { cluster }: Context): Promise<void> {
+export async function showRetryableError(resource: KubeObject, error: unknown, { cluster }: Context): Promise<void> {
   if (
-    !(error instanceof Setback) &&
+    !(error instanceof RetryableError) &&
     (!(error instanceof PawlError) || storedCondition(resource, "Ready")?.status === "True")
   )
     return;
-  const reason = error instanceof Setback ? error.reason : "ReconcileFailed";
+  const reason = error instanceof RetryableError ? error.reason : "ReconcileFailed";
   await writeStatus(cluster, resource, (current) => {
     const failure = storedCondition(current, "Failed");
     const ready = { type: "Ready", status: "False" as const, reason, message: messageOf(error) };

@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { valueAt } from "../../../core/primitives/json.js";
-import { Setback } from "./setback.js";
+import { RetryableError } from "./retryable-error.js";
 
 const REQUIREMENT = /\s*([\w.]+)\s*(?:(==?|!=)\s*([^\s,()]*)|\s(in|notin)\s*\(([^()]*)\))\s*(?:,|$)/y;
 const FIELDS: Readonly<Record<string, string[]>> = {
@@ -20,7 +20,7 @@ export function restrictionOf(selectors: readonly string[]): (offer: KubeObject)
       const path = Object.hasOwn(FIELDS, field) ? FIELDS[field] : undefined;
       if (!path) {
         const advice = `use =, !=, in or notin on ${Object.keys(FIELDS).join(", ")}`;
-        throw new Setback("ErrorSyncingCatalog", `The restriction "${selector}" cannot be read; ${advice}.`);
+        throw new RetryableError("ErrorSyncingCatalog", `The restriction "${selector}" cannot be read; ${advice}.`);
       }
       const values = (list?.split(",") ?? [value ?? ""]).map((each) => each.trim());
       const isNegated = comparison === "!=" || membership === "notin";

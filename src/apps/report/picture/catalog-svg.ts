@@ -3,9 +3,9 @@ import { groupBy } from "../../../core/primitives/group-by.js";
 import { counted, listed, shortened } from "../../../core/primitives/wording.js";
 import type {
   CatalogChart,
-  ChannelChart,
   ChartEdge,
   EdgeResult,
+  UpgradeGraph,
 } from "../../../core/release/reports/catalog-report.js";
 import { labelOf } from "../findings-text.js";
 import { shownLocation } from "../report-page.js";
@@ -20,7 +20,7 @@ const LINE = 19;
 const COLUMNS = 130;
 const SHEET_WIDTH = 1000;
 const NARROWEST_CHANNEL = 310;
-const MOST_FINDINGS = 12;
+const MAX_FINDINGS = 12;
 
 const A_LINE = new RegExp(`\\S.{0,${COLUMNS}}(?=\\s|$)|\\S{1,${COLUMNS}}`, "gu");
 
@@ -33,17 +33,17 @@ function wrapped(text: string): string[] {
 const gapsOf = ({ notChecked }: EdgeResult): string[] =>
   notChecked.map(({ what, why }) => `• not checked: ${what}: ${why}`);
 
-/** What no check of these channels could judge. It is said once. */
-function commonGaps(charts: readonly ChannelChart[]): string[] {
+/** What no check of these channels could check. It is said once. */
+function commonGaps(charts: readonly UpgradeGraph[]): string[] {
   const checked = charts.flatMap(({ results }) => results.filter(({ verdict }) => verdict !== "unchecked").map(gapsOf));
   return (checked[0] ?? []).filter((gap) => checked.every((gaps) => gaps.includes(gap)));
 }
 
 function noteOf(result: EdgeResult, common: readonly string[]): string[] {
   const { findings } = result;
-  const more = findings.length - MOST_FINDINGS;
+  const more = findings.length - MAX_FINDINGS;
   return [
-    ...findings.slice(0, MOST_FINDINGS).map((each) => {
+    ...findings.slice(0, MAX_FINDINGS).map((each) => {
       const place = [fullNameOf(each.object), each.path].filter(Boolean).join(", ");
       return `• ${labelOf(each)} [${each.rule}] ${place}: ${each.message}`;
     }),
@@ -67,10 +67,10 @@ class Sheet {
   }
 
   /** A package's channels side by side, and under them the findings that their edges link to. */
-  addPackage(charts: readonly ChannelChart[], prefix: string): void {
+  addPackage(charts: readonly UpgradeGraph[], prefix: string): void {
     const notes = new Map<string, { id: string; names: Set<string>; word: string; lines: string[] }>();
     const common = commonGaps(charts);
-    const noted = (chart: ChannelChart, edge: ChartEdge): string => {
+    const noted = (chart: UpgradeGraph, edge: ChartEdge): string => {
       const result = resultOf(chart, edge);
       const [lines, { word }] = [noteOf(result, common), VERDICTS[result.verdict]];
       const key = [word, ...lines].join("\n");
@@ -78,7 +78,7 @@ class Sheet {
       notes.set(key, note).get(key)?.names.add(edgeName(chart, edge));
       return note.id;
     };
-    const linked = (chart: ChannelChart, item: Shape): Shape => {
+    const linked = (chart: UpgradeGraph, item: Shape): Shape => {
       const edge = item.target?.startsWith("edge-") ? chart.edges[Number(item.target.slice(5))] : undefined;
       return edge ? shape("a", { href: `#${noted(chart, edge)}` }, item) : item;
     };

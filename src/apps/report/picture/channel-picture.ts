@@ -1,13 +1,13 @@
 import { groupBy } from "../../../core/primitives/group-by.js";
 import { shortened } from "../../../core/primitives/wording.js";
-import type { ChannelChart, ChartEdge } from "../../../core/release/reports/catalog-report.js";
+import type { ChartEdge, UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 import { arrowOf, boxOf, curveOf, type Layout, type Link, layOut, sizeOf } from "./layout.js";
 import { choice, type Picture, type Shape, shape } from "./shape.js";
 import { countsOf, edgeName, resultOf, SIGNS, VERDICTS, versionAt } from "./verdicts.js";
 
 /** Beyond these, lines hide each other, and the layout's time grows with the ranks that they cross. */
-const MOST_LANES = 9;
-const MOST_CROSSED = 600;
+const MAX_LANES = 9;
+const MAX_CROSSED = 600;
 const STRAIGHT = 8;
 const MARK = 20;
 
@@ -17,7 +17,7 @@ export interface ChannelPicture extends Picture {
 }
 
 /** The indexes of the edges on the recommended way from a node. */
-export function routeEdges(chart: ChannelChart, start: number | undefined): number[] {
+export function routeEdges(chart: UpgradeGraph, start: number | undefined): number[] {
   if (start === undefined) return [];
   const stops = [start, ...(chart.routes[start] ?? [])];
   const places = new Map(stops.map((node, place) => [node, place]));
@@ -30,25 +30,25 @@ export function routeEdges(chart: ChannelChart, start: number | undefined): numb
 }
 
 /** Whether every way from a node to the head has a blocked edge, so that the one drawn has too. */
-export function isCutOff(chart: ChannelChart, start: number | undefined): boolean {
+export function isCutOff(chart: UpgradeGraph, start: number | undefined): boolean {
   return routeEdges(chart, start).some((index) => resultOf(chart, chart.edges[index] as ChartEdge).verdict === "block");
 }
 
 /** Whether these edges can run beside the column of versions and still be told apart. */
-function fit({ nodes, edges }: ChannelChart, chosen: ReadonlySet<number>): boolean {
+function fit({ nodes, edges }: UpgradeGraph, chosen: ReadonlySet<number>): boolean {
   const lanes = nodes.map(() => 0);
   let crossed = 0;
   for (const { from, to } of edges.filter((_, index) => chosen.has(index))) {
     for (let rank = Math.min(from, to) + 1; rank < Math.max(from, to); rank++) {
       lanes[rank] = (lanes[rank] ?? 0) + 1;
-      if (++crossed > MOST_CROSSED || (lanes[rank] ?? 0) > MOST_LANES) return false;
+      if (++crossed > MAX_CROSSED || (lanes[rank] ?? 0) > MAX_LANES) return false;
     }
   }
   return true;
 }
 
 /** All edges if they fit. Otherwise the wanted ones, `replaces`, and if those fit, each version's shortest way onward. */
-function edgesToDraw(chart: ChannelChart, wanted: readonly number[]): Set<number> {
+function edgesToDraw(chart: UpgradeGraph, wanted: readonly number[]): Set<number> {
   const all = chart.edges.map((edge, index) => ({ ...edge, index, span: Math.abs(edge.from - edge.to) }));
   const least = new Set([...wanted, ...all.filter(({ kind }) => kind === "replaces").map(({ index }) => index)]);
   const shortest = [...groupBy(all, ({ from }) => from).values()]
@@ -58,7 +58,7 @@ function edgesToDraw(chart: ChannelChart, wanted: readonly number[]): Set<number
 }
 
 /** `into` holds the edges to it that are not drawn. `onward` is its way on, if no line shows one. */
-function linesOf(chart: ChannelChart, index: number, into: readonly ChartEdge[], onward?: ChartEdge): string[] {
+function linesOf(chart: UpgradeGraph, index: number, into: readonly ChartEdge[], onward?: ChartEdge): string[] {
   const { name, version, deprecation } = chart.nodes[index] ?? {};
   const marks = [name === chart.head && "head", deprecation && "deprecated", !version && "not in the catalog"];
   const counts = countsOf(into.map((edge) => resultOf(chart, edge).verdict));
@@ -72,7 +72,7 @@ function linesOf(chart: ChannelChart, index: number, into: readonly ChartEdge[],
 }
 
 /** Links that are not drawn, and hold the versions in one column, in order. */
-function spineOf({ nodes }: ChannelChart, links: readonly Link[]): Link[] {
+function spineOf({ nodes }: UpgradeGraph, links: readonly Link[]): Link[] {
   const joined = new Set(links.filter(({ from, to }) => from === to + 1).map(({ from }) => from));
   return [...nodes.keys()]
     .slice(1)
@@ -80,7 +80,7 @@ function spineOf({ nodes }: ChannelChart, links: readonly Link[]): Link[] {
     .map((from) => ({ from, to: from - 1, weight: STRAIGHT }));
 }
 
-function edgeShape(chart: ChannelChart, index: number, line: Layout["lines"][number], isRouted: boolean): Shape {
+function edgeShape(chart: UpgradeGraph, index: number, line: Layout["lines"][number], isRouted: boolean): Shape {
   const edge = chart.edges[index] as ChartEdge;
   const { tone, word } = VERDICTS[resultOf(chart, edge).verdict];
   const label = `${edgeName(chart, edge)} (${edge.kind}): ${word}${isRouted ? ", on the recommended path" : ""}`;
@@ -94,7 +94,7 @@ function edgeShape(chart: ChannelChart, index: number, line: Layout["lines"][num
 }
 
 /** A channel with its head on top, and the recommended way from `start` drawn out. */
-export function channelPicture(chart: ChannelChart, start = chart.oldest): ChannelPicture {
+export function channelPicture(chart: UpgradeGraph, start = chart.oldest): ChannelPicture {
   const route = routeEdges(chart, start);
   const drawn = edgesToDraw(chart, route);
   const folded = groupBy(

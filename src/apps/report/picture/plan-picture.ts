@@ -7,7 +7,7 @@ import { choice, type Picture, shape } from "./shape.js";
 /** Room beside the boxes for the words on the line of no return. */
 const GUTTER = 150;
 
-const MOST_ACTIONS = 4;
+const MAX_ACTIONS = 4;
 
 /** `update web`, `create 12 objects`. */
 function actionLine(steps: Stage["steps"]): string {
@@ -24,8 +24,8 @@ function linesOf({ steps, starts }: Stage): string[] {
   const done = steps.filter((step) => step.done).length;
   return [
     kinds || "The whole release",
-    ...actions.slice(0, MOST_ACTIONS),
-    ...(actions.length > MOST_ACTIONS ? [`and ${counted(actions.length - MOST_ACTIONS, "more action")}`] : []),
+    ...actions.slice(0, MAX_ACTIONS),
+    ...(actions.length > MAX_ACTIONS ? [`and ${counted(actions.length - MAX_ACTIONS, "more action")}`] : []),
     ...(starts < steps.length ? [starts === 1 ? "one after another" : `in order, ${starts} side by side`] : []),
     ...(done > 0 ? [`✓ ${done} done already`] : []),
     ...(steps.some(({ noReturn }) => noReturn) ? ["! point of no return"] : []),

@@ -12,9 +12,9 @@ export interface Stage {
   isPastReturn: boolean;
 }
 
-const MOST_STAGES = 60;
-const MOST_BANDS = 30;
-const MOST_LANES = 3;
+const MAX_STAGES = 60;
+const MAX_BANDS = 30;
+const MAX_LANES = 3;
 
 const isWork = ({ action }: ReportedStep): boolean => action !== "checkpoint";
 
@@ -54,13 +54,13 @@ function groupsOf(steps: readonly ReportedStep[], heads: ReadonlyMap<string, Rep
   const lanes = new Set(work.flatMap((step) => (heads.get(step.id) === step ? [] : [heads.get(step.id)])));
   const boxOf = (step: ReportedStep): string => {
     const head = heads.get(step.id);
-    return lanes.size <= MOST_LANES && lanes.has(head)
+    return lanes.size <= MAX_LANES && lanes.has(head)
       ? `lane ${head?.id}`
       : `${depthOf(step)} ${head?.noReturn !== undefined}`;
   };
   const fine = [...groupBy(work, boxOf).values()];
-  if (fine.length <= MOST_STAGES) return fine;
-  const span = Math.ceil(work.reduce((most, step) => Math.max(most, depthOf(step)), 0) / MOST_BANDS);
+  if (fine.length <= MAX_STAGES) return fine;
+  const span = Math.ceil(work.reduce((most, step) => Math.max(most, depthOf(step)), 0) / MAX_BANDS);
   // A band begins at the first point of no return, so that the line across the picture stays true.
   const threshold = work.find(({ noReturn }) => noReturn);
   const origin = threshold ? depthOf(threshold) : 1;

@@ -1,6 +1,6 @@
 import { groupBy } from "../../../core/primitives/group-by.js";
 import { counted } from "../../../core/primitives/wording.js";
-import type { ChannelChart, ChartEdge, EdgeResult } from "../../../core/release/reports/catalog-report.js";
+import type { ChartEdge, EdgeResult, UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 
 export type Tone = "good" | "warn" | "bad" | "busy" | "unknown";
 
@@ -15,15 +15,15 @@ export const VERDICTS: Record<EdgeResult["verdict"], { tone: Tone; word: string 
   pass: { tone: "good", word: "passed" },
 };
 
-export function resultOf({ results }: ChannelChart, edge: ChartEdge): EdgeResult {
+export function resultOf({ results }: UpgradeGraph, edge: ChartEdge): EdgeResult {
   return results[edge.result] as EdgeResult;
 }
 
-export function versionAt({ nodes }: ChannelChart, index: number): string {
+export function versionAt({ nodes }: UpgradeGraph, index: number): string {
   return nodes[index]?.version ?? nodes[index]?.name ?? "";
 }
 
-export function edgeName(chart: ChannelChart, { from, to }: ChartEdge): string {
+export function edgeName(chart: UpgradeGraph, { from, to }: ChartEdge): string {
   return `${versionAt(chart, from)} → ${versionAt(chart, to)}`;
 }
 
@@ -36,7 +36,7 @@ export function countsOf(verdicts: readonly EdgeResult["verdict"][]): { tone: To
 }
 
 /** As an audit counts: once for an upgrade that channels share, and not at all for one from a version that is gone. */
-export function verdictsIn(charts: readonly ChannelChart[]): EdgeResult["verdict"][] {
+export function verdictsIn(charts: readonly UpgradeGraph[]): EdgeResult["verdict"][] {
   const verdicts = new Map<string, EdgeResult["verdict"]>();
   for (const chart of charts) {
     for (const edge of chart.edges) {
@@ -49,7 +49,7 @@ export function verdictsIn(charts: readonly ChannelChart[]): EdgeResult["verdict
 }
 
 /** `5 upgrades: 1 blocked, 4 passed` */
-export function graphTally(charts: readonly ChannelChart[]): string {
+export function graphTally(charts: readonly UpgradeGraph[]): string {
   const verdicts = verdictsIn(charts);
   const parts = countsOf(verdicts).map(({ count, word }) => `${count} ${word}`);
   return parts.length === 0 ? "No upgrades" : `${counted(verdicts.length, "upgrade")}: ${parts.join(", ")}`;

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { counted } from "../../../core/primitives/wording.js";
-import type { ChannelChart } from "../../../core/release/reports/catalog-report.js";
+import type { UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 import { channelPicture, isCutOff, LEGEND, routeEdges } from "../../report/picture/channel-picture.js";
 import { edgeName, resultOf, VERDICTS, versionAt } from "../../report/picture/verdicts.js";
 import { Drawing } from "../parts/drawing.js";
@@ -13,7 +13,7 @@ import { Badge } from "../parts/marks.js";
 const GRAVITY = Object.keys(VERDICTS);
 
 interface ListProps {
-  chart: ChannelChart;
+  chart: UpgradeGraph;
   title: string;
   /** Indexes of the chart's edges. */
   edges: number[];
@@ -45,7 +45,7 @@ function EdgeList({ chart, title, edges, onChoose }: ListProps): VNode | null {
   );
 }
 
-function EdgeFindings({ chart, index }: { chart: ChannelChart; index: number }): VNode | null {
+function EdgeFindings({ chart, index }: { chart: UpgradeGraph; index: number }): VNode | null {
   const edge = chart.edges[index];
   if (!edge) return null;
   const { verdict, findings, notChecked } = resultOf(chart, edge);
@@ -66,7 +66,7 @@ function EdgeFindings({ chart, index }: { chart: ChannelChart; index: number }):
 }
 
 /** The gravest first. */
-function edgesWhere(chart: ChannelChart, test: (edge: ChannelChart["edges"][number]) => boolean): number[] {
+function edgesWhere(chart: UpgradeGraph, test: (edge: UpgradeGraph["edges"][number]) => boolean): number[] {
   return chart.edges
     .flatMap((edge, index) => (test(edge) ? [{ index, rank: GRAVITY.indexOf(resultOf(chart, edge).verdict) }] : []))
     .sort((a, b) => a.rank - b.rank)
@@ -121,7 +121,7 @@ function Ways({
   );
 }
 
-export function Channel({ chart, query }: { chart: ChannelChart; query: string }): VNode {
+export function Channel({ chart, query }: { chart: UpgradeGraph; query: string }): VNode {
   const [start, setStart] = useState(chart.oldest);
   const [edge, setEdge] = useState<number>();
   const picture = useMemo(() => channelPicture(chart, start), [chart, start]);

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { groupBy } from "../../../core/primitives/group-by.js";
 import { counted } from "../../../core/primitives/wording.js";
-import type { CatalogChart, ChannelChart } from "../../../core/release/reports/catalog-report.js";
+import type { CatalogChart, UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 import { countsOf, graphTally, resultOf, type Tone, verdictsIn } from "../../report/picture/verdicts.js";
 import { SEVERITIES } from "../parts/findings.js";
 import { Bar, Empty, matches, Search, Section } from "../parts/frame.js";
@@ -12,7 +12,7 @@ import { mount } from "../parts/mount.js";
 import { Channel } from "./channel.js";
 
 interface Entry {
-  chart: ChannelChart;
+  chart: UpgradeGraph;
   counts: ReturnType<typeof countsOf>;
   text: string;
 }
@@ -21,7 +21,7 @@ const TONES = ["bad", "warn", "unknown", "good"];
 const rankOf = ({ counts }: Entry): number => TONES.indexOf(counts[0]?.tone ?? "good");
 
 /** The gravest first, and of those a default channel. */
-function entriesOf(channels: ChannelChart[]): Entry[] {
+function entriesOf(channels: UpgradeGraph[]): Entry[] {
   return channels
     .map((chart) => {
       const rules = chart.results.flatMap(({ findings }) => findings.map(({ rule }) => rule));
@@ -36,7 +36,7 @@ function entriesOf(channels: ChannelChart[]): Entry[] {
     );
 }
 
-function summaryOf(channels: ChannelChart[]): { title: string; tone?: Tone; why?: string } {
+function summaryOf(channels: UpgradeGraph[]): { title: string; tone?: Tone; why?: string } {
   const [unchecked] = channels.flatMap((chart) =>
     chart.edges
       .filter(({ from }) => chart.nodes[from]?.version)

@@ -35,7 +35,7 @@ function Listed<Row>({ title, listing: { state, rows, note }, query, children }:
   );
 }
 
-function newsOf({ status, problem }: ReleaseRow): VNode | string | undefined {
+function changeOf({ status, problem }: ReleaseRow): VNode | string | undefined {
   const [first, ...others] = status?.waitingOn ?? [];
   if (!first)
     return (
@@ -60,7 +60,7 @@ function Releases({ rows }: { rows: ReleaseRow[] }): VNode {
         Version: ({ status }) => status?.version,
         State: ({ status }) => (status ? <State state={status.state} /> : <Badge tone="bad">unreadable</Badge>),
         Steps: ({ status }) => status && <Count count={status} />,
-        Latest: newsOf,
+        Latest: changeOf,
       }}
     />
   );

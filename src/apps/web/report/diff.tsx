@@ -20,7 +20,7 @@ const KINDS: Record<ObjectChange["change"], { tone: Tone; sign: string }> = {
 };
 const ORDER = Object.keys(KINDS);
 const LINES = { "-": "bad", "+": "good", " ": "soft" };
-const MOST_OPEN = 8;
+const MAX_OPEN = 8;
 
 function Field({ field: { path, before, after, reclaimedFrom } }: { field: FieldChange }): VNode {
   return (
@@ -45,7 +45,7 @@ function Change({ change: { object, change, fields, yielded } }: { change: Objec
   return (
     <li>
       <Fold
-        open={fields.length <= MOST_OPEN}
+        open={fields.length <= MAX_OPEN}
         summary={
           <>
             {name} <span class="soft">{counted(fields.length, "field")}</span>

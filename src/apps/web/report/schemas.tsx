@@ -10,12 +10,12 @@ import { Fold, Paged } from "../parts/lists.js";
 import { Badge, ObjectName } from "../parts/marks.js";
 
 /** A branch with more changes than this starts closed, unless it affects an object. */
-const MOST_OPEN = 12;
+const MAX_OPEN = 12;
 
 const isTighter = ({ changes }: FieldDetail): boolean => changes.some(({ tightens }) => tightens);
 const isAffecting = ({ affected }: FieldDetail): boolean => affected.length > 0;
 const weightOf = (fields: FieldDetail[]): number => (fields.some(isAffecting) ? 2 : Number(fields.some(isTighter)));
-const startsOpen = (fields: FieldDetail[]): boolean => fields.length <= MOST_OPEN || fields.some(isAffecting);
+const startsOpen = (fields: FieldDetail[]): boolean => fields.length <= MAX_OPEN || fields.some(isAffecting);
 
 function tallyOf(fields: FieldDetail[]): string {
   const tighter = fields.filter(isTighter).length;

@@ -2,8 +2,8 @@ import type { KubeObject } from "../../k8s/object.js";
 import { ruleAllows, serviceAccountsBoundBy } from "../../k8s/rbac.js";
 import { podTemplateOf } from "../../k8s/workload.js";
 import { objectsAt, stringAt, stringsAt } from "../../primitives/json.js";
-import { watchedBy } from "../permissions/demand.js";
-import type { Holding, Policy } from "../permissions/policy.js";
+import type { GrantedRole, Policy } from "../permissions/policy.js";
+import { watchedBy } from "../permissions/requirement.js";
 import { accountOf, mainContainersIn } from "../workloads.js";
 
 /** The namespaces in which an operator acts on its custom resources. */
@@ -25,8 +25,8 @@ function settingsOf(workload: KubeObject): Map<string, string> {
     const words = [...stringsAt(spec, "command"), ...stringsAt(spec, "args")];
     const variables = new Map(
       objectsAt(spec, "env").map((variable) => {
-        const isHome = stringAt(variable, "valueFrom", "fieldRef", "fieldPath") === "metadata.namespace";
-        return [String(variable.name), isHome ? workload.metadata.namespace : stringAt(variable, "value")];
+        const isReleaseNamespace = stringAt(variable, "valueFrom", "fieldRef", "fieldPath") === "metadata.namespace";
+        return [String(variable.name), isReleaseNamespace ? workload.metadata.namespace : stringAt(variable, "value")];
       }),
     );
     const flags = words.map((word, at) => {
@@ -80,18 +80,18 @@ export function permittedNamespaces(
   policy: Policy,
 ): Namespaces | undefined {
   if (!policy.bindings.some(namesAccountOf(workload))) return undefined;
-  const reaches = ({ rules }: Holding, { group, plural: resource }: CustomResource): boolean =>
+  const reaches = ({ rules }: GrantedRole, { group, plural: resource }: CustomResource): boolean =>
     rules?.some((rule) =>
       ["list", "watch", "update", "patch"].some((verb) => ruleAllows(rule, { verb, group, resource })),
     ) ?? false;
-  const holdings = policy.holdingsOf(accountOf(workload));
-  const reaching = (some: readonly CustomResource[]): Holding[] =>
-    holdings.filter((holding) => some.some((resource) => reaches(holding, resource)));
+  const grantedRoles = policy.rolesGrantedTo(accountOf(workload));
+  const reaching = (some: readonly CustomResource[]): GrantedRole[] =>
+    grantedRoles.filter((holding) => some.some((resource) => reaches(holding, resource)));
   // An operator that is confined to a namespace still needs a ClusterRole for its cluster-scoped resources.
   const [deciding = []] = [
     reaching(resources.filter(({ namespaced }) => namespaced)),
     reaching(resources),
-    holdings.filter(({ rules }) => !rules),
+    grantedRoles.filter(({ rules }) => !rules),
   ].filter((each) => each.length > 0);
   const names = deciding.flatMap(({ namespace }) => namespace ?? []);
   return names.length < deciding.length ? "all" : [...new Set(names)];

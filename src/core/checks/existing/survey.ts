@@ -11,16 +11,16 @@ import {
   treatsAlike,
 } from "../crd-changes.js";
 import { mayQuoteFrom, type Upgrade } from "../rule.js";
-import { invalidity, pruning, refusalOnReturn, unserving } from "./complaints.js";
-import { couldExist, type Judgement, judge } from "./judge.js";
+import { couldExist, type Evaluation, evaluate } from "./evaluate.js";
 import { schemaPathOf, Tally } from "./tally.js";
 import { whyUnlisted } from "./unlisted.js";
+import { invalidity, pruning, refusalOnReturn, unserving } from "./violations.js";
 import { type Writer, writersOf } from "./writers.js";
 
-const MOST_REMEMBERED = 200;
+const MAX_REMEMBERED = 200;
 
 function remember(set: Set<string>, item: string): void {
-  if (set.size < MOST_REMEMBERED) set.add(item);
+  if (set.size < MAX_REMEMBERED) set.add(item);
 }
 
 /** What a change of one CRD does to its objects, gathered in one reading for all the rules that ask. */
@@ -60,15 +60,15 @@ export class Survey {
         this.objects++;
         const writers = this.#writersOf(item);
         this.unserved.add(item, unserving(item, writers, this.change));
-        // An object that everyone writes in another version is judged as they see it.
+        // An object that everyone writes in another version is checked as they see it.
         const other = item.manifest ? undefined : this.#otherVersion(writers, main);
-        if (other === undefined) await this.#judge(item);
+        if (other === undefined) await this.#evaluate(item);
         else otherVersions.add(other);
       }
       for (const version of otherVersions) {
         for await (const item of existing.of(before, version)) {
           const isDue = this.#otherVersion(this.#writersOf(item), main) === version;
-          if (isDue && !this.#rewritten.has(keyOf(item.object))) await this.#judge(item);
+          if (isDue && !this.#rewritten.has(keyOf(item.object))) await this.#evaluate(item);
         }
       }
     } catch (error) {
@@ -104,7 +104,7 @@ export class Survey {
     return recorded.length > 0 || !manifest ? recorded : [{ version: versionOf(object.apiVersion) }];
   }
 
-  async #judge(item: ExistingObject): Promise<void> {
+  async #evaluate(item: ExistingObject): Promise<void> {
     const { before, after } = this.change;
     const own = versionOf(item.object.apiVersion);
     if (!serves(after, own)) {
@@ -115,29 +115,29 @@ export class Survey {
       // An example says how objects are written. What is stored of it matters only if it has to be migrated.
       if (item.standIn && !droppedStoredVersions(this.change).includes(own)) return;
     }
-    const judgement = await judge(item, this.change);
-    if (judgement) this.#record(item, judgement);
+    const evaluation = await evaluate(item, this.change);
+    if (evaluation) this.#record(item, evaluation);
     else this.#gap(`the objects of ${after.name} that are in ${own}`, "the old CRD has no such version");
   }
 
-  #record(item: ExistingObject, judgement: Judgement): void {
-    const { version, breaches, losses, unevaluated } = judgement;
+  #record(item: ExistingObject, evaluation: Evaluation): void {
+    const { version, breaches, losses, unevaluated } = evaluation;
     const { after } = this.change;
     for (const { path } of [...breaches, ...losses]) remember(this.broken, schemaPathOf(path));
     for (const { path, inStorage } of losses) if (inStorage) remember(this.unstorable, schemaPathOf(path));
     // The server accepts such an example as it is. The fault is the CRD's, and is reported there.
     const own = item.standIn ? losses.filter(({ inStorage }) => !inStorage) : losses;
     const quoted = mayQuoteFrom(item.object.metadata.namespace, this.#upgrade) ? item.object : undefined;
-    this.invalid.add(item, invalidity(judgement, this.#upgrade.facts, quoted));
+    this.invalid.add(item, invalidity(evaluation, this.#upgrade.facts, quoted));
     this.pruned.add(item, pruning(own, version, storageVersionOf(after), quoted));
-    this.onReturn.add(item, refusalOnReturn(judgement, quoted));
+    this.onReturn.add(item, refusalOnReturn(evaluation, quoted));
     for (const { rule, why } of unevaluated) {
       this.#gap(`the rule "${shortened(rule, 80)}" of ${after.name}`, quoted ? why : "only the server can evaluate it");
     }
   }
 
   #gap(what: string, why: string): void {
-    if (this.#gaps.size < MOST_REMEMBERED) this.#gaps.set(what, { what, why });
+    if (this.#gaps.size < MAX_REMEMBERED) this.#gaps.set(what, { what, why });
   }
 }
 
@@ -152,7 +152,7 @@ function reachesObjects(change: CrdChange): boolean {
 }
 
 async function surveyAll(upgrade: Upgrade): Promise<Survey[]> {
-  // The release's own objects are replaced or deleted, and other rules judge what replaces them.
+  // The release's own objects are replaced or deleted, and other rules check what replaces them.
   const { release, facts } = upgrade;
   const retired = [...facts.inventory].filter(([, { kept }]) => !kept).map(([key]) => key);
   const rewritten = new Set([...release.manifests.map(({ object }) => keyOf(object)), ...retired]);

@@ -8,14 +8,14 @@ import type { Severity } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
 import { type Found, placeOf } from "../rule.js";
 
-export const MOST_OBJECTS = 20;
-export const MOST_FIELDS = 10;
+export const MAX_OBJECTS = 20;
+export const MAX_FIELDS = 10;
 /** Map keys can make as many paths as there are objects. */
-const MOST_PATHS = 200;
+const MAX_PATHS = 200;
 const STAND_IN = " (a stand-in for your objects, from the old bundle's alm-examples)";
 
 /** What is wrong with one field of an object. Its words are made only if it is shown. */
-export interface Complaint {
+export interface Violation {
   severity: Severity;
   path: FieldPath;
   describe(): Pick<Found, "message" | "remedy">;
@@ -39,13 +39,13 @@ export class Tally {
   // Apart by severity, so that warnings never crowd out an error.
   readonly #bands = new Map<Severity, Band>();
 
-  add(existing: ExistingObject, complaints: readonly Complaint[]): void {
-    const severityOf = ({ severity }: Complaint): Severity =>
+  add(existing: ExistingObject, violations: readonly Violation[]): void {
+    const severityOf = ({ severity }: Violation): Severity =>
       existing.standIn && severity === "error" ? "warning" : severity;
-    for (const [severity, group] of groupBy(complaints, severityOf)) {
+    for (const [severity, group] of groupBy(violations, severityOf)) {
       const band = this.#bands.get(severity) ?? { objects: 0, unnamed: 0, paths: new Map<string, number>() };
       this.#bands.set(severity, band);
-      if (++band.objects <= MOST_OBJECTS) this.#name(existing, severity, group);
+      if (++band.objects <= MAX_OBJECTS) this.#name(existing, severity, group);
       else this.#count(band, group);
     }
   }
@@ -63,22 +63,22 @@ export class Tally {
     return [...this.#named, ...summaries];
   }
 
-  #name({ object, manifest, standIn }: ExistingObject, severity: Severity, complaints: readonly Complaint[]): void {
-    const hidden = complaints.slice(MOST_FIELDS).map(({ path }) => formatPath(path));
-    for (const [index, complaint] of complaints.slice(0, MOST_FIELDS).entries()) {
-      const { path } = complaint;
-      const { message, remedy } = complaint.describe();
-      const isLast = index === MOST_FIELDS - 1 && hidden.length > 0;
-      const more = isLast ? `. Likewise ${counted(hidden.length, "more field")}: ${listed(hidden, MOST_FIELDS)}` : "";
+  #name({ object, manifest, standIn }: ExistingObject, severity: Severity, violations: readonly Violation[]): void {
+    const hidden = violations.slice(MAX_FIELDS).map(({ path }) => formatPath(path));
+    for (const [index, violation] of violations.slice(0, MAX_FIELDS).entries()) {
+      const { path } = violation;
+      const { message, remedy } = violation.describe();
+      const isLast = index === MAX_FIELDS - 1 && hidden.length > 0;
+      const more = isLast ? `. Likewise ${counted(hidden.length, "more field")}: ${listed(hidden, MAX_FIELDS)}` : "";
       const place = manifest ? placeOf(manifest, path) : { object: refOf(object), path: formatPath(path) || undefined };
       this.#named.push({ severity, ...place, message: `${message}${more}${standIn ? STAND_IN : ""}`, remedy });
     }
   }
 
-  #count(band: Band, complaints: readonly Complaint[]): void {
+  #count(band: Band, violations: readonly Violation[]): void {
     band.unnamed++;
-    for (const path of new Set(complaints.map((complaint) => schemaPathOf(complaint.path)))) {
-      if (band.paths.has(path) || band.paths.size < MOST_PATHS) band.paths.set(path, (band.paths.get(path) ?? 0) + 1);
+    for (const path of new Set(violations.map((violation) => schemaPathOf(violation.path)))) {
+      if (band.paths.has(path) || band.paths.size < MAX_PATHS) band.paths.set(path, (band.paths.get(path) ?? 0) + 1);
     }
   }
 }

@@ -1,4 +1,4 @@
-import { CLAIM, CONFIG_MAP, isKind, SECRET } from "../../k8s/kinds.js";
+import { CONFIG_MAP, isKind, PVC, SECRET } from "../../k8s/kinds.js";
 import type { KubeObject } from "../../k8s/object.js";
 import { amountOf } from "../../k8s/quantity.js";
 import { withStringDataEncoded } from "../../k8s/secrets.js";
@@ -21,7 +21,7 @@ export interface FrozenChange {
 
 /** Small enough to show whole. In the others, the first difference is shown. */
 const SHOWN_WHOLE = new Set(["selector", "roleRef"]);
-const LONGEST_WHOLE = 400;
+const MAX_WHOLE_LENGTH = 400;
 
 function firstDifference(before: unknown, after: unknown): FieldPath {
   const keys: FieldPath =
@@ -54,7 +54,7 @@ function changesOf(before: KubeObject, after: KubeObject, field: FrozenField): F
   const show = (raw: unknown, normal: unknown): string => {
     const value = valueAt(raw, ...within) ?? valueAt(normal, ...within);
     if (value === undefined) return "unset";
-    if (SHOWN_WHOLE.has(name)) return shortened(stringifyJson(value), LONGEST_WHOLE);
+    if (SHOWN_WHOLE.has(name)) return shortened(stringifyJson(value), MAX_WHOLE_LENGTH);
     return valueText(value, within, raw);
   };
   const subject = within.length > 0 ? `${formatPath(within)} in it` : "it";
@@ -69,7 +69,7 @@ function shrinkage(before: KubeObject, after: KubeObject): FrozenChange[] {
   // A request may be taken back as far as what the volume has, to recover from a failed expansion.
   const capacity = amountOf(valueAt(before, "status", "capacity", "storage"));
   const [from = 0, to = Infinity] = [amountOf(was), amountOf(is)];
-  if (!isKind(after, CLAIM) || to >= from || (capacity !== undefined && to > capacity)) return [];
+  if (!isKind(after, PVC) || to >= from || (capacity !== undefined && to > capacity)) return [];
   return [{ path, message: `cannot shrink from ${valueText(was)} to ${valueText(is)}`, oneWay: true }];
 }
 

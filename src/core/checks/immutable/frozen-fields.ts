@@ -42,7 +42,7 @@ function failureRules(policy: unknown): unknown {
 
 const CHANGEABLE_IN_POD = ["activeDeadlineSeconds", "schedulingGates", "tolerations"];
 
-/** Admission adds much to a live pod, so only the server can judge that. A gated pod may still be steered. */
+/** Admission adds much to a live pod, so only the server can validate that. A gated pod may still be steered. */
 function podFields(before: KubeObject): FrozenField[] {
   if (before.metadata.uid !== undefined) return [];
   const isGated = objectsAt(before, "spec", "schedulingGates").length > 0;

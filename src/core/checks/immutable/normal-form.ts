@@ -1,7 +1,7 @@
 import { amountOf } from "../../k8s/quantity.js";
 import { isJsonObject, isList, type JsonObject, stringAt } from "../../primitives/json.js";
 
-/** What the server fills into a pod template or a claim, by the field's name. */
+/** What the server fills into a pod template or a PVC, by the field's name. */
 const DEFAULTS: Readonly<JsonObject> = {
   apiVersion: "v1",
   defaultMode: 0o644,

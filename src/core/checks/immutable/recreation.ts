@@ -27,7 +27,7 @@ export function costOfRecreating(live: KubeObject, wanted: KubeObject): string |
   if (isKind(live, DEPLOYMENT, DAEMON_SET, REPLICA_SET)) return "its pods are down until the new ones are ready";
   if (isKind(live, JOB)) return "the Job runs again, and the last run's pods and logs go";
   if (isBinding(live)) return "the binding is replaced";
-  if (isKind(live, STATEFUL_SET)) return "its pods may restart; the claims that exist stay as they are";
+  if (isKind(live, STATEFUL_SET)) return "its pods may restart; the PVCs that exist stay as they are";
   if (isKind(live, SERVICE)) {
     const address =
       stringAt(live, "spec", "type") === "LoadBalancer" ? "new addresses, the external one too" : "a new address";
@@ -46,7 +46,7 @@ export function remedyFor(live: KubeObject, isRepairable: boolean): string {
   if (holdsData(live))
     return "Keep the old value, or copy the data to an object of another name. Do not delete this one.";
   if (stringAt(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete")
-    return "Keep the old value. Its claims would be deleted with it, so by hand delete it only with --cascade=orphan.";
+    return "Keep the old value. Its PVCs would be deleted with it, so by hand delete it only with --cascade=orphan.";
   return isRepairable
     ? "Keep the old value, or delete the object so that it is created anew."
     : "Keep the old value, or save what deleting the object would lose, and then delete it so that it is created anew.";

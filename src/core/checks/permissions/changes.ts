@@ -7,11 +7,11 @@ import { stringifyJson } from "../../primitives/json-text.js";
 import type { Upgrade } from "../rule.js";
 import { accountOf, predecessorOf, serversOf } from "../workloads.js";
 import { accountsIn, type InForce } from "./in-force.js";
-import { allows, CLUSTER_WIDE, grantsIn, type Holding, withVerbsSpelled } from "./policy.js";
+import { allows, CLUSTER_WIDE, type GrantedRole, grantsIn, withVerbsSpelled } from "./policy.js";
 
 export interface AccountChange {
   account: ServiceAccountRef;
-  before: Holding[];
+  before: GrantedRole[];
   gained: (Grant & { role: Ref })[];
   lost: Grant[];
   /** Roles whose rules are not known, and that it is newly bound to. */
@@ -28,21 +28,21 @@ function without(accounts: readonly ServiceAccountRef[], others: readonly Servic
   return accounts.filter((account) => !excluded.has(idOf(account)));
 }
 
-function beyond(holdings: readonly Holding[], others: readonly Holding[]): (Grant & { role: Ref })[] {
-  if (jsonEqual(holdings, others)) return [];
+function beyond(grantedRoles: readonly GrantedRole[], others: readonly GrantedRole[]): (Grant & { role: Ref })[] {
+  if (jsonEqual(grantedRoles, others)) return [];
   // Most rules do not change, and holding one against all others costs the square of a role's size.
-  const changed = holdings.map((holding) => {
-    const peers = others.filter(({ namespace }) => namespace === holding.namespace);
+  const changed = grantedRoles.map((granted) => {
+    const peers = others.filter(({ namespace }) => namespace === granted.namespace);
     const kept = new Set(peers.flatMap(({ rules = [] }) => rules.map((rule) => stringifyJson(rule))));
-    return { ...holding, rules: holding.rules?.filter((rule) => !kept.has(stringifyJson(rule))) };
+    return { ...granted, rules: granted.rules?.filter((rule) => !kept.has(stringifyJson(rule))) };
   });
   return grantsIn(changed).filter(({ permission, namespace = CLUSTER_WIDE }) =>
     withVerbsSpelled(permission).some((each) => !allows(others, each, namespace)),
   );
 }
 
-function unknownBeyond(holdings: readonly Holding[], others: readonly Holding[]): Ref[] {
-  return holdings
+function unknownBeyond(grantedRoles: readonly GrantedRole[], others: readonly GrantedRole[]): Ref[] {
+  return grantedRoles
     .filter(
       ({ role, namespace, rules }) =>
         !rules && !others.some((other) => keyOf(other.role) === keyOf(role) && other.namespace === namespace),
@@ -79,8 +79,8 @@ export function accountChanges(upgrade: Upgrade, inForce: InForce): AccountChang
   const formerAccountOf = formerAccounts(accounts, upgrade);
   return accounts
     .map((account) => {
-      const before = inForce.before.holdingsOf(formerAccountOf(account));
-      const after = inForce.after.holdingsOf(account);
+      const before = inForce.before.rolesGrantedTo(formerAccountOf(account));
+      const after = inForce.after.rolesGrantedTo(account);
       return {
         account,
         before,

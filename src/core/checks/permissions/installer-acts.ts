@@ -77,10 +77,10 @@ export function bookkeepingOf(upgrade: Upgrade): Act[] {
     purpose,
     grants: grantsOn(object, verbs, upgrade, { named: false }),
   });
-  const home = { ...NAMESPACE, name: namespace };
-  const makesHome = isNamespaceAbsent(namespace, upgrade) && !shipped(home, upgrade);
+  const releaseNamespace = { ...NAMESPACE, name: namespace };
+  const makesNamespace = isNamespaceAbsent(namespace, upgrade) && !shipped(releaseNamespace, upgrade);
   return [
-    ...(makesHome ? [act(home, "make the release's namespace", ["create"])] : []),
+    ...(makesNamespace ? [act(releaseNamespace, "make the release's namespace", ["create"])] : []),
     act({ ...SECRET, namespace, name: `pawl.${name}` }, "keep the release's ledger", [
       "get",
       "list",

@@ -55,7 +55,7 @@ const WELL_KNOWN = new Map<string, JsonObject[]>([
 ]);
 
 /** One role, as one binding gives it. */
-export interface Holding {
+export interface GrantedRole {
   role: Ref;
   /** Absent for a ClusterRoleBinding. */
   namespace?: string;
@@ -102,7 +102,7 @@ export class Policy {
     return new Policy(manifests.map(({ object }) => object));
   }
 
-  holdingsOf(account: ServiceAccountRef): Holding[] {
+  rolesGrantedTo(account: ServiceAccountRef): GrantedRole[] {
     const mentions = (this.#mentions ??= groupBy(
       this.bindings.flatMap((binding, position) => subjectsIn(binding).map((subject) => ({ subject, position }))),
       ({ subject }) => subject,
@@ -139,29 +139,29 @@ export class Policy {
   }
 }
 
-export function reaches({ namespace }: Holding, scope: Scope): boolean {
+export function reaches({ namespace }: GrantedRole, scope: Scope): boolean {
   return namespace === undefined || scope === ANYWHERE || scope === namespace;
 }
 
-export function allows(holdings: readonly Holding[], permission: Permission, scope: Scope): boolean {
-  return holdings.some(
-    (holding) => reaches(holding, scope) && holding.rules?.some((rule) => ruleAllows(rule, permission)),
+export function allows(grantedRoles: readonly GrantedRole[], permission: Permission, scope: Scope): boolean {
+  return grantedRoles.some(
+    (granted) => reaches(granted, scope) && granted.rules?.some((rule) => ruleAllows(rule, permission)),
   );
 }
 
-export function withoutNames(holdings: readonly Holding[]): Holding[] {
-  return holdings.map((holding) => ({
-    ...holding,
-    rules: holding.rules?.map((rule) => (rule.resourceNames ? { ...rule, resourceNames: [] } : rule)),
+export function withoutNames(grantedRoles: readonly GrantedRole[]): GrantedRole[] {
+  return grantedRoles.map((granted) => ({
+    ...granted,
+    rules: granted.rules?.map((rule) => (rule.resourceNames ? { ...rule, resourceNames: [] } : rule)),
   }));
 }
 
 /** Like `allows`, but a rule that is limited to some names counts, where the verb can be limited so. */
-export function allowsForSomeName(holdings: readonly Holding[], permission: Permission, scope: Scope): boolean {
+export function allowsForSomeName(grantedRoles: readonly GrantedRole[], permission: Permission, scope: Scope): boolean {
   if ("url" in permission || (permission.verb === "create" && !permission.resource.includes("/"))) {
-    return allows(holdings, permission, scope);
+    return allows(grantedRoles, permission, scope);
   }
-  return allows(withoutNames(holdings), permission, scope);
+  return allows(withoutNames(grantedRoles), permission, scope);
 }
 
 /** A `*` verb as the verbs that it stands for in practice, so that it compares equal to their list. */
@@ -171,8 +171,8 @@ export function withVerbsSpelled(permission: Permission): Permission[] {
 }
 
 /** Each distinct permission, with the role that gives it. */
-export function grantsIn(holdings: readonly Holding[]): (Grant & { role: Ref })[] {
-  const grants = holdings.flatMap(({ role, namespace, rules = [] }) =>
+export function grantsIn(grantedRoles: readonly GrantedRole[]): (Grant & { role: Ref })[] {
+  const grants = grantedRoles.flatMap(({ role, namespace, rules = [] }) =>
     rules
       .flatMap(permissionsOfRule)
       // A RoleBinding gives no URL.

@@ -1,5 +1,5 @@
 import { crdShape } from "../../k8s/crd.js";
-import { CLAIM, isKind, POD } from "../../k8s/kinds.js";
+import { isKind, POD, PVC } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, type Ref, refOf } from "../../k8s/object.js";
 import { describePermission, type Grant, roleRefOf } from "../../k8s/rbac.js";
 import { groupBy } from "../../primitives/group-by.js";
@@ -27,23 +27,21 @@ function onResources(crd: Ref, verbs: readonly string[], purpose: string, { fact
   return [{ object: crd, purpose, grants: verbs.map((verb) => ({ permission: { verb, group, resource } })) }];
 }
 
-/** What keeps an object's claims from going with it. */
+/** What keeps an object's PVCs from going with it. */
 async function sparingClaims(live: KubeObject | undefined, upgrade: Upgrade): Promise<Act[]> {
   const { namespace, uid } = live?.metadata ?? {};
   if (!live || isKind(live, POD)) return [];
-  const grants = grantsOn({ ...CLAIM, namespace, name: "" }, ["list"], upgrade, { named: false });
-  const looking = mayOwnClaims(live)
-    ? [{ object: refOf(live), purpose: "see that no claim goes with it", grants }]
-    : [];
+  const grants = grantsOn({ ...PVC, namespace, name: "" }, ["list"], upgrade, { named: false });
+  const looking = mayOwnClaims(live) ? [{ object: refOf(live), purpose: "see that no PVC goes with it", grants }] : [];
   if (namespace === undefined) return looking;
   const deletesClaims = stringAt(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete";
-  const claims = await listKnown({ ...CLAIM, namespace }, upgrade, { metadataOnly: true });
+  const claims = await listKnown({ ...PVC, namespace }, upgrade, { metadataOnly: true });
   const owned = (claims instanceof ReadError ? [] : claims).filter(({ metadata }) =>
     metadata.ownerReferences?.some((owner) => owner.uid === uid),
   );
   return [
     ...looking,
-    ...(deletesClaims ? [actOn(refOf(live), AMEND, "keep its claims", upgrade)] : []),
+    ...(deletesClaims ? [actOn(refOf(live), AMEND, "keep its PVCs", upgrade)] : []),
     ...owned.map((claim) => actOn(refOf(claim), AMEND, "let it outlive its owner", upgrade)),
   ];
 }

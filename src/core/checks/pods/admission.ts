@@ -22,7 +22,7 @@ import { podOf } from "./pod-of.js";
 import { violationsOf } from "./pod-security.js";
 
 const ENFORCE = "pod-security.kubernetes.io/enforce";
-const LONGEST_MESSAGE = 900;
+const MAX_MESSAGE_LENGTH = 900;
 const SECURITY_REMEDY = `Make the pods meet that level, or lower the Namespace's label ${ENFORCE}.`;
 const QUOTA_REMEDY = "Raise the quota, or lower the pods' requests and limits.";
 const OVER_QUOTA = /exceeded quota/;
@@ -107,7 +107,7 @@ function overQuota(manifest: Manifest, finding: Found, upgrade: Upgrade): Answer
 }
 
 function fromObjection(manifest: Manifest, objection: string, isCounted: boolean, upgrade: Upgrade): Answer {
-  const text = shortened(objection.replace(/^pods "[^"]*" is forbidden: /, ""), LONGEST_MESSAGE);
+  const text = shortened(objection.replace(/^pods "[^"]*" is forbidden: /, ""), MAX_MESSAGE_LENGTH);
   const place = placeOf(manifest, podSpecPath(manifest.object));
   const complaint = COMPLAINTS.find(({ pattern }) => pattern.test(objection));
   if (!complaint) {
@@ -122,7 +122,7 @@ function fromObjection(manifest: Manifest, objection: string, isCounted: boolean
   }
   const awaited = changesAny(complaint.kinds, upgrade);
   if (awaited)
-    return byOwnReading(manifest, `the server can judge them only once ${nameOf(awaited)} is applied`, upgrade);
+    return byOwnReading(manifest, `the server can validate them only once ${nameOf(awaited)} is applied`, upgrade);
   const finding: Found = {
     severity: "error",
     ...place,

@@ -28,7 +28,7 @@ function inputsOf(workload: KubeObject): Input[] {
   const inputs = new Map<string, Input>();
   for (const { ref, keys, neededBy } of requirementsOf(pod)) {
     const index = "volume" in neededBy ? volumes.findIndex(({ name }) => name === neededBy.volume) : -1;
-    // An ephemeral volume's claim is made for each pod.
+    // An ephemeral volume's PVC is made for each pod.
     if (volumes[index]?.ephemeral) continue;
     const path =
       "volume" in neededBy
@@ -73,7 +73,12 @@ async function shortfallOf(
   return former ? undefined : "does not exist, and is not in the release";
 }
 
-async function judge(input: Input, former: Input | undefined, manifest: Manifest, upgrade: Upgrade): Promise<Result[]> {
+async function evaluate(
+  input: Input,
+  former: Input | undefined,
+  manifest: Manifest,
+  upgrade: Upgrade,
+): Promise<Result[]> {
   const { ref, path } = input;
   const shortfall = await shortfallOf(input, former, upgrade);
   if (shortfall === undefined) return [];
@@ -96,7 +101,7 @@ async function judge(input: Input, former: Input | undefined, manifest: Manifest
 }
 
 /** A kubelet tries the pull without a secret that is absent, and public images need none. */
-async function judgePullSecret(name: string, index: number, manifest: Manifest, upgrade: Upgrade): Promise<Result[]> {
+async function checkPullSecret(name: string, index: number, manifest: Manifest, upgrade: Upgrade): Promise<Result[]> {
   const ref = { ...SECRET, namespace: manifest.object.metadata.namespace, name };
   if (shipped(ref, upgrade) || isOrdered(ref, upgrade)) return [];
   const live = await lookUp(ref, upgrade, { metadataOnly: true });
@@ -119,10 +124,10 @@ export async function missingInputsOf(manifest: Manifest, startsPods: boolean, u
   const former = new Map((old ? inputsOf(old) : []).map((input) => [keyOf(input.ref), input]));
   const pullSecrets = startsPods ? objectsAt(podSpecOf(manifest.object), "imagePullSecrets") : [];
   const results = await Promise.all([
-    ...inputsOf(manifest.object).map((input) => judge(input, former.get(keyOf(input.ref)), manifest, upgrade)),
+    ...inputsOf(manifest.object).map((input) => evaluate(input, former.get(keyOf(input.ref)), manifest, upgrade)),
     ...pullSecrets.flatMap((secret, index) => {
       const name = stringAt(secret, "name");
-      return name ? [judgePullSecret(name, index, manifest, upgrade)] : [];
+      return name ? [checkPullSecret(name, index, manifest, upgrade)] : [];
     }),
   ]);
   return results.flat();

@@ -13,7 +13,7 @@ export function podOf(workload: KubeObject): KubeObject {
   );
   const volumes = [
     ...objectsAt(template, "spec", "volumes").filter((volume) => !claims.includes(stringAt(volume, "name"))),
-    // The controller makes these claims, so nothing depends on their being there.
+    // The controller makes these PVCs, so nothing depends on their being there.
     ...claims.map((claim) => ({ name: claim, emptyDir: {} })),
   ];
   return {

@@ -61,8 +61,8 @@ export function peakOf(replicas: number, unavailable: number, size: number, old:
     const staying = Math.min(old.length, Math.max(0, replicas - unavailable - ready));
     return (ready + 1) * size + staying * Math.min(...old, Number.MAX_VALUE);
   };
-  const firstStop = Math.max(0, replicas - unavailable - old.length);
-  return replicas === 0 ? 0 : Math.max(atStep(Math.min(firstStop, replicas - 1)), atStep(replicas - 1));
+  const firstHop = Math.max(0, replicas - unavailable - old.length);
+  return replicas === 0 ? 0 : Math.max(atStep(Math.min(firstHop, replicas - 1)), atStep(replicas - 1));
 }
 
 function keepsOldPods(workload: KubeObject): boolean {

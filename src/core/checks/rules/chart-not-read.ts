@@ -94,8 +94,8 @@ export const chartNotRead: Rule = {
       if (changed.length === 0) continue;
       reported.add(manifest.object);
       const isNew = !upgrade.facts.live.has(keyOf(manifest.object));
-      const news = isNew ? "is new" : `changes in ${listed(changed.map(formatPath))}`;
-      const message = `${news}, and pawl did not read the chart or manifests that it names, so nothing that it installs was checked`;
+      const change = isNew ? "is new" : `changes in ${listed(changed.map(formatPath))}`;
+      const message = `${change}, and pawl did not read the chart or manifests that it names, so nothing that it installs was checked`;
       yield { severity: "warning", ...placeOf(manifest, isNew ? [] : changed[0]), message, remedy: REMEDY };
     }
     for (const manifest of users.size > 0 ? manifests : []) {

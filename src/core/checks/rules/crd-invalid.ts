@@ -5,7 +5,7 @@ import { type FieldPath, isJsonObject, type JsonObject, objectAt, objectsAt, val
 import { hasUnpairedDelimiter } from "../../schema/cel/tokens.js";
 import { placeOf, type Rule } from "../rule.js";
 
-const MOST_FLAWS = 10;
+const MAX_FLAWS = 10;
 const APPROVAL = "api-approved.kubernetes.io";
 const VALIDATIONS = "x-kubernetes-validations";
 
@@ -77,7 +77,7 @@ export const crdInvalid: Rule = {
       if (object.apiVersion !== CRD.apiVersion || object.kind !== CRD.kind) continue;
       const key = keyOf(object);
       if (facts.upToDate.has(key) || facts.dryRuns.get(manifest)?.outcome === "accepted") continue;
-      for (const [path, message] of flawsOf(object, facts.live.get(key)).slice(0, MOST_FLAWS)) {
+      for (const [path, message] of flawsOf(object, facts.live.get(key)).slice(0, MAX_FLAWS)) {
         const remedy = "Correct the CRD.";
         yield {
           severity: "error",

@@ -2,10 +2,10 @@ import { type CrdShape, crdShape } from "../../k8s/crd.js";
 import { CRD, isKind } from "../../k8s/kinds.js";
 import { keyOf, refOf } from "../../k8s/object.js";
 import { counted, listed } from "../../primitives/wording.js";
-import { departuresOf } from "../../release/departures.js";
 import { UnlistableError } from "../../release/existing-objects.js";
 import { type Facts, isOffline } from "../../release/facts.js";
 import type { NotChecked } from "../../release/finding.js";
+import { pruneCandidatesOf } from "../../release/prune-candidates.js";
 import { whyUnlisted } from "../existing/unlisted.js";
 import type { Rule, Upgrade } from "../rule.js";
 
@@ -46,7 +46,7 @@ export const crdRemoved: Rule = {
   summary: "A CRD that the new version no longer has",
   async *check(upgrade) {
     const { release, facts } = upgrade;
-    for (const { entry, live, fate } of departuresOf(release, facts)) {
+    for (const { entry, live, fate } of pruneCandidatesOf(release, facts)) {
       // One that an earlier revision kept has been reported.
       if (!isKind(live, CRD) || entry.kept || fate === "unshare") continue;
       const gaps: NotChecked[] = [];

@@ -1,11 +1,11 @@
 import { asksToBeKept } from "../../k8s/hooks.js";
-import { CLAIM, isKind, STATEFUL_SET, VOLUME } from "../../k8s/kinds.js";
+import { isKind, PVC, STATEFUL_SET, VOLUME } from "../../k8s/kinds.js";
 import { refOf } from "../../k8s/object.js";
-import { departuresOf } from "../../release/departures.js";
 import type { EffectOf } from "../../release/effects/effect.js";
 import { DATA_AT_STAKE, findingOf, namesBeside } from "../../release/effects/findings.js";
 import { type Facts, isOffline } from "../../release/facts.js";
 import { belongsTo } from "../../release/ownership/labels.js";
+import { pruneCandidatesOf } from "../../release/prune-candidates.js";
 import type { Found, Rule, Upgrade } from "../rule.js";
 
 /** Pawl detaches a PVC before it deletes the owner. No other installer does. */
@@ -23,8 +23,8 @@ function underAnotherInstaller({ object, claims }: EffectOf<"detached">, facts: 
 
 /** Pawl keeps the data that leaves a release. Helm deletes it. */
 function* prunedByInstaller({ release, facts }: Upgrade): Iterable<Found> {
-  for (const { live, fate } of departuresOf(release, facts)) {
-    if (fate !== "keep" || !isKind(live, CLAIM, VOLUME) || asksToBeKept(live, "prune")) continue;
+  for (const { live, fate } of pruneCandidatesOf(release, facts)) {
+    if (fate !== "keep" || !isKind(live, PVC, VOLUME) || asksToBeKept(live, "prune")) continue;
     const { prunesData, title } = facts.installers.traits(facts.installers.of(live));
     if (!prunesData) continue;
     yield {

@@ -32,7 +32,7 @@ function findingFor(
   };
 }
 
-async function judge(manifest: Manifest, upgrade: Upgrade): Promise<Found | NotChecked | undefined> {
+async function evaluate(manifest: Manifest, upgrade: Upgrade): Promise<Found | NotChecked | undefined> {
   const workload = manifest.object;
   const old = predecessorOf(workload, upgrade);
   if (!waitsForSuccessor(workload, old ?? workload)) return undefined;
@@ -59,7 +59,7 @@ export const handoverDeadlock: Rule = {
   summary: "A new pod that cannot become ready while the old one runs",
   async *check(upgrade, earlier) {
     const rolled = serversOf(upgrade.release).filter((manifest) => !isRecreated(manifest, earlier));
-    for (const result of await Promise.all(rolled.map((manifest) => judge(manifest, upgrade))))
+    for (const result of await Promise.all(rolled.map((manifest) => evaluate(manifest, upgrade))))
       if (result) yield result;
   },
 };

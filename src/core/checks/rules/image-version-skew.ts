@@ -6,7 +6,7 @@ import type { NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
 import { shipped } from "../neighbours.js";
 import { grantsIn, Policy } from "../permissions/policy.js";
-import { counterpartIn, otherVersionIn } from "../permissions/reference-demands.js";
+import { counterpartIn, otherVersionIn } from "../permissions/reference-requirements.js";
 import { operatorsOf } from "../permissions/resources.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 import {
@@ -41,7 +41,7 @@ function crdStandsStill(manifest: Manifest, { facts }: Upgrade): boolean {
 function allStandsStill(workload: KubeObject, old: KubeObject, upgrade: Upgrade): boolean {
   const { release, facts } = upgrade;
   const grantsOf = (policy: Policy, subject: KubeObject): string[] =>
-    grantsIn(policy.holdingsOf(accountOf(subject)))
+    grantsIn(policy.rolesGrantedTo(accountOf(subject)))
       .map(({ permission, namespace }) => JSON.stringify([permission, namespace]))
       .sort();
   return (
@@ -82,7 +82,7 @@ function unreadIn({ release, facts }: Upgrade): string | undefined {
     .flatMap(({ object }) => facts.unreadable.get(keyOf(object)) ?? [])[0];
 }
 
-function judge(manifest: Manifest, container: Container, upgrade: Upgrade): Found | NotChecked | undefined {
+function evaluate(manifest: Manifest, container: Container, upgrade: Upgrade): Found | NotChecked | undefined {
   const [workload, { image }] = [manifest.object, container];
   const old = predecessorOf(workload, upgrade);
   const former = old && formerImageOf(container, old);
@@ -113,6 +113,6 @@ export const imageVersionSkew: Rule = {
   summary: "An operator's image that jumps several minor versions while its CRDs and permissions stand still",
   check: (upgrade) =>
     operatorsOf(upgrade.release).flatMap((manifest) =>
-      mainContainersIn(manifest.object).flatMap((container) => judge(manifest, container, upgrade) ?? []),
+      mainContainersIn(manifest.object).flatMap((container) => evaluate(manifest, container, upgrade) ?? []),
     ),
 };

@@ -14,11 +14,11 @@ import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 
 const WHAT = "whether the installer may make these changes";
 
-interface Judged extends Act {
+interface ReviewedAct extends Act {
   denied: Grant[];
 }
 
-async function judged(act: Act, caller: Caller): Promise<Judged> {
+async function evaluated(act: Act, caller: Caller): Promise<ReviewedAct> {
   const answers = await Promise.all(act.grants.map((grant) => caller.may(grant)));
   return { ...act, denied: act.grants.filter((_, index) => !answers[index]) };
 }
@@ -28,7 +28,7 @@ function unnamed({ permission, namespace }: Grant): Grant {
 }
 
 async function* findingsFor(
-  { object, manifest, purpose, denied, old }: Judged,
+  { object, manifest, purpose, denied, old }: ReviewedAct,
   caller: Caller,
   upgrade: Upgrade,
 ): AsyncIterable<Found | NotChecked> {
@@ -63,8 +63,8 @@ async function* findingsFor(
 }
 
 /** `check` is often run with an account that only reads, and that says nothing about whoever will install. */
-function onlyReads(acts: readonly Judged[], { facts }: Upgrade): boolean {
-  const mayWrite = ({ grants, denied }: Judged): boolean =>
+function onlyReads(acts: readonly ReviewedAct[], { facts }: Upgrade): boolean {
+  const mayWrite = ({ grants, denied }: ReviewedAct): boolean =>
     grants.some((grant) => WRITE_VERBS.includes(grant.permission.verb) && !denied.includes(grant));
   return (
     !acts.some(mayWrite) &&
@@ -83,7 +83,7 @@ export async function* forbiddenSteps(
   const caller = new Caller(cluster);
   if (await caller.isClusterAdmin()) return;
   const acts = await actsOfSteps(plan, steps, upgrade);
-  for (const act of await Promise.all(acts.map((each) => judged(each, caller))))
+  for (const act of await Promise.all(acts.map((each) => evaluated(each, caller))))
     yield* findingsFor(act, caller, upgrade);
   if (caller.unanswered) yield { what: WHAT, why: caller.unanswered };
 }
@@ -102,7 +102,7 @@ export const installerForbidden: Rule = {
     const caller = new Caller(facts.cluster);
     if (await caller.isClusterAdmin()) return;
     const acts = await Promise.all(
-      [...own, ...(options.installs ? bookkeepingOf(upgrade) : [])].map((act) => judged(act, caller)),
+      [...own, ...(options.installs ? bookkeepingOf(upgrade) : [])].map((act) => evaluated(act, caller)),
     );
     if (!options.installs && onlyReads(acts, upgrade)) {
       yield { what: WHAT, why: "you may make none of them; pass --as to check for whoever installs" };

@@ -1,6 +1,6 @@
 import { keyOf } from "../../k8s/object.js";
-import { departuresOf } from "../../release/departures.js";
 import { DATA_AT_STAKE } from "../../release/effects/findings.js";
+import { pruneCandidatesOf } from "../../release/prune-candidates.js";
 import { placeOf, type Rule } from "../rule.js";
 
 export const objectKept: Rule = {
@@ -10,13 +10,13 @@ export const objectKept: Rule = {
     const reported = new Set(
       earlier.filter(({ rule }) => rule === "crd-removed" || rule === DATA_AT_STAKE).map(({ object }) => keyOf(object)),
     );
-    for (const departure of departuresOf(release, facts)) {
-      if (departure.fate !== "keep" && departure.fate !== "forget") continue;
-      if (reported.has(keyOf(departure.live))) continue;
+    for (const candidate of pruneCandidatesOf(release, facts)) {
+      if (candidate.fate !== "keep" && candidate.fate !== "forget") continue;
+      if (reported.has(keyOf(candidate.live))) continue;
       yield {
         severity: "info",
-        object: departure.entry.ref,
-        message: `left the release and is kept: ${departure.why}`,
+        object: candidate.entry.ref,
+        message: `left the release and is kept: ${candidate.why}`,
         remedy: "Delete it yourself once nothing needs it.",
       };
     }

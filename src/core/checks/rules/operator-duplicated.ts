@@ -41,7 +41,7 @@ function adoptsNothing({ release, facts }: Upgrade): boolean {
 function resourcesOf(workload: KubeObject, upgrade: Upgrade): CustomResource[] {
   if (upgrade.release.manifests.some(({ object }) => isKind(object, CRD))) return liveCrds(upgrade).map(crdShape);
   const rules = policyOf(upgrade)
-    .holdingsOf(accountOf(workload))
+    .rolesGrantedTo(accountOf(workload))
     .flatMap((holding) => holding.rules ?? []);
   const groups = new Set(
     rules
@@ -138,7 +138,7 @@ function cameWithCrd(copy: KubeObject, workload: KubeObject, upgrade: Upgrade): 
   });
 }
 
-async function judge(manifest: Manifest, cluster: ClusterReader, upgrade: Upgrade): Promise<(Found | NotChecked)[]> {
+async function evaluate(manifest: Manifest, cluster: ClusterReader, upgrade: Upgrade): Promise<(Found | NotChecked)[]> {
   const workload = manifest.object;
   const [configured, former] = [configuredNamespaces(workload), formerNamespaces(workload, upgrade)];
   if (former && jsonEqual(commonNamespaces(configured, former), configured)) return [];
@@ -175,7 +175,7 @@ export const operatorDuplicated: Rule = {
     for (const manifest of serversOf(release)) {
       const key = keyOf(manifest.object);
       if (!isRunning(manifest.object) || facts.upToDate.has(key) || facts.unreadable.has(key)) continue;
-      yield* await judge(manifest, facts.cluster, upgrade);
+      yield* await evaluate(manifest, facts.cluster, upgrade);
     }
   },
 };

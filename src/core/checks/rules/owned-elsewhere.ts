@@ -38,7 +38,7 @@ function errors(group: Group, message: string, remedy: Advice | string): Found[]
   return group.map(({ manifest }) => ({ severity: "error", ...placeOf(manifest), message, ...remedyOf(remedy) }));
 }
 
-/** One finding stands for all, since an installer's owning its own objects is no news. */
+/** One finding stands for all, since an installer's owning its own objects is expected. */
 function note(group: Group, remedy: Advice): Found {
   const { manifest, owner } = group.find((each) => isWorkload(each.manifest.object)) ?? group[0];
   const others = group.length > 1 ? `, with ${counted(group.length - 1, "more object")} of the release` : "";
@@ -81,7 +81,7 @@ function ofAnotherRelease(group: Group, { facts, options }: Upgrade): Found[] {
   });
 }
 
-async function* judge(group: Group, current: InstallerRef, upgrade: Upgrade): AsyncIterable<Result> {
+async function* evaluate(group: Group, current: InstallerRef, upgrade: Upgrade): AsyncIterable<Result> {
   const { facts, options } = upgrade;
   const { installer, owner } = group[0];
   if (installer.tool === "pawl") return yield* ofAnotherRelease(group, upgrade);
@@ -121,8 +121,10 @@ async function* contested(manifest: Manifest, live: KubeObject, upgrade: Upgrade
   const { facts, options } = upgrade;
   const conflicts = facts.dryRuns.get(manifest)?.conflicts.filter(({ resolution }) => resolution === "block") ?? [];
   if (conflicts.length === 0) return;
-  const rival = facts.installers.of(withMetadata(live, { labels: { ...live.metadata.labels, [RELEASE_LABEL]: "" } }));
-  const stop = await howToStop(rival, upgrade);
+  const conflicting = facts.installers.of(
+    withMetadata(live, { labels: { ...live.metadata.labels, [RELEASE_LABEL]: "" } }),
+  );
+  const stop = await howToStop(conflicting, upgrade);
   const commands = stop instanceof ReadError ? [] : stop;
   for (const { path, manager } of conflicts) {
     yield {
@@ -180,7 +182,7 @@ export const ownedElsewhere: Rule = {
         : each,
     );
     const groups = [...groupBy(traced, ({ owner }) => owner).values()].sort((a, b) => b.length - a.length);
-    for (const group of groups) yield* judge(group, current ?? (groups[0] ?? group)[0].installer, upgrade);
+    for (const group of groups) yield* evaluate(group, current ?? (groups[0] ?? group)[0].installer, upgrade);
     if (unreadable[0]) yield { what: `who owns ${listed(unreadable.map(({ name }) => name))}`, why: unreadable[0].why };
   },
 };

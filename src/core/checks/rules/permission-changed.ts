@@ -57,7 +57,7 @@ function* findingsFor(change: AccountChange, upgrade: Upgrade): Iterable<Found> 
       object,
       origin: originOf(verb === "gains" ? ordinary[0]?.role : undefined, object),
       message: `${verb} ${items.join("; ")}`,
-      remedy: "Nothing, if the new version means to.",
+      remedy: "No action is needed if the new version is meant to do this.",
     };
   }
 }

@@ -3,13 +3,13 @@ import { groupBy } from "../../primitives/group-by.js";
 import type { NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
 import { NO_CLUSTER } from "../neighbours.js";
-import { type Demand, isMet } from "../permissions/demand.js";
-import { findingsOn, gapsOn } from "../permissions/demand-findings.js";
-import { imageDemands, NOTHING_READ } from "../permissions/image-demands.js";
+import { imageRequirements, NOTHING_READ } from "../permissions/image-requirements.js";
 import { type InForce, permissionsInForce, touchesPermissions } from "../permissions/in-force.js";
-import { crdDemands, electionDemands } from "../permissions/manifest-demands.js";
+import { crdRequirements, electionRequirements } from "../permissions/manifest-requirements.js";
 import { ANYWHERE, CLUSTER_WIDE, Policy, reaches } from "../permissions/policy.js";
-import { counterpartIn, referenceDemands } from "../permissions/reference-demands.js";
+import { counterpartIn, referenceRequirements } from "../permissions/reference-requirements.js";
+import { isMet, type RequiredPermission } from "../permissions/requirement.js";
+import { findingsOn, gapsOn } from "../permissions/requirement-findings.js";
 import { operatorsOf } from "../permissions/resources.js";
 import type { Rule, Upgrade } from "../rule.js";
 import { accountOf, mainContainersIn, predecessorOf, replacesPods, serversOf } from "../workloads.js";
@@ -19,18 +19,18 @@ function runsNewCode(workload: KubeObject, image: string, upgrade: Upgrade): boo
   return !old || !mainContainersIn(old).some((container) => container.image === image);
 }
 
-/** The demands that come from evidence about the code, and what that evidence leaves open. */
+/** The requirements that come from evidence about the code, and what that evidence leaves open. */
 async function* evidenceOn(
   { object }: Manifest,
   { isOperator, isOperand }: { isOperator: boolean; isOperand: boolean },
   upgrade: Upgrade,
-): AsyncIterable<Demand | NotChecked> {
+): AsyncIterable<RequiredPermission | NotChecked> {
   const reference = upgrade.evidence?.reference;
   const counterpart = reference && counterpartIn(reference, object);
-  const { demands, undecided, unread } = isOperand ? NOTHING_READ : await imageDemands(object, upgrade);
-  yield* [...demands, ...undecided];
+  const { requirements, undecided, unread } = isOperand ? NOTHING_READ : await imageRequirements(object, upgrade);
+  yield* [...requirements, ...undecided];
   if (counterpart) {
-    yield* referenceDemands(object, counterpart, reference, upgrade);
+    yield* referenceRequirements(object, counterpart, reference, upgrade);
   } else if (reference) {
     yield { what: `${nameOf(object)} against the reference`, why: "no one workload there has its name or its image" };
   } else if (isOperator) {
@@ -40,7 +40,7 @@ async function* evidenceOn(
   }
 }
 
-async function* allDemands(upgrade: Upgrade, own: Policy): AsyncIterable<Demand | NotChecked> {
+async function* allRequirements(upgrade: Upgrade, own: Policy): AsyncIterable<RequiredPermission | NotChecked> {
   const { release, facts } = upgrade;
   const objects = release.manifests.map(({ object }) => object);
   const operators = operatorsOf(release);
@@ -48,36 +48,47 @@ async function* allDemands(upgrade: Upgrade, own: Policy): AsyncIterable<Demand 
   for (const server of serversOf(release)) {
     const isOperator = operators.includes(server);
     // Reading an image means fetching all its layers, which a database beside the operator is not worth.
-    const isOperand = operators.length > 0 && !isOperator && own.holdingsOf(accountOf(server.object)).length === 0;
+    const isOperand = operators.length > 0 && !isOperator && own.rolesGrantedTo(accountOf(server.object)).length === 0;
     yield* evidenceOn(server, { isOperator, isOperand }, upgrade);
     if (touched || (!facts.upToDate.has(keyOf(server.object)) && replacesPods(server, facts)))
-      yield* electionDemands(server);
+      yield* electionRequirements(server);
   }
-  if (objects.some((object) => !facts.upToDate.has(keyOf(object))) || touched) yield* crdDemands(upgrade);
+  if (objects.some((object) => !facts.upToDate.has(keyOf(object))) || touched) yield* crdRequirements(upgrade);
 }
 
-/** Why it cannot be told whether an unmet demand is met in some other way. */
-function doubtAbout(
-  { workload, scope, unknown: undecided }: Demand,
+/** Why it cannot be told whether an unmet requirement is met in some other way. */
+function uncertaintyAbout(
+  { workload, scope, unknown: undecided }: RequiredPermission,
   { before, after, unread }: InForce,
   { facts }: Upgrade,
 ): string | undefined {
   if (undecided !== undefined) return undecided;
-  const holdings = after.holdingsOf(accountOf(workload));
-  const unknown = holdings.find((holding) => !holding.rules && reaches(holding, scope));
+  const grantedRoles = after.rolesGrantedTo(accountOf(workload));
+  const unknown = grantedRoles.find((granted) => !granted.rules && reaches(granted, scope));
   if (unknown) return `it is bound to ${nameOf(unknown.role)}, whose rules are not known`;
-  const isBoundElsewhere = holdings.length === 0 && before.holdingsOf(accountOf(workload)).length === 0;
+  const isBoundElsewhere = grantedRoles.length === 0 && before.rolesGrantedTo(accountOf(workload)).length === 0;
   if (!isBoundElsewhere) return undefined;
   return facts.cluster ? unread : `the release binds no role to it, and ${NO_CLUSTER}`;
 }
 
 /** Where bindings are out of sight, the server may still say that the account holds it by one of them. */
-async function isGrantedUnseen(demand: Demand, inForce: InForce, { facts }: Upgrade): Promise<boolean> {
-  const account = accountOf(demand.workload);
-  if (inForce.unread === undefined || isMet(demand, inForce.before.holdingsOf(account))) return false;
+async function isGrantedUnseen(
+  requirement: RequiredPermission,
+  inForce: InForce,
+  { facts }: Upgrade,
+): Promise<boolean> {
+  const account = accountOf(requirement.workload);
+  if (inForce.unread === undefined || isMet(requirement, inForce.before.rolesGrantedTo(account))) return false;
   const namespace =
-    demand.scope === CLUSTER_WIDE ? undefined : demand.scope === ANYWHERE ? account.namespace : demand.scope;
-  for (const permission of [demand.permission, ...(demand.granting ? [demand.granting.exemption] : [])]) {
+    requirement.scope === CLUSTER_WIDE
+      ? undefined
+      : requirement.scope === ANYWHERE
+        ? account.namespace
+        : requirement.scope;
+  for (const permission of [
+    requirement.permission,
+    ...(requirement.granting ? [requirement.granting.exemption] : []),
+  ]) {
     if ((await facts.cluster?.accountMay(account, { permission, namespace })) === true) return true;
   }
   return false;
@@ -88,27 +99,29 @@ export const permissionMissing: Rule = {
   summary: "A permission that the new operator needs and that its ServiceAccount will not have",
   async *check(upgrade) {
     const own = Policy.of(upgrade.release);
-    const open: Demand[] = [];
-    for await (const item of allDemands(upgrade, own)) {
+    const open: RequiredPermission[] = [];
+    for await (const item of allRequirements(upgrade, own)) {
       if ("what" in item) yield item;
-      else if (!isMet(item, own.holdingsOf(accountOf(item.workload)))) open.push(item);
+      else if (!isMet(item, own.rolesGrantedTo(accountOf(item.workload)))) open.push(item);
     }
     // The cluster is asked only about what the release does not grant itself.
     if (open.length === 0) return;
     const namespaces = open.map(({ scope }) => scope).filter((scope) => scope !== ANYWHERE && scope !== CLUSTER_WIDE);
     const inForce = await permissionsInForce(upgrade, namespaces);
-    const unmet = open.filter((demand) => !isMet(demand, inForce.after.holdingsOf(accountOf(demand.workload))));
-    const unseen = await Promise.all(unmet.map((demand) => isGrantedUnseen(demand, inForce, upgrade)));
-    const byDoubt = groupBy(
-      unmet.filter((_, index) => !unseen[index]),
-      (demand) => doubtAbout(demand, inForce, upgrade),
+    const unmet = open.filter(
+      (requirement) => !isMet(requirement, inForce.after.rolesGrantedTo(accountOf(requirement.workload))),
     );
-    for (const [why, demands] of byDoubt) {
+    const unseen = await Promise.all(unmet.map((requirement) => isGrantedUnseen(requirement, inForce, upgrade)));
+    const byUncertainty = groupBy(
+      unmet.filter((_, index) => !unseen[index]),
+      (requirement) => uncertaintyAbout(requirement, inForce, upgrade),
+    );
+    for (const [why, requirements] of byUncertainty) {
       if (why !== undefined) {
-        yield* gapsOn(demands, why);
+        yield* gapsOn(requirements, why);
         continue;
       }
-      yield* findingsOn(demands, upgrade);
+      yield* findingsOn(requirements, upgrade);
       if (inForce.unread)
         yield { what: "grants to the release's accounts from outside the release", why: inForce.unread };
     }

@@ -53,9 +53,9 @@ export const resourceInvalid: Rule = {
     for (const manifest of release.manifests) {
       const crd = crds.get(groupKindOf(manifest.object));
       if (!crd) continue;
-      // Under a CRD that stays as it is, the server has judged the object, now or when it was applied.
-      const isJudged = !isOffline(facts) || facts.upToDate.has(keyOf(manifest.object));
-      if (!isJudged || !facts.upToDate.has(crd.key)) yield* faultsOf(manifest, crd.shape, facts);
+      // Under a CRD that stays as it is, the server has validated the object, now or when it was applied.
+      const isChecked = !isOffline(facts) || facts.upToDate.has(keyOf(manifest.object));
+      if (!isChecked || !facts.upToDate.has(crd.key)) yield* faultsOf(manifest, crd.shape, facts);
     }
   },
 };

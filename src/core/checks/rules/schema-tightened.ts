@@ -4,7 +4,7 @@ import { serves, treatsAlike, versionNamed } from "../crd-changes.js";
 import { surveysOf } from "../existing/survey.js";
 import { placeOf, type Rule } from "../rule.js";
 
-const MOST_SHOWN = 5;
+const MAX_SHOWN = 5;
 
 export const schemaTightened: Rule = {
   name: "schema-tightened",
@@ -23,7 +23,7 @@ export const schemaTightened: Rule = {
         yield {
           severity: "info",
           ...placeOf(manifest, ["spec", "versions", index]),
-          message: `${name} is tighter in ${counted(changes.length, "way")} (${seen}): ${listed(changes, MOST_SHOWN)}`,
+          message: `${name} is tighter in ${counted(changes.length, "way")} (${seen}): ${listed(changes, MAX_SHOWN)}`,
           remedy: "Look over manifests that are not applied yet, and backups that you may restore.",
         };
       }

@@ -10,7 +10,7 @@ import { belongsTo } from "../../release/ownership/labels.js";
 import type { Manifest } from "../../release/release.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 
-const LONGEST_MESSAGE = 500;
+const MAX_MESSAGE_LENGTH = 500;
 /** The authorizer's words, as against those of admission, which also answers 403. */
 const ABOUT_THE_CALLER =
   /User ".*" cannot \w+ resource|attempting to grant RBAC permissions|to use the aggregationRule/;
@@ -38,7 +38,7 @@ function findingsFor(manifest: Manifest, { message, causes }: Refusal): Found[] 
     severity: "error",
     ...placeOf(manifest, resolveValidationPath(manifest.object, complaint.field)),
     ...(complaint.field ? { path: complaint.field } : {}),
-    message: `the server refuses it: ${shortened(withoutCredentialsOf(manifest.object, complaint.message), LONGEST_MESSAGE)}`,
+    message: `the server refuses it: ${shortened(withoutCredentialsOf(manifest.object, complaint.message), MAX_MESSAGE_LENGTH)}`,
     remedy,
   }));
 }
@@ -67,7 +67,7 @@ function unexplained(manifest: Manifest, dryRun: Refused, { facts, options }: Up
 }
 
 /** Whoever checks need not be who installs. */
-function whyUnjudged(dryRun: DryRun | undefined, { options }: Upgrade): string | undefined {
+function whyUnchecked(dryRun: DryRun | undefined, { options }: Upgrade): string | undefined {
   if (dryRun?.outcome === "deferred") return dryRun.why;
   const refusal = dryRun?.outcome === "refused" ? dryRun.refusal : undefined;
   const isForbidden = refusal?.status === 403 && ABOUT_THE_CALLER.test(refusal.message);
@@ -79,7 +79,7 @@ function* gapsIn(upgrade: Upgrade): Iterable<NotChecked> {
   if (isOffline(facts) && release.manifests.some(({ object }) => !facts.upToDate.has(keyOf(object)))) {
     yield { what: "the server's own validation and admission", why: "there is no cluster to ask" };
   }
-  for (const [why, group] of groupBy(release.manifests, (each) => whyUnjudged(facts.dryRuns.get(each), upgrade))) {
+  for (const [why, group] of groupBy(release.manifests, (each) => whyUnchecked(facts.dryRuns.get(each), upgrade))) {
     if (why === undefined) continue;
     const count = group.length > 3 ? `${counted(group.length, "object")}: ` : "";
     yield { what: `the server's dry run of ${count}${listed(group.map(({ object }) => nameOf(object)))}`, why };
@@ -96,7 +96,7 @@ export const serverRefused: Rule = {
     );
     for (const manifest of upgrade.release.manifests) {
       const dryRun = upgrade.facts.dryRuns.get(manifest);
-      if (dryRun?.outcome !== "refused" || whyUnjudged(dryRun, upgrade)) continue;
+      if (dryRun?.outcome !== "refused" || whyUnchecked(dryRun, upgrade)) continue;
       const known = errors.get(keyOf(manifest.object));
       const remaining = known && refusalAfterRepair(manifest, dryRun, known);
       if (!known) yield* unexplained(manifest, dryRun, upgrade);

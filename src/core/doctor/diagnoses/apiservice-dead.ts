@@ -3,22 +3,22 @@ import { API_SERVICE } from "../../k8s/kinds.js";
 import { fullNameOf, type KubeObject } from "../../k8s/object.js";
 import { stringAt } from "../../primitives/json.js";
 import { backendsOf } from "../../release/backends.js";
-import type { Diagnosis, Trouble } from "../diagnosis.js";
-import { BRIEF, type Inquiry } from "../inquiry.js";
+import { BRIEF, type DoctorContext } from "../context.js";
+import type { Diagnosis, Problem } from "../diagnosis.js";
 import { terminatingNamespaces } from "../namespaces.js";
 import { stateOf } from "../outage.js";
 
-async function troubleOf(inquiry: Inquiry, apiService: KubeObject): Promise<Trouble[]> {
+async function problemOf(context: DoctorContext, apiService: KubeObject): Promise<Problem[]> {
   const available = conditionOf(apiService, "Available");
   const backend = backendsOf(apiService)[0]?.backend;
-  if (!backend || !available || !inquiry.isOverdue(apiService, available.lastTransitionTime, BRIEF)) return [];
-  const state = await stateOf(inquiry, backend);
+  if (!backend || !available || !context.isOverdue(apiService, available.lastTransitionTime, BRIEF)) return [];
+  const state = await stateOf(context, backend);
   if (state === "starting") {
-    inquiry.leaveOpen(fullNameOf(apiService), "its server is starting");
+    context.leaveOpen(fullNameOf(apiService), "its server is starting");
     return [];
   }
   const outage = typeof state === "object" ? state : undefined;
-  const trouble: Trouble = {
+  const problem: Problem = {
     rule: "apiservice-dead",
     severity: "error",
     object: apiService,
@@ -27,21 +27,21 @@ async function troubleOf(inquiry: Inquiry, apiService: KubeObject): Promise<Trou
     remedy: [
       ...(outage?.remedy ?? [
         "See that the API server can reach its Service, and trusts its certificate:",
-        inquiry.commands.kubectl(backend.namespace, "describe", `service/${backend.name}`),
+        context.commands.kubectl(backend.namespace, "describe", `service/${backend.name}`),
       ]),
       "If its server was removed for good, remove this too:",
-      inquiry.commands.on("delete", apiService),
+      context.commands.on("delete", apiService),
     ],
   };
-  return [trouble];
+  return [problem];
 }
 
-export const apiServiceDead: Diagnosis = async (inquiry) => {
+export const apiServiceDead: Diagnosis = async (context) => {
   // Any of them holds up a namespace that is being deleted.
-  const concernsAll = inquiry.namespace === undefined || (await terminatingNamespaces(inquiry)).length > 0;
+  const concernsAll = context.namespace === undefined || (await terminatingNamespaces(context)).length > 0;
   const keep = (apiService: KubeObject): boolean =>
     !conditionOf(apiService, "Available", "True") &&
-    (concernsAll || stringAt(apiService, "spec", "service", "namespace") === inquiry.namespace);
-  const dead = (await inquiry.list(API_SERVICE, { namespace: undefined, keep })) ?? [];
-  return (await Promise.all(dead.map((apiService) => troubleOf(inquiry, apiService)))).flat();
+    (concernsAll || stringAt(apiService, "spec", "service", "namespace") === context.namespace);
+  const dead = (await context.list(API_SERVICE, { namespace: undefined, keep })) ?? [];
+  return (await Promise.all(dead.map((apiService) => problemOf(context, apiService)))).flat();
 };

@@ -1,14 +1,14 @@
 import { keyOf } from "../../k8s/object.js";
-import type { Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, Problem } from "../diagnosis.js";
 import { exitText, logCommand, whyItEnded } from "../last-run.js";
 import { workloadOf } from "../pods.js";
 import { restartingIn } from "../restarts.js";
 import { wayBack } from "../way-back.js";
 
-export const crashLoop: Diagnosis = async (inquiry, earlier) => {
-  const crashing = (await restartingIn(inquiry)).filter(({ isMemoryKill }) => !isMemoryKill);
+export const crashLoop: Diagnosis = async (context, earlier) => {
+  const crashing = (await restartingIn(context)).filter(({ isMemoryKill }) => !isMemoryKill);
   return Promise.all(
-    crashing.map(async ({ run, severity, evidence }): Promise<Trouble> => {
+    crashing.map(async ({ run, severity, evidence }): Promise<Problem> => {
       const workload = workloadOf(run.pod);
       const isRefused = earlier.some(
         ({ rule, object }) => rule === "permission-missing" && keyOf(object) === keyOf(workload),
@@ -18,11 +18,11 @@ export const crashLoop: Diagnosis = async (inquiry, earlier) => {
         severity,
         object: workload,
         cause: `container ${run.name} keeps ending: it last ${exitText(run)}`,
-        evidence: [evidence, ...(await whyItEnded(inquiry, run))],
+        evidence: [evidence, ...(await whyItEnded(context, run))],
         remedy: [
-          `${isRefused ? "Mend the missing permission first. " : ""}The ended run's log says why:`,
-          logCommand(inquiry, run),
-          ...(await wayBack(inquiry, workload)),
+          `${isRefused ? "Fix the missing permission first. " : ""}The ended run's log says why:`,
+          logCommand(context, run),
+          ...(await wayBack(context, workload)),
         ],
       };
     }),

@@ -3,8 +3,8 @@ import { type KubeObject, keyOf, nameOf, type Ref, refOf } from "../../k8s/objec
 import { CSV } from "../../k8s/olm.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
-import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
-import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
+import { BRIEF, type DoctorContext, LONG } from "../context.js";
+import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { beside, olmObjects, statusText } from "../olm.js";
 import { GROUP_REASONS, OPERATOR_GROUP_RULE } from "./operatorgroup-invalid.js";
 
@@ -30,7 +30,7 @@ function unmetOf(csv: KubeObject): string[] {
     .map((need) => `${stringAt(need, "kind")} ${stringAt(need, "name")} is ${stringAt(need, "status")}`);
 }
 
-function adviceFor({ commands }: Inquiry, csv: KubeObject, causes: readonly Trouble[]): RemedyLine[] {
+function adviceFor({ commands }: DoctorContext, csv: KubeObject, causes: readonly Problem[]): RemedyLine[] {
   const [reason, deployments] = [statusText(csv, "reason"), deploymentsOf(csv)];
   const messages = [csv.status, ...objectsAt(csv, "status", "conditions").slice(-3)].map(
     (each) => stringAt(each, "message") ?? "",
@@ -44,7 +44,7 @@ function adviceFor({ commands }: Inquiry, csv: KubeObject, causes: readonly Trou
   }
   if (causes.length > 0) {
     const named = listed(causes.map(({ rule, object }) => `${rule} in ${nameOf(object)}`));
-    return [`Mend ${named}, as its own finding says. OLM then goes on by itself:`, commands.on("get", csv, "--watch")];
+    return [`Fix ${named}, as its own finding says. OLM then goes on by itself:`, commands.on("get", csv, "--watch")];
   }
   if (reason.startsWith("Requirements"))
     return ["Install what it lacks, and OLM goes on. Its status lists each requirement:", commands.on("describe", csv)];
@@ -67,26 +67,26 @@ function adviceFor({ commands }: Inquiry, csv: KubeObject, causes: readonly Trou
   ];
 }
 
-function troubleOf(
-  inquiry: Inquiry,
+function problemOf(
+  context: DoctorContext,
   csv: KubeObject,
   neighbours: readonly KubeObject[],
-  earlier: readonly Trouble[],
-): Trouble[] {
+  earlier: readonly Problem[],
+): Problem[] {
   const [phase, reason] = [statusText(csv, "phase"), statusText(csv, "reason")];
   const replaces = (newer: KubeObject, older: KubeObject): boolean =>
     stringAt(newer, "spec", "replaces") === older.metadata.name;
-  const isGroups = ({ rule, object }: Trouble): boolean =>
+  const isGroups = ({ rule, object }: Problem): boolean =>
     rule === OPERATOR_GROUP_RULE && refOf(object).name === csv.metadata.namespace;
   if (phase === "Succeeded" || (GROUP_REASONS.has(reason) && earlier.some(isGroups))) return [];
   // Its successor's finding covers it.
   if (neighbours.some((other) => replaces(other, csv) && statusText(other, "phase") !== "Succeeded")) return [];
   const own = new Set(deploymentsOf(csv).map(keyOf));
   const causes = earlier.filter(
-    (trouble) => trouble.severity === "error" && (own.has(keyOf(trouble.object)) || isGroups(trouble)),
+    (problem) => problem.severity === "error" && (own.has(keyOf(problem.object)) || isGroups(problem)),
   );
-  const patiences = phase === "Failed" ? 0 : causes.length > 0 ? BRIEF : LONG;
-  if (!inquiry.isOverdue(csv, unsettledSince(csv), patiences)) return [];
+  const multiples = phase === "Failed" ? 0 : causes.length > 0 ? BRIEF : LONG;
+  if (!context.isOverdue(csv, unsettledSince(csv), multiples)) return [];
   const older = neighbours.find((other) => replaces(csv, other));
   const isLeftOver = phase === "Replacing" && neighbours.some((other) => replaces(other, csv));
   return [
@@ -103,13 +103,13 @@ function troubleOf(
         ...causes.map(({ object, cause }) => `${nameOf(object)}: ${cause}`),
       ],
       remedy: isLeftOver
-        ? ["Its successor has succeeded, so it may go:", inquiry.commands.on("delete", csv)]
-        : adviceFor(inquiry, csv, causes),
+        ? ["Its successor has succeeded, so it may go:", context.commands.on("delete", csv)]
+        : adviceFor(context, csv, causes),
     },
   ];
 }
 
-export const csvStuck: Diagnosis = async (inquiry, earlier) => {
-  const csvs = (await olmObjects(inquiry, CSV)) ?? [];
-  return csvs.flatMap((csv) => troubleOf(inquiry, csv, beside(csv, csvs), earlier));
+export const csvStuck: Diagnosis = async (context, earlier) => {
+  const csvs = (await olmObjects(context, CSV)) ?? [];
+  return csvs.flatMap((csv) => problemOf(context, csv, beside(csv, csvs), earlier));
 };

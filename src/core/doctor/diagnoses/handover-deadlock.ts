@@ -11,9 +11,9 @@ import {
 import { conditionOf } from "../../k8s/conditions.js";
 import { DEPLOYMENT, isKind, REPLICA_SET } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf } from "../../k8s/object.js";
-import type { Diagnosis, Trouble } from "../diagnosis.js";
+import { BRIEF, type DoctorContext, LONG } from "../context.js";
+import type { Diagnosis, Problem } from "../diagnosis.js";
 import { spanText } from "../durations.js";
-import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
 import { locksIn } from "../locks.js";
 import { byWorkload, controllerOf, isCurrent, isRunning, runsOf, workloadOf } from "../pods.js";
 
@@ -21,36 +21,36 @@ const RULE = "handover-deadlock";
 
 type Pods = [KubeObject, ...KubeObject[]];
 
-async function waitInLogOf(inquiry: Inquiry, pod: KubeObject): Promise<string | undefined> {
+async function waitInLogOf(context: DoctorContext, pod: KubeObject): Promise<string | undefined> {
   const running = runsOf(pod).filter(isRunning);
-  const logs = await Promise.all(running.map(({ name }) => inquiry.log(pod, name)));
+  const logs = await Promise.all(running.map(({ name }) => context.log(pod, name)));
   return logs.some((log) => log?.candidacy) ? `the log of ${nameOf(pod)} shows it waiting to be leader` : undefined;
 }
 
 /** Most healthy operators hold a Lease while their successor starts, however slowly, so that needs more time to tell. */
-function isBeyondDoubt(inquiry: Inquiry, { newPod, oldPod, lock }: WaitCycle, isWaitLogged: boolean): boolean {
+function isCertain(context: DoctorContext, { newPod, oldPod, lock }: WaitCycle, isWaitLogged: boolean): boolean {
   if (!lock || isHeldForLife(lock, oldPod)) return true;
   const since = new Date(unreadySince(newPod) ?? 0).toISOString();
-  return inquiry.isOverdue(newPod, since, isWaitLogged ? BRIEF / 2 : LONG, allowanceOf(newPod));
+  return context.isOverdue(newPod, since, isWaitLogged ? BRIEF / 2 : LONG, allowanceOf(newPod));
 }
 
-async function inRollout(inquiry: Inquiry, pods: Pods): Promise<Trouble | undefined> {
+async function inRollout(context: DoctorContext, pods: Pods): Promise<Problem | undefined> {
   const ref = workloadOf(pods[0]);
   const sets = new Set(pods.filter(isCurrent).map((pod) => controllerOf(pod)?.uid));
   if (!isKind(ref, DEPLOYMENT) || sets.size < 2 || pods.filter(isCurrent).every(isReady)) return undefined;
   const { namespace } = ref;
   const [deployment, replicaSets = [], locks] = await Promise.all([
-    inquiry.cluster.get(ref).then((answer) => inquiry.heard("Deployment objects", answer)),
-    inquiry.once(`sets in ${namespace}`, () => inquiry.list(REPLICA_SET, { namespace, metadataOnly: true })),
-    locksIn(inquiry, namespace),
+    context.cluster.get(ref).then((answer) => context.received("Deployment objects", answer)),
+    context.once(`sets in ${namespace}`, () => context.list(REPLICA_SET, { namespace, metadataOnly: true })),
+    locksIn(context, namespace),
   ]);
   if (!deployment) return undefined;
   const generations = generationsOf(deployment, replicaSets, pods);
-  const cycle = waitCycleIn({ ...generations, locks, now: inquiry.now });
+  const cycle = waitCycleIn({ ...generations, locks, now: context.now });
   if (!cycle) return undefined;
   const { newPod, oldPod, lock, cause } = cycle;
-  const logged = lock && (await waitInLogOf(inquiry, newPod));
-  if (!isBeyondDoubt(inquiry, cycle, logged !== undefined)) return undefined;
+  const logged = lock && (await waitInLogOf(context, newPod));
+  if (!isCertain(context, cycle, logged !== undefined)) return undefined;
   const oldSets = generations.oldSets.filter((set) => sets.has(set.metadata.uid));
   return {
     rule: RULE,
@@ -58,13 +58,13 @@ async function inRollout(inquiry: Inquiry, pods: Pods): Promise<Trouble | undefi
     object: deployment,
     cause: `the old pod stays until the new one is ready, but the new one cannot be: ${cause}`,
     evidence: [
-      `${nameOf(newPod)} has waited for ${spanText(inquiry.since(newPod.metadata.creationTimestamp))} and has never restarted`,
+      `${nameOf(newPod)} has waited for ${spanText(context.since(newPod.metadata.creationTimestamp))} and has never restarted`,
       lock ? `${nameOf(lock)} is held by ${nameOf(oldPod)}` : conditionOf(newPod, "PodScheduled")?.message,
       logged,
     ],
     remedy: [
       "Stop the old version. Nothing serves until the new pod is ready, a webhook in that pod included:",
-      ...oldSets.map((set) => inquiry.commands.on("scale", set, "--replicas=0")),
+      ...oldSets.map((set) => context.commands.on("scale", set, "--replicas=0")),
       ...(lock
         ? [
             "Leave the lock alone, or two leaders run at once. If only the old pod is deleted, its replacement may win again.",
@@ -76,14 +76,14 @@ async function inRollout(inquiry: Inquiry, pods: Pods): Promise<Trouble | undefi
 }
 
 /** An evicted pod stays in the API, and so does the lock that it owns. Its successor may even be ready. */
-async function behindEndedHolder(inquiry: Inquiry, pods: Pods): Promise<Trouble | undefined> {
+async function behindEndedHolder(context: DoctorContext, pods: Pods): Promise<Problem | undefined> {
   const [ended, successor] = [pods.filter((pod) => !isAlive(pod)), pods.find(isCurrent)];
   if (!successor || ended.length === 0) return undefined;
-  const locks = await locksIn(inquiry, successor.metadata.namespace);
+  const locks = await locksIn(context, successor.metadata.namespace);
   const [held] = ended.flatMap((holder) =>
     locks.filter((lock) => isHeldForLife(lock, holder)).map((lock) => ({ holder, lock })),
   );
-  if (!held || !inquiry.isOverdue(successor, successor.metadata.creationTimestamp, BRIEF)) return undefined;
+  if (!held || !context.isOverdue(successor, successor.metadata.creationTimestamp, BRIEF)) return undefined;
   return {
     rule: RULE,
     severity: "error",
@@ -91,15 +91,15 @@ async function behindEndedHolder(inquiry: Inquiry, pods: Pods): Promise<Trouble 
     cause: `${nameOf(successor)} cannot lead, since ${nameOf(held.holder)} has ended and still holds the lock ${nameOf(held.lock)} for life`,
     evidence: [
       `${nameOf(held.holder)} is ${phaseOf(held.holder)}, and is the lock's only owner`,
-      await waitInLogOf(inquiry, successor),
+      await waitInLogOf(context, successor),
     ],
-    remedy: ["Delete the ended pod, and the lock goes with it:", inquiry.commands.on("delete", held.holder)],
+    remedy: ["Delete the ended pod, and the lock goes with it:", context.commands.on("delete", held.holder)],
   };
 }
 
-export const handoverDeadlock: Diagnosis = async (inquiry) => {
-  const troubles = byWorkload(await inquiry.pods()).map(
-    async (pods) => (await behindEndedHolder(inquiry, pods)) ?? (await inRollout(inquiry, pods)) ?? [],
+export const handoverDeadlock: Diagnosis = async (context) => {
+  const problems = byWorkload(await context.pods()).map(
+    async (pods) => (await behindEndedHolder(context, pods)) ?? (await inRollout(context, pods)) ?? [],
   );
-  return (await Promise.all(troubles)).flat();
+  return (await Promise.all(problems)).flat();
 };

@@ -3,7 +3,7 @@ import { keyOf } from "../../k8s/object.js";
 import { containersOf } from "../../k8s/workload.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { stringAt } from "../../primitives/json.js";
-import type { Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, Problem } from "../diagnosis.js";
 import { type ContainerRun, isCurrent, podsText, runsOf, workloadOf } from "../pods.js";
 import { wayBack } from "../way-back.js";
 
@@ -18,16 +18,16 @@ function imageOf({ pod, name }: ContainerRun): string {
   return stringAt(container, "image") ?? "";
 }
 
-export const imageUnavailable: Diagnosis = async (inquiry) => {
-  const runs = (await inquiry.pods())
+export const imageUnavailable: Diagnosis = async (context) => {
+  const runs = (await context.pods())
     .filter(isCurrent)
     .flatMap(runsOf)
     .filter((run) => UNPULLABLE.has(reasonOf(run)));
   const groups = groupBy(runs, (run) => `${keyOf(workloadOf(run.pod))} ${imageOf(run)}`);
   return Promise.all(
-    [...groups.values()].map(async ([run, ...others]): Promise<Trouble> => {
+    [...groups.values()].map(async ([run, ...others]): Promise<Problem> => {
       const workload = workloadOf(run.pod);
-      const failure = eventsAbout(run.pod, await inquiry.warnings()).find(({ message }) =>
+      const failure = eventsAbout(run.pod, await context.warnings()).find(({ message }) =>
         message.includes(imageOf(run)),
       );
       const otherPods = new Set(others.map(({ pod }) => pod).filter((pod) => pod !== run.pod));
@@ -42,8 +42,8 @@ export const imageUnavailable: Diagnosis = async (inquiry) => {
         ],
         remedy: [
           "Correct the image's name, or give the pod a pull secret for its registry:",
-          inquiry.commands.on("edit", workload),
-          ...(await wayBack(inquiry, workload)),
+          context.commands.on("edit", workload),
+          ...(await wayBack(context, workload)),
         ],
       };
     }),

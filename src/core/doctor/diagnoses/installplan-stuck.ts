@@ -3,8 +3,8 @@ import { type KubeObject, nameOf } from "../../k8s/object.js";
 import { INSTALL_PLAN, SUBSCRIPTION } from "../../k8s/olm.js";
 import { objectsAt, stringAt, stringsAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
-import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
-import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
+import { BRIEF, type DoctorContext, LONG } from "../context.js";
+import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { beside, olmObjects, planNameOf, reinstallAdvice, statusText } from "../olm.js";
 import { ungroupedNamespaces } from "./operatorgroup-invalid.js";
 
@@ -19,7 +19,7 @@ function complaintsOf(plan: KubeObject): string[] {
   return [installed ? explain(installed) : statusText(plan, "message"), ...lookups].filter(Boolean);
 }
 
-function firstStep({ commands }: Inquiry, plan: KubeObject, complaint: string): RemedyLine[] {
+function firstStep({ commands }: DoctorContext, plan: KubeObject, complaint: string): RemedyLine[] {
   if (/risk of data loss|stored version/i.test(complaint)) {
     return [
       "The new CRD drops a stored version. First upgrade to a release that serves both, rewrite every object, " +
@@ -36,16 +36,16 @@ function firstStep({ commands }: Inquiry, plan: KubeObject, complaint: string): 
     );
     return ["First see that the bundle's image can be pulled, and delete its failed Job, which OLM would reuse:", jobs];
   }
-  return ["First mend what it names:", commands.on("describe", plan)];
+  return ["First fix what it names:", commands.on("describe", plan)];
 }
 
-function troubleOf(inquiry: Inquiry, plan: KubeObject, subscription: KubeObject | undefined): Trouble[] {
+function problemOf(context: DoctorContext, plan: KubeObject, subscription: KubeObject | undefined): Problem[] {
   const phase = statusText(plan, "phase");
   const versions = listed(stringsAt(plan, "spec", "clusterServiceVersionNames"));
   if (phase === "RequiresApproval") {
     // Holding an upgrade back is what manual approval is for.
     if (!subscription || statusText(subscription, "installedCSV")) return [];
-    if (!inquiry.isOverdue(plan, plan.metadata.creationTimestamp, BRIEF)) return [];
+    if (!context.isOverdue(plan, plan.metadata.creationTimestamp, BRIEF)) return [];
     const isAutomatic = stringAt(subscription, "spec", "installPlanApproval") !== "Manual";
     return [
       {
@@ -60,7 +60,7 @@ function troubleOf(inquiry: Inquiry, plan: KubeObject, subscription: KubeObject 
         ],
         remedy: [
           `Approve it, which installs ${versions}:`,
-          inquiry.commands.on("patch", plan, "--type=merge", "-p", '{"spec":{"approved":true}}'),
+          context.commands.on("patch", plan, "--type=merge", "-p", '{"spec":{"approved":true}}'),
         ],
       },
     ];
@@ -68,7 +68,7 @@ function troubleOf(inquiry: Inquiry, plan: KubeObject, subscription: KubeObject 
   // OLM gives a bundle ten minutes to unpack.
   if (
     phase !== "Failed" &&
-    !inquiry.isOverdue(plan, stringAt(plan, "status", "startTime") ?? plan.metadata.creationTimestamp, 2 * LONG)
+    !context.isOverdue(plan, stringAt(plan, "status", "startTime") ?? plan.metadata.creationTimestamp, 2 * LONG)
   )
     return [];
   const complaints = complaintsOf(plan);
@@ -84,19 +84,19 @@ function troubleOf(inquiry: Inquiry, plan: KubeObject, subscription: KubeObject 
           : `it stays ${phase || "unplanned"}, and has not installed ${versions}`,
       evidence: complaints,
       remedy: [
-        ...firstStep(inquiry, plan, complaints.join(" ")),
+        ...firstStep(context, plan, complaints.join(" ")),
         ...(again
-          ? reinstallAdvice(inquiry, again, [statusText(again, "currentCSV"), statusText(again, "installedCSV")])
+          ? reinstallAdvice(context, again, [statusText(again, "currentCSV"), statusText(again, "installedCSV")])
           : []),
       ],
     },
   ];
 }
 
-export const installPlanStuck: Diagnosis = async (inquiry, earlier) => {
+export const installPlanStuck: Diagnosis = async (context, earlier) => {
   const [plans = [], subscriptions] = await Promise.all([
-    olmObjects(inquiry, INSTALL_PLAN),
-    olmObjects(inquiry, SUBSCRIPTION),
+    olmObjects(context, INSTALL_PLAN),
+    olmObjects(context, SUBSCRIPTION),
   ]);
   const ungrouped = ungroupedNamespaces(earlier);
   return plans.flatMap((plan) => {
@@ -105,9 +105,9 @@ export const installPlanStuck: Diagnosis = async (inquiry, earlier) => {
     const users = beside(plan, subscriptions).filter((subscription) => planNameOf(subscription) === plan.metadata.name);
     // Old plans are kept as history.
     const isLatest = beside(plan, plans).every(
-      ({ metadata }) => inquiry.since(metadata.creationTimestamp) >= inquiry.since(plan.metadata.creationTimestamp),
+      ({ metadata }) => context.since(metadata.creationTimestamp) >= context.since(plan.metadata.creationTimestamp),
     );
     if (subscriptions ? users.length === 0 : !isLatest) return [];
-    return troubleOf(inquiry, plan, users.find((user) => !statusText(user, "installedCSV")) ?? users[0]);
+    return problemOf(context, plan, users.find((user) => !statusText(user, "installedCSV")) ?? users[0]);
   });
 };

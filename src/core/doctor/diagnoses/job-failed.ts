@@ -4,8 +4,8 @@ import { CRON_JOB, isKind, JOB } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf } from "../../k8s/object.js";
 import { stringAt } from "../../primitives/json.js";
 import { releaseOf } from "../../release/ownership/labels.js";
-import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
-import type { Inquiry } from "../inquiry.js";
+import type { DoctorContext } from "../context.js";
+import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { exitText, logCommand, whyItEnded } from "../last-run.js";
 import { controllerOf, lastExitOf, runsOf } from "../pods.js";
 
@@ -22,7 +22,7 @@ function taskOf(job: KubeObject): string {
   return `${namespace}/${owner?.uid}/${stem}`;
 }
 
-function rerunAdvice({ commands }: Inquiry, job: KubeObject): RemedyLine[] {
+function rerunAdvice({ commands }: DoctorContext, job: KubeObject): RemedyLine[] {
   const { namespace, name } = job.metadata;
   const [owner, release] = [controllerOf(job), releaseOf(job)];
   if (owner && isKind(owner, CRON_JOB)) {
@@ -33,7 +33,7 @@ function rerunAdvice({ commands }: Inquiry, job: KubeObject): RemedyLine[] {
       `${name.slice(0, 57)}-again`,
       `--from=cronjob/${owner.name}`,
     );
-    return ["Once that is mended, wait for the next run or start one:", again];
+    return ["Once that is fixed, wait for the next run or start one:", again];
   }
   const caution = isMigration(job) ? "A migration may have half run, so look at the data first. " : "";
   if (release)
@@ -42,11 +42,11 @@ function rerunAdvice({ commands }: Inquiry, job: KubeObject): RemedyLine[] {
       commands.pawl(release.namespace, "status", release.name),
     ];
   const next = owner ? `so that ${nameOf(owner)} can make it again` : "and apply it again";
-  return [`${caution}Once that is mended, delete the Job, which loses its log, ${next}:`, commands.on("delete", job)];
+  return [`${caution}Once that is fixed, delete the Job, which loses its log, ${next}:`, commands.on("delete", job)];
 }
 
-async function troubleOf(inquiry: Inquiry, job: KubeObject): Promise<Trouble> {
-  const [run] = (await inquiry.pods())
+async function problemOf(context: DoctorContext, job: KubeObject): Promise<Problem> {
+  const [run] = (await context.pods())
     .filter((pod) => controllerOf(pod)?.uid === job.metadata.uid)
     .sort((a, b) => createdAt(b).localeCompare(createdAt(a)))
     .flatMap(runsOf)
@@ -59,21 +59,21 @@ async function troubleOf(inquiry: Inquiry, job: KubeObject): Promise<Trouble> {
     object: job,
     cause: `it failed and will not be retried${failure?.reason ? ` (${explain(failure)})` : ""}`,
     evidence: run
-      ? [`container ${run.name} of ${nameOf(run.pod)} ${exitText(run)}`, ...(await whyItEnded(inquiry, run))]
+      ? [`container ${run.name} of ${nameOf(run.pod)} ${exitText(run)}`, ...(await whyItEnded(context, run))]
       : ["no failed pod of it is left to tell why"],
     remedy: [
       "See why:",
-      run ? logCommand(inquiry, run) : inquiry.commands.on("describe", job),
-      ...rerunAdvice(inquiry, job),
+      run ? logCommand(context, run) : context.commands.on("describe", job),
+      ...rerunAdvice(context, job),
     ],
   };
 }
 
-export const jobFailed: Diagnosis = async (inquiry) => {
-  const jobs = (await inquiry.list(JOB, { keep: (job) => hasEnded(job) && !job.metadata.deletionTimestamp })) ?? [];
+export const jobFailed: Diagnosis = async (context) => {
+  const jobs = (await context.list(JOB, { keep: (job) => hasEnded(job) && !job.metadata.deletionTimestamp })) ?? [];
   // Failed runs are kept as history. Only a task's latest says how it stands.
   const latest = new Map(
     jobs.sort((a, b) => createdAt(a).localeCompare(createdAt(b))).map((job) => [taskOf(job), job]),
   );
-  return Promise.all([...latest.values()].filter(hasFailed).map((job) => troubleOf(inquiry, job)));
+  return Promise.all([...latest.values()].filter(hasFailed).map((job) => problemOf(context, job)));
 };

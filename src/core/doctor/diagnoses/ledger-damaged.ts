@@ -1,12 +1,15 @@
-import type { Diagnosis, Trouble } from "../diagnosis.js";
+import type { Diagnosis, Problem } from "../diagnosis.js";
 
-export const ledgerDamaged: Diagnosis = async (inquiry) => {
-  const troubles: Trouble[] = [];
+export const ledgerDamaged: Diagnosis = async (context) => {
+  const problems: Problem[] = [];
   // One at a time, since a stored plan may run to megabytes.
-  for (const id of await inquiry.releases()) {
-    const fault = inquiry.heard(`the ledger of ${id.name} in ${id.namespace}`, await inquiry.cluster.ledgerDamage(id));
+  for (const id of await context.releases()) {
+    const fault = context.received(
+      `the ledger of ${id.name} in ${id.namespace}`,
+      await context.cluster.ledgerDamage(id),
+    );
     if (fault === undefined) continue;
-    troubles.push({
+    problems.push({
       rule: "ledger-damaged",
       severity: "error",
       object: { apiVersion: "pawl.dev/v1", kind: "Release", ...id },
@@ -15,5 +18,5 @@ export const ledgerDamaged: Diagnosis = async (inquiry) => {
       remedy: ["Restore that Secret from a backup, or see docs/reference/storage.md for how to start a new ledger."],
     });
   }
-  return troubles;
+  return problems;
 };

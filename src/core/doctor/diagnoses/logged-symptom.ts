@@ -1,9 +1,9 @@
 import type { Commands } from "../commands.js";
-import type { LogDiagnosis, Trouble } from "../diagnosis.js";
+import type { LogDiagnosis, Problem } from "../diagnosis.js";
 import { logRef, originIn, timesText } from "../logs/reading.js";
 import type { Symptom } from "../logs/symptoms.js";
 
-function meaningOf({ kind, names }: Symptom, commands: Commands): Pick<Trouble, "rule" | "remedy"> {
+function meaningOf({ kind, names }: Symptom, commands: Commands): Pick<Problem, "rule" | "remedy"> {
   const look = commands.pawl(undefined, "doctor", "-A");
   switch (kind) {
     case "api-missing":

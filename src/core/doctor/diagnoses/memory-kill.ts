@@ -1,8 +1,8 @@
 import { DAEMON_SET, DEPLOYMENT, isKind, STATEFUL_SET } from "../../k8s/kinds.js";
 import { containersOf } from "../../k8s/workload.js";
 import { stringAt } from "../../primitives/json.js";
-import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
-import type { Inquiry } from "../inquiry.js";
+import type { DoctorContext } from "../context.js";
+import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { type ContainerRun, workloadOf } from "../pods.js";
 import { restartingIn } from "../restarts.js";
 import { lastingPlace } from "../way-back.js";
@@ -12,11 +12,11 @@ function doubled(quantity: string): string {
 }
 
 async function adviceFor(
-  inquiry: Inquiry,
+  context: DoctorContext,
   { pod, name }: ContainerRun,
   limit: string | undefined,
 ): Promise<RemedyLine[]> {
-  const { commands } = inquiry;
+  const { commands } = context;
   const workload = workloadOf(pod);
   if (limit === undefined) {
     const node = { apiVersion: "v1", kind: "Node", name: stringAt(pod, "spec", "nodeName") ?? "" };
@@ -33,14 +33,14 @@ async function adviceFor(
   return [
     "Raise the limit. An operator's memory grows with the objects that it watches:",
     commands.on("set resources", workload, "-c", name, `--limits=memory=${doubled(limit)}`),
-    ...(await lastingPlace(inquiry, workload)),
+    ...(await lastingPlace(context, workload)),
   ];
 }
 
-export const memoryKill: Diagnosis = async (inquiry) => {
-  const killed = (await restartingIn(inquiry)).filter(({ isMemoryKill }) => isMemoryKill);
+export const memoryKill: Diagnosis = async (context) => {
+  const killed = (await restartingIn(context)).filter(({ isMemoryKill }) => isMemoryKill);
   return Promise.all(
-    killed.map(async ({ run, severity, evidence }): Promise<Trouble> => {
+    killed.map(async ({ run, severity, evidence }): Promise<Problem> => {
       const container = containersOf(run.pod).find(({ name }) => name === run.name);
       const limit = stringAt(container, "resources", "limits", "memory");
       return {
@@ -49,7 +49,7 @@ export const memoryKill: Diagnosis = async (inquiry) => {
         object: workloadOf(run.pod),
         cause: `container ${run.name} was killed for memory (OOMKilled), ${limit ? `at its limit of ${limit}` : "with no limit of its own, so its node ran out"}`,
         evidence: [evidence],
-        remedy: await adviceFor(inquiry, run, limit),
+        remedy: await adviceFor(context, run, limit),
       };
     }),
   );

@@ -2,12 +2,12 @@ import { describeDeletion } from "../../health/deletion.js";
 import { conditionsOf, explain } from "../../k8s/conditions.js";
 import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
 import { listed } from "../../primitives/wording.js";
-import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
+import { BRIEF, type DoctorContext, LONG } from "../context.js";
+import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { spanText } from "../durations.js";
-import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
 import { terminatingNamespaces } from "../namespaces.js";
 
-function troubleOf(inquiry: Inquiry, namespace: KubeObject, earlier: readonly Trouble[]): Trouble {
+function problemOf(context: DoctorContext, namespace: KubeObject, earlier: readonly Problem[]): Problem {
   const { name, deletionTimestamp, finalizers = [] } = namespace.metadata;
   const complaints = conditionsOf(namespace).filter(({ status }) => status === "True");
   const isUndiscovered = complaints.some(({ type }) => type === "NamespaceDeletionDiscoveryFailure");
@@ -21,24 +21,24 @@ function troubleOf(inquiry: Inquiry, namespace: KubeObject, earlier: readonly Tr
   const next: RemedyLine[] =
     blockers.length > 0
       ? [
-          `Mend ${listed(blockers.map(({ object }) => nameOf(object)))}, as its own finding says, and the namespace goes by itself:`,
+          `Fix ${listed(blockers.map(({ object }) => nameOf(object)))}, as its own finding says, and the namespace goes by itself:`,
         ]
-      : ["Mend what its conditions name, and it goes by itself:"];
+      : ["Fix what its conditions name, and it goes by itself:"];
   return {
     rule: "namespace-stuck",
-    severity: isUndiscovered || inquiry.hasOutlasted(deletionTimestamp, LONG) ? "error" : "warning",
+    severity: isUndiscovered || context.hasOutlasted(deletionTimestamp, LONG) ? "error" : "warning",
     object: namespace,
     cause: `it stays Terminating: ${isUndiscovered ? "an API gives no answer, so it cannot be shown to be empty" : ownCause}`,
-    evidence: [`it was deleted ${spanText(inquiry.since(deletionTimestamp))} ago`, ...complaints.map(explain)],
+    evidence: [`it was deleted ${spanText(context.since(deletionTimestamp))} ago`, ...complaints.map(explain)],
     remedy: [
       ...next,
-      inquiry.commands.on("describe", namespace),
+      context.commands.on("describe", namespace),
       "Do not clear its spec.finalizers: what it holds would stay in storage, and come back with the name.",
     ],
   };
 }
 
-export const namespaceStuck: Diagnosis = async (inquiry, earlier) =>
-  (await terminatingNamespaces(inquiry))
-    .filter((namespace) => inquiry.isOverdue(namespace, namespace.metadata.deletionTimestamp, BRIEF))
-    .map((namespace) => troubleOf(inquiry, namespace, earlier));
+export const namespaceStuck: Diagnosis = async (context, earlier) =>
+  (await terminatingNamespaces(context))
+    .filter((namespace) => context.isOverdue(namespace, namespace.metadata.deletionTimestamp, BRIEF))
+    .map((namespace) => problemOf(context, namespace, earlier));

@@ -5,8 +5,8 @@ import { groupBy } from "../../primitives/group-by.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
 import { shellWord } from "../commands.js";
-import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
-import { BRIEF, type Inquiry } from "../inquiry.js";
+import { BRIEF, type DoctorContext } from "../context.js";
+import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { beside, olmObjects, statusText } from "../olm.js";
 
 export const OPERATOR_GROUP_RULE = "operatorgroup-invalid";
@@ -15,7 +15,7 @@ export const OPERATOR_GROUP_RULE = "operatorgroup-invalid";
 export const GROUP_REASONS = new Set(["NoOperatorGroup", "TooManyOperatorGroups", "UnsupportedOperatorGroup"]);
 
 /** The namespaces in which OLM waits for want of a fit OperatorGroup, and for nothing that needs a finding of its own. */
-export function ungroupedNamespaces(earlier: readonly Trouble[]): Set<string> {
+export function ungroupedNamespaces(earlier: readonly Problem[]): Set<string> {
   return new Set(earlier.filter(({ rule }) => rule === OPERATOR_GROUP_RULE).map(({ object }) => refOf(object).name));
 }
 
@@ -30,7 +30,7 @@ function targetsFor(csv: KubeObject | undefined, namespace: string): string[] | 
   return csv && !modesOf(csv).includes("AllNamespaces") ? [namespace] : undefined;
 }
 
-function creation({ commands }: Inquiry, namespace: string, csv: KubeObject | undefined): RemedyLine[] {
+function creation({ commands }: DoctorContext, namespace: string, csv: KubeObject | undefined): RemedyLine[] {
   const targetNamespaces = targetsFor(csv, namespace);
   const group = JSON.stringify({ ...OPERATOR_GROUP, metadata: { name: namespace }, spec: { targetNamespaces } });
   const { command } = commands.kubectl(namespace, "create", "-f", "-");
@@ -40,7 +40,7 @@ function creation({ commands }: Inquiry, namespace: string, csv: KubeObject | un
   ];
 }
 
-function retargeting({ commands }: Inquiry, group: KubeObject, csv: KubeObject): RemedyLine[] {
+function retargeting({ commands }: DoctorContext, group: KubeObject, csv: KubeObject): RemedyLine[] {
   if (!modesOf(csv).some((mode) => mode === "AllNamespaces" || mode === "OwnNamespace"))
     return ["Set spec.targetNamespaces to fit one of those modes:", commands.on("edit", group)];
   const targetNamespaces = targetsFor(csv, group.metadata.namespace ?? "") ?? null;
@@ -50,11 +50,11 @@ function retargeting({ commands }: Inquiry, group: KubeObject, csv: KubeObject):
   ];
 }
 
-function troubleIn(
-  inquiry: Inquiry,
+function problemIn(
+  context: DoctorContext,
   members: [KubeObject, ...KubeObject[]],
   known: KubeObject[] | undefined,
-): Trouble[] {
+): Problem[] {
   const [first] = members;
   const name = first.metadata.namespace ?? "";
   const groups = beside(first, known);
@@ -65,9 +65,9 @@ function troubleIn(
   const waiting = `it holds ${listed(members.map(nameOf))}`;
   if (groups.length > 1 || (!known && reason === "TooManyOperatorGroups")) {
     const newer = groups
-      .sort((a, b) => inquiry.since(b.metadata.creationTimestamp) - inquiry.since(a.metadata.creationTimestamp))
+      .sort((a, b) => context.since(b.metadata.creationTimestamp) - context.since(a.metadata.creationTimestamp))
       .slice(1);
-    const commands = newer.map((group) => inquiry.commands.on("delete", group));
+    const commands = newer.map((group) => context.commands.on("delete", group));
     return [
       {
         ...base,
@@ -75,15 +75,15 @@ function troubleIn(
         evidence: [known && `it has ${listed(groups.map(nameOf))}`, said],
         remedy: known
           ? ["Keep one. This keeps the oldest:", ...commands]
-          : ["Delete all but one:", inquiry.commands.kubectl(name, "get", "operatorgroups.operators.coreos.com")],
+          : ["Delete all but one:", context.commands.kubectl(name, "get", "operatorgroups.operators.coreos.com")],
       },
     ];
   }
   if (known ? groups.length === 0 : reason === "NoOperatorGroup") {
-    if (!complaining && !inquiry.isOverdue(first, first.metadata.creationTimestamp, BRIEF)) return [];
+    if (!complaining && !context.isOverdue(first, first.metadata.creationTimestamp, BRIEF)) return [];
     const csv = members.find(({ kind }) => kind === CSV.kind);
     const cause = "it has no OperatorGroup, and OLM installs nothing without one";
-    return [{ ...base, cause, evidence: [waiting, said], remedy: creation(inquiry, name, csv) }];
+    return [{ ...base, cause, evidence: [waiting, said], remedy: creation(context, name, csv) }];
   }
   const [group] = groups;
   if (!complaining || reason !== "UnsupportedOperatorGroup") return [];
@@ -93,20 +93,20 @@ function troubleIn(
       cause: `its OperatorGroup's targets do not suit ${nameOf(complaining)}, which supports ${listed(modesOf(complaining), 4) || "no install mode"}`,
       evidence: [said],
       remedy: group
-        ? retargeting(inquiry, group, complaining)
-        : ["Set its targets to fit:", inquiry.commands.kubectl(name, "edit", "operatorgroups.operators.coreos.com")],
+        ? retargeting(context, group, complaining)
+        : ["Set its targets to fit:", context.commands.kubectl(name, "edit", "operatorgroups.operators.coreos.com")],
     },
   ];
 }
 
-export const operatorGroupInvalid: Diagnosis = async (inquiry) => {
+export const operatorGroupInvalid: Diagnosis = async (context) => {
   const [csvs = [], subscriptions = []] = await Promise.all([
-    olmObjects(inquiry, CSV),
-    olmObjects(inquiry, SUBSCRIPTION),
+    olmObjects(context, CSV),
+    olmObjects(context, SUBSCRIPTION),
   ]);
   const namespaces = groupBy([...csvs, ...subscriptions], ({ metadata }) => metadata.namespace);
-  const troubles = [...namespaces].map(async ([namespace, members]) =>
-    troubleIn(inquiry, members, await inquiry.list(OPERATOR_GROUP, { namespace })),
+  const problems = [...namespaces].map(async ([namespace, members]) =>
+    problemIn(context, members, await context.list(OPERATOR_GROUP, { namespace })),
   );
-  return (await Promise.all(troubles)).flat();
+  return (await Promise.all(problems)).flat();
 };

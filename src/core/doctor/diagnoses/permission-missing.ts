@@ -6,18 +6,17 @@ import { identityOf, type ServiceAccountRef } from "../../k8s/rbac.js";
 import type { Origin } from "../../primitives/errors.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { stringAt } from "../../primitives/json.js";
-import { ReadError } from "../../release/cluster-reader.js";
 import type { Severity } from "../../release/finding.js";
-import type { Diagnosis, Trouble } from "../diagnosis.js";
+import type { DoctorContext } from "../context.js";
+import type { Diagnosis, Problem } from "../diagnosis.js";
 import { grantAdvice, type Refusals, refusalText, ruleKey } from "../grant-advice.js";
-import type { Inquiry } from "../inquiry.js";
 import { type LogToRead, logsToRead } from "../logs/choice.js";
 import { accountOf, denialKey, denialsIn } from "../logs/denials.js";
 import { type LoggedDenial, type LogReading, originIn, timesText } from "../logs/reading.js";
 import { accountOfPod, workloadOf } from "../pods.js";
 import { sweep } from "../sweep.js";
 
-interface Sighting extends LoggedDenial {
+interface Observation extends LoggedDenial {
   account: ServiceAccountRef;
   /** Where it was seen, such as `the log of pod/web-1`. */
   place: string;
@@ -28,15 +27,18 @@ interface Sighting extends LoggedDenial {
 }
 
 /** An owner reference that blocks deletion needs this right, and its refusal names neither the user nor the rule. */
-async function ownerDenials(inquiry: Inquiry, pod: KubeObject, { symptoms }: LogReading): Promise<LoggedDenial[]> {
+async function ownerDenials(
+  context: DoctorContext,
+  pod: KubeObject,
+  { symptoms }: LogReading,
+): Promise<LoggedDenial[]> {
   const denials: LoggedDenial[] = [];
   for (const { names, count, line, text } of symptoms.filter(({ kind }) => kind === "owner-finalizers")) {
-    const kinds = await inquiry.cluster.kinds();
-    const owner = (kinds instanceof ReadError ? [] : kinds).find(
-      ({ apiVersion, kind }) => kind === names.kind && groupOf(apiVersion) === names.group,
-    );
+    const owner = context.cluster
+      .kinds()
+      .find(({ apiVersion, kind }) => kind === names.kind && groupOf(apiVersion) === names.group);
     if (!owner?.plural) {
-      inquiry.leaveOpen(fullNameOf(pod), `its log shows that ${text}, but not which resource that is`);
+      context.leaveOpen(fullNameOf(pod), `its log shows that ${text}, but not which resource that is`);
       continue;
     }
     const permission = { verb: "update", group: groupOf(owner.apiVersion), resource: `${owner.plural}/finalizers` };
@@ -47,13 +49,13 @@ async function ownerDenials(inquiry: Inquiry, pod: KubeObject, { symptoms }: Log
   return denials;
 }
 
-async function inLog(inquiry: Inquiry, { pod, container, previous }: LogToRead): Promise<Sighting[]> {
-  const log = await inquiry.log(pod, container, previous);
+async function inLog(context: DoctorContext, { pod, container, previous }: LogToRead): Promise<Observation[]> {
+  const log = await context.log(pod, container, previous);
   if (!log) return [];
   const account = accountOfPod(pod);
   // A pod may log others' refusals, and its word alone is no reason to grant them anything.
   const own = log.denials.filter(({ user }) => user === identityOf(account).user);
-  return [...own, ...(await ownerDenials(inquiry, pod, log))].map((denial) => ({
+  return [...own, ...(await ownerDenials(context, pod, log))].map((denial) => ({
     ...denial,
     account,
     place: `the log of ${nameOf(pod)}, container ${container}`,
@@ -63,18 +65,18 @@ async function inLog(inquiry: Inquiry, { pod, container, previous }: LogToRead):
   }));
 }
 
-function inMessage(message: string, place: string): Sighting[] {
+function inMessage(message: string, place: string): Observation[] {
   return denialsIn(message).flatMap((denial) => {
     const account = accountOf(denial.user);
     return account ? [{ ...denial, account, place, hurts: true, hasCeased: false }] : [];
   });
 }
 
-async function sightingsIn(inquiry: Inquiry): Promise<Sighting[]> {
+async function observationsIn(context: DoctorContext): Promise<Observation[]> {
   const [logs, objects, events] = await Promise.all([
-    logsToRead(inquiry).then((chosen) => Promise.all(chosen.map((log) => inLog(inquiry, log)))),
-    sweep(inquiry),
-    inquiry.warnings(),
+    logsToRead(context).then((chosen) => Promise.all(chosen.map((log) => inLog(context, log)))),
+    sweep(context),
+    context.warnings(),
   ]);
   const inConditions = objects.flatMap((object) =>
     conditionsOf(object).flatMap(({ type, message }) =>
@@ -88,51 +90,57 @@ async function sightingsIn(inquiry: Inquiry): Promise<Sighting[]> {
   return [...logs.flat(), ...inConditions, ...inEvents];
 }
 
-/** A refusal that was mended stays in the log, so only what the server still refuses counts. */
-async function stillRefused(inquiry: Inquiry, same: Refusals<Sighting>): Promise<(Sighting & { isSure: boolean })[]> {
+/** A refusal that was fixed stays in the log, so only what the server still refuses counts. */
+async function stillRefused(
+  context: DoctorContext,
+  same: Refusals<Observation>,
+): Promise<(Observation & { isSure: boolean })[]> {
   const [{ account, permission, namespace, objectName }] = same;
   // A rule for some names never allows a create, though its refusal may name the object.
   const isNamed = !("url" in permission) && (permission.verb !== "create" || permission.resource.includes("/"));
   const asked = isNamed ? { ...permission, name: objectName } : permission;
-  const answer = await inquiry.cluster.accountMay(account, { permission: asked, namespace });
-  const may = inquiry.heard(`whether ${nameOf({ ...SERVICE_ACCOUNT, ...account })} still ${refusalText(same)}`, answer);
+  const answer = await context.cluster.accountMay(account, { permission: asked, namespace });
+  const may = context.received(
+    `whether ${nameOf({ ...SERVICE_ACCOUNT, ...account })} still ${refusalText(same)}`,
+    answer,
+  );
   if (may === true) return [];
   return same
     .filter(({ hasCeased }) => may === false || !hasCeased)
     .map((each) => ({ ...each, isSure: may === false }));
 }
 
-function severityOf(sightings: Refusals<Sighting>, isInDoubt: boolean): Severity {
-  const [{ permission }] = sightings;
+function severityOf(observations: Refusals<Observation>, isUncertain: boolean): Severity {
+  const [{ permission }] = observations;
   const losesOnlyEvents = "resource" in permission && permission.resource === "events" && permission.verb !== "list";
-  const isFailing = sightings.some(({ hurts, count, hasCeased }) => hurts || (count > 1 && !hasCeased));
-  return isFailing && !losesOnlyEvents && !isInDoubt ? "error" : "warning";
+  const isFailing = observations.some(({ hurts, count, hasCeased }) => hurts || (count > 1 && !hasCeased));
+  return isFailing && !losesOnlyEvents && !isUncertain ? "error" : "warning";
 }
 
-function troubleOf(inquiry: Inquiry, sightings: Refusals<Sighting & { isSure: boolean }>): Trouble {
-  const [{ account, workload, origin }] = sightings;
+function problemOf(context: DoctorContext, observations: Refusals<Observation & { isSure: boolean }>): Problem {
+  const [{ account, workload, origin }] = observations;
   const accountRef = { ...SERVICE_ACCOUNT, ...account };
-  const isSure = sightings.every((sighting) => sighting.isSure);
-  const places = [...groupBy(sightings, ({ place }) => place)].map(
+  const isSure = observations.every((observation) => observation.isSure);
+  const places = [...groupBy(observations, ({ place }) => place)].map(
     ([place, there]) => `refused ${timesText(there.reduce((sum, { count }) => sum + count, 0))} in ${place}`,
   );
-  const witness = inquiry.cluster.isLive ? "an access review confirms" : "the roles in the dump confirm";
+  const witness = context.cluster.isLive ? "an access review confirms" : "the roles in the dump confirm";
   return {
     rule: "permission-missing",
-    severity: severityOf(sightings, !isSure && inquiry.cluster.isLive),
+    severity: severityOf(observations, !isSure && context.cluster.isLive),
     object: workload ?? accountRef,
-    cause: `${workload ? `its ${nameOf(accountRef)}` : "it"} ${refusalText(sightings)}`,
+    cause: `${workload ? `its ${nameOf(accountRef)}` : "it"} ${refusalText(observations)}`,
     evidence: [
       ...places.slice(0, 3),
       isSure ? `${witness} that it is still refused` : "it may have been granted since",
     ],
-    remedy: grantAdvice(sightings, inquiry.commands),
+    remedy: grantAdvice(observations, context.commands),
     origin,
   };
 }
 
-export const permissionMissing: Diagnosis = async (inquiry) => {
-  const distinct = [...groupBy(await sightingsIn(inquiry), denialKey).values()];
-  const refused = (await Promise.all(distinct.map((same) => stillRefused(inquiry, same)))).flat();
-  return [...groupBy(refused, ruleKey).values()].map((sightings) => troubleOf(inquiry, sightings));
+export const permissionMissing: Diagnosis = async (context) => {
+  const distinct = [...groupBy(await observationsIn(context), denialKey).values()];
+  const refused = (await Promise.all(distinct.map((same) => stillRefused(context, same)))).flat();
+  return [...groupBy(refused, ruleKey).values()].map((observations) => problemOf(context, observations));
 };

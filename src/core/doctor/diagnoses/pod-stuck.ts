@@ -1,12 +1,12 @@
-import { podTrouble } from "../../health/cause.js";
+import { podProblem } from "../../health/cause.js";
 import { isReady, phaseOf } from "../../health/pod.js";
 import { allowanceOf } from "../../health/wait-cycle.js";
 import { conditionOf } from "../../k8s/conditions.js";
 import { type KubeObject, keyOf } from "../../k8s/object.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
-import type { Diagnosis, Trouble } from "../diagnosis.js";
+import { BRIEF, type DoctorContext, LONG } from "../context.js";
+import type { Diagnosis, Problem } from "../diagnosis.js";
 import { spanText } from "../durations.js";
-import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
 import { leads, locksIn } from "../locks.js";
 import { byWorkload, controllerOf, isCurrent, podsText, runsOf, workloadOf } from "../pods.js";
 import { wayBack } from "../way-back.js";
@@ -26,54 +26,54 @@ function shouldBeReady(pod: KubeObject): boolean {
 }
 
 /** Where only the leader is ready, its fellow replicas wait by design. */
-async function isStandby(inquiry: Inquiry, pod: KubeObject, fellows: readonly KubeObject[]): Promise<boolean> {
+async function isStandby(context: DoctorContext, pod: KubeObject, fellows: readonly KubeObject[]): Promise<boolean> {
   const ready = fellows.filter((other) => isReady(other) && controllerOf(other)?.uid === controllerOf(pod)?.uid);
   if (phaseOf(pod) !== "Running" || ready.length === 0) return false;
-  const locks = await locksIn(inquiry, pod.metadata.namespace);
+  const locks = await locksIn(context, pod.metadata.namespace);
   if (ready.some((other) => leads(other, locks))) return ready.length === 1;
-  const logs = await Promise.all(runsOf(pod).map(({ name }) => inquiry.log(pod, name)));
+  const logs = await Promise.all(runsOf(pod).map(({ name }) => context.log(pod, name)));
   return ready.length === 1 && logs.some((log) => log?.candidacy);
 }
 
-function isOverdue(inquiry: Inquiry, pod: KubeObject): boolean {
+function isOverdue(context: DoctorContext, pod: KubeObject): boolean {
   // A Secret or a ConfigMap that is missing does not come by waiting, as a node or a large image may.
   const isMisconfigured = runsOf(pod).some(({ status }) =>
     stringAt(status, "state", "waiting", "reason")?.endsWith("Error"),
   );
   return isMisconfigured
-    ? inquiry.isOverdue(workloadOf(pod), unreadyFrom(pod), BRIEF)
-    : inquiry.isOverdue(workloadOf(pod), unreadyFrom(pod), LONG, allowanceOf(pod));
+    ? context.isOverdue(workloadOf(pod), unreadyFrom(pod), BRIEF)
+    : context.isOverdue(workloadOf(pod), unreadyFrom(pod), LONG, allowanceOf(pod));
 }
 
-async function troubleOf(inquiry: Inquiry, fellows: readonly KubeObject[]): Promise<Trouble[]> {
+async function problemOf(context: DoctorContext, fellows: readonly KubeObject[]): Promise<Problem[]> {
   const stuck: KubeObject[] = [];
   for (const pod of fellows.filter((fellow) => !isReady(fellow) && shouldBeReady(fellow)))
-    if (!(await isStandby(inquiry, pod, fellows)) && isOverdue(inquiry, pod)) stuck.push(pod);
+    if (!(await isStandby(context, pod, fellows)) && isOverdue(context, pod)) stuck.push(pod);
   const [pod, ...others] = stuck;
   if (!pod) return [];
   const workload = workloadOf(pod);
   const isUnplaced = conditionOf(pod, "PodScheduled", "False") !== undefined;
   const state = isUnplaced ? "finds no node" : phaseOf(pod) === "Running" ? "does not become ready" : "does not start";
   // What a probe printed is the program's own output.
-  const why = podTrouble(pod, await inquiry.warnings())?.replace(/(probe failed): (?!HTTP|Get|dial)[^]*/, "$1");
-  const trouble: Trouble = {
+  const why = podProblem(pod, await context.warnings())?.replace(/(probe failed): (?!HTTP|Get|dial)[^]*/, "$1");
+  const problem: Problem = {
     rule: "pod-stuck",
     severity: "error",
     object: workload,
     cause: `its pod ${state}${why ? `: ${why}` : ""}`,
-    evidence: [`${podsText([pod, ...others])} has not been ready for ${spanText(inquiry.since(unreadyFrom(pod)))}`],
+    evidence: [`${podsText([pod, ...others])} has not been ready for ${spanText(context.since(unreadyFrom(pod)))}`],
     remedy: [
       isUnplaced ? "Make room, or loosen what it asks for:" : "Supply what it waits for. Its events name that:",
-      inquiry.commands.on("describe", pod),
-      ...(await wayBack(inquiry, workload)),
+      context.commands.on("describe", pod),
+      ...(await wayBack(context, workload)),
     ],
   };
-  return [trouble];
+  return [problem];
 }
 
-export const podStuck: Diagnosis = async (inquiry, earlier) => {
+export const podStuck: Diagnosis = async (context, earlier) => {
   const explained = new Set(earlier.filter(({ rule }) => EXPLANATIONS.has(rule)).map(({ object }) => keyOf(object)));
-  const workloads = byWorkload((await inquiry.pods()).filter(isCurrent));
+  const workloads = byWorkload((await context.pods()).filter(isCurrent));
   const open = workloads.filter(([pod]) => !explained.has(keyOf(workloadOf(pod))));
-  return (await Promise.all(open.map((pods) => troubleOf(inquiry, pods)))).flat();
+  return (await Promise.all(open.map((pods) => problemOf(context, pods)))).flat();
 };

@@ -1,10 +1,10 @@
 import { fullNameOf } from "../../k8s/object.js";
 import type { ReleaseStatus } from "../../release/events.js";
 import type { Commands } from "../commands.js";
-import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
+import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 
 function adviceFor({ name, namespace, operation, state, revision }: ReleaseStatus, commands: Commands): RemedyLine[] {
-  const first = state === "failed" ? "Mend the cause, and then run" : "Run";
+  const first = state === "failed" ? "Fix the cause, and then run" : "Run";
   if (operation === "uninstall")
     return [`${first} it again, with the same flags:`, commands.pawl(namespace, "uninstall", name)];
   if (operation === "rollback") return [`${first} it again:`, commands.pawl(namespace, "rollback", name)];
@@ -16,7 +16,7 @@ function adviceFor({ name, namespace, operation, state, revision }: ReleaseStatu
   ];
 }
 
-function troubleOf(status: ReleaseStatus, commands: Commands): Trouble {
+function problemOf(status: ReleaseStatus, commands: Commands): Problem {
   const { name, namespace, operation, version, revision, state, done, total, message, waitingOn } = status;
   // Further lines may be a Job's log.
   const firstLine = (text: string | undefined): string | undefined => text?.split("\n")[0];
@@ -33,14 +33,14 @@ function troubleOf(status: ReleaseStatus, commands: Commands): Trouble {
   };
 }
 
-export const releaseUnfinished: Diagnosis = async (inquiry) => {
-  const ids = await inquiry.releases();
+export const releaseUnfinished: Diagnosis = async (context) => {
+  const ids = await context.releases();
   const statuses = await Promise.all(
     ids.map(async (id) =>
-      inquiry.heard(`the release ${id.name} in ${id.namespace}`, await inquiry.cluster.release(id)),
+      context.received(`the release ${id.name} in ${id.namespace}`, await context.cluster.release(id)),
     ),
   );
   return statuses.flatMap((status) =>
-    status?.state === "failed" || status?.state === "interrupted" ? [troubleOf(status, inquiry.commands)] : [],
+    status?.state === "failed" || status?.state === "interrupted" ? [problemOf(status, context.commands)] : [],
   );
 };

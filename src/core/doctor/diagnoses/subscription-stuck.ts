@@ -5,20 +5,20 @@ import { groupBy } from "../../primitives/group-by.js";
 import { stringAt } from "../../primitives/json.js";
 import { listed } from "../../primitives/wording.js";
 import { ReadError } from "../../release/cluster-reader.js";
-import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
-import { BRIEF, type Inquiry, LONG } from "../inquiry.js";
+import { BRIEF, type DoctorContext, LONG } from "../context.js";
+import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { olmObjects, reinstallAdvice, statusText } from "../olm.js";
 import { ungroupedNamespaces } from "./operatorgroup-invalid.js";
 
-type Explanation = Pick<Trouble, "cause" | "evidence" | "remedy">;
-type Explainer = (inquiry: Inquiry, subscription: KubeObject) => Promise<Explanation | undefined>;
+type Explanation = Pick<Problem, "cause" | "evidence" | "remedy">;
+type Explainer = (context: DoctorContext, subscription: KubeObject) => Promise<Explanation | undefined>;
 
-const ofCatalog: Explainer = async (inquiry, subscription) => {
-  const { commands } = inquiry;
+const ofCatalog: Explainer = async (context, subscription) => {
+  const { commands } = context;
   const namespace = stringAt(subscription, "spec", "sourceNamespace") || subscription.metadata.namespace;
   const ref = { ...CATALOG_SOURCE, namespace, name: stringAt(subscription, "spec", "source") ?? "" };
-  const catalog = await inquiry.cluster.get(ref);
-  if (catalog instanceof ReadError) return inquiry.heard<undefined>("CatalogSource objects", catalog);
+  const catalog = await context.cluster.get(ref);
+  if (catalog instanceof ReadError) return context.received<undefined>("CatalogSource objects", catalog);
   if (!catalog) {
     const catalogs = commands.kubectl(undefined, "get", "catalogsources.operators.coreos.com", "-A");
     return {
@@ -47,7 +47,7 @@ const ofCatalog: Explainer = async (inquiry, subscription) => {
   };
 };
 
-function resolutionAdvice({ commands }: Inquiry, subscription: KubeObject, message: string): RemedyLine[] {
+function resolutionAdvice({ commands }: DoctorContext, subscription: KubeObject, message: string): RemedyLine[] {
   const { namespace } = subscription.metadata;
   const [, orphan] =
     /clusterserviceversion ([\w.+-]+) exists and is not referenced by a subscription/.exec(message) ?? [];
@@ -62,7 +62,7 @@ function resolutionAdvice({ commands }: Inquiry, subscription: KubeObject, messa
   if (failing && /populate resolver cache|error using catalogsource/.test(message)) {
     const catalogs = commands.kubectl(undefined, "get", "catalogsources.operators.coreos.com", "-A");
     return [
-      `One catalog that gives no answer stops all resolution. Mend or remove ${failing}/${inNamespace}:`,
+      `One catalog that gives no answer stops all resolution. Fix or remove ${failing}/${inNamespace}:`,
       catalogs,
     ];
   }
@@ -79,25 +79,25 @@ function resolutionAdvice({ commands }: Inquiry, subscription: KubeObject, messa
     ];
   }
   return [
-    "Change or remove the Subscription whose demand cannot be met:",
+    "Change or remove the Subscription whose requirement cannot be met:",
     commands.kubectl(namespace, "get", "subscriptions.operators.coreos.com"),
   ];
 }
 
-const ofResolution: Explainer = async (inquiry, subscription) => {
+const ofResolution: Explainer = async (context, subscription) => {
   const failure = conditionOf(subscription, "ResolutionFailed", "True");
   return (
     failure && {
       cause: "OLM cannot resolve it, which blocks every Subscription in its namespace",
       evidence: [explain(failure)],
-      remedy: resolutionAdvice(inquiry, subscription, failure.message),
+      remedy: resolutionAdvice(context, subscription, failure.message),
     }
   );
 };
 
-const ofUnpacking: Explainer = async (inquiry, subscription) => {
+const ofUnpacking: Explainer = async (context, subscription) => {
   const failure = conditionOf(subscription, "BundleUnpackFailed", "True");
-  const jobs = inquiry.commands.kubectl(stringAt(subscription, "spec", "sourceNamespace"), "get", "jobs");
+  const jobs = context.commands.kubectl(stringAt(subscription, "spec", "sourceNamespace"), "get", "jobs");
   return (
     failure && {
       cause: "its bundle could not be unpacked, and OLM does not retry",
@@ -110,15 +110,15 @@ const ofUnpacking: Explainer = async (inquiry, subscription) => {
   );
 };
 
-const ofLostParts: Explainer = async (inquiry, subscription) => {
+const ofLostParts: Explainer = async (context, subscription) => {
   const [installed, current] = [statusText(subscription, "installedCSV"), statusText(subscription, "currentCSV")];
   const noPlan = conditionOf(subscription, "InstallPlanMissing", "True");
-  const remedy = reinstallAdvice(inquiry, subscription, [current, installed]);
+  const remedy = reinstallAdvice(context, subscription, [current, installed]);
   // An old plan is often tidied away, which is harmless once it has done its work.
   if (noPlan && installed !== current)
     return { cause: `its InstallPlan is gone, so ${current} is never installed`, evidence: [explain(noPlan)], remedy };
   if (!installed || installed !== current) return undefined;
-  const csv = await inquiry.cluster.get({ ...CSV, namespace: subscription.metadata.namespace, name: installed });
+  const csv = await context.cluster.get({ ...CSV, namespace: subscription.metadata.namespace, name: installed });
   return csv
     ? undefined
     : {
@@ -128,9 +128,9 @@ const ofLostParts: Explainer = async (inquiry, subscription) => {
       };
 };
 
-const ofSilence: Explainer = async (inquiry, subscription) => {
+const ofSilence: Explainer = async (context, subscription) => {
   if (statusText(subscription, "currentCSV") || statusText(subscription, "state")) return undefined;
-  if (!inquiry.isOverdue(subscription, subscription.metadata.creationTimestamp, 2 * LONG)) return undefined;
+  if (!context.isOverdue(subscription, subscription.metadata.creationTimestamp, 2 * LONG)) return undefined;
   return {
     cause: "OLM has chosen no version for it",
     evidence: [
@@ -140,40 +140,40 @@ const ofSilence: Explainer = async (inquiry, subscription) => {
     ],
     remedy: [
       "See that OLM's catalog operator runs:",
-      inquiry.commands.kubectl(undefined, "get", "pods", "-A", "-l", "app=catalog-operator"),
+      context.commands.kubectl(undefined, "get", "pods", "-A", "-l", "app=catalog-operator"),
     ],
   };
 };
 
-async function troubleOf(
-  inquiry: Inquiry,
+async function problemOf(
+  context: DoctorContext,
   subscription: KubeObject,
   isUngrouped: boolean,
-): Promise<(Trouble & { object: KubeObject })[]> {
+): Promise<(Problem & { object: KubeObject })[]> {
   for (const explainer of [ofCatalog, ofResolution, ofUnpacking, ofLostParts, ...(isUngrouped ? [] : [ofSilence])]) {
-    const explanation = await explainer(inquiry, subscription);
+    const explanation = await explainer(context, subscription);
     if (!explanation) continue;
-    if (!inquiry.isOverdue(subscription, subscription.metadata.creationTimestamp, BRIEF)) return [];
+    if (!context.isOverdue(subscription, subscription.metadata.creationTimestamp, BRIEF)) return [];
     return [{ rule: "subscription-stuck", severity: "error", object: subscription, ...explanation }];
   }
   return [];
 }
 
-export const subscriptionStuck: Diagnosis = async (inquiry, earlier) => {
+export const subscriptionStuck: Diagnosis = async (context, earlier) => {
   const ungrouped = ungroupedNamespaces(earlier);
-  const subscriptions = (await olmObjects(inquiry, SUBSCRIPTION)) ?? [];
-  const troubles = await Promise.all(
-    subscriptions.map((each) => troubleOf(inquiry, each, ungrouped.has(each.metadata.namespace ?? ""))),
+  const subscriptions = (await olmObjects(context, SUBSCRIPTION)) ?? [];
+  const problems = await Promise.all(
+    subscriptions.map((each) => problemOf(context, each, ungrouped.has(each.metadata.namespace ?? ""))),
   );
   // OLM writes one failure on all of a namespace's Subscriptions. The one that the message names is at fault.
-  const isNamed = ({ object, evidence }: Trouble): number =>
+  const isNamed = ({ object, evidence }: Problem): number =>
     Number(`${evidence.join(" ").replaceAll(",", " ")} `.includes(`subscription ${refOf(object).name} `));
-  const sorted = troubles.flat().sort((a, b) => isNamed(b) - isNamed(a));
+  const sorted = problems.flat().sort((a, b) => isNamed(b) - isNamed(a));
   const same = groupBy(sorted, ({ object, cause }) => `${object.metadata.namespace} ${cause}`);
-  return [...same.values()].map(([trouble, ...others]) => ({
-    ...trouble,
+  return [...same.values()].map(([problem, ...others]) => ({
+    ...problem,
     evidence: [
-      ...trouble.evidence,
+      ...problem.evidence,
       others.length > 0 ? `it also holds up ${listed(others.map(({ object }) => nameOf(object)))}` : undefined,
     ],
   }));

@@ -5,9 +5,9 @@ import { type JsonObject, objectsAt, stringAt, stringsAt } from "../../primitive
 import { listed } from "../../primitives/wording.js";
 import { backendsOf } from "../../release/backends.js";
 import type { Backend } from "../../release/step.js";
-import type { Diagnosis, RemedyLine, Trouble } from "../diagnosis.js";
+import { BRIEF, type DoctorContext } from "../context.js";
+import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { MINUTE_MS } from "../durations.js";
-import { BRIEF, type Inquiry } from "../inquiry.js";
 import { type Outage, stateOf } from "../outage.js";
 
 const RULE = "webhook-dead";
@@ -34,11 +34,11 @@ function hooksOf(object: KubeObject): Hook[] {
 }
 
 /** The latest complaint about each webhook in the last few minutes' events. */
-async function failedCalls(inquiry: Inquiry): Promise<Map<string, string>> {
-  const calls = (await inquiry.warnings()).flatMap((event): [string, string][] => {
+async function failedCalls(context: DoctorContext): Promise<Map<string, string>> {
+  const calls = (await context.warnings()).flatMap((event): [string, string][] => {
     const [complaint, name] = /failed calling webhook "([^"]+)".*/.exec(stringAt(event, "message") ?? "") ?? [];
     const seen = stringAt(event, "series", "lastObservedTime") ?? stringAt(event, "lastTimestamp");
-    return complaint && name && inquiry.since(seen ?? event.metadata.creationTimestamp) < RECENT_MS
+    return complaint && name && context.since(seen ?? event.metadata.creationTimestamp) < RECENT_MS
       ? [[name, complaint]]
       : [];
   });
@@ -46,28 +46,28 @@ async function failedCalls(inquiry: Inquiry): Promise<Map<string, string>> {
 }
 
 async function outageOf(
-  inquiry: Inquiry,
+  context: DoctorContext,
   object: KubeObject,
   hook: Hook,
   complaint?: string,
 ): Promise<Outage | undefined> {
-  const state = hook.backend ? await stateOf(inquiry, hook.backend) : "unknown";
+  const state = hook.backend ? await stateOf(context, hook.backend) : "unknown";
   if (typeof state === "object")
-    return inquiry.isOverdue(object, object.metadata.creationTimestamp, BRIEF) ? state : undefined;
-  if (state === "starting") inquiry.leaveOpen(fullNameOf(object), "its server is starting");
+    return context.isOverdue(object, object.metadata.creationTimestamp, BRIEF) ? state : undefined;
+  if (state === "starting") context.leaveOpen(fullNameOf(object), "its server is starting");
   if (complaint === undefined) return undefined;
   if (/x509|tls:/.test(complaint)) {
     const renew = "Renew the server's certificate, or have its CA injected into caBundle again:";
     return {
       cause: "the API server does not trust its certificate",
-      remedy: [renew, inquiry.commands.on("edit", object)],
+      remedy: [renew, context.commands.on("edit", object)],
     };
   }
   // With ready pods, a complaint is most often from the moment before they were ready.
   return hook.backend ? undefined : { cause: "its URL gives no answer", remedy: ["Bring its server back."] };
 }
 
-function troubleOf({ commands }: Inquiry, object: KubeObject, hooks: readonly Hook[], outage: Outage): Trouble {
+function problemOf({ commands }: DoctorContext, object: KubeObject, hooks: readonly Hook[], outage: Outage): Problem {
   const base = { rule: RULE, object, evidence: [outage.evidence] };
   if (isKind(object, CRD)) {
     const served = objectsAt(object, "spec", "versions").filter((version) => version.served === true);
@@ -100,30 +100,30 @@ function troubleOf({ commands }: Inquiry, object: KubeObject, hooks: readonly Ho
   };
 }
 
-export const webhookDead: Diagnosis = async (inquiry) => {
-  const complaints = await failedCalls(inquiry);
+export const webhookDead: Diagnosis = async (context) => {
+  const complaints = await failedCalls(context);
   // Of one namespace: the webhooks that it serves, and those that it suffers from.
   const concerns = ({ name, backend }: Hook): boolean =>
-    inquiry.namespace === undefined || backend?.namespace === inquiry.namespace || complaints.has(name);
+    context.namespace === undefined || backend?.namespace === context.namespace || complaints.has(name);
   const query = { namespace: undefined, keep: (object: KubeObject): boolean => hooksOf(object).some(concerns) };
-  const lists = await Promise.all([VALIDATING_WEBHOOK, MUTATING_WEBHOOK, CRD].map((type) => inquiry.list(type, query)));
-  const troubles = lists
+  const lists = await Promise.all([VALIDATING_WEBHOOK, MUTATING_WEBHOOK, CRD].map((type) => context.list(type, query)));
+  const problems = lists
     .flatMap((list) => list ?? [])
     .map(async (object) => {
       const dead: { hook: Hook; outage: Outage }[] = [];
       for (const hook of hooksOf(object).filter(concerns)) {
         const complaint = complaints.get(hook.name);
-        const outage = await outageOf(inquiry, object, hook, complaint);
+        const outage = await outageOf(context, object, hook, complaint);
         if (outage) dead.push({ hook, outage: { ...outage, evidence: outage.evidence ?? complaint } });
       }
       return [...groupBy(dead, ({ outage }) => outage.cause).values()].map((group) =>
-        troubleOf(
-          inquiry,
+        problemOf(
+          context,
           object,
           group.map(({ hook }) => hook),
           group[0].outage,
         ),
       );
     });
-  return (await Promise.all(troubles)).flat();
+  return (await Promise.all(problems)).flat();
 };

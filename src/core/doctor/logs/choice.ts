@@ -2,7 +2,7 @@ import { isReady } from "../../health/pod.js";
 import type { KubeObject } from "../../k8s/object.js";
 import { booleanAt, objectsAt, stringAt } from "../../primitives/json.js";
 import { counted } from "../../primitives/wording.js";
-import type { Inquiry } from "../inquiry.js";
+import type { DoctorContext } from "../context.js";
 import { leads, locksIn } from "../locks.js";
 import { accountOfPod, byWorkload, isCurrent, isRunning, lastExitOf, runsOf, workloadOf } from "../pods.js";
 
@@ -14,7 +14,7 @@ export interface LogToRead {
 
 const PODS_OF_A_WORKLOAD = 3;
 /** From a live cluster, where each is a request that a node has to serve. */
-const MOST_LOGS = 300;
+const MAX_LOGS = 300;
 
 function hasToken(pod: KubeObject): boolean {
   const projections = objectsAt(pod, "spec", "volumes").flatMap((volume) => objectsAt(volume, "projected", "sources"));
@@ -34,9 +34,9 @@ function logsOf(pod: KubeObject): LogToRead[] {
 }
 
 /** Of many replicas, only the leader does the work that could be refused. */
-async function spokesmenOf(inquiry: Inquiry, pods: [KubeObject, ...KubeObject[]]): Promise<KubeObject[]> {
-  if (pods.length <= PODS_OF_A_WORKLOAD || !inquiry.cluster.isLive) return pods;
-  const locks = await locksIn(inquiry, workloadOf(pods[0]).namespace);
+async function spokesmenOf(context: DoctorContext, pods: [KubeObject, ...KubeObject[]]): Promise<KubeObject[]> {
+  if (pods.length <= PODS_OF_A_WORKLOAD || !context.cluster.isLive) return pods;
+  const locks = await locksIn(context, workloadOf(pods[0]).namespace);
   const rank = (pod: KubeObject): number => (leads(pod, locks) ? 0 : isReady(pod) ? 2 : 1);
   return pods.toSorted((a, b) => rank(a) - rank(b)).slice(0, PODS_OF_A_WORKLOAD);
 }
@@ -50,12 +50,12 @@ function urgencyOf({ pod }: LogToRead): number {
 }
 
 /** The logs that may show a refusal, the likeliest first. */
-export async function logsToRead(inquiry: Inquiry): Promise<LogToRead[]> {
-  const workloads = byWorkload((await inquiry.pods()).filter((pod) => isCurrent(pod) && hasToken(pod)));
-  const pods = (await Promise.all(workloads.map((group) => spokesmenOf(inquiry, group)))).flat();
+export async function logsToRead(context: DoctorContext): Promise<LogToRead[]> {
+  const workloads = byWorkload((await context.pods()).filter((pod) => isCurrent(pod) && hasToken(pod)));
+  const pods = (await Promise.all(workloads.map((group) => spokesmenOf(context, group)))).flat();
   const logs = pods.flatMap(logsOf).sort((a, b) => urgencyOf(b) - urgencyOf(a));
-  if (!inquiry.cluster.isLive || logs.length <= MOST_LOGS) return logs;
-  const why = `one run reads ${MOST_LOGS}, operators' and unready pods' first; -n narrows it`;
-  inquiry.leaveOpen(counted(logs.length - MOST_LOGS, "more log"), why);
-  return logs.slice(0, MOST_LOGS);
+  if (!context.cluster.isLive || logs.length <= MAX_LOGS) return logs;
+  const why = `one run reads ${MAX_LOGS}, operators' and unready pods' first; -n narrows it`;
+  context.leaveOpen(counted(logs.length - MAX_LOGS, "more log"), why);
+  return logs.slice(0, MAX_LOGS);
 }

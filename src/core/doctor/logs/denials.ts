@@ -39,9 +39,9 @@ const HINT = /\b[Uu]ser\b|is forbidden|Failure executing/;
 const LISTED_RULE = /^\s*\{(?:APIGroups|NonResource)/;
 const IS_WORD = new RegExp(`^(?:/?${WORD}|/|)$`);
 /** A terminal, a mail or YAML may have broken a message over so many further lines. */
-const MOST_WRAPS = 5;
+const MAX_WRAPS = 5;
 /** The server lists one resource in each rule. One that multiplies out to more than this is not its work. */
-const MOST_IN_RULE = 1000;
+const MAX_IN_RULE = 1000;
 
 const QUOTE_OR_ESCAPE = /\\+(?:"|u0022|x22)?|&quot;|&#34;|&#x22;|[\u201c\u201d]/g;
 const COLOUR = /\p{Cc}\[[\d;]*[mK]/gu;
@@ -55,7 +55,7 @@ function unescaped(text: string): string {
   return /[Uu]ser ""\w/.test(plain) ? plain.replaceAll('""', '"') : plain;
 }
 
-type Sighting = Omit<Denial, "count" | "line" | "lastLine">;
+type Observation = Omit<Denial, "count" | "line" | "lastLine">;
 
 function permissionIn({
   verb = "",
@@ -71,7 +71,7 @@ function permissionIn({
   return { verb, group: inGroup, resource: `${plural}${subresource}` };
 }
 
-function refusalsIn(text: string): Sighting[] {
+function refusalsIn(text: string): Observation[] {
   return [...text.matchAll(REFUSED)].map(({ groups = {} }) => ({
     user: groups.user ?? "",
     permission: permissionIn(groups),
@@ -87,7 +87,7 @@ function verbOf(method: string, isOneObject: boolean, query: string): string | u
   return { POST: "create", PUT: "update", PATCH: "patch" }[method];
 }
 
-function bareRefusalsIn(text: string, user: string): Sighting[] {
+function bareRefusalsIn(text: string, user: string): Observation[] {
   return [...text.matchAll(BARE_REFUSAL)].flatMap(({ groups: { method = "", path = "", query = "" } = {} }) => {
     const { group = "", namespace, plural, name, subresource = "" } = REQUEST_PATH.exec(path)?.groups ?? {};
     const verb = verbOf(method, name !== undefined, query);
@@ -97,7 +97,7 @@ function bareRefusalsIn(text: string, user: string): Sighting[] {
 }
 
 /** An operator may grant only what it holds. For a Role the message omits the namespace, so the user's own is assumed. */
-function escalationsIn(text: string): Sighting[] {
+function escalationsIn(text: string): Observation[] {
   return [...text.matchAll(ESCALATED)].flatMap(({ groups: { binding, user = "", rules = "" } = {} }) => {
     const namespace = binding ? undefined : accountOf(user)?.namespace;
     return (rules.match(/\{[^{}]*\}/g) ?? []).flatMap((rule) => {
@@ -107,7 +107,7 @@ function escalationsIn(text: string): Sighting[] {
           .filter((item) => key === "ResourceNames" || IS_WORD.test(item));
       const [groups, resources] = [field("APIGroups"), field("Resources")];
       const [urls, verbs] = [field("NonResourceURLs"), field("Verbs")];
-      if (verbs.length === 0 || (groups.length * resources.length + urls.length) * verbs.length > MOST_IN_RULE)
+      if (verbs.length === 0 || (groups.length * resources.length + urls.length) * verbs.length > MAX_IN_RULE)
         return [];
       const targets = [
         ...groups.flatMap((group) => resources.map((resource) => ({ group, resource }))),
@@ -127,11 +127,11 @@ export function accountOf(user: string): ServiceAccountRef | undefined {
 }
 
 /** Equal for two denials that one rule would end. */
-export function denialKey({ user, permission, namespace }: Sighting): string {
+export function denialKey({ user, permission, namespace }: Observation): string {
   return `${user} ${describePermission(permission)} ${namespace ?? ""}`;
 }
 
-function sightingsIn(raw: string, writer: string | undefined): Sighting[] {
+function observationsIn(raw: string, writer: string | undefined): Observation[] {
   if (!/cannot|currently held|Forbidden/.test(raw)) return [];
   const text = unescaped(raw);
   const named = [...refusalsIn(text), ...escalationsIn(text)];
@@ -139,26 +139,26 @@ function sightingsIn(raw: string, writer: string | undefined): Sighting[] {
 }
 
 /** The refusals that begin on one line, and the index of the line after them. */
-function refusalsAt(lines: readonly string[], start: number, writer: string | undefined): [Sighting[], number] {
+function refusalsAt(lines: readonly string[], start: number, writer: string | undefined): [Observation[], number] {
   // A rule begins no message, and looking on from each of a long list would take quadratic time.
-  if (LISTED_RULE.test(lines[start] ?? "")) return [sightingsIn(lines[start] ?? "", writer), start + 1];
+  if (LISTED_RULE.test(lines[start] ?? "")) return [observationsIn(lines[start] ?? "", writer), start + 1];
   const endOfRules = (from: number): number => {
     let end = from;
     // A plain log has each rule that could not be granted on a line of its own.
     while (LISTED_RULE.test(lines[end] ?? "")) end++;
     return end;
   };
-  const whole = sightingsIn(lines.slice(start, endOfRules(start + 1)).join("\n"), writer);
+  const whole = observationsIn(lines.slice(start, endOfRules(start + 1)).join("\n"), writer);
   if (whole.length > 0) return [whole, endOfRules(start + 1)];
-  const following = lines.slice(start + 1, start + 1 + MOST_WRAPS);
+  const following = lines.slice(start + 1, start + 1 + MAX_WRAPS);
   if (!/cannot|held/.test(`${lines[start]}${following.join("")}`)) return [[], start + 1];
   for (const [index, line] of following.entries()) {
-    if (sightingsIn(line, writer).length > 0) break;
+    if (observationsIn(line, writer).length > 0) break;
     const end = endOfRules(start + index + 2);
     const pieces = lines.slice(start, end);
     // Text is folded at its spaces, and a terminal cuts anywhere.
     for (const joined of [pieces.map((piece) => piece.trim()).join(" "), pieces.join("")]) {
-      const wrapped = sightingsIn(joined, writer);
+      const wrapped = observationsIn(joined, writer);
       if (wrapped.length > 0) return [wrapped, end];
     }
   }
@@ -174,10 +174,10 @@ export function denialsIn(log: string, writer?: string): Denial[] {
   const lines = linesOf(log);
   for (let index = 0; index < lines.length; ) {
     const line = index + 1;
-    const [sightings, next] = HINT.test(lines[index] ?? "") ? refusalsAt(lines, index, writer) : [[], line];
+    const [observations, next] = HINT.test(lines[index] ?? "") ? refusalsAt(lines, index, writer) : [[], line];
     // One failure is often quoted several times in its line.
-    for (const [key, [sighting]] of groupBy(sightings, denialKey)) {
-      const known = denials.get(key) ?? { ...sighting, count: 0, line };
+    for (const [key, [observation]] of groupBy(observations, denialKey)) {
+      const known = denials.get(key) ?? { ...observation, count: 0, line };
       denials.set(key, { ...known, count: known.count + 1, lastLine: line });
     }
     index = next;

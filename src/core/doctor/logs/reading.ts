@@ -11,7 +11,7 @@ import { spanBetween } from "./times.js";
 export const UNNAMED_USER = "";
 
 /** controller-runtime retries a failure at least every 17 minutes. */
-const LONGEST_BACKOFF_MS = 20 * MINUTE_MS;
+const MAX_BACKOFF_MS = 20 * MINUTE_MS;
 
 export interface LoggedDenial extends Denial {
   /** The log went on for long without it. */
@@ -29,7 +29,7 @@ export function readingOf({ text, file, firstLine }: LogText, writer = UNNAMED_U
   const lines = linesOf(text);
   const denials = denialsIn(text, writer).map((denial) => ({
     ...denial,
-    hasCeased: (spanBetween(lines, denial.lastLine, lines.length) ?? 0) > LONGEST_BACKOFF_MS,
+    hasCeased: (spanBetween(lines, denial.lastLine, lines.length) ?? 0) > MAX_BACKOFF_MS,
   }));
   // A copy, since a slice of a string keeps the whole of it in memory.
   return structuredClone({ file, firstLine, denials, candidacy: candidacyIn(lines), symptoms: symptomsIn(lines) });

@@ -13,18 +13,18 @@ export function timeOf(line: string): number | undefined {
 }
 
 /** One log may mix styles, of which klog's has no year. A longer span is taken for that. */
-const LONGEST_SPAN_MS = 365 * 86_400_000;
+const MAX_SPAN_MS = 365 * 86_400_000;
 /** A stack trace or an Ansible task has no time of its own. */
-const MOST_UNTIMED_LINES = 200;
+const MAX_UNTIMED_LINES = 200;
 
 /** The time from one line to a later one, each numbered from 1. */
 export function spanBetween(lines: readonly string[], from: number, to: number): number | undefined {
   const [start, end] = [from, to].map((line) =>
     lines
-      .slice(Math.max(0, line - MOST_UNTIMED_LINES), line)
+      .slice(Math.max(0, line - MAX_UNTIMED_LINES), line)
       .map(timeOf)
       .findLast((time) => time !== undefined),
   );
   const span = start === undefined || end === undefined ? -1 : end - start;
-  return span >= 0 && span < LONGEST_SPAN_MS ? span : undefined;
+  return span >= 0 && span < MAX_SPAN_MS ? span : undefined;
 }

@@ -26,12 +26,12 @@ const HARMLESS_VALUE = [
 
 const OBJECT_NAME = /^[a-z\d][a-z\d.-]*(?:\/[a-z\d.-]+)?$/;
 const RANDOM = /^(?=.*\d)[a-z\d]{16,}$/;
-const LONGEST_NAME = 320;
+const MAX_NAME_LENGTH = 320;
 
 /** `adminPassword`, `DB_PASSWORD` and `--db.password` all end in ` password`. */
 function wordsOf(name: string): string {
   return name
-    .slice(-LONGEST_NAME)
+    .slice(-MAX_NAME_LENGTH)
     .replace(/(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]|\d)/g, " ")
     .replace(/[^a-z\d]+/gi, " ")
     .trim()
@@ -43,7 +43,7 @@ function wordsOf(name: string): string {
 export const SIGN_OF_CREDENTIAL = /pass|pw|psk|token|secret|key|credential|auth/i;
 
 export function isHarmlessValue(value: string): boolean {
-  return value.length <= LONGEST_NAME && HARMLESS_VALUE.some((pattern) => pattern.test(value));
+  return value.length <= MAX_NAME_LENGTH && HARMLESS_VALUE.some((pattern) => pattern.test(value));
 }
 
 export function mayNameCredential(name: string): boolean {

@@ -1,4 +1,4 @@
-import { CLAIM, isBuiltIn, isKind, NAMESPACE, POD } from "../../k8s/kinds.js";
+import { isBuiltIn, isKind, NAMESPACE, POD, PVC } from "../../k8s/kinds.js";
 import { groupKindOf, type KubeObject, keyOf, type OwnerReference, type Ref, refOf } from "../../k8s/object.js";
 import { groupBy } from "../../primitives/group-by.js";
 import { stringAt } from "../../primitives/json.js";
@@ -10,7 +10,7 @@ import { claimsOfTemplate, claimTemplatesOf, replicasOf } from "./volumes.js";
 /** The PVC of a generic ephemeral volume is scratch space, which is meant to go with its pod. */
 export function isScratchOf(owner: OwnerReference, object: KubeObject | Ref): boolean {
   const isNamedAfterIt = refOf(object).name.startsWith(`${owner.name}-`);
-  return isKind(object, CLAIM) && isKind(owner, POD) && owner.controller === true && isNamedAfterIt;
+  return isKind(object, PVC) && isKind(owner, POD) && owner.controller === true && isNamedAfterIt;
 }
 
 export function lastingOwnersOf(object: KubeObject): OwnerReference[] {
@@ -89,11 +89,11 @@ export function* cascades(
     const operated = new Set(
       [object, ...below].filter((each) => !isBuiltIn(each)).flatMap((each) => cascade.below(each)),
     );
-    const isDetachable = (each: KubeObject): boolean => isKind(each, CLAIM) && !operated.has(each);
+    const isDetachable = (each: KubeObject): boolean => isKind(each, PVC) && !operated.has(each);
     const lost = below.filter((each) => holdsData(each) && !isDetachable(each));
     const namespaces = new Set(lost.flatMap((each) => (isKind(each, NAMESPACE) ? each.metadata.name : [])));
     const inside = (namespaces.size > 0 ? related.objects : []).filter(
-      (each) => isKind(each, CLAIM) && namespaces.has(each.metadata.namespace ?? ""),
+      (each) => isKind(each, PVC) && namespaces.has(each.metadata.namespace ?? ""),
     );
     if (lost.length > 0) yield { type: "cascade", object, data: [...new Set([...lost, ...inside])] };
     const claims = [...below.filter(isDetachable).map(refOf), ...claimsByPolicy(object, related)];

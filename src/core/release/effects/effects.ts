@@ -10,7 +10,7 @@ import { strandings } from "./stranding.js";
 import { usages } from "./usage.js";
 import { Claims } from "./volumes.js";
 
-/** What these changes would make Kubernetes delete, strand or replace. Every operation is judged by this alone. */
+/** What these changes would make Kubernetes delete, strand or replace. Every operation is checked by this alone. */
 export function effectsOf(changes: Changes, related: Related): Effect[] {
   const [known, cascade] = [new Claims(related), new Cascade(changes, related)];
   const liveOf = (ref: Ref): KubeObject | undefined =>

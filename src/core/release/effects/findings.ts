@@ -1,4 +1,4 @@
-import { CLAIM, isKind } from "../../k8s/kinds.js";
+import { isKind, PVC } from "../../k8s/kinds.js";
 import { fullNameOf, type KubeObject, keyOf, nameOf, type ObjectKey, type Ref, refOf } from "../../k8s/object.js";
 import { type Advice, advice, allow } from "../../primitives/advice.js";
 import { listed } from "../../primitives/wording.js";
@@ -104,7 +104,7 @@ function wordingOf(effect: Exclude<Effect, { type: "secret-needed" }>): Wording 
     case "regenerated":
       return regenerated(effect);
     case "in-use": {
-      const keep = isKind(effect.object, CLAIM) ? "have the release that mounts it adopt it" : "leave it installed";
+      const keep = isKind(effect.object, PVC) ? "have the release that mounts it adopt it" : "leave it installed";
       return {
         severity: "error",
         message: `would be deleted while it is in use by ${namesBeside(effect.object, effect.users)}`,

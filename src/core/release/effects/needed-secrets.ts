@@ -1,5 +1,5 @@
 import { hookOf } from "../../k8s/hooks.js";
-import { CLAIM, isKind, SECRET } from "../../k8s/kinds.js";
+import { isKind, PVC, SECRET } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type Ref } from "../../k8s/object.js";
 import { isWorkload } from "../../k8s/workload.js";
 import { belongsTo } from "../ownership/labels.js";
@@ -12,7 +12,7 @@ import { type Claims, claimsOf } from "./volumes.js";
 
 function recordedClaims({ metadata: { annotations, namespace } }: KubeObject): Ref[] {
   return (annotations?.[NEEDED_BY_ANNOTATION]?.split(",") ?? []).flatMap((text) => {
-    const claim = { ...CLAIM, namespace, name: text.slice(text.indexOf("/") + 1) };
+    const claim = { ...PVC, namespace, name: text.slice(text.indexOf("/") + 1) };
     return nameOf(claim) === text ? claim : [];
   });
 }

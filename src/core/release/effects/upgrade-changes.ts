@@ -2,8 +2,8 @@ import { crdShape } from "../../k8s/crd.js";
 import { hookOf } from "../../k8s/hooks.js";
 import { CRD, isKind } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, type ObjectKey } from "../../k8s/object.js";
-import { departuresOf } from "../departures.js";
 import { type Facts, isOffline } from "../facts.js";
+import { pruneCandidatesOf } from "../prune-candidates.js";
 import type { Manifest, Release } from "../release.js";
 import { holdsData, isRecreatedHook } from "../retention.js";
 import type { Changes, Related, Write } from "./changes.js";
@@ -39,7 +39,7 @@ export function upgradeChanges(release: Release, facts: Facts, { repair = false 
       const live = facts.live.get(keyOf(manifest.object));
       return { manifest, live, lost: live ? undefined : installed.get(keyOf(manifest.object)), result };
     });
-  const pruned = departuresOf(release, facts).flatMap(({ fate, live }) => (fate === "delete" ? [live] : []));
+  const pruned = pruneCandidatesOf(release, facts).flatMap(({ fate, live }) => (fate === "delete" ? [live] : []));
   const liveAmong = (writes: Write[]): KubeObject[] => writes.flatMap(({ live }) => live ?? []);
   const isRefused = ({ manifest }: Write): boolean => facts.dryRuns.get(manifest)?.outcome === "refused";
   return {

@@ -9,7 +9,7 @@ import type { Changes, Related } from "./changes.js";
 import type { EffectOf } from "./effect.js";
 import { type Claims, claimsMadeBy, claimsOf, claimTemplatesOf } from "./volumes.js";
 
-const { CLAIM, STORAGE_CLASS, VOLUME, isKind } = kinds;
+const { PVC, STORAGE_CLASS, VOLUME, isKind } = kinds;
 
 export const WORKLOAD_KINDS = [
   kinds.DEPLOYMENT,
@@ -40,7 +40,7 @@ const USAGES: readonly Usage[] = [
   },
   {
     type: STORAGE_CLASS,
-    userKinds: [CLAIM, VOLUME, kinds.STATEFUL_SET],
+    userKinds: [PVC, VOLUME, kinds.STATEFUL_SET],
     namesIn: (user) => [user, ...claimTemplatesOf(user)].map((each) => stringAt(each, "spec", "storageClassName")),
   },
   {
@@ -60,7 +60,7 @@ const USAGES: readonly Usage[] = [
       stringAt(user, "spec", "ingressClassName") ?? user.metadata.annotations?.["kubernetes.io/ingress.class"],
     ],
   },
-  { type: CLAIM, userKinds: WORKLOAD_KINDS, namesIn: (user) => claimsOf(user).map(({ name }) => name) },
+  { type: PVC, userKinds: WORKLOAD_KINDS, namesIn: (user) => claimsOf(user).map(({ name }) => name) },
 ];
 
 /** The kinds whose objects may use this one. */
@@ -68,7 +68,7 @@ export function userKindsOf(used: TypeRef): readonly TypeRef[] {
   return USAGES.find(({ type }) => isKind(used, type))?.userKinds ?? [];
 }
 
-/** A pod is judged by the workload that made it, and one that has ended needs nothing. */
+/** A pod is checked by the workload that made it, and one that has ended needs nothing. */
 function speaksForItself(user: KubeObject): boolean {
   if (user.metadata.deletionTimestamp) return false;
   if (!isWorkload(user)) return true;
@@ -87,7 +87,7 @@ export function uses(user: KubeObject, used: KubeObject): boolean {
 
 function boundClaimOf(volume: KubeObject): ObjectKey | undefined {
   const [namespace, name] = ["namespace", "name"].map((field) => stringAt(volume, "spec", "claimRef", field));
-  return isKind(volume, VOLUME) && name ? keyOf({ ...CLAIM, namespace, name }) : undefined;
+  return isKind(volume, VOLUME) && name ? keyOf({ ...PVC, namespace, name }) : undefined;
 }
 
 /** What goes while objects that are not the release's still use it. */

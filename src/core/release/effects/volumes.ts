@@ -1,4 +1,4 @@
-import { CLAIM, isKind, STATEFUL_SET } from "../../k8s/kinds.js";
+import { isKind, PVC, STATEFUL_SET } from "../../k8s/kinds.js";
 import { selectorMatches } from "../../k8s/label-selector.js";
 import { type KubeObject, keyOf, type ObjectKey, type Ref } from "../../k8s/object.js";
 import { containersOf, podSpecOf } from "../../k8s/workload.js";
@@ -29,7 +29,7 @@ export function claimsOfTemplate(set: KubeObject, template: JsonObject, replicas
   const { name, namespace } = set.metadata;
   const start = numberAt(set, "spec", "ordinals", "start") ?? 0;
   return Array.from({ length: Math.min(replicas, MAX_ORDINALS) }, (_, index) => ({
-    ...CLAIM,
+    ...PVC,
     namespace,
     name: `${stringAt(template, "metadata", "name")}-${name}-${start + index}`,
   }));
@@ -61,7 +61,7 @@ export function volumesOf(workload: KubeObject): Volume[] {
   });
   const plain = objectsAt(podSpecOf(workload), "volumes").map((source): Volume => {
     const [name = "", claim] = [stringAt(source, "name"), stringAt(source, "persistentVolumeClaim", "claimName")];
-    const claims = claim ? [{ ...CLAIM, namespace: workload.metadata.namespace, name: claim }] : [];
+    const claims = claim ? [{ ...PVC, namespace: workload.metadata.namespace, name: claim }] : [];
     return { name, claims, source, isTemplate: false, mounts: mountsOf(workload, name) };
   });
   // A template takes the place of a volume of its name.
@@ -96,7 +96,7 @@ export class Claims {
   readonly #byKey: Map<ObjectKey, KubeObject>;
 
   constructor(related: Related) {
-    this.all = related.objects.filter((object) => isKind(object, CLAIM) && !object.metadata.deletionTimestamp);
+    this.all = related.objects.filter((object) => isKind(object, PVC) && !object.metadata.deletionTimestamp);
     this.#related = related;
     this.#byKey = new Map(this.all.map((claim) => [keyOf(claim), claim]));
   }

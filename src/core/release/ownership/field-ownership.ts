@@ -38,8 +38,8 @@ function isFilledByOthers(object: KubeObject, path: FieldPath, manager: string, 
   return isKind(object, SECRET) && path[0] === "data" && valueAt(object, ...path) === "" && !INSTALLERS.test(manager);
 }
 
-/** Judges one cause of a 409, such as `conflict with "keda" with subresource "scale" using apps/v1`. */
-export function judgeConflict(object: KubeObject, cause: { field: string; message: string }): FieldConflict {
+/** Checks one cause of a 409, such as `conflict with "keda" with subresource "scale" using apps/v1`. */
+export function resolveConflict(object: KubeObject, cause: { field: string; message: string }): FieldConflict {
   const manager = /conflict with "((?:[^"\\]|\\.)*)"/.exec(cause.message)?.[1] ?? "";
   const path = resolveServerPath(object, cause.field);
   const conflict = { field: cause.field, path, manager };

@@ -100,7 +100,7 @@ export interface AuditReport {
   /** The bundles' files: all that were read, and the distinct ones, which were parsed. */
   read: { files: number; bytes: number; parsedFiles: number };
   /** Present if `charts` asked for them. */
-  channels?: ChannelChart[];
+  channels?: UpgradeGraph[];
 }
 
 export type EdgeResult = Pick<CheckedEdge, "verdict" | "findings" | "notChecked">;
@@ -115,7 +115,7 @@ export interface ChartEdge {
 }
 
 /** A channel, with all that a picture of it needs. Its nodes run from the head down to the oldest version. */
-export interface ChannelChart extends Omit<ChannelGraph, "edges"> {
+export interface UpgradeGraph extends Omit<ChannelGraph, "edges"> {
   isDefault: boolean;
   edges: ChartEdge[];
   /** Edges with equal results share one. */
@@ -129,6 +129,6 @@ export interface ChannelChart extends Omit<ChannelGraph, "edges"> {
 export interface CatalogChart {
   /** Where the catalog was read from. */
   location: string;
-  channels: ChannelChart[];
+  channels: UpgradeGraph[];
   problems: CatalogProblem[];
 }

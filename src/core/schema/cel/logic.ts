@@ -12,7 +12,7 @@ export function decide<T>(decisive: boolean, operands: readonly T[], evaluate: (
   for (const operand of operands) {
     const truth = attempt(() => truthOf(evaluate(operand)));
     if (truth === decisive) return decisive;
-    // A missing overload is the error to keep, since it may leave the whole verdict in doubt.
+    // A missing overload is the error to keep, since it may leave the whole verdict uncertain.
     if (truth instanceof EvaluationError && (!error || truth instanceof NoOverload)) error = truth;
   }
   if (error) throw error;

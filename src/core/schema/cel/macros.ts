@@ -8,13 +8,13 @@ import type { Evaluate, Frame, Scope } from "./scope.js";
 import { type Call, nameOf } from "./syntax.js";
 import { kindOf, Mapping, optional, type Value } from "./values.js";
 
-/** The values of a loop's variables in one turn. */
-type Turn = Value[];
+/** The values of a loop's variables in one iteration. */
+type Iteration = Value[];
 
-/** `body` evaluates the macro's last argument in a turn. Turns that its filter, if any, turns down are left out. */
-type Loop = (turns: Turn[], body: (turn: Turn) => Value) => Value;
+/** `body` evaluates the macro's last argument in an iteration. Those that its filter, if any, turns down are left out. */
+type Loop = (iterations: Iteration[], body: (iteration: Iteration) => Value) => Value;
 
-function turnsOf(range: Value, variables: number): Turn[] {
+function turnsOf(range: Value, variables: number): Iteration[] {
   if (range instanceof Mapping) return variables === 1 ? range.keys().map((key) => [key]) : range.entries();
   if (!Array.isArray(range)) throw new NoOverload(`a loop over ${kindOf(range)}`);
   meter.charge(range.length / 10);
@@ -31,17 +31,19 @@ function entriesOf(value: Value): [Value, Value][] {
   return value.entries();
 }
 
-const first = ([value = null]: Turn): Value => value;
-const all: Loop = (turns, body) => decide(false, turns, body);
-const exists: Loop = (turns, body) => decide(true, turns, body);
-const existsOne: Loop = (turns, body) => turns.filter((turn) => truthOf(body(turn))).length === 1;
-const map: Loop = (turns, body) => turns.map(body);
-const filter: Loop = (turns, body) => turns.filter((turn) => truthOf(body(turn))).map(first);
-const transformMap: Loop = (turns, body) => mapOf(turns.map((turn) => [first(turn), body(turn)]));
-const transformMapEntry: Loop = (turns, body) => mapOf(turns.flatMap((turn) => entriesOf(body(turn))));
-const sortBy: Loop = (turns, body) =>
-  turns
-    .map((turn) => ({ item: first(turn), key: body(turn) }))
+const first = ([value = null]: Iteration): Value => value;
+const all: Loop = (iterations, body) => decide(false, iterations, body);
+const exists: Loop = (iterations, body) => decide(true, iterations, body);
+const existsOne: Loop = (iterations, body) => iterations.filter((iteration) => truthOf(body(iteration))).length === 1;
+const map: Loop = (iterations, body) => iterations.map(body);
+const filter: Loop = (iterations, body) => iterations.filter((iteration) => truthOf(body(iteration))).map(first);
+const transformMap: Loop = (iterations, body) =>
+  mapOf(iterations.map((iteration) => [first(iteration), body(iteration)]));
+const transformMapEntry: Loop = (iterations, body) =>
+  mapOf(iterations.flatMap((iteration) => entriesOf(body(iteration))));
+const sortBy: Loop = (iterations, body) =>
+  iterations
+    .map((iteration) => ({ item: first(iteration), key: body(iteration) }))
     .sort((a, b) => compare(a.key, b.key))
     .map(({ item }) => item);
 
@@ -67,16 +69,16 @@ const LOOPS = new Map<string, [number, Loop]>([
   ["transformMapEntry/4", [2, transformMapEntry]],
 ]);
 
-/** Compiles the arguments that follow the variables, to be evaluated in a turn. */
-function bodiesOf(call: Call, variables: number, scope: Scope): ((frame: Frame, turn: Turn) => Value)[] {
+/** Compiles the arguments that follow the variables, to be evaluated in an iteration. */
+function bodiesOf(call: Call, variables: number, scope: Scope): ((frame: Frame, iteration: Iteration) => Value)[] {
   const names = call.args.slice(0, variables).map((arg) => nameOf(arg) ?? "");
   if (names.includes("")) throw new Unevaluable(`${call.function} needs the name of a variable`);
   const slot = scope.nextSlot;
   return call.args.slice(variables).map((arg) => {
     const body = scope.compile(arg, ...names);
-    return (frame, turn) => {
+    return (frame, iteration) => {
       meter.charge(1);
-      for (const [offset, value] of turn.entries()) frame[slot + offset] = value;
+      for (const [offset, value] of iteration.entries()) frame[slot + offset] = value;
       return body(frame);
     };
   });
@@ -86,9 +88,9 @@ function compileLoop(call: Call, [variables, loop]: [number, Loop], scope: Scope
   const range = scope.compile(call.target);
   const [body, admits] = bodiesOf(call, variables, scope).reverse();
   return (frame) => {
-    const turns = turnsOf(range(frame), variables);
-    const admitted = admits ? turns.filter((turn) => truthOf(admits(frame, turn))) : turns;
-    return loop(admitted, (turn) => body?.(frame, turn) ?? null);
+    const iterations = turnsOf(range(frame), variables);
+    const admitted = admits ? iterations.filter((iteration) => truthOf(admits(frame, iteration))) : iterations;
+    return loop(admitted, (iteration) => body?.(frame, iteration) ?? null);
   };
 }
 

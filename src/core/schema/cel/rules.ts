@@ -9,7 +9,7 @@ import { meter } from "./meter.js";
 import { typedValue } from "./typed-value.js";
 import { optional, type Value } from "./values.js";
 
-const LONGEST_MESSAGE = 5 * 1024;
+const MAX_MESSAGE_LENGTH = 5 * 1024;
 
 // By text, since a CRD repeats its rules in every version and release.
 const programs = new Map<string, Program | Unevaluable>();
@@ -61,7 +61,7 @@ function messageOf(rule: JsonObject, site: Site): string {
   const expression = stringAt(rule, "messageExpression");
   const result = expression ? run(programOf(expression), site, false) : undefined;
   const computed = typeof result === "string" ? result.trim() : "";
-  if (computed && Buffer.byteLength(computed) <= LONGEST_MESSAGE && !computed.includes("\n")) return computed;
+  if (computed && Buffer.byteLength(computed) <= MAX_MESSAGE_LENGTH && !computed.includes("\n")) return computed;
   return fixedMessageOf(rule);
 }
 

@@ -10,8 +10,8 @@ import { validateReleaseId } from "../../ledger/names.js";
 import { type ApplyOptions, apply } from "../apply.js";
 import { conclude } from "../execute.js";
 import { refusalMessage } from "../messages.js";
-import { validateChoices } from "../prepare-apply.js";
-import { planItinerary, type Stop } from "./itinerary.js";
+import { validateOptions } from "../prepare-apply.js";
+import { type PlannedHop, planPath } from "./planned-path.js";
 import type { PackageRequest } from "./upgrade-path.js";
 
 export interface ApplyPackageOptions extends ApplyOptions, CatalogOptions, Pick<SourceOptions, "watchNamespaces"> {
@@ -24,20 +24,20 @@ const SHARE = 100;
 
 /** Makes the events of several applies those of one. */
 class Walk {
-  readonly #stops: readonly Stop[];
+  readonly #applies: readonly PlannedHop[];
   readonly #options: ApplyOptions;
   /** The last of each release. */
   readonly #endings = new Map<string, Finished>();
   #done = 0;
 
-  constructor(stops: readonly Stop[], options: ApplyOptions) {
-    this.#stops = stops;
+  constructor(applies: readonly PlannedHop[], options: ApplyOptions) {
+    this.#applies = applies;
     this.#options = options;
   }
 
-  hear(index: number, { id, bundle }: Stop, event: ReleaseEvent): void {
+  handle(index: number, { id, bundle }: PlannedHop, event: ReleaseEvent): void {
     const { onEvent, onNotice } = this.#options;
-    const count = this.#stops.length;
+    const count = this.#applies.length;
     if (event.type === "finding") {
       // The bundle's own note says that its dependencies are not looked after, but here they are.
       if (event.rule !== "bundle-dependency") onEvent?.(event);
@@ -52,7 +52,7 @@ class Walk {
   }
 
   ending(index: number, finished: Finished): Finished {
-    const [stop, count] = [this.#stops[index], this.#stops.length];
+    const [stop, count] = [this.#applies[index], this.#applies.length];
     if (count === 1 || !stop) return finished;
     const all = [...this.#endings.values()];
     const gathered = {
@@ -60,7 +60,7 @@ class Walk {
       kept: all.flatMap(({ kept = [] }) => kept),
     };
     if (finished.outcome === "succeeded") return { ...finished, ...gathered };
-    const earlier = this.#stops.slice(0, index).map(({ bundle }) => bundle.name);
+    const earlier = this.#applies.slice(0, index).map(({ bundle }) => bundle.name);
     const before = index > 0 ? `, after ${earlier.join(", ")} succeeded` : "";
     const message = `Stopped at hop ${index + 1} of ${count}, ${stop.bundle.name}${before}. That hop: ${finished.message}`;
     // A refusal promises that nothing has changed.
@@ -70,14 +70,14 @@ class Walk {
   #counted(index: number, { operation, percent }: Progress): Partial<Progress> {
     // Going back after a failure is no progress towards the target.
     if (operation !== "rollback") this.#done = Math.max(this.#done, index * SHARE + percent);
-    const [done, total] = [this.#done, this.#stops.length * SHARE];
-    return { done, total, percent: percentOf(done, total), version: this.#stops.at(-1)?.bundle.version };
+    const [done, total] = [this.#done, this.#applies.length * SHARE];
+    return { done, total, percent: percentOf(done, total), version: this.#applies.at(-1)?.bundle.version };
   }
 }
 
 /** What the user said of their operator, such as its mapping or its reference, does not hold for every apply. */
-function optionsAt(stop: Stop, stops: readonly Stop[], options: ApplyOptions): ApplyOptions {
-  const last = stops.at(-1);
+function optionsAt(stop: PlannedHop, applies: readonly PlannedHop[], options: ApplyOptions): ApplyOptions {
+  const last = applies.at(-1);
   if (stop === last) return options;
   const common = { ...options, reference: undefined, imageFiles: undefined };
   return stop.id === last?.id ? common : { ...common, convert: undefined, adopt: undefined };
@@ -94,31 +94,32 @@ export async function applyPackage(
   options: ApplyPackageOptions = {},
 ): Promise<Finished> {
   validateReleaseId(id);
-  validateChoices(options);
+  validateOptions(options);
   const refuse = (message: string): Finished => conclude({ finished: { outcome: "refused", message } }, options);
-  const itinerary = await planItinerary({ cluster, signal: options.signal, id, catalog, request }, options).catch(
+  const planned = await planPath({ cluster, signal: options.signal, id, catalog, request }, options).catch(
     (error: unknown) => (error instanceof NoRouteError ? error : Promise.reject(error)),
   );
-  if (itinerary instanceof NoRouteError) return refuse(`Refused, with nothing changed: ${itinerary.message}.`);
-  const { stops, findings } = itinerary;
+  if (planned instanceof NoRouteError) return refuse(`Refused, with nothing changed: ${planned.message}.`);
+  const { applies, findings } = planned;
   for (const finding of findings) options.onEvent?.({ type: "finding", ...finding });
   if (verdictOf(findings) === "block") return refuse(refusalMessage(findings));
 
   // A bundle that cannot be read must show before the first write.
-  const legs: { stop: Stop; source: Source }[] = [];
-  for (const stop of stops) {
+  const legs: { stop: PlannedHop; source: Source }[] = [];
+  for (const stop of applies) {
     const loaded = await loadBundle(stop.bundle, { ...options, pullImages: true });
     legs.push({
       stop,
       source: loaded.source({ watchNamespaces: stop.id === id ? options.watchNamespaces : undefined }),
     });
   }
-  if (stops.length > 1) options.onNotice?.(`The way there: ${stops.map(({ bundle }) => bundle.name).join(", then ")}.`);
-  const walk = new Walk(stops, options);
+  if (applies.length > 1)
+    options.onNotice?.(`The way there: ${applies.map(({ bundle }) => bundle.name).join(", then ")}.`);
+  const walk = new Walk(applies, options);
   for (const [index, { stop, source }] of legs.entries()) {
-    const onEvent = (event: ReleaseEvent): void => walk.hear(index, stop, event);
-    const finished = await apply(cluster, stop.id, source, { ...optionsAt(stop, stops, options), onEvent });
+    const onEvent = (event: ReleaseEvent): void => walk.handle(index, stop, event);
+    const finished = await apply(cluster, stop.id, source, { ...optionsAt(stop, applies, options), onEvent });
     if (finished.outcome !== "succeeded" || index === legs.length - 1) return walk.ending(index, finished);
   }
-  throw new Error("an itinerary has at least one stop");
+  throw new Error("an upgrade path has at least one hop");
 }

@@ -1,20 +1,20 @@
 import { groupBy } from "../../../core/primitives/group-by.js";
-import type { AuditReport, ChannelChart, CheckedEdge } from "../../../core/release/reports/catalog-report.js";
+import type { AuditReport, CheckedEdge, UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 import { assemble } from "../../../inputs/repositories/olm/assemble.js";
 import type { CatalogPackage } from "../../../inputs/repositories/olm/catalog.js";
 import { Draft } from "../../../inputs/repositories/olm/draft.js";
 import { edgesOf } from "../../../inputs/repositories/olm/graph.js";
 import { addPackageFolders } from "../../../inputs/repositories/olm/readers/bundle-folders.js";
 import type { PackageFolders } from "../../../inputs/repositories/olm/readers/find-bundles.js";
-import { chartChannel } from "./chart.js";
 import { EdgeChecker, type EdgeOptions } from "./edge-checker.js";
+import { upgradeGraphOf } from "./upgrade-graph.js";
 
 /** One package. Bundles on disk are indexed by the thread that checks them, so that none is parsed twice. */
 export type Job = PackageFolders | CatalogPackage;
 
 export interface JobResult extends Pick<AuditReport, "edges" | "problems" | "read"> {
   name: string;
-  channels: ChannelChart[];
+  channels: UpgradeGraph[];
 }
 
 export interface JobOptions extends EdgeOptions {
@@ -42,9 +42,9 @@ async function audit(job: Job, options: JobOptions): Promise<JobResult> {
     const [from, to] = [pkg?.bundles.get(edge.from), pkg?.bundles.get(edge.to)];
     if (pkg && from && to) edges.push(await checker.check(pkg, { from, to, kind: edge.kind }));
   }
-  const channels: ChannelChart[] = [];
+  const channels: UpgradeGraph[] = [];
   if (pkg && options.charts) {
-    for (const channel of pkg.channels.values()) channels.push(await chartChannel(pkg, channel, checker));
+    for (const channel of pkg.channels.values()) channels.push(await upgradeGraphOf(pkg, channel, checker));
   }
   return { name: job.name, edges, channels, problems: [...problems], read: checker.read };
 }

@@ -27,9 +27,9 @@ export async function finishUninstall(
   });
   for (const wait of kept) run.kept.set(keyOf(wait.object), wait);
   try {
-    const home = await eraseLedger(run, ledger, setup.lock);
+    const releaseNamespace = await eraseLedger(run, ledger, setup.lock);
     await setup.lock.release({ remove: true });
-    if (home) await awaitAbsence(run, home);
+    if (releaseNamespace) await awaitAbsence(run, releaseNamespace);
   } catch (reason) {
     if (!(reason instanceof PawlError)) throw reason;
     const failures = run.waits.list();

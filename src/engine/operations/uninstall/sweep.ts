@@ -16,13 +16,13 @@ import { readRelated } from "../../observe/related.js";
 export interface SweepOptions extends CallOptions {
   labelSelector: string;
   /** What lies in this namespace goes with it, or with its owner. */
-  home: string;
+  releaseNamespace: string;
   spares?: (object: KubeObject) => boolean;
 }
 
 /** What uses a class from within the namespace is going with that. */
-function isAtStakeOutside(effect: Effect, home: string): boolean {
-  return effect.type !== "in-use" || effect.users.some(({ namespace }) => namespace !== home);
+function isAtStakeOutside(effect: Effect, releaseNamespace: string): boolean {
+  return effect.type !== "in-use" || effect.users.some(({ namespace }) => namespace !== releaseNamespace);
 }
 
 /**
@@ -31,7 +31,7 @@ function isAtStakeOutside(effect: Effect, home: string): boolean {
  */
 export async function sweepByLabel(
   cluster: Cluster,
-  { labelSelector, home, spares, signal }: SweepOptions,
+  { labelSelector, releaseNamespace, spares, signal }: SweepOptions,
 ): Promise<void> {
   const types = (await cluster.discover({ signal }))
     .preferred()
@@ -46,7 +46,7 @@ export async function sweepByLabel(
     const { namespace, ownerReferences = [] } = object.metadata;
     const isTaken = releaseOf(object) !== undefined && takerOf(object, INSTALLERS) !== undefined;
     return (
-      namespace !== home &&
+      namespace !== releaseNamespace &&
       ownerReferences.length === 0 &&
       !asksToBeKept(object, "delete") &&
       !isTaken &&
@@ -54,10 +54,12 @@ export async function sweepByLabel(
     );
   });
   // Nobody is there to consent, so whatever would take data with it stays.
-  const changes = deletionOf({ name: "", namespace: home }, candidates, new Set());
+  const changes = deletionOf({ name: "", namespace: releaseNamespace }, candidates, new Set());
   const effects = effectsOf(changes, await readRelated(cluster, changes, { signal }));
   const needed = new Set(
-    effects.flatMap((effect) => ("object" in effect && isAtStakeOutside(effect, home) ? effect.object : [])),
+    effects.flatMap((effect) =>
+      "object" in effect && isAtStakeOutside(effect, releaseNamespace) ? effect.object : [],
+    ),
   );
   for (const object of candidates.filter((each) => !needed.has(each))) {
     const { uid } = object.metadata;

@@ -31,19 +31,19 @@ const NO_REVISION: RevisionRecord = {
 
 async function hasTraces(reader: Reader, id: ReleaseId): Promise<boolean> {
   const chunkOptions = { labelSelector: ledgerSelector(id, "chunk"), metadataOnly: true };
-  const [lock, chunks, home] = await Promise.all([
+  const [lock, chunks, releaseNamespace] = await Promise.all([
     readLive(reader, { ...ledgerRef(id), ...LEASE }).catch(unlessForbidden),
     listAll(reader, { ...SECRET, namespace: id.namespace }, chunkOptions).catch(unlessForbidden),
     readLive(reader, namespaceRef(id.namespace)).catch(unlessForbidden),
   ]);
   if (lock) return true;
-  const isOwnHome = home !== undefined && belongsTo(home, id);
-  // A home that is in use is what an earlier uninstall has kept.
-  return isOwnHome ? !(await reasonToKeepNamespace(reader, id.namespace, id)) : (chunks?.length ?? 0) > 0;
+  const ownsNamespace = releaseNamespace !== undefined && belongsTo(releaseNamespace, id);
+  // A release namespace that is in use is what an earlier uninstall has kept.
+  return ownsNamespace ? !(await reasonToKeepNamespace(reader, id.namespace, id)) : (chunks?.length ?? 0) > 0;
 }
 
 /**
- * An install makes its home, takes the lock and stores chunks before the ledger's head exists, and an uninstall frees
+ * An install makes its namespace, takes the lock and stores chunks before the ledger's head exists, and an uninstall frees
  * the lock after the head has gone. This removes what a stop in between has left. Undefined if there is no such thing.
  */
 export async function removeTraces(

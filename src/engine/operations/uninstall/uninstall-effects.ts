@@ -1,5 +1,5 @@
 import { asksToBeKept } from "../../../core/k8s/hooks.js";
-import { CLAIM, isKind, LEASE, NAMESPACE, SECRET, VOLUME } from "../../../core/k8s/kinds.js";
+import { isKind, LEASE, NAMESPACE, PVC, SECRET, VOLUME } from "../../../core/k8s/kinds.js";
 import { isHeldByPodOf } from "../../../core/k8s/leader-leases.js";
 import { type KubeObject, keyOf, refOf } from "../../../core/k8s/object.js";
 import { isWorkload } from "../../../core/k8s/workload.js";
@@ -13,7 +13,7 @@ import { isIrreplaceable } from "../../../core/release/ownership/irreplaceable.j
 import { belongsTo, releaseOf } from "../../../core/release/ownership/labels.js";
 import { fieldsToReclaimOf, isRestored } from "../../../core/release/ownership/restored.js";
 import type { Release } from "../../../core/release/release.js";
-import { type DataChoice, ownObjects, type Remains } from "../../../core/release/remains.js";
+import { type DataChoice, ownObjects, type UninstallFacts } from "../../../core/release/uninstall-facts.js";
 import { listAll, type Reader, readLive, unlessForbidden } from "../../../io/kube/reading.js";
 import { LEDGER_LABEL } from "../../ledger/names.js";
 import { namespaceRef } from "../../observe/live-objects.js";
@@ -27,9 +27,9 @@ function namesSecret(value: unknown, name: string, isBelowSecret = false): boole
 }
 
 /** A custom resource that stays may name a Secret that its operator reads, and that no pod mounts. */
-async function findSecretsOfResources(reader: Reader, remains: Remains, secrets: KubeObject[]): Promise<Effect[]> {
+async function findSecretsOfResources(reader: Reader, facts: UninstallFacts, secrets: KubeObject[]): Promise<Effect[]> {
   const namespaces = new Set(secrets.map(({ metadata }) => metadata.namespace));
-  const near = remains.foreign
+  const near = facts.foreign
     .map(({ object }) => object)
     .filter(({ metadata }) => !metadata.namespace || namespaces.has(metadata.namespace));
   const keys = new Set(near.map(keyOf));
@@ -47,40 +47,40 @@ async function findSecretsOfResources(reader: Reader, remains: Remains, secrets:
   });
 }
 
-/** Judges the uninstall's deletions, as those of any plan are judged. */
+/** Checks the uninstall's deletions, as those of any plan are checked. */
 export async function findEffects(
   reader: Reader,
-  remains: Remains,
+  facts: UninstallFacts,
   data: DataChoice | undefined,
   installed: Release | undefined,
 ): Promise<void> {
-  const own = ownObjects(remains);
+  const own = ownObjects(facts);
   const going = own.filter(
     (object) =>
       !asksToBeKept(object, "delete") &&
-      !remains.usedByOthers.has(keyOf(object)) &&
-      (data === "delete" || !isKind(object, CLAIM, VOLUME)),
+      !facts.usedByOthers.has(keyOf(object)) &&
+      (data === "delete" || !isKind(object, PVC, VOLUME)),
   );
-  const deleted = data === "delete" ? [...going, ...remains.foreign.map(({ object }) => object)] : going;
+  const deleted = data === "delete" ? [...going, ...facts.foreign.map(({ object }) => object)] : going;
   const changes = {
-    ...deletionOf(remains.id, deleted, kindsDefinedBy(remains.live.values())),
+    ...deletionOf(facts.id, deleted, kindsDefinedBy(facts.live.values())),
     generated: generatedIn(installed),
   };
   const related = await readRelated(reader.cluster, changes, reader);
-  remains.notChecked.push(...related.gaps);
+  facts.notChecked.push(...related.gaps);
   // Giving up a load balancer is what an uninstall is for, and with consent so is giving up a Secret.
-  remains.effects = effectsOf(changes, related).filter(
+  facts.effects = effectsOf(changes, related).filter(
     ({ type }) => type !== "address-released" && (!type.startsWith("secret-") || data !== "delete"),
   );
   if (data !== "keep") return;
-  const needed = reasonsToKeepSecrets(remains.effects);
+  const needed = reasonsToKeepSecrets(facts.effects);
   const secrets = going.filter((object) => isKind(object, SECRET) && !needed.has(keyOf(object)));
-  if (secrets.length > 0) remains.effects.push(...(await findSecretsOfResources(reader, remains, secrets)));
+  if (secrets.length > 0) facts.effects.push(...(await findSecretsOfResources(reader, facts, secrets)));
 }
 
 /** Left behind, a leader's Lease could not be told from another party's, and would keep its namespace. */
-export async function findLeases(reader: Reader, remains: Remains): Promise<void> {
-  const own = ownObjects(remains);
+export async function findLeases(reader: Reader, facts: UninstallFacts): Promise<void> {
+  const own = ownObjects(facts);
   const workloads = own.filter((object) => isWorkload(object) && !asksToBeKept(object, "delete"));
   const namespaces = new Set(workloads.flatMap(({ metadata }) => metadata.namespace ?? []));
   const lists = await Promise.all(
@@ -91,19 +91,23 @@ export async function findLeases(reader: Reader, remains: Remains): Promise<void
     .flatMap((list) => list ?? [])
     .filter((lease) => !lease.metadata.labels?.[LEDGER_LABEL] && !releaseOf(lease) && isHeldByPodOf(lease, workloads));
   if (leases.length === 0) return;
-  const home = await readLive(reader, namespaceRef(remains.id.namespace)).catch(unlessForbidden);
-  if (home && belongsTo(home, remains.id)) made.add(home.metadata.name);
-  remains.leases = leases.filter(({ metadata }) => made.has(metadata.namespace ?? ""));
+  const releaseNamespace = await readLive(reader, namespaceRef(facts.id.namespace)).catch(unlessForbidden);
+  if (releaseNamespace && belongsTo(releaseNamespace, facts.id)) made.add(releaseNamespace.metadata.name);
+  facts.leases = leases.filter(({ metadata }) => made.has(metadata.namespace ?? ""));
 }
 
 /** After a restore every field is another's, so that every object which holds data would seem to need saving. */
-export async function findRestored(reader: Reader, remains: Remains, installed: Release | undefined): Promise<void> {
-  const suspects = ownObjects(remains).filter((object) => isRestored(object, remains.id) && isIrreplaceable(object));
+export async function findRestored(
+  reader: Reader,
+  facts: UninstallFacts,
+  installed: Release | undefined,
+): Promise<void> {
+  const suspects = ownObjects(facts).filter((object) => isRestored(object, facts.id) && isIrreplaceable(object));
   if (suspects.length === 0) return;
   const wholes = await Promise.all(suspects.map((each) => readLive(reader, refOf(each))));
-  remains.restored = fieldsToReclaimOf(
+  facts.restored = fieldsToReclaimOf(
     wholes.filter((whole) => whole !== undefined),
     installed?.manifests ?? [],
-    remains.id,
+    facts.id,
   );
 }

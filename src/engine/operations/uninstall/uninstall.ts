@@ -10,9 +10,9 @@ import { verdictOf } from "../../../core/release/finding.js";
 import type { Inventory } from "../../../core/release/inventory.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
 import { type ReleaseId, UnknownReleaseError } from "../../../core/release/release.js";
-import type { DataChoice } from "../../../core/release/remains.js";
 import type { PlanReport } from "../../../core/release/reports/plan-report.js";
 import { mayOutliveUninstall } from "../../../core/release/retention.js";
+import type { DataChoice } from "../../../core/release/uninstall-facts.js";
 import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { pause } from "../../../io/http/abort.js";
 import type { CallOptions, Cluster } from "../../../io/kube/cluster.js";
@@ -23,15 +23,15 @@ import { doneStepsOf, type StoredPlan } from "../../ledger/record.js";
 import { readInstalledRelease } from "../../observe/installed-release.js";
 import { findLabelledObjects, inventoryOf } from "../../observe/labelled-objects.js";
 import { namespaceRef } from "../../observe/live-objects.js";
-import { namespaceTrouble } from "../../rollout/deleting.js";
+import { namespaceProblem } from "../../rollout/deleting.js";
 import { withDeadline } from "../deadline.js";
 import { conclude, execute, type Outcome } from "../execute.js";
 import { failureMessage } from "../messages.js";
 import type { OperationOptions, Preparation } from "../operation.js";
-import { surveyRemains } from "./remains.js";
 import { removeTraces } from "./traces.js";
+import { readUninstallFacts } from "./uninstall-facts.js";
 
-export interface UninstallChoices {
+export interface UninstallSettings {
   /** Without it, an uninstall that meets data is refused. */
   data?: DataChoice;
   waivers?: readonly Waiver[];
@@ -39,21 +39,21 @@ export interface UninstallChoices {
   findsByLabel?: boolean;
 }
 
-export type UninstallOptions = UninstallChoices & OperationOptions;
+export type UninstallOptions = UninstallSettings & OperationOptions;
 
 const NOTHING_STORED = { kind: "manifests" as const, waived: [], overruled: [] };
 const PASSED = { verdict: "pass" as const, findings: [], notChecked: [] };
 const POLL_MS = 500;
 
 /** With the ledger lost, the labels tell what is left. What an uninstall has kept goes only with consent. */
-async function recoverInventory(reader: Reader, id: ReleaseId, choices: UninstallChoices): Promise<Inventory> {
+async function recoverInventory(reader: Reader, id: ReleaseId, choices: UninstallSettings): Promise<Inventory> {
   if (choices.findsByLabel === false) throw new UnknownReleaseError(id);
-  const [found, home] = await Promise.all([
+  const [found, releaseNamespace] = await Promise.all([
     findLabelledObjects(reader.cluster, id, reader),
     readLive(reader, namespaceRef(id.namespace)).catch(unlessForbidden),
   ]);
   const goesAnyway = ({ metadata }: KubeObject): boolean =>
-    metadata.namespace === id.namespace && home?.metadata.deletionTimestamp !== undefined;
+    metadata.namespace === id.namespace && releaseNamespace?.metadata.deletionTimestamp !== undefined;
   const isToGo = (object: KubeObject): boolean =>
     choices.data === "delete" ? !asksToBeKept(object, "delete") : !mayOutliveUninstall(object);
   if (!found.some((object) => isToGo(object) && !goesAnyway(object))) throw new UnknownReleaseError(id);
@@ -68,7 +68,7 @@ async function seenOf(reader: Reader, { id, record }: Ledger, live: Facts["live"
   return seen;
 }
 
-async function prepareUninstall(reader: Reader, ledger: Ledger, options: UninstallChoices): Promise<Preparation> {
+async function prepareUninstall(reader: Reader, ledger: Ledger, options: UninstallSettings): Promise<Preparation> {
   const { id, record, latest } = ledger;
   const { data, waivers = [] } = options;
   const inventory = record ? await ledger.inventory(reader) : await recoverInventory(reader, id, options);
@@ -81,14 +81,14 @@ async function prepareUninstall(reader: Reader, ledger: Ledger, options: Uninsta
   const isResumed = latest?.operation === "uninstall" && choices.every((choice) => latest.choices.includes(choice));
   if (isResumed && !needsConsent)
     return { result: PASSED, work: { plan: await ledger.planOf(latest, reader), inventory, seen } };
-  const remains = await surveyRemains(reader, id, inventory, data, await readInstalledRelease(ledger, reader));
-  const { findings: found, ...planned } = planUninstall(remains, data);
+  const facts = await readUninstallFacts(reader, id, inventory, data, await readInstalledRelease(ledger, reader));
+  const { findings: found, ...planned } = planUninstall(facts, data);
   const findings = found.map((finding) => withWaivers(finding, waivers));
   const plan: StoredPlan = { ...NOTHING_STORED, ...planned };
   const revision = { operation: "uninstall" as const, version: latest?.version ?? "", sourceDigest: "", choices };
   return {
-    result: { verdict: verdictOf(findings), findings, notChecked: remains.notChecked },
-    work: { revision, plan, inventory, seen: await seenOf(reader, ledger, remains.live) },
+    result: { verdict: verdictOf(findings), findings, notChecked: facts.notChecked },
+    work: { revision, plan, inventory, seen: await seenOf(reader, ledger, facts.live) },
   };
 }
 
@@ -96,7 +96,7 @@ async function prepareUninstall(reader: Reader, ledger: Ledger, options: Uninsta
 export async function previewUninstall(
   cluster: Cluster,
   id: ReleaseId,
-  options: UninstallChoices & CallOptions = {},
+  options: UninstallSettings & CallOptions = {},
 ): Promise<PlanReport> {
   const { signal } = options;
   const ledger = await Ledger.open(cluster, id, { signal });
@@ -116,18 +116,18 @@ export async function previewUninstall(
   };
 }
 
-/** An earlier uninstall has deleted the home Namespace, and the ledger with it. Undefined if none has. */
-async function awaitHomeGone(reader: Reader, id: ReleaseId): Promise<Outcome | undefined> {
+/** An earlier uninstall has deleted the release namespace, and the ledger with it. Undefined if none has. */
+async function awaitNamespaceGone(reader: Reader, id: ReleaseId): Promise<Outcome | undefined> {
   const ref = namespaceRef(id.namespace);
-  let home = await readLive(reader, ref).catch(unlessForbidden);
-  if (!home?.metadata.deletionTimestamp || !belongsTo(home, id)) return undefined;
+  let releaseNamespace = await readLive(reader, ref).catch(unlessForbidden);
+  if (!releaseNamespace?.metadata.deletionTimestamp || !belongsTo(releaseNamespace, id)) return undefined;
   const { record, latest } = await Ledger.open(reader.cluster, id, reader);
   if (record && !record.erasing) return undefined;
-  const { uid } = home.metadata;
+  const { uid } = releaseNamespace.metadata;
   let reason = "";
   try {
-    for (; home && home.metadata.uid === uid; home = await readLive(reader, ref)) {
-      reason = namespaceTrouble(home);
+    for (; releaseNamespace && releaseNamespace.metadata.uid === uid; releaseNamespace = await readLive(reader, ref)) {
+      reason = namespaceProblem(releaseNamespace);
       await pause(POLL_MS, reader.signal);
     }
   } catch (error) {
@@ -140,7 +140,7 @@ async function awaitHomeGone(reader: Reader, id: ReleaseId): Promise<Outcome | u
 
 /** Removes a release in order, confirms that it is gone, and erases its ledger. Ends as `apply` does. */
 export async function uninstall(cluster: Cluster, id: ReleaseId, options: UninstallOptions = {}): Promise<Finished> {
-  const ended = await withDeadline(options, (signal) => awaitHomeGone({ cluster, signal }, id));
+  const ended = await withDeadline(options, (signal) => awaitNamespaceGone({ cluster, signal }, id));
   if (ended && ended.finished.outcome !== "succeeded") return conclude(ended, options);
   // Someone else may have deleted the namespace, which leaves what the release has outside it.
   const outcome = await execute(cluster, id, options, (ledger, signal) =>

@@ -94,7 +94,7 @@ export async function findChartValues(
 ): Promise<CurrentValues | undefined> {
   const [own = [], names] = await Promise.all([
     listReleases(reader.cluster, namespace, reader).catch(unlessForbidden),
-    listHelmReleases(await liveReader(reader), namespace),
+    liveReader(reader).then((cluster) => listHelmReleases(cluster, namespace)),
   ]);
   const readOwn = async (id: ReleaseId): Promise<CurrentValues | undefined> =>
     readLedgerValues(reader, await Ledger.open(reader.cluster, id, reader));

@@ -1,4 +1,4 @@
-import { podTrouble } from "../../../core/health/cause.js";
+import { podProblem } from "../../../core/health/cause.js";
 import { isReady } from "../../../core/health/pod.js";
 import { allowanceOf, unreadySince, type WaitCycle } from "../../../core/health/wait-cycle.js";
 import { type KubeObject, nameOf, refOf } from "../../../core/k8s/object.js";
@@ -41,7 +41,7 @@ export class Handover {
   readonly #planned: PlannedObject;
   #hasStopped = false;
   /** Since when the new pod has been as it is now, with the old ones gone. */
-  #alone: { phase: "starting" | "unready"; since: number; patienceMs: number } | undefined;
+  #alone: { phase: "starting" | "unready"; since: number; thresholdMs: number } | undefined;
 
   constructor(run: Run, planned: PlannedObject) {
     this.#run = run;
@@ -122,19 +122,19 @@ export class Handover {
       this.#alone = {
         phase,
         since: performance.now(),
-        patienceMs: phase === "starting" ? START_MS : await this.#patienceFor(pod),
+        thresholdMs: phase === "starting" ? START_MS : await this.#thresholdFor(pod),
       };
     }
-    if (newPods.every(isBroken) || performance.now() - this.#alone.since > this.#alone.patienceMs) {
+    if (newPods.every(isBroken) || performance.now() - this.#alone.since > this.#alone.thresholdMs) {
       throw new StepFailure(
-        `${nameOf(pod)} fails even with the old version stopped: ${podTrouble(pod) ?? "it is not ready"}`,
+        `${nameOf(pod)} fails even with the old version stopped: ${podProblem(pod) ?? "it is not ready"}`,
       );
     }
     return `handing over: the old version has stopped, and ${nameOf(pod)} is not yet ready`;
   }
 
   /** A Lease that its holder did not release has to run out first. */
-  async #patienceFor(pod: KubeObject): Promise<number> {
+  async #thresholdFor(pod: KubeObject): Promise<number> {
     const terms = (await locksIn(this.#run, pod.metadata.namespace))
       .filter(({ metadata }) => !metadata.name.startsWith("pawl."))
       .map((lock) => numberAt(lock, "spec", "leaseDurationSeconds") ?? 0);

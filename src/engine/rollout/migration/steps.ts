@@ -27,7 +27,7 @@ import { type Destination, describeMisfit, tryOut } from "./trial.js";
 import { MIGRATED_ANNOTATION, migratedTo, WholeObjects } from "./whole-objects.js";
 
 /** A mutating webhook may change an object at every write. */
-const MOST_PASSES = 3;
+const MAX_PASSES = 3;
 
 async function liveCrd(run: Run, ref: Ref): Promise<KubeObject> {
   const crd = await readLive(run, ref);
@@ -122,7 +122,7 @@ export async function rewriteResources(run: Run, step: StepOf<"rewrite-resources
     const source = new WholeObjects(run, crd);
     if (destination) await mapAll(run, source, destination, say);
     // A server may go on storing the old version for a moment. Only a pass that changes nothing shows that none did.
-    for (let [pass, isSettled] = [0, false]; pass < MOST_PASSES && !isSettled; pass++) {
+    for (let [pass, isSettled] = [0, false]; pass < MAX_PASSES && !isSettled; pass++) {
       let done = 0;
       isSettled = true;
       await forEachInBatches(objectsIn(run, shape, storage), async (resource) => {

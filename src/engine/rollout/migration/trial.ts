@@ -86,7 +86,7 @@ export interface Trial {
   unevaluated: Set<string>;
 }
 
-const MOST_MISFITS = 50;
+const MAX_MISFITS = 50;
 
 /** Tries the move on every object, and writes none. */
 export async function tryOut(objects: AsyncIterable<KubeObject>, destination: Destination): Promise<Trial> {
@@ -96,7 +96,7 @@ export async function tryOut(objects: AsyncIterable<KubeObject>, destination: De
     trial.objects++;
     trial.mapped += Number(isMapped);
     trial.failing += Number(misfits.length > 0);
-    trial.misfits.push(...misfits.slice(0, MOST_MISFITS - trial.misfits.length));
+    trial.misfits.push(...misfits.slice(0, MAX_MISFITS - trial.misfits.length));
     for (const rule of unevaluated) trial.unevaluated.add(rule);
   }
   return trial;

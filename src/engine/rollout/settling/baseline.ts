@@ -9,8 +9,8 @@ import { ApiError, UnknownKindError } from "../../../io/kube/api-error.js";
 import type { Reader } from "../../../io/kube/reading.js";
 import type { Baseline } from "../../ledger/record.js";
 import { hasPods } from "../examination.js";
+import type { Seen } from "../object-cache.js";
 import { isSandbox } from "../run.js";
-import type { Seen } from "../sightings.js";
 import { changedWorkloads, denialsOf, managedCrds, ownPodsOf, wholeResourcesOf } from "./subjects.js";
 
 async function healthyAmong(reader: Reader, crd: KubeObject): Promise<string[]> {

@@ -57,7 +57,7 @@ function findingFor(workload: KubeObject, account: ServiceAccountRef, denials: r
  * Fails an upgrade whose new version is refused something that the old one was not. A first install has no old version
  * to compare with, and operators do probe for what they can do without, so there it only warns.
  */
-export async function judgeDenials(
+export async function evaluateDenials(
   run: Run,
   workload: KubeObject,
   denials: readonly Denial[],

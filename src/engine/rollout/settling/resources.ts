@@ -16,9 +16,9 @@ export interface Relapse {
   denials: Denial[];
 }
 
-const TROUBLE_TYPE = /^(Stalled|Degraded|Failure|Failed|Error)$/;
-const TROUBLE_REASON = /fail|error|forbidden|denied|invalid|degraded/i;
-const MOST_RELAPSES = 50;
+const PROBLEM_TYPE = /^(Stalled|Degraded|Failure|Failed|Error)$/;
+const PROBLEM_REASON = /fail|error|forbidden|denied|invalid|degraded/i;
+const MAX_RELAPSES = 50;
 
 export function relapseOf(resource: KubeObject): Relapse | undefined {
   const health = healthOf(resource);
@@ -26,7 +26,7 @@ export function relapseOf(resource: KubeObject): Relapse | undefined {
     return undefined;
   const conditions = conditionsOf(resource);
   const isFailing = conditions.some(({ type, status, reason }) =>
-    TROUBLE_TYPE.test(type) ? status === "True" : status === "False" && TROUBLE_REASON.test(reason),
+    PROBLEM_TYPE.test(type) ? status === "True" : status === "False" && PROBLEM_REASON.test(reason),
   );
   return {
     object: refOf(resource),
@@ -45,7 +45,7 @@ export async function relapsesIn(run: Run): Promise<Relapse[]> {
       for await (const resource of wholeResourcesOf(run, crd)) {
         const relapse = wereHealthy.has(resource.metadata.uid ?? "") ? relapseOf(resource) : undefined;
         const list = relapse?.isFailing ? failing : busy;
-        if (relapse && list.length < MOST_RELAPSES) list.push(relapse);
+        if (relapse && list.length < MAX_RELAPSES) list.push(relapse);
       }
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;

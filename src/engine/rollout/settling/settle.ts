@@ -9,7 +9,7 @@ import { listAll, unlessForbidden } from "../../../io/kube/reading.js";
 import { clusterTime } from "../handover/scene.js";
 import { type Run, StepFailure } from "../run.js";
 import { Pending } from "../waits.js";
-import { judgeDenials } from "./denials.js";
+import { evaluateDenials } from "./denials.js";
 import { type Relapse, relapsesIn } from "./resources.js";
 import { changedWorkloads, denialsOf, ownPodsOf } from "./subjects.js";
 
@@ -73,16 +73,17 @@ class Settling {
 
   async #awaitCalmPeriod(first: KubeObject, show: (wait: Wait) => void): Promise<void> {
     const run = this.#run;
-    const demand = `it has to stay healthy for ${this.#periodMs / 1000}s`;
+    const requirement = `it has to stay healthy for ${this.#periodMs / 1000}s`;
     for (let calmSince = performance.now(), isLast = false; ; ) {
       const relapses = await relapsesIn(run);
       const restart = await this.#lookAtPods(relapses);
-      const trouble = this.#judge(relapses) ?? (restart && { ...restart, reason: `${restart.reason}; ${demand}` });
-      if (isLast && !trouble) return;
-      if (trouble) calmSince = performance.now();
+      const problem =
+        this.#evaluate(relapses) ?? (restart && { ...restart, reason: `${restart.reason}; ${requirement}` });
+      if (isLast && !problem) return;
+      if (problem) calmSince = performance.now();
       // A restart stays on show, since the next may be most of a period away.
-      if (trouble || !this.#shown?.reason.endsWith(demand))
-        this.#shown = trouble ?? { object: refOf(first), reason: demand };
+      if (problem || !this.#shown?.reason.endsWith(requirement))
+        this.#shown = problem ?? { object: refOf(first), reason: requirement };
       show(this.#shown);
       const leftMs = this.#periodMs - (performance.now() - calmSince);
       isLast = leftMs <= LOOK_EVERY_MS;
@@ -100,7 +101,7 @@ class Settling {
           ? { denials: [], unread: "no container runs in the sandbox" }
           : await denialsOf(run, pods);
         if (unread && pods.length > 0) run.cannotVerify(refOf(workload), `its log was not read: ${unread}`, "log");
-        await judgeDenials(
+        await evaluateDenials(
           run,
           workload,
           [...denials, ...relapses.flatMap((relapse) => relapse.denials)],
@@ -118,7 +119,7 @@ class Settling {
   }
 
   /** A resource that is being worked on is waited for. One that fails gets one period to recover. */
-  #judge(relapses: readonly Relapse[]): Wait | undefined {
+  #evaluate(relapses: readonly Relapse[]): Wait | undefined {
     const now = performance.now();
     const failing = relapses.filter(({ isFailing }) => isFailing);
     this.#failingSince = new Map(

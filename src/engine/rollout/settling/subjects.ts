@@ -46,7 +46,7 @@ export async function ownPodsOf(reader: Reader, workload: KubeObject): Promise<K
 }
 
 /** More than any operator has, and few enough for a DaemonSet on a thousand nodes. */
-const MOST_PODS_READ = 5;
+const MAX_PODS_READ = 5;
 
 /** The denials in these pods' logs. `unread` says why a log could not be had. */
 export async function denialsOf(
@@ -55,7 +55,7 @@ export async function denialsOf(
 ): Promise<{ denials: Denial[]; unread?: string }> {
   const logs = await Promise.all(
     pods
-      .slice(0, MOST_PODS_READ)
+      .slice(0, MAX_PODS_READ)
       .flatMap((pod) =>
         objectsAt(pod, "spec", "containers").map((spec) =>
           readPodLog(cluster, pod, { container: stringAt(spec, "name") ?? "", tailLines: LOG_LINES, signal }),

@@ -17,7 +17,7 @@ export async function adopt(run: Run, { object, uid }: StepOf<"adopt">): Promise
 export async function saveHelmRecord(run: Run, { object, helmRelease }: StepOf<"save-helm-record">): Promise<void> {
   const record = await readHelmRecords(await liveReader(run), { ...object, name: helmRelease });
   const name = copyName(run.revision.startedAt, `helm.${object.namespace}.${helmRelease}`);
-  const reveals = secretNamespacesOf(run.sightings.inventory, run.id.namespace);
+  const reveals = secretNamespacesOf(run.cache.inventory, run.id.namespace);
   await run.write(() =>
     new Copies(run.cluster, run.id, run).save({ name, holds: "helm-record", of: helmRelease }, record, reveals),
   );

@@ -23,7 +23,7 @@ async function currentOf(
   run: Run,
   { object }: StepOf<"create" | "update" | "unchanged" | "trim" | "widen">,
 ): Promise<KubeObject | undefined> {
-  const recalled = run.sightings.recall(object);
+  const recalled = run.cache.recall(object);
   return recalled ? recalled.live : readLive(run, object);
 }
 
@@ -45,7 +45,7 @@ async function writeAndAwait(
     const result = await writeObject(run, { ...planned, object: sent }, live);
     onWritten?.();
     if (planned.slot?.createOnly) return;
-    run.sightings.matches(planned, result);
+    run.cache.matches(planned, result);
     await awaitHealth(run, planned, result, result.metadata.generation !== live?.metadata.generation);
   } finally {
     leave?.();
@@ -71,7 +71,7 @@ export async function converge(
   const planned = run.planned(step.index);
   if (step.action !== "trim" && step.replicas !== undefined)
     return writeAndAwait(run, planned, planned.object, await createAtScale(run, planned, step.replicas), onWritten);
-  const recalled = run.sightings.recall(step.object);
+  const recalled = run.cache.recall(step.object);
   const live = await currentOf(run, step);
   if (runsAgain(run, live) && !planned.slot?.createOnly) {
     await deleteObject(run, live);
@@ -83,8 +83,8 @@ export async function converge(
   }
   onWritten();
   if (planned.slot?.createOnly) return;
-  run.sightings.matches(planned, live);
-  const unknown = run.sightings.inventory.get(keyOf(live))?.verified?.unknown;
+  run.cache.matches(planned, live);
+  const unknown = run.cache.inventory.get(keyOf(live))?.verified?.unknown;
   if (!recalled.isVerified) await awaitHealth(run, planned, live, false);
   else run.noteHealth(step.object, unknown);
 }
@@ -105,7 +105,7 @@ export async function widen(run: Run, step: StepOf<"widen">): Promise<void> {
 
 /** False if the last run's object is not the release's to delete. */
 async function prepareToReplaceHook(run: Run, live: KubeObject): Promise<boolean> {
-  const isListed = live.metadata.uid === run.sightings.inventory.get(keyOf(live))?.uid;
+  const isListed = live.metadata.uid === run.cache.inventory.get(keyOf(live))?.uid;
   if (!belongsTo(live, run.id) && !isListed) return false;
   if (live.metadata.deletionTimestamp) return true;
   const why = await spareData(run, live);
@@ -122,7 +122,7 @@ export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void>
   const occasion = isOncePerVersion
     ? migrationOccasion(planned.object, step.phase, version)
     : `${step.phase} ${revision} ${startedAt}`;
-  if (run.sightings.inventory.get(keyOf(step.object))?.ran === occasion) return;
+  if (run.cache.inventory.get(keyOf(step.object))?.ran === occasion) return;
   let live = await readLive(run, step.object);
   const isStale = live?.metadata.annotations?.[HOOK_RUN_ANNOTATION] !== occasion && isRecreatedHook(planned.object);
   if (live && isStale && isOncePerVersion) await awaitIdle(run, step.object);
@@ -131,7 +131,7 @@ export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void>
     live = undefined;
   const annotations = { ...planned.object.metadata.annotations, [HOOK_RUN_ANNOTATION]: occasion };
   await writeAndAwait(run, planned, withMetadata(withoutExpiry(planned.object), { annotations }), live);
-  if (isOncePerVersion) run.sightings.ran(step.object, occasion);
+  if (isOncePerVersion) run.cache.ran(step.object, occasion);
 }
 
 function withOccasionOf({ metadata }: KubeObject, planned: PlannedObject): PlannedObject {
@@ -144,9 +144,9 @@ function withOccasionOf({ metadata }: KubeObject, planned: PlannedObject): Plann
 export async function expire(run: Run, step: StepOf<"expire">): Promise<void> {
   const planned = run.planned(step.index);
   const live = await readLive(run, step.object);
-  const { ran } = run.sightings.inventory.get(keyOf(step.object)) ?? {};
+  const { ran } = run.cache.inventory.get(keyOf(step.object)) ?? {};
   const result =
     live && !live.metadata.deletionTimestamp ? await writeObject(run, withOccasionOf(live, planned), live) : undefined;
-  run.sightings.finished(planned, result);
-  if (ran) run.sightings.ran(step.object, ran);
+  run.cache.finished(planned, result);
+  if (ran) run.cache.ran(step.object, ran);
 }

@@ -39,11 +39,11 @@ class Confirmations {
   }
 
   #isWritten({ probe: { through = [] } }: Question): boolean {
-    return through.length > 0 && through.every((key) => this.#run.sightings.writtenAt.has(key));
+    return through.length > 0 && through.every((key) => this.#run.cache.writtenAt.has(key));
   }
 
   #standIns({ probe: { through = [] } }: Question): Question[] {
-    const { writtenAt } = this.#run.sightings;
+    const { writtenAt } = this.#run.cache;
     if (this.#witnesses?.writes !== writtenAt.size)
       this.#witnesses = { writes: writtenAt.size, byKind: this.#latest() };
     const { byKind } = this.#witnesses;
@@ -54,7 +54,7 @@ class Confirmations {
     const latest = new Map<string, { question: Question; at: string | undefined }>();
     for (const question of this.#questions.filter((each) => this.#isWritten(each))) {
       for (const key of question.probe.through ?? []) {
-        const [at, before] = [this.#run.sightings.writtenAt.get(key), latest.get(kindIn(key))];
+        const [at, before] = [this.#run.cache.writtenAt.get(key), latest.get(kindIn(key))];
         if (!before || compareResourceVersions(at, before.at) > 0) latest.set(kindIn(key), { question, at });
       }
     }

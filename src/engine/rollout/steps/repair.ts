@@ -65,8 +65,8 @@ export async function remove(run: Run, { object, uid, dependents, pods }: StepOf
     await detach(run, dependent, (owner) => owner.uid === uid);
   if (live) await saveIfIrreplaceable(run, live);
   await deleteObject(run, live, { propagation: pods && "Orphan" });
-  run.sightings.touch(object);
-  run.sightings.inventory.set(keyOf(object), { ref: object });
+  run.cache.touch(object);
+  run.cache.inventory.set(keyOf(object), { ref: object });
   if (pods && !pods.stay) await deleteOrphans(run, object, pods);
 }
 
@@ -103,7 +103,7 @@ function stoppingPatch(live: KubeObject): JsonObject | undefined {
 }
 
 export async function stop(run: Run, { object }: { object: Ref }): Promise<void> {
-  run.sightings.touch(object);
+  run.cache.touch(object);
   await run.waits.until(object, async () => {
     const live = await run.amend(object, stoppingPatch);
     if (!live) return undefined;

@@ -30,7 +30,7 @@ async function ownedResourcesOf(run: Run, crd: Ref, namespace: string | undefine
 }
 
 const ownedResources = sharedReading(async (run, namespace) => {
-  const crds = [...run.sightings.inventory.values()].filter(({ ref }) => isKind(ref, CRD));
+  const crds = [...run.cache.inventory.values()].filter(({ ref }) => isKind(ref, CRD));
   return Promise.all(crds.map(({ ref }) => ownedResourcesOf(run, ref, namespace)));
 });
 

@@ -37,7 +37,7 @@ async function reasonToKeepCrd(run: Run, seen: KubeObject): Promise<string | und
   return undefined;
 }
 
-/** The plan judged the cluster as it was. This asks again, at the last moment, whether anything would be lost. */
+/** The plan checked the cluster as it was. This asks again, at the last moment, whether anything would be lost. */
 async function reasonToSpare(run: Run, live: KubeObject, withData: boolean): Promise<string | undefined> {
   if (isKind(live, CRD)) return reasonToKeepCrd(run, live);
   if (isKind(live, NAMESPACE)) return reasonToKeepNamespace(run, live.metadata.name, run.id);
@@ -66,7 +66,7 @@ async function saveFirst(run: Run, live: KubeObject, withData: boolean): Promise
 
 /** A hook or a migration that is pruned may still be at work, from an upgrade that was given up. */
 async function readOnceIdle(run: Run, ref: Ref): Promise<KubeObject | undefined> {
-  const live = run.sightings.recall(ref)?.live ?? (await readLive(run, ref));
+  const live = run.cache.recall(ref)?.live ?? (await readLive(run, ref));
   if (!live || !isKind(live, JOB) || !(hookOf(live) || isMigration(live)) || !isPruned(run, ref)) return live;
   await awaitIdle(run, ref);
   return readLive(run, ref);
@@ -78,8 +78,8 @@ export async function deleteOwn(
   { object: ref, withData = false }: { object: Ref; withData?: boolean },
   onRequested?: () => void,
 ): Promise<void> {
-  const { sightings } = run;
-  const entry = sightings.inventory.get(keyOf(ref));
+  const { cache } = run;
+  const entry = cache.inventory.get(keyOf(ref));
   let staysListed = false;
   const mayGo = async (live: KubeObject): Promise<boolean> => {
     const disowned = whyNotOwn(live, run.id, INSTALLERS) ?? (entry ? undefined : "the ledger does not list it");
@@ -96,13 +96,13 @@ export async function deleteOwn(
     return !staysListed;
   };
   await deleteObject(run, await readOnceIdle(run, ref), { mayGo, onRequested });
-  if (staysListed && entry) sightings.inventory.set(keyOf(ref), { ...entry, verified: undefined, kept: true });
-  else sightings.gone(ref);
+  if (staysListed && entry) cache.inventory.set(keyOf(ref), { ...entry, verified: undefined, kept: true });
+  else cache.gone(ref);
 }
 
 export async function unshare(run: Run, { object }: StepOf<"unshare">): Promise<void> {
   await withdrawMark(run, object);
-  run.sightings.gone(object);
+  run.cache.gone(object);
 }
 
 export async function deleteDependent(run: Run, { object, uid }: StepOf<"delete-dependent">): Promise<void> {
@@ -143,7 +143,7 @@ function isKeptLatecomer(run: Run, { metadata }: KubeObject, waitedMs: number): 
 
 /** False leaves the question open: the CRD may have changed since the checks read it. */
 async function isPlainlyEmpty(run: Run, ref: Ref): Promise<boolean> {
-  const seen = run.sightings.recall(ref)?.live;
+  const seen = run.cache.recall(ref)?.live;
   if (!seen?.spec) return false;
   try {
     for await (const _ of resourcesOf(run, crdShape(seen))) return false;
@@ -203,8 +203,8 @@ export async function verifyAbsence(run: Run): Promise<void> {
     const [why, live] = [unreadable.get(key), found.get(key)];
     if (why) throw new StepFailure(`its absence cannot be confirmed: ${why}`, step.object);
     if (!live) continue;
-    run.sightings.touch(step.object);
-    run.sightings.inventory.set(key, { ref: step.object });
+    run.cache.touch(step.object);
+    run.cache.inventory.set(key, { ref: step.object });
     await deleteOwn(run, step);
   }
 }

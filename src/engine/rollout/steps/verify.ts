@@ -26,7 +26,7 @@ async function awaitAll(run: Run): Promise<boolean> {
   const options = { apis: await cluster.discover({ signal }), labelSelector: releaseSelector(id), signal };
   const { found, unreadable } = await surveyObjects(cluster, refs, options);
   const receiptOf = (key: ObjectKey): InventoryEntry["verified"] => {
-    const receipt = run.sightings.inventory.get(key)?.verified;
+    const receipt = run.cache.inventory.get(key)?.verified;
     return receipt?.resourceVersion === found.get(key)?.metadata.resourceVersion ? receipt : undefined;
   };
   const changed = refs.filter((ref) => found.has(keyOf(ref)) && !receiptOf(keyOf(ref)));

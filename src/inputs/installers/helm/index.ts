@@ -23,5 +23,5 @@ export const helm: Installer = {
   usesHelm: ({ name }) => name !== undefined,
   listObjects: async (release, cluster) => (await import("./objects.js")).listObjects(release, cluster),
   rollback: (commands, { name, namespace }) => (name ? commands.helm(namespace, "rollback", name) : undefined),
-  diagnose: async (inquiry, earlier) => (await import("./pending.js")).helmPending(inquiry, earlier),
+  diagnose: async (context, earlier) => (await import("./pending.js")).helmPending(context, earlier),
 };

@@ -1,6 +1,6 @@
-import type { Diagnosis, RemedyLine, Trouble } from "../../../core/doctor/diagnosis.js";
+import { DoctorContext, LONG } from "../../../core/doctor/context.js";
+import type { Diagnosis, Problem, RemedyLine } from "../../../core/doctor/diagnosis.js";
 import { spanText } from "../../../core/doctor/durations.js";
-import { Inquiry, LONG } from "../../../core/doctor/inquiry.js";
 import { CONFIG_MAP, SECRET } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { groupBy } from "../../../core/primitives/group-by.js";
@@ -17,7 +17,7 @@ function changedAt(record: KubeObject): string | undefined {
   return modified.getTime() > 0 ? modified.toISOString() : record.metadata.creationTimestamp;
 }
 
-function adviceFor({ commands }: Inquiry, latest: KubeObject, records: readonly KubeObject[]): RemedyLine[] {
+function adviceFor({ commands }: DoctorContext, latest: KubeObject, records: readonly KubeObject[]): RemedyLine[] {
   const [name, { namespace }] = [label(latest, "name"), latest.metadata];
   if (label(latest, "status") === "uninstalling")
     return ["Then finish the uninstall:", commands.helm(namespace, "uninstall", name)];
@@ -36,18 +36,18 @@ function adviceFor({ commands }: Inquiry, latest: KubeObject, records: readonly 
 }
 
 /** Helm's labels tell it all, so no Secret's data is read. */
-export const helmPending: Diagnosis = async (inquiry) => {
+export const helmPending: Diagnosis = async (context) => {
   const query = { labels: { matchLabels: { owner: "helm" } }, metadataOnly: true };
-  const lists = await Promise.all([SECRET, CONFIG_MAP].map((type) => inquiry.list(type, query)));
+  const lists = await Promise.all([SECRET, CONFIG_MAP].map((type) => context.list(type, query)));
   const newestFirst = lists
     .flatMap((list) => list ?? [])
     .filter((record) => /^[a-z0-9]/.test(label(record, "name")) && /^\d+$/.test(label(record, "version")))
     .sort((a, b) => Number(label(b, "version")) - Number(label(a, "version")));
   const releases = groupBy(newestFirst, (record) => `${record.metadata.namespace}/${label(record, "name")}`);
-  return [...releases.values()].flatMap((records): Trouble[] => {
+  return [...releases.values()].flatMap((records): Problem[] => {
     const [latest] = records;
     const status = label(latest, "status");
-    if (!UNFINISHED.has(status) || !inquiry.isOverdue(latest, changedAt(latest), LONG)) return [];
+    if (!UNFINISHED.has(status) || !context.isOverdue(latest, changedAt(latest), LONG)) return [];
     return [
       {
         rule: "helm-pending",
@@ -55,11 +55,11 @@ export const helmPending: Diagnosis = async (inquiry) => {
         object: latest,
         cause: `the Helm release ${label(latest, "name")} was left ${status}, so Helm refuses to upgrade it`,
         evidence: [
-          `revision ${label(latest, "version")} has been ${status} for ${spanText(inquiry.since(changedAt(latest)))}`,
+          `revision ${label(latest, "version")} has been ${status} for ${spanText(context.since(changedAt(latest)))}`,
         ],
         remedy: [
           "Make sure that no helm is still at work on it, as one with a long --timeout may be.",
-          ...adviceFor(inquiry, latest, records),
+          ...adviceFor(context, latest, records),
         ],
       },
     ];

@@ -7,7 +7,7 @@ import { parseJson } from "../../../core/primitives/json-text.js";
 import { type ClusterReader, ifAllowed, required } from "../../../core/release/cluster-reader.js";
 import type { ChartValues } from "../../../core/release/values/chart-values.js";
 
-const LARGEST_RECORD_BYTES = 256 * 2 ** 20;
+const MAX_RECORD_BYTES = 256 * 2 ** 20;
 
 function label({ metadata }: KubeObject, key: string): string | undefined {
   return metadata.labels?.[key];
@@ -36,7 +36,7 @@ function releaseIn(record: KubeObject): unknown {
   const stored = stringAt(record, "data", "release") ?? "";
   const packed = Buffer.from(isKind(record, SECRET) ? Buffer.from(stored, "base64").toString() : stored, "base64");
   try {
-    return parseJson(gunzipSync(packed, { maxOutputLength: LARGEST_RECORD_BYTES }).toString());
+    return parseJson(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString());
   } catch {
     throw new PawlError(
       `Helm's record ${fullNameOf(record)} cannot be decoded, so pawl cannot tell what Helm installed`,

@@ -1,8 +1,8 @@
 import { type JsonObject, valueAt } from "../../../core/primitives/json.js";
 import { Unreadable } from "../budget.js";
-import { strongest } from "../doubt.js";
 import { expand } from "../jinja/template.js";
 import { holeIn, isMap, knownText, SETTING, textOf } from "../partial-value.js";
+import { strongest } from "../uncertainty.js";
 import { contextOf, type Frame, fileAt, listOf, templateAt } from "./frame.js";
 import { addModuleNeeds, callsUnseen, isKubernetesModule } from "./modules.js";
 import type { Action } from "./task.js";
@@ -73,10 +73,10 @@ function setFacts(args: JsonObject, frame: Frame): void {
 }
 
 function endPlay({ play, site }: Frame): void {
-  if (site.doubt?.avoided) return;
+  if (site.uncertainty?.avoided) return;
   const text = `unless ${site.reason} ends the play`;
   play.ended = strongest(play.ended, {
-    kind: site.doubt?.kind === "state" || site.doubt?.kind === "lifecycle" ? "state" : "setting",
+    kind: site.uncertainty?.kind === "state" || site.uncertainty?.kind === "lifecycle" ? "state" : "setting",
     text,
   });
 }

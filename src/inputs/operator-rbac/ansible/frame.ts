@@ -1,12 +1,12 @@
 import { posix } from "node:path";
 import { isList, type JsonObject } from "../../../core/primitives/json.js";
 import { Unreadable } from "../budget.js";
-import { type Doubt, strongest } from "../doubt.js";
 import type { Context } from "../jinja/evaluate.js";
 import { expand, renderTemplate } from "../jinja/template.js";
 import type { Site } from "../need-list.js";
 import { holeIn, isMap, Rendering, SETTING, STATE, textOf } from "../partial-value.js";
 import type { Reading } from "../reading.js";
+import { strongest, type Uncertainty } from "../uncertainty.js";
 import { matcherOf } from "../wildcards.js";
 import { addModuleNeeds } from "./modules.js";
 import { type Variables, variableOf } from "./variables.js";
@@ -16,9 +16,9 @@ export interface Play {
   folder: string;
   collections: string[];
   /** Set once the play may have ended early. */
-  ended?: Doubt;
-  /** The handlers that were notified, each with the least doubt. */
-  notified: Map<string, Doubt | undefined>;
+  ended?: Uncertainty;
+  /** The handlers that were notified, each with the least uncertainty. */
+  notified: Map<string, Uncertainty | undefined>;
   handlers: (() => void)[];
 }
 
@@ -37,8 +37,8 @@ export interface Frame {
   environments?: readonly unknown[];
 }
 
-export function inDoubtOf(frame: Frame, doubt: Doubt | undefined): Frame {
-  return { ...frame, site: { ...frame.site, doubt: strongest(doubt, frame.site.doubt) } };
+export function withUncertainty(frame: Frame, uncertainty: Uncertainty | undefined): Frame {
+  return { ...frame, site: { ...frame.site, uncertainty: strongest(uncertainty, frame.site.uncertainty) } };
 }
 
 /** Where Ansible looks for a file that a task names. `section` is the folder that a role keeps such files in. */
@@ -82,7 +82,7 @@ function lookUp(frame: Frame, [plugin, ...written]: readonly unknown[], named: J
   const name = textOf(plugin).split(".").at(-1);
   // Ansible fills in a lookup's terms once more.
   const terms = written.flat().map((term) => expand(term, context));
-  const tolerated: Doubt | undefined =
+  const tolerated: Uncertainty | undefined =
     named.errors && named.errors !== "strict"
       ? { kind: "tolerated", text: "though its errors are ignored" }
       : undefined;
@@ -90,7 +90,7 @@ function lookUp(frame: Frame, [plugin, ...written]: readonly unknown[], named: J
     if (named.cluster_info) return SETTING;
     addModuleNeeds("k8s_info", {
       reading: frame.reading,
-      site: inDoubtOf(frame, strongest(context.doubt, tolerated)).site,
+      site: withUncertainty(frame, strongest(context.uncertainty, tolerated)).site,
       args: named,
     });
     return STATE;

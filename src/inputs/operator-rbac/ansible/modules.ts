@@ -14,13 +14,13 @@ import {
 } from "../../../core/k8s/kinds.js";
 import { groupOf, type TypeRef } from "../../../core/k8s/object.js";
 import { type JsonObject, stringAt } from "../../../core/primitives/json.js";
-import { type Doubt, strongest } from "../doubt.js";
 import { booleanOf } from "../jinja/filters.js";
 import { IF_CHANGED, IF_EXISTS, type Site, type Target, TO_NOTICE_CHANGES } from "../need-list.js";
 import { type Outline, outlinesOf } from "../outline.js";
-import { doubtOf, holeIn, knownText, SETTING, STATE, textOf, truthOf } from "../partial-value.js";
+import { holeIn, knownText, SETTING, STATE, textOf, truthOf, uncertaintyOf } from "../partial-value.js";
 import type { Reading } from "../reading.js";
 import { resolveType } from "../resolve-type.js";
+import { strongest, type Uncertainty } from "../uncertainty.js";
 
 /** One use of a module, with its arguments filled in. */
 export interface Call {
@@ -33,16 +33,16 @@ export interface Call {
   stateVaries?: boolean;
 }
 
-type Add = (verbs: readonly string[], doubt?: Doubt, other?: Partial<Target>) => void;
-type Subject = Call & { target: Target; outline: Outline; add: Add; tolerance?: Doubt };
+type Add = (verbs: readonly string[], uncertainty?: Uncertainty, other?: Partial<Target>) => void;
+type Subject = Call & { target: Target; outline: Outline; add: Add; tolerance?: Uncertainty };
 
 const NODE: TypeRef = { apiVersion: "v1", kind: "Node" };
-const IF_ABSENT: Doubt = { kind: "lifecycle", text: "if the object does not exist" };
-const IF_FOUND: Doubt = { kind: "state", text: IF_EXISTS.text };
-const OTHER_STATE: Doubt = { kind: "setting", text: "if a setting changes the task's state" };
-const IF_SELECTED: Doubt = { kind: "setting", text: "if the object's labels match the task's selectors" };
-const CONTINUES: Doubt = { kind: "tolerated", text: "though it continues on error" };
-const NEWER_EXEC: Doubt = { kind: "setting", text: "on Kubernetes 1.35 or later" };
+const IF_ABSENT: Uncertainty = { kind: "lifecycle", text: "if the object does not exist" };
+const IF_FOUND: Uncertainty = { kind: "state", text: IF_EXISTS.text };
+const OTHER_STATE: Uncertainty = { kind: "setting", text: "if a setting changes the task's state" };
+const IF_SELECTED: Uncertainty = { kind: "setting", text: "if the object's labels match the task's selectors" };
+const CONTINUES: Uncertainty = { kind: "tolerated", text: "though it continues on error" };
+const NEWER_EXEC: Uncertainty = { kind: "setting", text: "on Kubernetes 1.35 or later" };
 const OTHER_IDENTITY = ["kubeconfig", "host", "api_key", "username", "client_cert", "impersonate_user"];
 const BODY = [
   "spec",
@@ -77,52 +77,52 @@ function isFragment({ target: { type }, outline, reading, args }: Subject): bool
 }
 
 /** Only a client-side apply compares before it writes. The others write on every reconcile after the first. */
-function rewrite({ args, add }: Subject, doubt: Doubt | undefined): void {
+function rewrite({ args, add }: Subject, uncertainty: Uncertainty | undefined): void {
   const compares = args.apply !== undefined && booleanOf(args.apply) !== false && !args.server_side_apply;
   const replaces = !isOn(args.apply) && args.force !== undefined ? booleanOf(args.force) : false;
-  if (replaces !== false) add(["update"], strongest(doubt, doubtOf(replaces, "if force is set")));
-  if (replaces !== true) add(["patch"], strongest(doubt, compares || replaces ? IF_CHANGED : undefined));
+  if (replaces !== false) add(["update"], strongest(uncertainty, uncertaintyOf(replaces, "if force is set")));
+  if (replaces !== true) add(["patch"], strongest(uncertainty, compares || replaces ? IF_CHANGED : undefined));
 }
 
 function delegate(
   { reading, site, target, outline, tolerance }: Subject,
-  doubt: Doubt | undefined,
+  uncertainty: Uncertainty | undefined,
   isPatched: boolean,
 ): void {
   const written = { ...site, ...target, body: outline.body, isPatched };
   reading.list.delegations.add(
-    { ...written, doubt: strongest(site.doubt, outline.doubt, doubt, tolerance) },
+    { ...written, uncertainty: strongest(site.uncertainty, outline.uncertainty, uncertainty, tolerance) },
     reading.budget,
   );
 }
 
-function present(subject: Subject, ofState?: Doubt): void {
+function present(subject: Subject, ofState?: Uncertainty): void {
   const { args, add, outline, reading, target } = subject;
-  const doubt = strongest(ofState, args.label_selectors ? IF_SELECTED : undefined);
+  const uncertainty = strongest(ofState, args.label_selectors ? IF_SELECTED : undefined);
   const fragment = subject.manifest !== undefined && isFragment(subject);
-  add(["create"], strongest(doubt, fragment ? IF_ABSENT : undefined));
-  delegate(subject, doubt, fragment || Boolean(args.server_side_apply));
+  add(["create"], strongest(uncertainty, fragment ? IF_ABSENT : undefined));
+  delegate(subject, uncertainty, fragment || Boolean(args.server_side_apply));
   if (
     target.name === undefined &&
     (outline.has("metadata.generateName") || args.generate_name || target.type.kind.endsWith("Review"))
   )
     return;
-  add(["get"], doubt);
+  add(["get"], uncertainty);
   // A name that comes from the clock or from chance is a new one each time.
-  rewrite(subject, strongest(doubt, !fragment && target.name?.includes(STATE) ? IF_EXISTS : undefined));
+  rewrite(subject, strongest(uncertainty, !fragment && target.name?.includes(STATE) ? IF_EXISTS : undefined));
   if (!fragment && reading.watch.entry.watchDependentResources !== false)
-    add(["list", "watch"], strongest(doubt, TO_NOTICE_CHANGES));
+    add(["list", "watch"], strongest(uncertainty, TO_NOTICE_CHANGES));
 }
 
 function manage(subject: Subject): void {
   const { args, add, target, stateVaries } = subject;
   const state = argument(args, "state") ?? "present";
   const hole = holeIn(state);
-  const other = hole ? doubtOf(hole, "depending on the task's state") : OTHER_STATE;
+  const other = hole ? uncertaintyOf(hole, "depending on the task's state") : OTHER_STATE;
   if (state === "present") present(subject);
   else if (stateVaries) present(subject, other);
   if (state === "present") return stateVaries ? add(["delete"], OTHER_STATE) : undefined;
-  if (state === "absent" && !subject.site.doubt) subject.reading.list.markShortLived(target);
+  if (state === "absent" && !subject.site.uncertainty) subject.reading.list.markShortLived(target);
   const selects = target.name === undefined && (args.label_selectors !== undefined || isOn(args.delete_all));
   add([selects ? "list" : "get"], hole && other);
   if (state !== "patched") return add(["delete"], strongest(IF_EXISTS, hole && other));
@@ -252,8 +252,8 @@ export function addModuleNeeds(name: string, call: Call): void {
       continue;
     }
     const target = { type, name: nameOf(outline, call), namespace: outline.namespace ?? argument(args, "namespace") };
-    const add: Add = (verbs, doubt, other) =>
-      reading.list.add(site, { ...target, ...other }, verbs, outline.doubt, doubt, tolerance);
+    const add: Add = (verbs, uncertainty, other) =>
+      reading.list.add(site, { ...target, ...other }, verbs, outline.uncertainty, uncertainty, tolerance);
     module.needs({ ...call, target, outline, add, tolerance });
   }
 }

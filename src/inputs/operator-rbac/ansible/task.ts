@@ -1,9 +1,9 @@
 import { isList, type JsonObject } from "../../../core/primitives/json.js";
-import { type Doubt, strongest } from "../doubt.js";
 import { conditionOf, under } from "../jinja/evaluate.js";
 import { applyFilter, booleanOf } from "../jinja/filters.js";
 import { expand } from "../jinja/template.js";
-import { doubtOf, holeIn, isMap, Rendering, SETTING, textOf } from "../partial-value.js";
+import { holeIn, isMap, Rendering, SETTING, textOf, uncertaintyOf } from "../partial-value.js";
+import { strongest, type Uncertainty } from "../uncertainty.js";
 import { contextOf, type Frame, listOf } from "./frame.js";
 
 const KEYWORDS = new Set(
@@ -43,24 +43,24 @@ export function actionOf(task: JsonObject): Action | undefined {
   return { module: module.split(".").at(-1) ?? module, args: { ...argumentsOf(task.args), ...args } };
 }
 
-const NEVER: Doubt = { kind: "setting", text: "if one of its tags is asked for", avoided: true };
+const NEVER: Uncertainty = { kind: "setting", text: "if one of its tags is asked for", avoided: true };
 
-/** The doubt that the `when` and the `tags` of a task, a block, a role or a play leave. */
-export function doubtOfConditions({ when, tags }: JsonObject, frame: Frame): Doubt | undefined {
+/** The uncertainty that the `when` and the `tags` of a task, a block, a role or a play leave. */
+export function uncertaintyOfConditions({ when, tags }: JsonObject, frame: Frame): Uncertainty | undefined {
   if (listOf(tags).some((tag) => /(?:^|,)\s*never\s*(?:,|$)/.test(textOf(tag)))) return NEVER;
-  return listOf(when).reduce<Doubt | undefined>((doubt, condition) => {
-    const context = under(contextOf(frame), doubt);
+  return listOf(when).reduce<Uncertainty | undefined>((uncertainty, condition) => {
+    const context = under(contextOf(frame), uncertainty);
     const source = textOf(condition);
     const truth = source.includes("{{")
       ? conditionOf(textOf(expand(source, context)), context)
       : conditionOf(source, context);
-    // Of equal doubts the later says more, since the earlier often only guard it.
-    return strongest(doubtOf(truth, `when ${source}`), doubt);
+    // Of equal uncertainties the later says more, since the earlier often only guard it.
+    return strongest(uncertaintyOf(truth, `when ${source}`), uncertainty);
   }, undefined);
 }
 
 /** Whether the play goes on after the task is refused. */
-export function toleranceOf(task: JsonObject, frame: Frame): Doubt | undefined {
+export function toleranceOf(task: JsonObject, frame: Frame): Uncertainty | undefined {
   const ignores = task.ignore_errors !== undefined && booleanOf(expand(task.ignore_errors, contextOf(frame))) !== false;
   if (ignores) return { kind: "tolerated", text: "though its errors are ignored" };
   if (task.failed_when !== undefined)
@@ -85,8 +85,8 @@ export function loopKeyOf(task: JsonObject): string | undefined {
   return Object.keys(task).find((name) => name === "loop" || name.startsWith("with_"));
 }
 
-/** A task's turns. A loop that may have none is walked once all the same, in doubt and with a hole for its item. */
-export function loopOf(task: JsonObject, frame: Frame): { items: unknown[]; doubt?: Doubt } | undefined {
+/** A task's iterations. A loop that may have none is walked once all the same, as uncertain and with a hole for its item. */
+export function loopOf(task: JsonObject, frame: Frame): { items: unknown[]; uncertainty?: Uncertainty } | undefined {
   const key = loopKeyOf(task);
   if (key === undefined) return undefined;
   const items = itemsOf(key, expand(task[key], contextOf(frame)), frame);
@@ -94,5 +94,5 @@ export function loopOf(task: JsonObject, frame: Frame): { items: unknown[]; doub
   if (isList(items) && items.length > 0) return { items };
   const hole = holeIn(items) ?? SETTING;
   const source = typeof task[key] === "string" ? task[key].replace(/^\s*\{\{|\}\}\s*$/g, "") : "its items";
-  return { items: [hole], doubt: doubtOf(isList(items) ? false : hole, `for each of ${source}`) };
+  return { items: [hole], uncertainty: uncertaintyOf(isList(items) ? false : hole, `for each of ${source}`) };
 }

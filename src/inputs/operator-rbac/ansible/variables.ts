@@ -1,10 +1,10 @@
 import { groupOf } from "../../../core/k8s/object.js";
 import { isList, type JsonObject } from "../../../core/primitives/json.js";
-import type { Doubt } from "../doubt.js";
 import type { Context } from "../jinja/evaluate.js";
 import { expand } from "../jinja/template.js";
 import { equals, holeFor, isMap, SETTING, STATE } from "../partial-value.js";
 import type { Reading } from "../reading.js";
+import type { Uncertainty } from "../uncertainty.js";
 
 /** Stands for an argument that is left out. */
 export const OMIT = "\ue002";
@@ -53,18 +53,18 @@ export function variableOf(name: string, variables: Variables, context: Context)
 }
 
 /** Lets `walk` set facts that hold for certain only inside it. */
-export function withFactsInDoubt(
+export function withUncertainFacts(
   variables: Variables,
-  doubt: Doubt | undefined,
+  uncertainty: Uncertainty | undefined,
   walk: (variables: Variables) => void,
 ): void {
-  if (!doubt) return walk(variables);
+  if (!uncertainty) return walk(variables);
   const facts = new Map(variables.facts);
   walk({ ...variables, facts });
-  for (const [name, value] of doubt.avoided ? [] : facts) {
+  for (const [name, value] of uncertainty.avoided ? [] : facts) {
     const before = variables.facts.get(name);
     const same = before instanceof Settled && value instanceof Settled && equals(before.value, value.value) === true;
-    if (before !== value && !same) variables.facts.set(name, new Settled(holeFor(doubt)));
+    if (before !== value && !same) variables.facts.set(name, new Settled(holeFor(uncertainty)));
   }
 }
 

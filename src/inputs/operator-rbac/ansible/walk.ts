@@ -1,16 +1,16 @@
 import { type FieldPath, isList, type JsonObject, listAt, stringAt, valueAt } from "../../../core/primitives/json.js";
 import { Unreadable } from "../budget.js";
-import { type Doubt, oneLine, strongest, weightOf } from "../doubt.js";
 import { expand } from "../jinja/template.js";
 import { isMap, knownText, SETTING, STATE, textOf } from "../partial-value.js";
+import { oneLine, strongest, type Uncertainty, weightOf } from "../uncertainty.js";
 import { filledIn, perform } from "./actions.js";
-import { contextOf, type Frame, inDoubtOf, listOf, locate } from "./frame.js";
+import { contextOf, type Frame, listOf, locate, withUncertainty } from "./frame.js";
 import { locateRole, sectionOf } from "./roles.js";
-import { type Action, actionOf, doubtOfConditions, loopKeyOf, loopOf, toleranceOf } from "./task.js";
-import { layered, Settled, withFactsInDoubt } from "./variables.js";
+import { type Action, actionOf, loopKeyOf, loopOf, toleranceOf, uncertaintyOfConditions } from "./task.js";
+import { layered, Settled, withUncertainFacts } from "./variables.js";
 
-const IN_RESCUE: Doubt = { kind: "lifecycle", text: "if an earlier task fails" };
-const IF_NOTIFIED: Doubt = { kind: "state", text: "if a task that notifies it changes something" };
+const IN_RESCUE: Uncertainty = { kind: "lifecycle", text: "if an earlier task fails" };
+const IF_NOTIFIED: Uncertainty = { kind: "state", text: "if a task that notifies it changes something" };
 const STEPS_A_TASK = 200;
 const TASK_INCLUDES = new Set(["include", "include_tasks", "import_tasks"]);
 const ROLE_INCLUDES = new Set(["include_role", "import_role"]);
@@ -32,7 +32,7 @@ export function forEachEntry(frame: Frame, path: FieldPath, noun: string, visit:
     const site = {
       reason: name ? `${noun} "${oneLine(name)}"` : `an unnamed ${noun}`,
       origin: { file: files.nameOf(file), line: document.lineOf([...path, index]) },
-      doubt: strongest(frame.site.doubt, frame.play.ended),
+      uncertainty: strongest(frame.site.uncertainty, frame.play.ended),
     };
     list.attempt(site, () => {
       if (!isMap(entry)) throw new Unreadable("it is not a map");
@@ -42,9 +42,11 @@ export function forEachEntry(frame: Frame, path: FieldPath, noun: string, visit:
 }
 
 /** Walks on under a condition, keeping what is set there from being taken for certain afterwards. */
-export function conditionally(frame: Frame, doubt: Doubt | undefined, walk: (frame: Frame) => void): void {
-  if (doubt) frame.reading.budget.spend(frame.variables.facts.size / 8);
-  withFactsInDoubt(frame.variables, doubt, (variables) => walk({ ...inDoubtOf(frame, doubt), variables }));
+export function conditionally(frame: Frame, uncertainty: Uncertainty | undefined, walk: (frame: Frame) => void): void {
+  if (uncertainty) frame.reading.budget.spend(frame.variables.facts.size / 8);
+  withUncertainFacts(frame.variables, uncertainty, (variables) =>
+    walk({ ...withUncertainty(frame, uncertainty), variables }),
+  );
 }
 
 /** Takes in the `vars`, `module_defaults` and `environment` of a play, a block or a task. */
@@ -72,7 +74,7 @@ export function walkHandlers(frame: Frame, path: FieldPath = []): void {
   forEachEntry(frame, path, "handler", (handler, at, place) => {
     const topics = [handler.name, ...listOf(handler.listen)].map(textOf).filter((topic) => at.play.notified.has(topic));
     for (const topic of topics)
-      walkTask(handler, inDoubtOf(at, strongest(IF_NOTIFIED, at.play.notified.get(topic))), place);
+      walkTask(handler, withUncertainty(at, strongest(IF_NOTIFIED, at.play.notified.get(topic))), place);
   });
 }
 
@@ -134,8 +136,10 @@ export function walkRoleList(frame: Frame, path: FieldPath): void {
     const target = textOf(expand(role ?? name, contextOf(given)));
     // The condition is put on each of the role's tasks, so it sees the role's own defaults.
     const seen = seeingRole(given, target);
-    conditionally(inDoubtOf(given, toleranceOf(entry, given)), doubtOfConditions({ when, tags }, seen), (inner) =>
-      walkRole(inner, target),
+    conditionally(
+      withUncertainty(given, toleranceOf(entry, given)),
+      uncertaintyOfConditions({ when, tags }, seen),
+      (inner) => walkRole(inner, target),
     );
   });
 }
@@ -146,9 +150,9 @@ function walkAction(task: JsonObject, action: Action, frame: Frame): void {
   const args = filledIn(action.args, frame);
   const given = withParameters(frame, task.vars);
   const applied = isMap(action.args.apply) ? action.args.apply : {};
-  const inner = inDoubtOf(
+  const inner = withUncertainty(
     declaring(given, applied),
-    strongest(toleranceOf(applied, given), doubtOfConditions(applied, given)),
+    strongest(toleranceOf(applied, given), uncertaintyOfConditions(applied, given)),
   );
   if (TASK_INCLUDES.has(module)) return entering(inner, locate(frame, "tasks", args.file ?? args._raw), walkTasks);
   const name = textOf(args.name ?? args.role);
@@ -158,15 +162,15 @@ function walkAction(task: JsonObject, action: Action, frame: Frame): void {
 
 function notify(task: JsonObject, { play, site }: Frame): void {
   for (const topic of listOf(task.notify).map(textOf)) {
-    if (!play.notified.has(topic) || weightOf(site.doubt) < weightOf(play.notified.get(topic)))
-      play.notified.set(topic, site.doubt);
+    if (!play.notified.has(topic) || weightOf(site.uncertainty) < weightOf(play.notified.get(topic)))
+      play.notified.set(topic, site.uncertainty);
   }
 }
 
 function walkBlock(task: JsonObject, frame: Frame, path: FieldPath): void {
-  conditionally(frame, doubtOfConditions(task, frame), (inner) => {
-    const ignoring = inDoubtOf(inner, toleranceOf({ ignore_errors: task.ignore_errors }, inner));
-    walkTasks(inDoubtOf(inner, toleranceOf(task, inner)), [...path, "block"]);
+  conditionally(frame, uncertaintyOfConditions(task, frame), (inner) => {
+    const ignoring = withUncertainty(inner, toleranceOf({ ignore_errors: task.ignore_errors }, inner));
+    walkTasks(withUncertainty(inner, toleranceOf(task, inner)), [...path, "block"]);
     if (task.rescue) conditionally(ignoring, IN_RESCUE, (rescue) => walkTasks(rescue, [...path, "rescue"]));
     walkTasks(ignoring, [...path, "always"]);
     notify(task, inner);
@@ -178,18 +182,18 @@ function walkTask(task: JsonObject, outer: Frame, path: FieldPath): void {
   if ("block" in task) return walkBlock(task, declared, path);
   const action = actionOf(task);
   if (!action) throw new Unreadable("it names no module");
-  const frame = inDoubtOf(declared, toleranceOf(task, declared));
+  const frame = withUncertainty(declared, toleranceOf(task, declared));
   const itemName = stringAt(task, "loop_control", "loop_var") ?? "item";
   // A lookup in the loop runs only if the condition lets the task run.
   const beforeLoop = (): Frame =>
-    inDoubtOf(frame, doubtOfConditions(task, withParameters(frame, { [itemName]: STATE })));
+    withUncertainty(frame, uncertaintyOfConditions(task, withParameters(frame, { [itemName]: STATE })));
   const loop = loopKeyOf(task) === undefined ? undefined : loopOf(task, beforeLoop());
   let result = SETTING;
   for (const item of loop?.items ?? [undefined]) {
     frame.reading.budget.spend(STEPS_A_TASK);
     const turn = loop ? withParameters(frame, { [itemName]: new Settled(item) }) : frame;
-    conditionally(turn, strongest(loop?.doubt, doubtOfConditions(task, turn)), (inner) => {
-      if (inner.site.doubt?.kind !== "setting") result = STATE;
+    conditionally(turn, strongest(loop?.uncertainty, uncertaintyOfConditions(task, turn)), (inner) => {
+      if (inner.site.uncertainty?.kind !== "setting") result = STATE;
       notify(task, inner);
       frame.reading.list.attempt(inner.site, () => walkAction(task, action, inner));
     });

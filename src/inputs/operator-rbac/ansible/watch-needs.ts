@@ -1,12 +1,12 @@
 import { posix } from "node:path";
 import { type FieldPath, isJsonObject, type JsonObject, stringAt, stringsAt } from "../../../core/primitives/json.js";
 import { Unreadable } from "../budget.js";
-import { type Doubt, strongest } from "../doubt.js";
 import { expand } from "../jinja/template.js";
 import { textOf } from "../partial-value.js";
 import type { Reading } from "../reading.js";
-import { contextOf, type Frame, inDoubtOf, listOf, type Play } from "./frame.js";
-import { doubtOfConditions, toleranceOf } from "./task.js";
+import { strongest, type Uncertainty } from "../uncertainty.js";
+import { contextOf, type Frame, listOf, type Play, withUncertainty } from "./frame.js";
+import { toleranceOf, uncertaintyOfConditions } from "./task.js";
 import { inventoryIn, variablesIn } from "./variable-files.js";
 import { initialVariables, layered } from "./variables.js";
 import {
@@ -21,7 +21,7 @@ import {
   walkTasks,
 } from "./walk.js";
 
-const ON_DELETION: Doubt = { kind: "lifecycle", text: "when a custom resource is deleted" };
+const ON_DELETION: Uncertainty = { kind: "lifecycle", text: "when a custom resource is deleted" };
 
 function newPlay(folder: string, collections: string[] = []): Play {
   return { folder, collections, notified: new Map(), handlers: [] };
@@ -46,7 +46,7 @@ function loadVariables(entry: JsonObject, frame: Frame): void {
 }
 
 /** The SDK's inventory holds localhost alone. */
-function doubtOfHosts({ hosts }: JsonObject, frame: Frame): Doubt | undefined {
+function uncertaintyOfHosts({ hosts }: JsonObject, frame: Frame): Uncertainty | undefined {
   const pattern = listOf(expand(hosts, contextOf(frame)))
     .map(textOf)
     .join();
@@ -60,18 +60,18 @@ function walkPlay(entry: JsonObject, outer: Frame, path: FieldPath): void {
   const inventory = layered(outer.variables.inventory, inventoryIn(outer, folder));
   const variables = { ...outer.variables, inventory, declared: new Map(outer.variables.declared), defaults: new Map() };
   const declared = declaring({ ...outer, variables, play: newPlay(folder, stringsAt(entry, "collections")) }, entry);
-  const frame = inDoubtOf(
+  const frame = withUncertainty(
     declared,
     strongest(
       toleranceOf(entry, declared),
-      doubtOfHosts(entry, declared),
-      doubtOfConditions({ tags: entry.tags }, declared),
+      uncertaintyOfHosts(entry, declared),
+      uncertaintyOfConditions({ tags: entry.tags }, declared),
     ),
   );
   const imported = entry.import_playbook ?? entry["ansible.builtin.import_playbook"] ?? entry.include;
   if (imported !== undefined) {
     const name = textOf(expand(imported, contextOf(frame)));
-    return conditionally(frame, doubtOfConditions(entry, frame), (inner) => walkPlaybook(inner, name));
+    return conditionally(frame, uncertaintyOfConditions(entry, frame), (inner) => walkPlaybook(inner, name));
   }
   loadVariables(entry, frame);
   walkTasks(frame, [...path, "pre_tasks"]);
@@ -88,8 +88,8 @@ function walkPlaybook(frame: Frame, name: string): void {
   entering(frame, file, (inner) => forEachEntry(inner, [], "play", walkPlay));
 }
 
-function walkEntry(reading: Reading, entry: JsonObject, vars: unknown, doubt?: Doubt): void {
-  const site = { ...reading.watch.site, doubt };
+function walkEntry(reading: Reading, entry: JsonObject, vars: unknown, uncertainty?: Uncertainty): void {
+  const site = { ...reading.watch.site, uncertainty };
   const frame = { reading, site, play: newPlay("."), variables: initialVariables(reading, vars), trail: [], roles: [] };
   reading.list.attempt(site, () => {
     if (typeof entry.playbook === "string") return walkPlaybook(frame, entry.playbook);

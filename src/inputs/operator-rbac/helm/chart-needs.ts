@@ -2,19 +2,19 @@ import { posix } from "node:path";
 import { CRD, SECRET } from "../../../core/k8s/kinds.js";
 import { objectAt } from "../../../core/primitives/json.js";
 import { isManifestName } from "../../sources/input/files.js";
-import { type Doubt, oneLine, strongest } from "../doubt.js";
 import { IF_CHANGED, type Site, TO_NOTICE_CHANGES } from "../need-list.js";
 import { type Outline, outlinesOf } from "../outline.js";
 import { knownText, merged, Rendering, SETTING, STATE, textOf } from "../partial-value.js";
 import type { Reading } from "../reading.js";
 import { resolveType } from "../resolve-type.js";
+import { oneLine, strongest, type Uncertainty } from "../uncertainty.js";
 import { type ChartUse, chartsAt } from "./charts.js";
 import { parseGoTemplate, renderGoTemplate, type TemplateNode } from "./go-template.js";
 import { chartFilesIn } from "./ignored.js";
 import type { Scope } from "./pipeline.js";
 
-const ON_REMOVAL: Doubt = { kind: "lifecycle", text: "when the object leaves the release" };
-const ON_INSTALL: Doubt = { kind: "state", text: "when a release is first installed" };
+const ON_REMOVAL: Uncertainty = { kind: "lifecycle", text: "when the object leaves the release" };
+const ON_INSTALL: Uncertainty = { kind: "state", text: "when a release is first installed" };
 
 /** `overrideValues` has dotted keys, and values that may name environment variables. */
 function valuesOf({ spec, watch }: Reading): unknown {
@@ -39,16 +39,16 @@ function addObjectNeeds({ list, watch, watched, budget }: Reading, site: Site, o
       `${knownText(outline.kind) ? `the API group of ${outline.kind}` : "the kind of its object"} is known only at run time`,
     );
   const target = { type, name: outline.name, namespace: outline.namespace };
-  const at = { ...site, doubt: strongest(site.doubt, outline.doubt) };
+  const at = { ...site, uncertainty: strongest(site.uncertainty, outline.uncertainty) };
   const written = { ...at, ...target, body: outline.body };
   if (hooks) {
-    const doubt: Doubt | undefined = hooks.some((hook) => hook.endsWith("-install"))
+    const uncertainty: Uncertainty | undefined = hooks.some((hook) => hook.endsWith("-install"))
       ? undefined
       : { kind: "lifecycle", text: oneLine(`as a ${hooks.join(" or ")} hook`) };
-    list.add(at, target, ["create"], doubt);
-    list.delegations.add({ ...written, doubt: strongest(at.doubt, doubt) }, budget);
-    list.add(at, target, ["delete"], doubt, ON_REMOVAL);
-    if (["Job", "Pod"].includes(type.kind)) list.add(at, target, ["list", "watch"], doubt);
+    list.add(at, target, ["create"], uncertainty);
+    list.delegations.add({ ...written, uncertainty: strongest(at.uncertainty, uncertainty) }, budget);
+    list.add(at, target, ["delete"], uncertainty, ON_REMOVAL);
+    if (["Job", "Pod"].includes(type.kind)) list.add(at, target, ["list", "watch"], uncertainty);
     return;
   }
   list.add(at, target, ["get", "create"]);
@@ -58,11 +58,11 @@ function addObjectNeeds({ list, watch, watched, budget }: Reading, site: Site, o
   if (watch.entry.watchDependentResources !== false) list.add(at, target, ["list", "watch"], TO_NOTICE_CHANGES);
 }
 
-function siteOf({ files, folder, doubt }: ChartUse, path: string, line = 1): Site {
+function siteOf({ files, folder, uncertainty }: ChartUse, path: string, line = 1): Site {
   return {
     reason: `the chart's ${oneLine(posix.relative(folder, path))}`,
     origin: { file: files.nameOf(path), line },
-    doubt,
+    uncertainty,
   };
 }
 

@@ -2,16 +2,16 @@ import { posix } from "node:path";
 import { type JsonObject, objectAt, objectsAt, stringAt, stringsAt, valueAt } from "../../../core/primitives/json.js";
 import { CHART_FILE, readChartArchive } from "../../sources/helm/chart.js";
 import { type Budget, Unreadable } from "../budget.js";
-import { type Doubt, strongest } from "../doubt.js";
 import { OperatorFiles } from "../operator-files.js";
-import { doubtOf, isMap, merged, truthOf } from "../partial-value.js";
+import { isMap, merged, truthOf, uncertaintyOf } from "../partial-value.js";
+import { strongest, type Uncertainty } from "../uncertainty.js";
 
 /** A chart or a subchart, with the values that it gets by default. */
 export interface ChartUse {
   files: OperatorFiles;
   folder: string;
   values: JsonObject;
-  doubt?: Doubt;
+  uncertainty?: Uncertainty;
 }
 
 const DEEPEST = 8;
@@ -34,14 +34,14 @@ async function open(files: OperatorFiles, path: string, given: unknown, budget: 
 }
 
 /** The first condition that the values hold decides, and then the tags. */
-function doubtOfDependency(dependency: JsonObject, values: unknown): Doubt | undefined {
+function uncertaintyOfDependency(dependency: JsonObject, values: unknown): Uncertainty | undefined {
   for (const path of (stringAt(dependency, "condition") ?? "").split(",")) {
     const value = valueAt(values, ...path.trim().split("."));
-    if (value !== undefined) return doubtOf(truthOf(value), `when ${path}`);
+    if (value !== undefined) return uncertaintyOf(truthOf(value), `when ${path}`);
   }
   const tags = stringsAt(dependency, "tags");
   const set = tags.map((tag) => valueAt(values, "tags", tag));
-  return doubtOf(set.includes(true) || !set.includes(false), `with the tag ${tags.join(" or ")}`);
+  return uncertaintyOf(set.includes(true) || !set.includes(false), `with the tag ${tags.join(" or ")}`);
 }
 
 async function withSubcharts(chart: ChartUse, budget: Budget, depth: number): Promise<ChartUse[]> {
@@ -64,8 +64,8 @@ async function withSubcharts(chart: ChartUse, budget: Budget, depth: number): Pr
       const given = merged(objectAt(chart.values, key) ?? {}, { global: objectAt(chart.values, "global") ?? {} });
       const values = merged(subchart.values, given) as JsonObject;
       chart.values = { ...chart.values, [key]: values };
-      const doubt = strongest(chart.doubt, doubtOfDependency(dependency, chart.values));
-      charts.push(...(await withSubcharts({ ...subchart, values, doubt }, budget, depth + 1)));
+      const uncertainty = strongest(chart.uncertainty, uncertaintyOfDependency(dependency, chart.values));
+      charts.push(...(await withSubcharts({ ...subchart, values, uncertainty }, budget, depth + 1)));
     }
   }
   return charts;

@@ -1,8 +1,8 @@
 import { isList } from "../../../core/primitives/json.js";
-import { inDoubt, piecesOf, renderBranches } from "../branches.js";
+import { piecesOf, renderBranches, uncertain } from "../branches.js";
 import { Unreadable } from "../budget.js";
-import type { Doubt } from "../doubt.js";
-import { doubtOf, holeFor, holeIn, isMap, type Piece, SETTING, truthOf } from "../partial-value.js";
+import { holeFor, holeIn, isMap, type Piece, SETTING, truthOf, uncertaintyOf } from "../partial-value.js";
+import type { Uncertainty } from "../uncertainty.js";
 import { type Scope, valueOfPipeline } from "./pipeline.js";
 
 interface Clause {
@@ -62,7 +62,7 @@ export function parseGoTemplate(text: string, defined: Map<string, TemplateNode[
 function renderBody(
   body: readonly TemplateNode[],
   scope: Scope,
-  doubt: Doubt | undefined,
+  uncertainty: Uncertainty | undefined,
   inner: Partial<Scope>,
 ): Piece[] {
   const before = new Map([...scope.variables, ...(inner.variables ?? [])]);
@@ -75,9 +75,9 @@ function renderBody(
         "action" in node &&
         ASSIGNMENT.exec(node.action)?.slice(1, 4).join("") === `${name}:=`,
     );
-  for (const name of doubt?.avoided ? [] : scope.variables.keys()) {
+  for (const name of uncertainty?.avoided ? [] : scope.variables.keys()) {
     if (variables.get(name) !== before.get(name) && assigned(name))
-      scope.variables.set(name, doubt ? holeFor(doubt) : variables.get(name));
+      scope.variables.set(name, uncertainty ? holeFor(uncertainty) : variables.get(name));
   }
   return pieces;
 }
@@ -91,12 +91,15 @@ function renderRange([{ source, body }]: readonly [Clause, ...Clause[]], scope: 
       ? Object.entries(value)
       : [];
   const hole = holeIn(value) ?? SETTING;
-  const doubt = doubtOf(entries.length > 0 || (truthOf(value) === false ? false : hole), `for each of ${over}`);
-  return (doubt ? [[hole, hole]] : entries).flatMap(([key, dot]) => {
+  const uncertainty = uncertaintyOf(
+    entries.length > 0 || (truthOf(value) === false ? false : hole),
+    `for each of ${over}`,
+  );
+  return (uncertainty ? [[hole, hole]] : entries).flatMap(([key, dot]) => {
     const variables = new Map<string, unknown>();
     if (first) variables.set(first, second ? key : dot);
     if (second) variables.set(second, dot);
-    return inDoubt(renderBody(body, scope, doubt, { dot, variables }), doubt);
+    return uncertain(renderBody(body, scope, uncertainty, { dot, variables }), uncertainty);
   });
 }
 
@@ -109,7 +112,11 @@ function renderClauses(clauses: readonly [Clause, ...Clause[]], scope: Scope): P
       const value = word === "else" ? true : valueOfPipeline(pipeline, scope);
       const given = truthOf(value) === false ? SETTING : value;
       const inner = { ...(word === "with" && { dot: given }), variables: new Map(name ? [[name, given]] : []) };
-      return { source, truth: () => truthOf(value), render: (doubt) => renderBody(body, scope, doubt, inner) };
+      return {
+        source,
+        truth: () => truthOf(value),
+        render: (uncertainty) => renderBody(body, scope, uncertainty, inner),
+      };
     }),
   );
 }

@@ -1,7 +1,17 @@
 import { isList, type JsonObject } from "../../../core/primitives/json.js";
 import type { Budget } from "../budget.js";
-import { type Doubt, strongest } from "../doubt.js";
-import { doubtOf, equals, holeIn, member, negated, SETTING, STATE, type Truth, textOf } from "../partial-value.js";
+import {
+  equals,
+  holeIn,
+  member,
+  negated,
+  SETTING,
+  STATE,
+  type Truth,
+  textOf,
+  uncertaintyOf,
+} from "../partial-value.js";
+import { strongest, type Uncertainty } from "../uncertainty.js";
 import { type Arguments, type Expression, parseExpression } from "./expression.js";
 import { applyFilter, applyTest, contains, truthInAnsible } from "./filters.js";
 
@@ -10,7 +20,7 @@ export interface Context {
   /** Variables that a template has set. */
   locals?: ReadonlyMap<string, unknown>;
   /** That this expression is evaluated at all. */
-  doubt?: Doubt;
+  uncertainty?: Uncertainty;
   variable(name: string, context: Context): unknown;
   /** Always a list, as `query` gives, or a hole. */
   lookup(terms: readonly unknown[], named: JsonObject, context: Context): unknown;
@@ -28,12 +38,12 @@ const NUMERIC: Readonly<Record<string, (left: number, right: number) => unknown>
   "*": (left, right) => left * right,
 };
 
-export function under(context: Context, doubt: Doubt | undefined): Context {
-  return doubt ? { ...context, doubt: strongest(context.doubt, doubt) } : context;
+export function under(context: Context, uncertainty: Uncertainty | undefined): Context {
+  return uncertainty ? { ...context, uncertainty: strongest(context.uncertainty, uncertainty) } : context;
 }
 
 function only(context: Context, truth: Truth): Context {
-  return under(context, doubtOf(truth, "in one branch of an expression"));
+  return under(context, uncertaintyOf(truth, "in one branch of an expression"));
 }
 
 /** Jinja fails on the use of an undefined variable, so one that is used is set by the custom resource. */

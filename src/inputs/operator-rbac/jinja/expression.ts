@@ -19,7 +19,7 @@ export type Expression =
 
 const TOKEN = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d+(?:\.\d+)?|[a-z_]\w*|[=!<>]=|\/\/|\*\*|\S/gis;
 const NAME = /^[a-z_]\w*$/i;
-const MOST_TOKENS = 2000;
+const MAX_TOKENS = 2000;
 const DEEPEST = 60;
 const CONSTANTS = new Map(
   Object.entries({ true: true, True: true, false: false, False: false, none: null, None: null }),
@@ -43,7 +43,7 @@ class Parser {
   constructor(source: string) {
     for (const [token] of source.matchAll(TOKEN)) {
       // A quote alone opens a string that never ends, and each further one would be searched to the end too.
-      if (this.#tokens.push(token) > MOST_TOKENS || token === '"' || token === "'") this.#fail();
+      if (this.#tokens.push(token) > MAX_TOKENS || token === '"' || token === "'") this.#fail();
     }
   }
 

@@ -81,7 +81,7 @@ const onMap =
   (subject, args) =>
     isMap(subject) ? change(subject, ...args) : unknownFrom(subject);
 
-const LONGEST_RESULT = 1_000_000;
+const MAX_RESULT_LENGTH = 1_000_000;
 
 /** Filters, and the methods of strings and maps. */
 const FILTERS = new Map<string, Filter>(
@@ -108,7 +108,7 @@ const FILTERS = new Map<string, Filter>(
     trim: (subject) => (subject instanceof Rendering ? subject : textOf(subject).trim()),
     int: onKnownText((text) => (text === "True" ? 1 : Math.trunc(Number(text)) || 0)),
     replace: onKnownText((text, from = "", to = "") =>
-      text.length * to.length > LONGEST_RESULT ? SETTING : text.replaceAll(from, () => to),
+      text.length * to.length > MAX_RESULT_LENGTH ? SETTING : text.replaceAll(from, () => to),
     ),
     split: onKnownText((text, separator?: string) =>
       separator ? text.split(separator) : text.split(/\s+/).filter(Boolean),
@@ -122,7 +122,7 @@ const FILTERS = new Map<string, Filter>(
     last: onList((list) => list.at(-1)),
     flatten: onList((list) => list.flat()),
     join: onList((list, glue = "") =>
-      list.length * textOf(glue).length > LONGEST_RESULT ? SETTING : list.map(textOf).join(textOf(glue)),
+      list.length * textOf(glue).length > MAX_RESULT_LENGTH ? SETTING : list.map(textOf).join(textOf(glue)),
     ),
     dict2items: onMap((map) => Object.entries(map).map(([key, value]) => ({ key, value }))),
     keys: onMap(Object.keys),

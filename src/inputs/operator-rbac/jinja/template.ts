@@ -1,8 +1,18 @@
 import { isList } from "../../../core/primitives/json.js";
-import { inDoubt, piecesOf, renderBranches } from "../branches.js";
+import { piecesOf, renderBranches, uncertain } from "../branches.js";
 import { Unreadable } from "../budget.js";
-import type { Doubt } from "../doubt.js";
-import { doubtOf, holeFor, holeIn, isMap, member, type Piece, plain, Rendering, SETTING } from "../partial-value.js";
+import {
+  holeFor,
+  holeIn,
+  isMap,
+  member,
+  type Piece,
+  plain,
+  Rendering,
+  SETTING,
+  uncertaintyOf,
+} from "../partial-value.js";
+import type { Uncertainty } from "../uncertainty.js";
 import { type Context, conditionOf, under, valueOf } from "./evaluate.js";
 
 interface Clause {
@@ -80,13 +90,13 @@ function parse(text: string): Node[] {
   return root;
 }
 
-/** What a branch in doubt sets is not known after it. */
-function renderBranch(body: readonly Node[], scope: Scope, doubt: Doubt | undefined): Piece[] {
-  if (!doubt) return render(body, scope);
+/** What an uncertain branch sets is not known after it. */
+function renderBranch(body: readonly Node[], scope: Scope, uncertainty: Uncertainty | undefined): Piece[] {
+  if (!uncertainty) return render(body, scope);
   const locals = new Map(scope.locals);
-  const pieces = render(body, { ...under(scope, doubt), locals });
-  for (const [name, value] of doubt.avoided ? [] : locals) {
-    if (scope.locals.get(name) !== value) scope.locals.set(name, holeFor(doubt));
+  const pieces = render(body, { ...under(scope, uncertainty), locals });
+  for (const [name, value] of uncertainty.avoided ? [] : locals) {
+    if (scope.locals.get(name) !== value) scope.locals.set(name, holeFor(uncertainty));
   }
   return pieces;
 }
@@ -99,17 +109,17 @@ function renderLoop({ source, body }: Clause, scope: Scope): Piece[] {
   const items = isMap(value) ? Object.keys(value) : value;
   const known = isList(items) && items.length > 0;
   const hole = holeIn(items) ?? SETTING;
-  const entered = doubtOf(known || (isList(items) ? false : hole), `for each of ${over}`);
+  const entered = uncertaintyOf(known || (isList(items) ? false : hole), `for each of ${over}`);
   return (known ? items : [hole]).flatMap((item) => {
     const bound = names.map((name, index) => [name, names.length > 1 ? member(item, index) : item] as const);
     const inner = { ...under(scope, entered), locals: new Map([...scope.locals, ...bound, ["loop", SETTING]]) };
-    const doubt = entered ?? (filter ? doubtOf(conditionOf(filter, inner), `when ${filter}`) : undefined);
-    const pieces = renderBranch(body, inner, doubt);
-    // An assignment ends with the turn, but a change in place outlives it.
+    const uncertainty = entered ?? (filter ? uncertaintyOf(conditionOf(filter, inner), `when ${filter}`) : undefined);
+    const pieces = renderBranch(body, inner, uncertainty);
+    // An assignment ends with the iteration, but a change in place outlives it.
     for (const [name, before] of scope.locals) {
       if (typeof before === "object" && inner.locals.get(name) !== before) scope.locals.set(name, SETTING);
     }
-    return inDoubt(pieces, doubt);
+    return uncertain(pieces, uncertainty);
   });
 }
 
@@ -138,7 +148,7 @@ function renderStatement(clauses: readonly [Clause, ...Clause[]], scope: Scope):
         clauses.map((clause) => ({
           source: clause.source,
           truth: () => clause.word === "else" || conditionOf(clause.source, scope),
-          render: (doubt) => renderBranch(clause.body, scope, doubt),
+          render: (uncertainty) => renderBranch(clause.body, scope, uncertainty),
         })),
       );
     case "for":
@@ -184,7 +194,7 @@ function expandText(text: string, context: Context): unknown {
     return value === undefined ? SETTING : value;
   }
   const rendering = renderTemplate(text, context);
-  return rendering.pieces.some(({ doubt }) => doubt) ? rendering : plain(rendering);
+  return rendering.pieces.some(({ uncertainty }) => uncertainty) ? rendering : plain(rendering);
 }
 
 /** A value from a task or a file of variables, with the templates in its strings filled in. */

@@ -12,7 +12,7 @@ export interface Property {
   value: unknown;
 }
 
-/** What one other bundle has to be. A compound one is held against a single bundle too, as in OLM. */
+/** What one other bundle has to be. A compound one is compared with a single bundle too, as in OLM. */
 export type Requirement = { failureMessage?: string } & (
   | { type: "package"; packageName: string; range: string }
   | { type: "api"; api: Api }

@@ -18,7 +18,7 @@ export interface Deprecation {
   origin?: Origin;
 }
 
-/** What was read about one package, before anything is held against anything else. */
+/** What was read about one package, before anything is compared with anything else. */
 export interface DraftPackage {
   name: string;
   declarations: { defaultChannel?: string; origin?: Origin }[];

@@ -10,7 +10,7 @@ export const OBJECT_PROPERTY = "olm.bundle.object";
 /** Those that the index holds in another form, or that hold manifests and descriptions. */
 const NOT_KEPT = new Set([OBJECT_PROPERTY, "olm.csv.metadata", "olm.package"]);
 /** OLM's own limit. */
-const MOST_CONSTRAINT_BYTES = 64 * 1024;
+const MAX_CONSTRAINT_BYTES = 64 * 1024;
 
 /** For a value that came from no text of the user's, and so has no lines. */
 export function fieldOf(value: unknown, file: string, line = 1): Field {
@@ -61,7 +61,7 @@ function requirementIn(type: string, value: Field): Requirement | undefined {
   if (type === "olm.package.required") return packageIn(value);
   if (type === "olm.label.required") return { type: "label", label: value.at("label").requiredText() };
   if (type !== "olm.constraint") return undefined;
-  if (stringifyJson(value.map()).length > MOST_CONSTRAINT_BYTES) throw value.error("is larger than 64 KiB");
+  if (stringifyJson(value.map()).length > MAX_CONSTRAINT_BYTES) throw value.error("is larger than 64 KiB");
   return constraintIn(value);
 }
 

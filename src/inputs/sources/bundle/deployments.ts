@@ -17,7 +17,7 @@ const CERTIFICATE_VOLUMES = [
 ];
 
 /** One item of the CSV's `deployments`. */
-export function deploymentOf(entry: Field, csv: Field, home: string, targets: Targets): Manifest {
+export function deploymentOf(entry: Field, csv: Field, releaseNamespace: string, targets: Targets): Manifest {
   const [name, labels] = [entry.at("name").requiredText(), entry.at("label").textMap()];
   const pod = entry.at(...POD_SPEC);
   const containers = pod.at("containers").items();
@@ -33,7 +33,7 @@ export function deploymentOf(entry: Field, csv: Field, home: string, targets: Ta
     ...entry.at(...POD_ANNOTATIONS).textMap(),
     ...inherited,
     [TARGETS_ANNOTATION]: formatTargets(targets),
-    "olm.operatorNamespace": home,
+    "olm.operatorNamespace": releaseNamespace,
   };
   const spec = { ...entry.at("spec").map(), revisionHistoryLimit: 1 };
   const object = withValueAt({ ...DEPLOYMENT, metadata: { name, labels }, spec }, POD_ANNOTATIONS, annotations);
@@ -47,9 +47,12 @@ export function deploymentOf(entry: Field, csv: Field, home: string, targets: Ta
 /** As in OLM, the first mount with the same name or path decides: the former stays, the latter is replaced. */
 function withMount(container: JsonObject, mount: { name: string; mountPath: string }): JsonObject {
   const mounts = objectsAt(container, "volumeMounts");
-  const rival = mounts.find(({ name, mountPath }) => name === mount.name || mountPath === mount.mountPath);
-  if (rival?.name === mount.name) return container;
-  return { ...container, volumeMounts: rival ? mounts.with(mounts.indexOf(rival), mount) : [...mounts, mount] };
+  const conflicting = mounts.find(({ name, mountPath }) => name === mount.name || mountPath === mount.mountPath);
+  if (conflicting?.name === mount.name) return container;
+  return {
+    ...container,
+    volumeMounts: conflicting ? mounts.with(mounts.indexOf(conflicting), mount) : [...mounts, mount],
+  };
 }
 
 /** Every item keeps its index, so that its line can still be found. A new `fingerprint` restarts the pods. */

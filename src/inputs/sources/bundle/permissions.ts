@@ -39,13 +39,18 @@ export function bindingOf(name: string, role: Ref, account: ServiceAccountRef): 
   };
 }
 
-function roleAndBinding({ account, item, rules }: Grant, role: Ref, home: string, added: unknown[] = []): Manifest[] {
+function roleAndBinding(
+  { account, item, rules }: Grant,
+  role: Ref,
+  releaseNamespace: string,
+  added: unknown[] = [],
+): Manifest[] {
   return [
     item.yields(
       { ...bareObject(role), rules: [...rules.map((rule) => rule.map()), ...added] },
       rules.map((rule, index) => [["rules", index], rule]),
     ),
-    item.yields(bindingOf(role.name, role, { name: account, namespace: home })),
+    item.yields(bindingOf(role.name, role, { name: account, namespace: releaseNamespace })),
   ];
 }
 

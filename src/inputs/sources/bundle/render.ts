@@ -18,11 +18,11 @@ import { withServing } from "./serving.js";
 import { admissionManifests, withConversions } from "./webhooks.js";
 
 /** A bundle cannot know where it will be installed, so a namespace that its objects name counts for nothing. */
-function movedHome(manifest: Manifest, home: string): Manifest {
-  let object = placeObject(manifest.object, home, false);
+function movedHome(manifest: Manifest, releaseNamespace: string): Manifest {
+  let object = placeObject(manifest.object, releaseNamespace, false);
   for (const [index, subject] of listAt(isBinding(object) ? object : undefined, "subjects").entries()) {
     if (stringAt(subject, "kind") === "ServiceAccount" && !stringAt(subject, "namespace")) {
-      object = withValueAt(object, ["subjects", index, "namespace"], home);
+      object = withValueAt(object, ["subjects", index, "namespace"], releaseNamespace);
     }
   }
   return { ...manifest, object };

@@ -96,10 +96,10 @@ export async function readDump(
       )
     );
   }
-  const { takenAt, doubts } = whenTaken(dump.objects, times);
+  const { takenAt, uncertainties } = whenTaken(dump.objects, times);
   const unread = faults.slice(0, 1).map(({ message }) => ({
     what: `${counted(faults.length, "file")} of the dump`,
     why: faults.length > 1 ? `${message}, and others` : message,
   }));
-  return { dump: { ...dump, takenAt }, notChecked: [...unread, ...doubts] };
+  return { dump: { ...dump, takenAt }, notChecked: [...unread, ...uncertainties] };
 }

@@ -31,12 +31,13 @@ export function stampIn(text: string): number {
 export function whenTaken(
   objects: readonly KubeObject[],
   { stamped, modified }: { stamped: number; modified: number },
-): { takenAt: number; doubts: NotChecked[] } {
+): { takenAt: number; uncertainties: NotChecked[] } {
   const newest = latestOf(objects.flatMap(timesIn));
-  if (stamped > 0) return { takenAt: Math.max(stamped, newest), doubts: [] };
-  if (newest === 0 || modified - newest <= HEARTBEAT_MS) return { takenAt: Math.max(modified, newest), doubts: [] };
+  if (stamped > 0) return { takenAt: Math.max(stamped, newest), uncertainties: [] };
+  if (newest === 0 || modified - newest <= HEARTBEAT_MS)
+    return { takenAt: Math.max(modified, newest), uncertainties: [] };
   if (objects.some(({ kind, metadata }) => kind === "Node" || metadata.namespace === "kube-node-lease"))
-    return { takenAt: newest, doubts: [] };
+    return { takenAt: newest, uncertainties: [] };
   const why = `its files' time, ${new Date(modified).toISOString()}, stands in; if they were copied later, what was only under way looks stuck`;
-  return { takenAt: modified, doubts: [{ what: "when the dump was taken", why }] };
+  return { takenAt: modified, uncertainties: [{ what: "when the dump was taken", why }] };
 }

@@ -17,7 +17,7 @@ async function gather(stream: AsyncIterable<Uint8Array | string>, name: string):
   return Buffer.concat(chunks);
 }
 
-/** All of a stream, up to the size limit. An abort is heard even while the stream is silent. */
+/** All of a stream, up to the size limit. An abort is noticed even while the stream is silent. */
 export function readStream(stream: AsyncIterable<Uint8Array>, name: string, signal?: AbortSignal): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();

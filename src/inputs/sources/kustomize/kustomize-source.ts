@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { documentsIn, manifestOf } from "../manifests.js";
-import { fixedSource } from "../plain.js";
+import { fixedSource } from "../plain/fixed-source.js";
 import type { Source, SourceOptions } from "../source.js";
 import { build } from "./build.js";
 import { findEmptyResources } from "./empty-resources.js";

@@ -1,6 +1,6 @@
 import { manifestOf } from "../manifests.js";
-import { fixedSource } from "../plain.js";
 import type { SourceType } from "../source-type.js";
+import { fixedSource } from "./fixed-source.js";
 
 export const plain: SourceType = {
   kind: "manifests",

@@ -45,7 +45,7 @@ function hintFor(text: string, offset: number): string {
 }
 
 /** Each costs another parse of the document. */
-const MOST_BARE_DASHES = 50;
+const MAX_BARE_DASHES = 50;
 
 /** The parser can tell of a duplicate key only by refusing it, so a text that has one is read twice. */
 function loaded(text: string): Parsed {
@@ -67,7 +67,7 @@ function parseChunk({ text, line }: Chunk, file: string, dashes = 0): Parsed {
     const at = mark?.position ?? text.search(/^\.\.\./m);
     // YAML 1.2 forbids the last item of `[cat, -]`, but kubectl takes it.
     if (
-      dashes < MOST_BARE_DASHES &&
+      dashes < MAX_BARE_DASHES &&
       error.reason.includes("flow collection") &&
       /^-[,\]}]/.test(text.slice(at, at + 2))
     ) {

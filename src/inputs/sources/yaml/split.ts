@@ -74,7 +74,7 @@ export interface Parsed {
   hasRepeats: boolean;
 }
 
-/** The JSON value that a chunk starts with, if it does. What is not JSON is left to the YAML parser to judge. */
+/** The JSON value that a chunk starts with, if it does. What is not JSON is left to the YAML parser to check. */
 export function leadingJson({ text, line }: Chunk): (Parsed & { rest: Chunk }) | undefined {
   const scanned = /^\s*[{[]/.test(text) ? scanJson(text) : undefined;
   if (!scanned) return undefined;

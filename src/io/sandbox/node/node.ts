@@ -1,4 +1,4 @@
-import { CLAIM, CONFIG_MAP, isKind, POD, SECRET, STORAGE_CLASS, VOLUME } from "../../../core/k8s/kinds.js";
+import { CONFIG_MAP, isKind, POD, PVC, SECRET, STORAGE_CLASS, VOLUME } from "../../../core/k8s/kinds.js";
 import type { KubeObject, TypeRef } from "../../../core/k8s/object.js";
 import { requirementsOf } from "../../../core/k8s/pod-requirements.js";
 import { messageOf } from "../../../core/primitives/errors.js";
@@ -48,7 +48,7 @@ export async function runNode(cluster: Cluster, signal: AbortSignal, log: (line:
     };
   const informerOf = (type: TypeRef, metadataOnly = false): Informer =>
     new Informer(cluster, { ...type, metadataOnly }, { onError: (error) => reportAs("watch")(type.kind, error) });
-  const [pods, claims, volumes] = [informerOf(POD), informerOf(CLAIM), informerOf(VOLUME)];
+  const [pods, claims, volumes] = [informerOf(POD), informerOf(PVC), informerOf(VOLUME)];
   const kubelet = new Kubelet(cluster, signal);
   const storage = new Storage(cluster, { pods, volumes }, signal);
   const podQueue = new WorkQueue(RATE_LIMIT);
@@ -70,7 +70,7 @@ export async function runNode(cluster: Cluster, signal: AbortSignal, log: (line:
   };
   const onPod = (pod: KubeObject): void => {
     podQueue.add(cacheKey(pod.metadata));
-    for (const { ref } of requirementsOf(pod)) if (isKind(ref, CLAIM)) claimQueue.add(cacheKey(ref));
+    for (const { ref } of requirementsOf(pod)) if (isKind(ref, PVC)) claimQueue.add(cacheKey(ref));
   };
   const onClaim = (claim: KubeObject): void => {
     claimQueue.add(cacheKey(claim.metadata));

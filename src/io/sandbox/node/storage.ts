@@ -1,4 +1,4 @@
-import { CLAIM, STORAGE_CLASS, VOLUME } from "../../../core/k8s/kinds.js";
+import { PVC, STORAGE_CLASS, VOLUME } from "../../../core/k8s/kinds.js";
 import { selectorMatches } from "../../../core/k8s/label-selector.js";
 import { type KubeObject, keyOf, type ObjectKey, type Ref, refOf } from "../../../core/k8s/object.js";
 import { requirementsOf } from "../../../core/k8s/pod-requirements.js";
@@ -10,14 +10,14 @@ import { PROVISIONER } from "./registration.js";
 
 function claimOf(volume: KubeObject): Ref | undefined {
   const [namespace, name] = ["namespace", "name"].map((field) => stringAt(volume, "spec", "claimRef", field));
-  return name === undefined ? undefined : { ...CLAIM, namespace, name };
+  return name === undefined ? undefined : { ...PVC, namespace, name };
 }
 
 function classOf(object: KubeObject): string {
   return stringAt(object, "spec", "storageClassName") ?? "";
 }
 
-/** Whether the claim may have this existing volume. Sizes are not compared. */
+/** Whether the PVC may have this existing volume. Sizes are not compared. */
 function suits(volume: KubeObject, claim: KubeObject): boolean {
   const wanted = stringAt(claim, "spec", "volumeName");
   if (wanted && wanted !== volume.metadata.name) return false;
@@ -52,7 +52,7 @@ function volumeFor(claim: KubeObject, storageClass: KubeObject): KubeObject {
   };
 }
 
-/** Does for claims and volumes what the binder and a provisioner would. No volume holds any data. */
+/** Does for PVCs and volumes what the binder and a provisioner would. No volume holds any data. */
 export class Storage {
   readonly #cluster: Cluster;
   readonly #informers: { pods: Informer; volumes: Informer };
@@ -72,7 +72,7 @@ export class Storage {
     const volume = this.#informers.volumes.known().find((candidate) => suits(candidate, claim));
     if (!volume) return this.#provision(key, claim);
 
-    // The volume is taken first, at the version that was seen, so that two claims cannot share it.
+    // The volume is taken first, at the version that was seen, so that two PVCs cannot share it.
     const { name, resourceVersion } = volume.metadata;
     const claimRef = { ...refOf(claim), uid: claim.metadata.uid };
     await this.#patch(volume, { metadata: { resourceVersion }, spec: { claimRef } });

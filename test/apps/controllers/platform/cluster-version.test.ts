@@ -339,7 +339,7 @@ test("an unmanaged object is left alone and out of the total, and force is recor
   await eventually(async () => expect(await valueOf("last")).toBe("1.3.0"));
 });
 
-test("a ClusterVersion that is made anew finds its version in the ledger", async () => {
+test("a ClusterVersion that is recreated finds its version in the ledger", async () => {
   await platform.cluster.delete({ ...kinds.CLUSTER_VERSION, name: "version" });
   await platform.begin();
   await platform.reaches("1.3.0");

@@ -119,7 +119,7 @@ export class Platform {
     return pinned;
   }
 
-  /** Merges into the spec, and resolves once the controller has judged that. */
+  /** Merges into the spec, and resolves once the controller has checked that. */
   async ask(spec: object): Promise<void> {
     const { metadata } = await this.cluster.patch(VERSION, { type: "merge", body: { spec } });
     await eventually(async () => expect((await this.status()).observedGeneration).toBe(metadata.generation));

@@ -37,7 +37,7 @@ test("only warns of an example, and calls it a stand-in", async () => {
   expect(messagesOf(RULE, result)).toContain("stand-in");
 });
 
-test("judges an example even where the release ships an object of its name", async () => {
+test("checks an example even where the release ships an object of its name", async () => {
   const result = await checkInline([csv([kiln({ glaze: "ash" })]), kilnCrd()], [csv(), withoutGlaze, kiln({})]);
   expect(briefs(RULE, result)).toEqual(["warning big spec.glaze"]);
 });

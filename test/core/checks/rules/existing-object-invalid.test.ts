@@ -31,7 +31,7 @@ test.each([
   );
 });
 
-test("judges a stored status, but not an example's", async () => {
+test("checks a stored status, but not an example's", async () => {
   const withPhase = (phase: object) =>
     kilnCrd([
       version("v1", SPEC, {

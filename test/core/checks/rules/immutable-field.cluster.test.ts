@@ -83,7 +83,7 @@ test("a CRD's scope has no repair", async () => {
   expect([finding?.repairCost, rest]).toEqual([undefined, []]);
 });
 
-test("a hook Job is made anew, so its template may change", async () => {
+test("a hook Job is recreated, so its template may change", async () => {
   const hook = (image: string) => ({
     ...job(pod(image)),
     metadata: { name: "kiln", annotations: { "helm.sh/hook": "pre-upgrade" } },

@@ -26,7 +26,7 @@ test("a namespace's admin may install what stays in the namespace, and no CRD", 
   ]);
 });
 
-test("escalation is judged as the server judges it", async () => {
+test("escalation is checked as the server validates it", async () => {
   const scene = await newScene();
   const admin = await namespaceUser(scene, "admin");
   const cases = [
@@ -48,7 +48,7 @@ test("escalation is judged as the server judges it", async () => {
   }
 });
 
-test("`escalate` does not cover the binding, which no dry run can judge before its role exists", async () => {
+test("`escalate` does not cover the binding, which no dry run can check before its role exists", async () => {
   const scene = await newScene();
   const rights = [rule("", "*"), rule("coordination.k8s.io", "leases")];
   const user = await scene.userWith([

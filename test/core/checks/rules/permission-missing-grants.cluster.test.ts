@@ -82,7 +82,7 @@ async function openTrial() {
 const rulesIn = (findings: { remedy: string }[]) =>
   findings.flatMap(({ remedy }) => load(remedy.slice(remedy.indexOf("\n"))) as JsonObject[]);
 
-test("bindings, exemptions and scopes are judged as the server judges them", async () => {
+test("bindings, exemptions and scopes are checked as the server validates them", async () => {
   const { namespace, isRefused, errors } = await openTrial();
   const own = [role([JOBS], "app"), binding("app", "Role", APP)];
   const view = [binding("view", "ClusterRole", APP)];
@@ -113,7 +113,7 @@ test("bindings, exemptions and scopes are judged as the server judges them", asy
   expect(remedies).toEqual([mayBind("view")]);
 });
 
-test("generated roles are judged as the server judges them, and the remedy is enough", async () => {
+test("generated roles are checked as the server validates them, and the remedy is enough", async () => {
   const { isRefused, errors } = await openTrial();
   const some = (...values: string[]) => fc.subarray(values, { minLength: 1 });
   const anyRule = fc.record(
@@ -138,7 +138,7 @@ test("generated roles are judged as the server judges them, and the remedy is en
   expect(verdicts.size).toBe(2);
 });
 
-test("offline, a role is judged at its task, and a binding to a built-in role is not checked", async () => {
+test("offline, a role is checked at its task, and a binding to a built-in role is not checked", async () => {
   const check = (held: JsonObject[], objects: JsonObject[]) =>
     checkInline([OPERATOR], [...granted(...BASE, ...held), OPERATOR], imageFilesFor("ansible", objects));
   expect(

@@ -65,7 +65,7 @@ const CASES: [string, JsonObject, any[], any[], string?][] = [
   ["a quota for other pods", { hard: { pods: "1" }, scopes: ["BestEffort"] }, [], [web(2, "100m")]],
 ];
 
-test.for(CASES)("quota is judged as the rollout goes: %s", async ([, quota, from, to, needed], { scene }) => {
+test.for(CASES)("quota is checked as the rollout goes: %s", async ([, quota, from, to, needed], { scene }) => {
   await limit(scene, quota);
   if (from.length > 0) await scene.install(from);
   const findings = (await scene.plan(to)).findings.filter(({ rule }) => rule === RULE);

@@ -20,7 +20,7 @@ test("applies a rule on changes to the update", async () => {
   expect([await upgradeTo(6), await upgradeTo(4)]).toEqual([[], ["error big spec.heat"]]);
 });
 
-test("judges the release's own resource as the new version has it", async () => {
+test("checks the release's own resource as the new version has it", async () => {
   const after = [crdWith(object({ warmth: INTEGER })), kiln({ warmth: 1 })];
   expect((await checkInline([kilnCrd(), kiln({ heat: 1 })], after)).verdict).toBe("pass");
 });

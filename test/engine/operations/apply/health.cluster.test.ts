@@ -30,7 +30,7 @@ test.for([
   expectTrueProgress(run.events);
 });
 
-test("the last step finds what broke after its own step, and a rerun mends it", async ({ scene }) => {
+test("the last step finds what broke after its own step, and a rerun fixes it", async ({ scene }) => {
   const release = [configMap(), deployment()];
   scene.proxy.intercept = async (request) => {
     if (isWrite(request) && request.path.includes("deployments")) await scene.remove(configMap());

@@ -68,7 +68,7 @@ test("a suspended migration holds the workloads back", async ({ scene }) => {
   expect([outcome, writes]).toEqual(["failed", ["apply jobs/schema"]]);
 });
 
-test("a failed migration outlives a way back, and yields to a mended one", async ({ scene }) => {
+test("a failed migration outlives a way back, and yields to a fixed one", async ({ scene }) => {
   const failing = [configMap(), migration({ script: { outcome: "crash" } })];
   await scene.apply(failing, { releaseVersion: "2" });
   expect((await scene.install([configMap()], { releaseVersion: "1" })).kept).toMatchObject([

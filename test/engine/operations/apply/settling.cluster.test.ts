@@ -55,7 +55,7 @@ test("a resource that was healthy and now fails, fails the upgrade, and the next
   expect((await scene.apply(release(scene, "1.1.1"), { settleMs: 1000 })).message).toContain("it was healthy before");
 });
 
-test("one that failed before is not held against the new version", async ({ scene }) => {
+test("one that failed before is not compared with the new version", async ({ scene }) => {
   await install(scene, "False");
   const run = await upgrade(scene, async () => {});
   expect(run.outcome).toBe("succeeded");

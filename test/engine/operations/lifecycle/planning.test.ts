@@ -8,7 +8,7 @@ import { planUninstall } from "../../../../src/core/plan/plan-uninstall.js";
 import type { JsonObject } from "../../../../src/core/primitives/json.js";
 import { withReleaseLabels } from "../../../../src/core/release/ownership/labels.js";
 import { takeoverPatch } from "../../../../src/core/release/ownership/takeover.js";
-import type { DataChoice, Remains } from "../../../../src/core/release/remains.js";
+import type { DataChoice, UninstallFacts } from "../../../../src/core/release/uninstall-facts.js";
 import { migrationOf } from "../../../../src/engine/operations/repairs.js";
 import { Ovens, ownedBy, V1 } from "./ovens.js";
 
@@ -93,7 +93,7 @@ describe("a takeover", () => {
 describe("an uninstall's plan", () => {
   const alive = (object: KubeObject) => withMetadata(object, { uid: keyOf(object) });
 
-  function remainsOf(shipped: KubeObject[], foreign: KubeObject[], more: Partial<Remains> = {}): Remains {
+  function remainsOf(shipped: KubeObject[], foreign: KubeObject[], more: Partial<UninstallFacts> = {}): UninstallFacts {
     const own = shipped.map((object) => alive(withReleaseLabels(object, id)));
     return {
       id,

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { CLAIM, CONFIG_MAP, DEPLOYMENT, POD, SECRET, STATEFUL_SET } from "../../../../src/core/k8s/kinds.js";
+import { CONFIG_MAP, DEPLOYMENT, POD, PVC, SECRET, STATEFUL_SET } from "../../../../src/core/k8s/kinds.js";
 import { refOf, type TypeRef } from "../../../../src/core/k8s/object.js";
 import type { Cluster } from "../../../../src/io/kube/cluster.js";
 import { listAll } from "../../../../src/io/kube/reading.js";
@@ -12,7 +12,7 @@ export async function objectsIn(cluster: Cluster, namespace: string, kinds: Type
 
 /** Deletes all that is of these kinds, and the usual ones, and waits until it has gone. */
 export async function wipe(cluster: Cluster, namespace: string, more: TypeRef[] = []): Promise<void> {
-  const kinds = [DEPLOYMENT, STATEFUL_SET, POD, ...more, SECRET, CONFIG_MAP, CLAIM];
+  const kinds = [DEPLOYMENT, STATEFUL_SET, POD, ...more, SECRET, CONFIG_MAP, PVC];
   await eventually(async () => {
     const left = await objectsIn(cluster, namespace, kinds);
     await Promise.all(left.map((each) => cluster.delete(refOf(each), { gracePeriodSeconds: 0 })));
@@ -22,7 +22,7 @@ export async function wipe(cluster: Cluster, namespace: string, more: TypeRef[] 
 
 /** Loses a namespace's objects and restores them as a backup tool does: with new UIDs, and under its own name. */
 export async function restoreFromBackup(cluster: Cluster, namespace: string, more: TypeRef[] = []): Promise<void> {
-  const backup = await objectsIn(cluster, namespace, [SECRET, CONFIG_MAP, CLAIM, ...more, DEPLOYMENT, STATEFUL_SET]);
+  const backup = await objectsIn(cluster, namespace, [SECRET, CONFIG_MAP, PVC, ...more, DEPLOYMENT, STATEFUL_SET]);
   await wipe(cluster, namespace, more);
   const uids = new Map<string, string | undefined>();
   const standing = backup.filter(({ metadata }) => !metadata.deletionTimestamp);

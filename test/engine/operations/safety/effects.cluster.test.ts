@@ -174,7 +174,7 @@ test("a sweep by label spares what would take data with it", async ({ scene }) =
   const [owner, plain] = [await create(scene, role("owner")), await create(scene, role("plain"))];
   await create(scene, ownedBy(namespace(`${scene.home}-tenant`), owner));
 
-  await sweepByLabel(scene.admin, { labelSelector: `of=${scene.home}`, home: scene.home });
+  await sweepByLabel(scene.admin, { labelSelector: `of=${scene.home}`, releaseNamespace: scene.home });
 
   expect([await isAlive(scene, owner), await isAlive(scene, plain)]).toEqual([true, false]);
   await scene.remove(owner);

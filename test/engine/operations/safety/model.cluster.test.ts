@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { CLAIM, CRD, DEPLOYMENT, SECRET, STATEFUL_SET } from "../../../../src/core/k8s/kinds.js";
+import { CRD, DEPLOYMENT, PVC, SECRET, STATEFUL_SET } from "../../../../src/core/k8s/kinds.js";
 import { nameOf, refOf } from "../../../../src/core/k8s/object.js";
 import { UnknownReleaseError } from "../../../../src/core/release/release.js";
 import * as pawl from "../../../../src/engine/index.js";
@@ -137,7 +137,7 @@ class Sequence {
 
   /** Every PVC has been written to by the time that it is looked at. */
   async #holdings(): Promise<Holdings> {
-    const objects = await this.#list(CLAIM, SECRET, DEPLOYMENT, STATEFUL_SET, this.#widgets);
+    const objects = await this.#list(PVC, SECRET, DEPLOYMENT, STATEFUL_SET, this.#widgets);
     const ofKind = (kind: string) => objects.filter((object) => object.kind === kind);
     const dataOf = (name: string) => ofKind("Secret").find(({ metadata }) => metadata.name === name)?.data;
     const workload = objects.find(({ spec }) => spec?.template?.spec.containers[0].envFrom);
@@ -168,7 +168,7 @@ class Sequence {
 
   /** The garbage collector works after pawl has ended, so an object whose owners have gone counts as deleted. */
   async #expectNoOrphans(): Promise<void> {
-    const objects = await this.#list(CLAIM, DEPLOYMENT, STATEFUL_SET, { apiVersion: "v1", kind: "Pod" }, this.#widgets);
+    const objects = await this.#list(PVC, DEPLOYMENT, STATEFUL_SET, { apiVersion: "v1", kind: "Pod" }, this.#widgets);
     const uids = new Set(objects.map(({ metadata }) => metadata.uid));
     const orphans = objects.filter(
       ({ kind, metadata }) => kind !== "Pod" && metadata.ownerReferences?.every(({ uid }: any) => !uids.has(uid)),

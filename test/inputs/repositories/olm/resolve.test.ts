@@ -43,7 +43,7 @@ test("dependencies come before what needs them", async () => {
   ).toEqual(["wheel.v1.0.0", "glaze.v1.0.0", "kiln.v1.0.0"]);
 });
 
-test("compound and CEL constraints are held against one bundle", async () => {
+test("compound and CEL constraints are compared with one bundle", async () => {
   const not = { not: { constraints: [{ package: { name: "wheel", versionRange: "2.x" } }] } };
   const rule = `properties.exists(p, p.type == "olm.package" && p.value.packageName.matches("^[[:alpha:]]heel$") && semver_compare(p.value.version, "2.0") < 0)`;
   for (const value of [{ all: { constraints: [{ gvk: gvk("Wheel") }, not] } }, { cel: { rule } }]) {

@@ -58,7 +58,7 @@ test("an install is flat", async () => {
   ]);
 });
 
-test("drift is mended flat, and not after an operator", async () => {
+test("drift is corrected flat, and not after an operator", async () => {
   expect(await outline("same", PLATFORM)).toEqual([
     "first",
     "nine",
@@ -71,7 +71,7 @@ test("drift is mended flat, and not after an operator", async () => {
   ]);
 });
 
-test("a Job that has yet to run holds its component even when drift is mended", async () => {
+test("a Job that has yet to run holds its component even when drift is corrected", async () => {
   const job = manifest(kinds.JOB, "job", {
     spec: { template: { spec: { containers: [{ name: "a", image: "a:1" }] } } },
   });

@@ -227,7 +227,7 @@ describe("bad input", () => {
   });
 });
 
-test("a check reports what left, and judges neither what is deleted nor what is only created", async () => {
+test("a check reports what left, and checks neither what is deleted nor what is only created", async () => {
   const createOnly = (object: any) => ({
     ...object,
     metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...CREATE_ONLY } },

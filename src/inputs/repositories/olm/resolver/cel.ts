@@ -33,7 +33,7 @@ function semverCompare(operands: Value[]): Value {
 
 const DIALECT = { variables: ["properties"], functions: new Map([["semver_compare", semverCompare]]) };
 
-/** A rule that fails on a bundle does not hold for it, as in OLM. `onDefect` hears of one that cannot run at all. */
+/** A rule that fails on a bundle does not hold for it, as in OLM. `onDefect` is told of one that cannot run at all. */
 export function celTest(onDefect: (rule: string, why: string) => void): CelTest {
   const programs = new Map<string, ReturnType<typeof compileWith>>();
   return (rule, operator) => {

@@ -13,7 +13,7 @@ export interface Scene {
 }
 
 /** Of a longer chain of dependencies, only the ends are told. */
-const MOST_LINKS = 3;
+const MAX_LINKS = 3;
 
 function named(operator: Operator, { installed }: Scene): string {
   return installed.includes(operator) ? `the installed ${operator.name}` : operator.name;
@@ -49,7 +49,7 @@ export function explain(failure: Clash | DeadEnd, scene: Scene): string {
     const ending = providers === 0 ? `, ${absenceText(need.requirement, scene)}` : several;
     sentences.push(`${needText(need, scene)}${ending}.`);
   }
-  const hidden = sentences.length - MOST_LINKS;
+  const hidden = sentences.length - MAX_LINKS;
   if (hidden > 1) sentences.splice(1, hidden, `That leads through ${hidden} more dependencies.`);
   return [...sentences, ...(step ? [clashText(step, scene)] : [])].join(" ");
 }

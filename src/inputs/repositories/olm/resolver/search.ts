@@ -35,7 +35,7 @@ export interface World {
 }
 
 /** Resolution is NP-complete, and one request must not hold up the others. */
-const MOST_TRIALS = 50_000;
+const MAX_TRIALS = 50_000;
 
 export class TooHardError extends Error {}
 
@@ -75,7 +75,7 @@ export class Search {
     const culprits = new Set([need.owner]);
     let first: DeadEnd["first"];
     for (const offer of providers) {
-      if (++this.#trials > MOST_TRIALS) throw new TooHardError();
+      if (++this.#trials > MAX_TRIALS) throw new TooHardError();
       const result =
         clashOf(offer.bundle, [...installed, ...bundles]) ??
         this.complete([...chosen, offer], [...needs.slice(at + 1), ...needsOf(offer)]);
