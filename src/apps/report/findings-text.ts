@@ -2,8 +2,8 @@ import { fullNameOf, keyOf, nameOf } from "../../core/k8s/object.js";
 import { spelled } from "../../core/primitives/advice.js";
 import { formatOrigin } from "../../core/primitives/errors.js";
 import { groupBy } from "../../core/primitives/group-by.js";
-import { counted, listed } from "../../core/primitives/wording.js";
-import { type Finding, fixOf, type NotChecked, type Severity } from "../../core/release/finding.js";
+import { counted, listed, shortened } from "../../core/primitives/wording.js";
+import { type Finding, fixesOf, type NotChecked, type Severity } from "../../core/release/finding.js";
 import { paragraphs } from "./progress-text.js";
 import { type Colour, type Painter, printable, printableLine, type Verbosity } from "./terminal-text.js";
 
@@ -20,9 +20,11 @@ export function labelOf({ severity, waived, repaired }: Finding): string {
 /** What follows a finding's message: what to do, or why nothing is done. */
 export function adviceOf(finding: Finding): string[] {
   const { severity, repaired, repairCost, waiverReason } = finding;
-  const fix = spelled(fixOf(finding));
-  const advice = repaired ? `The plan fixes it: ${repairCost}.` : fix && `${severity === "info" ? "" : "Fix: "}${fix}`;
-  return [advice, waiverReason && `Waived: ${waiverReason}`].flatMap((text) => text || []);
+  const [remedy, repair] = fixesOf(finding).map((parts) => spelled(parts));
+  const advice = repaired
+    ? [`The plan fixes it: ${repairCost}.`]
+    : [remedy && severity !== "info" ? `Fix: ${remedy}` : remedy, repair];
+  return [...advice, waiverReason && `Waived: ${waiverReason}`].flatMap((text) => text || []);
 }
 
 export function isNote({ severity, waived, repaired }: Finding): boolean {
@@ -40,7 +42,8 @@ function findingText(finding: Finding, paint: Painter): string {
 
 /** A few repeats are easier to read in full, each with its place. */
 const MAX_REPEATS = 3;
-const MAX_NAMED = 5;
+const MAX_NAMED = 10;
+const MAX_NOTE_LENGTH = 160;
 
 function namesOf(findings: readonly Finding[], max: number): string {
   return printableLine(listed([...new Set(findings.map(({ object }) => nameOf(object)))], max));
@@ -50,9 +53,10 @@ function namesOf(findings: readonly Finding[], max: number): string {
 function notesText(notes: readonly Finding[], paint: Painter): string {
   const lines = [...groupBy(notes, ({ rule }) => rule)].flatMap(([rule, same]) =>
     same.length > MAX_REPEATS
-      ? `  [${rule}] ${counted(same.length, "note")}, on ${namesOf(same, MAX_NAMED)}`
+      ? `  [${rule}] ${counted(same.length, "note")}, on ${namesOf(same, MAX_REPEATS)}`
       : same.map(
-          ({ object, message }) => `  [${rule}] ${printableLine(`${nameOf(object)}: ${message.split("\n")[0]}`)}`,
+          ({ object, message }) =>
+            `  [${rule}] ${printableLine(`${nameOf(object)}: ${shortened(message.split("\n")[0] ?? "", MAX_NOTE_LENGTH)}`)}`,
         ),
   );
   return notes.length === 0 ? "" : [`${paint("bold", "Notes")} (--verbose shows them in full)`, ...lines].join("\n");
@@ -75,7 +79,7 @@ export function findingsText(findings: readonly Finding[], paint: Painter, verbo
   const textOf = (finding: Finding): string => {
     const others = repeats.get(finding);
     const sequel =
-      others && `\n    The same goes for ${counted(others.length, "more object")}: ${namesOf(others, 2 * MAX_NAMED)}.`;
+      others && `\n    The same goes for ${counted(others.length, "more object")}: ${namesOf(others, MAX_NAMED)}.`;
     return findingText(finding, paint) + (sequel ?? "");
   };
   const groups = groupBy(

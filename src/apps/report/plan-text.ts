@@ -18,6 +18,20 @@ const MARKS: Record<ObjectChange["change"], [string, Colour]> = {
 
 const LINE_COLOURS: Record<DiffLine["mark"], Colour> = { "-": "red", "+": "green", " ": "dim" };
 
+/** The actions whose names in the JSON do not say what they do. */
+const ACTIONS: Partial<Record<ReportedStep["action"], string>> = {
+  widen: "add the new permissions to",
+  trim: "remove the old permissions from",
+  "run-hook": "apply the hook",
+  "confirm-permissions": "confirm the permissions of",
+  "await-answer": "wait for an answer from",
+  "save-helm-record": "save a copy of Helm's record",
+  "retire-helm-record": "delete Helm's record",
+  "mark-needed": "mark as needed by kept data:",
+  reclaim: "take back the fields of",
+  unshare: "stop sharing",
+};
+
 const FIELDS_SHOWN = 40;
 const MAX_REPEATS = 3;
 
@@ -47,7 +61,7 @@ function changeText({ object, change, fields, yielded }: ObjectChange, paint: Pa
 function objectsText(objects: readonly [Ref, ...Ref[]]): string {
   if (objects.length === 1) return printableLine(fullNameOf(objects[0]));
   const kinds = [...groupBy(objects, ({ kind }) => kind)].map(([kind, same]) => `${same.length} ${kind}`);
-  return printableLine(`${objects.length} objects: ${kinds.join(", ")}`);
+  return printableLine(kinds.length === 1 ? `${kinds[0]} objects` : `${objects.length} objects: ${kinds.join(", ")}`);
 }
 
 /** New objects show no diff, so many of one kind share a line. What changes or goes is always named. */
@@ -86,7 +100,7 @@ function stepsText(steps: readonly ReportedStep[], paint: Painter, verbosity: Ve
     const [{ action, noReturn, depth }] = same;
     const [first, ...others] = same.flatMap(({ object }) => object ?? []);
     const number = rows[index - 1]?.[0].depth === depth ? "" : `${depth}.`;
-    const line = `${number.padStart(5)} ${action} ${first ? objectsText([first, ...others]) : "everything"}`;
+    const line = `${number.padStart(5)} ${ACTIONS[action] ?? action} ${first ? objectsText([first, ...others]) : "everything"}`;
     return noReturn
       ? `${line}\n${paint("yellow", `        point of no return: from here on, ${printableLine(noReturn)}`)}`
       : line;

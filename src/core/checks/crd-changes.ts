@@ -37,7 +37,7 @@ export function storageVersionOf(crd: CrdShape): string {
 }
 
 /** The versions in which objects may be stored. A manifest has no status, so it shows only the current one. */
-export function storedVersionsOf(crd: CrdShape): string[] {
+function storedVersionsOf(crd: CrdShape): string[] {
   return [...new Set([...crd.storedVersions, storageVersionOf(crd)])].filter((name) => name !== "");
 }
 

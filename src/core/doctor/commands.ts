@@ -19,7 +19,7 @@ export function shellWord(word: string): string {
 }
 
 /** `deployment/web`. A custom kind carries its group, since `subscription` alone may be another API's. */
-export function targetWord(subject: KubeObject | Ref): string {
+function targetWord(subject: KubeObject | Ref): string {
   const ref = refOf(subject);
   return `${(isBuiltIn(ref) ? ref.kind : groupKindOf(ref)).toLowerCase()}/${ref.name}`;
 }

@@ -131,7 +131,8 @@ export class DoctorContext {
   /** Like `hasOutlasted`, but a wait that is still young is noted, so that silence is not taken for health. */
   isOverdue(subject: KubeObject | Ref, time: string | undefined, multiples: number, allowanceMs = 0): boolean {
     if (this.hasOutlasted(time, multiples, allowanceMs)) return true;
-    this.leaveOpen(fullNameOf(subject), "still under way, and too early to call stuck; --patience 0 reports it now");
+    const hint = this.#patienceMs > 0 ? "; a shorter --patience reports it sooner" : "";
+    this.leaveOpen(fullNameOf(subject), `still under way, and too early to call stuck${hint}`);
     return false;
   }
 }

@@ -54,7 +54,7 @@ async function behindSelector(context: DoctorContext, ref: Ref, service: KubeObj
   return {
     cause: `${fullNameOf(ref)} has no ready pod`,
     evidence: `${nameOf(pod)}: ${podProblem(pod) ?? "it is not ready"}`,
-    remedy: [`Fix its server, ${nameOf(workloadOf(pod))}:`, context.commands.on("describe", pod)],
+    remedy: [`Repair its server, ${nameOf(workloadOf(pod))}:`, context.commands.on("describe", pod)],
   };
 }
 

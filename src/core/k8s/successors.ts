@@ -5,7 +5,7 @@ import { podSpecOf } from "./workload.js";
 
 const SIDECAR = /rbac-proxy|oauth2?-proxy|sidecar|reloader|istio-proxy|linkerd-proxy/;
 /** Names that many unrelated operators have, for an image, a workload or a label. */
-export const COMMON_NAME = /^(?:operator|controller|manager|controller-manager|server|agent|app)$/;
+const COMMON_NAME = /^(?:operator|controller|manager|controller-manager|server|agent|app)$/;
 
 /** The last part of each main container's repository, which a mirror keeps, or all of it where that says nothing. */
 export function programsOf(workload: KubeObject): string[] {

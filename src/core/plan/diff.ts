@@ -6,6 +6,8 @@ import { formatPath } from "../primitives/field-path.js";
 import { type FieldPath, isJsonObject, isList, jsonEqual, stringAt, valueAt } from "../primitives/json.js";
 import { canonicalJson } from "../primitives/json-text.js";
 import { type DryRun, type Facts, isOffline } from "../release/facts.js";
+import { type FieldConflict, isPersonsEdit } from "../release/ownership/field-ownership.js";
+import { releaseOf } from "../release/ownership/labels.js";
 import type { Release } from "../release/release.js";
 import type { FieldChange, ObjectChange } from "../release/reports/change.js";
 import type { Plan, Step } from "../release/step.js";
@@ -102,11 +104,14 @@ function fieldChanges(
 ): FieldChange[] {
   const result = dryRun?.outcome === "accepted" ? dryRun.result : undefined;
   const root = { path: [], oldPath: [], label: "", before: contentOf(live), after: contentOf(result ?? wanted) };
+  // What the former installer set is the old version, and nobody's edit.
+  const isEdit = ({ resolution, manager }: FieldConflict): boolean =>
+    resolution !== "yield" && (releaseOf(live) !== undefined || isPersonsEdit(manager));
   return [...differences(root, result === undefined)].map(({ path, oldPath, label, before, after }) => {
     const older = { object: live, path: oldPath, value: before };
     const newer = { object: result ?? wanted, path, value: after };
     const reclaimedFrom = dryRun?.conflicts.find(
-      (conflict) => conflict.resolution !== "yield" && conflict.path?.every((segment, i) => segment === path[i]),
+      (conflict) => isEdit(conflict) && conflict.path?.every((segment, i) => segment === path[i]),
     )?.manager;
     return { path: label, ...(scrub ? maskedTexts(older, newer, scrub) : revealedTexts(older, newer)), reclaimedFrom };
   });

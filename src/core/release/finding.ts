@@ -45,11 +45,11 @@ export function remedyOf(parts: Advice | string): Pick<Finding, "remedy" | "reme
   return { remedy: spelled(parts), ...(namesOption && { remedyParts: [parts].flat() }) };
 }
 
-/** All that the user can do about a finding. */
-export function fixOf({ remedy, remedyParts = [remedy], repairCost }: Finding): Advice {
+/** What the user can do about a finding, a paragraph each: the remedy, and what a repair would cost. */
+export function fixesOf({ remedy, remedyParts = [remedy], repairCost }: Finding): Advice[] {
   const namesRepair = remedyParts.some((part) => typeof part !== "string" && part.option === "repair");
-  if (!repairCost) return remedyParts;
-  return advice`${remedyParts}\n${namesRepair ? "With" : "Or use"} ${REPAIR}${namesRepair ? "," : ":"} ${repairCost}.`;
+  const lead = namesRepair ? advice`With ${REPAIR}` : advice`Or use ${REPAIR}. With it`;
+  return repairCost ? [remedyParts, advice`${lead}, ${repairCost}.`] : [remedyParts];
 }
 
 export function verdictOf(findings: readonly Finding[]): Verdict {

@@ -1,5 +1,6 @@
 import { describePermission, type Grant, type Permission } from "../k8s/rbac.js";
 import { groupBy } from "../primitives/group-by.js";
+import { listed } from "../primitives/wording.js";
 
 /** `jobs.batch`, `/metrics`. */
 export function targetOf(permission: Permission): string {
@@ -22,6 +23,24 @@ export function describeGrants(grants: readonly Grant[], most = 8): string {
   return [...targets.slice(0, most), ...(targets.length > most ? [`and ${targets.length - most} more`] : [])].join(
     "; ",
   );
+}
+
+/** For a long list, in which resources share their verbs: `get, list on pods and services in shop`. */
+export function summarizeGrants(grants: readonly Grant[], max = 8): string {
+  const targets = groupBy(grants, ({ permission, namespace }) => `${targetOf(permission)} ${scopeText(namespace)}`);
+  const rows = [...targets.values()].map((same) => ({
+    verbs: verbsOf(same).map((verb) => (verb === "*" ? "all verbs" : verb)),
+    target: targetOf(same[0].permission),
+    scope: scopeText(same[0].namespace),
+  }));
+  const parts = [...groupBy(rows, ({ verbs, scope }) => `${verbs.toSorted().join()} ${scope}`).values()].map(
+    (same) =>
+      `${same[0].verbs.join(", ")} on ${listed(
+        same.map(({ target }) => target),
+        max,
+      )} ${same[0].scope}`,
+  );
+  return [...parts.slice(0, max), ...(parts.length > max ? [`and ${parts.length - max} more`] : [])].join("; ");
 }
 
 /** The smallest PolicyRule that gives these verbs on the permission's target, as an item of a YAML list. */

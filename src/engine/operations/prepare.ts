@@ -70,7 +70,7 @@ function refuseUnknownKind({ release, facts: { apis }, result }: Assessment): vo
   throw new InputError(`unknown kind: ${unknown.object.name} ${unknown.message}. ${unknown.remedy}`, unknown.origin);
 }
 
-export function storedPlanOf(plan: Plan, { release, facts, result }: Assessment, adopt: boolean): StoredPlan {
+function storedPlanOf(plan: Plan, { release, facts, result }: Assessment, adopt: boolean): StoredPlan {
   const waived = result.findings.filter((finding) => finding.waived).map(({ rule, object }) => ({ rule, object }));
   const overruled = adopt
     ? plan.objects.map(({ object }) => keyOf(object))

@@ -33,7 +33,7 @@ export function builtInRoute(type: TypeRef): Route {
   return { ...type, plural: `${type.kind.toLowerCase()}s`, namespaced: !kinds.isKnownClusterScoped(type) };
 }
 
-export const KNOWN_ROUTES: readonly Route[] = ALWAYS_SERVED.map(builtInRoute);
+const KNOWN_ROUTES: readonly Route[] = ALWAYS_SERVED.map(builtInRoute);
 
 export function knownRoute({ apiVersion, kind }: TypeRef): Route | undefined {
   return KNOWN_ROUTES.find((route) => route.kind === kind && route.apiVersion === apiVersion);

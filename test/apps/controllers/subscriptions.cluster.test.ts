@@ -94,7 +94,7 @@ describe.concurrent("a Subscription", () => {
     await tenant.shows({ "wheel.v1.0.0": "Succeeded" });
     expect((await tenant.condition("ResolutionFailed", "nonesuch")).message).toContain("no package nonesuch");
     expect(plan.status.conditions).toContainEqual(
-      expect.objectContaining({ type: "PermissionsChanged", message: expect.stringContaining("gains get pods") }),
+      expect.objectContaining({ type: "PermissionsChanged", message: expect.stringContaining("gains get on pods") }),
     );
     expect(plan.status.findings).toContainEqual(expect.objectContaining({ rule: "permission-changed" }));
 

@@ -51,21 +51,18 @@ test("text groups by object, and ends with the verdict", () => {
   expect(checkText(report, unpainted)).toMatchInlineSnapshot(`
     "Checked against the Helm release shop in shop.
 
+    Notes (--verbose shows them in full)
+      [object-kept] deployment/db: is kept
+
     deployment/web in shop
       error [immutable-field] spec.selector (/repo/new dir/web.yaml:7)
         is immutable
-        Keep it.
-        --repair fixes it: pods restart.
+        Fix: Keep it.
+        Or use --repair. With it, pods restart.
       waived warning [crd-removed]
         is kept
         Look.
         Waived: unused
-
-    deployment/db in shop
-      info [object-kept]
-        is kept
-        Apply:
-        - a: 1
 
     Not checked
       the code: unread
@@ -86,9 +83,9 @@ test("Markdown leads with the verdict, shows waivers and folds notes", () => {
 
       is immutable
 
-      Keep it.
+      Fix: Keep it.
 
-      \\--repair fixes it: pods restart.
+      Or use --repair. With it, pods restart.
 
     - **waived warning** \`crd-removed\`
 

@@ -32,7 +32,7 @@ test.each([
 
 test("notes fold into a line that names objects, and have no fix", () => {
   const report = { verdict: "pass" as const, findings: findingsOf(9, "info"), notChecked: [] };
-  expect(checkText(report, unpainted)).toMatch(/^ {2}\[info\] 9 notes, on service\/s0, .* and 4 more$/m);
+  expect(checkText(report, unpainted)).toMatch(/^ {2}\[info\] 9 notes, on service\/s0, .* and 6 more$/m);
   expect(occurrences(checkText(report, unpainted, "verbose"), "\n    Look.")).toBe(9);
 });
 
@@ -75,6 +75,6 @@ test.each([
   };
   const text = planText(report, unpainted);
   expect(text.match(/^ {2}[+-] service\//gm) ?? []).toHaveLength(lines);
-  expect(text).toContain(`1. ${change} 20 objects: 20 Service`);
+  expect(text).toContain(`1. ${change} 20 Service objects`);
   expect(occurrences(planText(report, unpainted, "verbose"), "service/s")).toBe(40);
 });

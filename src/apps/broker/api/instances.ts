@@ -61,7 +61,7 @@ function requireAsync({ acceptsIncomplete }: Call): void {
   if (acceptsIncomplete === false) throw asyncRequired();
 }
 
-export function refuseIfBusy(instance: InstanceRecord): void {
+function refuseIfBusy(instance: InstanceRecord): void {
   if (isRunning(instance)) throw busy(`The instance's ${instance.operation.action} is still in progress.`);
 }
 

@@ -10,7 +10,7 @@ import { listed, shortened } from "../../../core/primitives/wording.js";
 import { errorAt, type Located } from "../../../inputs/sources/manifests.js";
 import { marksSecret } from "./secret-parameters.js";
 
-export const DRAFT_4 = "http://json-schema.org/draft-04/schema#";
+const DRAFT_4 = "http://json-schema.org/draft-04/schema#";
 const MAX_SCHEMA_BYTES = 64_000;
 
 /** RE2 takes linear time on any caller's text. Only a pattern that it lacks the syntax for goes to JavaScript's engine. */

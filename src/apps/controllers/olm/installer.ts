@@ -3,7 +3,7 @@ import { fullNameOf } from "../../../core/k8s/object.js";
 import { ADOPT, advice } from "../../../core/primitives/advice.js";
 import { InputError } from "../../../core/primitives/errors.js";
 import { shortened } from "../../../core/primitives/wording.js";
-import { type Finding, fixOf } from "../../../core/release/finding.js";
+import { type Finding, fixesOf } from "../../../core/release/finding.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import type { ReleaseOptions } from "../../../engine/operations/prepare.js";
@@ -82,7 +82,12 @@ export async function adoptingAsExpected<T extends { findings: readonly Finding[
 
 export function describeFinding(finding: Finding): string {
   const { severity, rule, object, path, message } = finding;
-  const fix = severity === "info" ? "" : ` Fix: ${withAnnotations(fixOf(finding), "Subscription")}`;
+  const fix =
+    severity === "info"
+      ? ""
+      : ` Fix: ${fixesOf(finding)
+          .map((parts) => withAnnotations(parts, "Subscription"))
+          .join(" ")}`;
   const who = rule === "installer-forbidden" ? " (as the OperatorGroup's account, if it names one)" : "";
   return `${severity} [${rule}] ${fullNameOf(object)}${path ? ` ${path}` : ""}${who}: ${message}.${fix}`;
 }

@@ -8,8 +8,8 @@ import type { Severity } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
 import { type Found, placeOf } from "../rule.js";
 
-export const MAX_OBJECTS = 20;
-export const MAX_FIELDS = 10;
+const MAX_OBJECTS = 20;
+const MAX_FIELDS = 10;
 /** Map keys can make as many paths as there are objects. */
 const MAX_PATHS = 200;
 const STAND_IN = " (a stand-in for your objects, from the old bundle's alm-examples)";

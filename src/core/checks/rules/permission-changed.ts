@@ -2,7 +2,7 @@ import { SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { nameOf, type Ref } from "../../k8s/object.js";
 import type { Grant } from "../../k8s/rbac.js";
 import { groupBy } from "../../primitives/group-by.js";
-import { describeGrants } from "../../release/permission-text.js";
+import { summarizeGrants } from "../../release/permission-text.js";
 import { manifestOf } from "../neighbours.js";
 import { type AccountChange, accountChanges } from "../permissions/changes.js";
 import { permissionsInForce, touchesPermissions } from "../permissions/in-force.js";
@@ -42,14 +42,14 @@ function* findingsFor(change: AccountChange, upgrade: Upgrade): Iterable<Found> 
       severity: "warning",
       object,
       origin: originOf(grants[0].role, object),
-      message: `gains a grant that ${danger}: ${describeGrants(grants)}`,
+      message: `gains a grant that ${danger}: ${summarizeGrants(grants)}`,
       remedy: "Make sure that you trust the operator with it, or narrow the rule.",
     };
   }
   const ordinary = byDanger.get(undefined) ?? [];
   const parts = [
-    { verb: "gains", items: [describeGrants(ordinary), ...rolesText(change.gainedRoles)].filter(Boolean) },
-    { verb: "loses", items: [describeGrants(change.lost), ...rolesText(change.lostRoles)].filter(Boolean) },
+    { verb: "gains", items: [summarizeGrants(ordinary), ...rolesText(change.gainedRoles)].filter(Boolean) },
+    { verb: "loses", items: [summarizeGrants(change.lost), ...rolesText(change.lostRoles)].filter(Boolean) },
   ];
   for (const { verb, items } of parts.filter((part) => part.items.length > 0)) {
     yield {

@@ -20,7 +20,7 @@ export const crashLoop: Diagnosis = async (context, earlier) => {
         cause: `container ${run.name} keeps ending: it last ${exitText(run)}`,
         evidence: [evidence, ...(await whyItEnded(context, run))],
         remedy: [
-          `${isRefused ? "Fix the missing permission first. " : ""}The ended run's log says why:`,
+          `${isRefused ? "Grant the missing permission first. " : ""}The ended run's log says why:`,
           logCommand(context, run),
           ...(await wayBack(context, workload)),
         ],

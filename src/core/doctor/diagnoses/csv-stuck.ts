@@ -44,7 +44,10 @@ function adviceFor({ commands }: DoctorContext, csv: KubeObject, causes: readonl
   }
   if (causes.length > 0) {
     const named = listed(causes.map(({ rule, object }) => `${rule} in ${nameOf(object)}`));
-    return [`Fix ${named}, as its own finding says. OLM then goes on by itself:`, commands.on("get", csv, "--watch")];
+    return [
+      `Repair ${named}, as its own finding says. OLM then goes on by itself:`,
+      commands.on("get", csv, "--watch"),
+    ];
   }
   if (reason.startsWith("Requirements"))
     return ["Install what it lacks, and OLM goes on. Its status lists each requirement:", commands.on("describe", csv)];

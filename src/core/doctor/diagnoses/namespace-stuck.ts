@@ -21,9 +21,9 @@ function problemOf(context: DoctorContext, namespace: KubeObject, earlier: reado
   const next: RemedyLine[] =
     blockers.length > 0
       ? [
-          `Fix ${listed(blockers.map(({ object }) => nameOf(object)))}, as its own finding says, and the namespace goes by itself:`,
+          `Repair ${listed(blockers.map(({ object }) => nameOf(object)))}, as its own finding says, and the namespace goes by itself:`,
         ]
-      : ["Fix what its conditions name, and it goes by itself:"];
+      : ["Resolve what its conditions name, and it goes by itself:"];
   return {
     rule: "namespace-stuck",
     severity: isUndiscovered || context.hasOutlasted(deletionTimestamp, LONG) ? "error" : "warning",

@@ -24,7 +24,7 @@ function adviceFor({ commands }: DoctorContext, workload: KubeObject, refusal: s
   if (/quota/.test(refusal))
     return ["Raise the quota, or set resources that fit it:", commands.kubectl(namespace, "describe", "resourcequota")];
   if (/failed calling webhook/.test(refusal))
-    return ["Fix that webhook. This looks at all of them:", commands.pawl(undefined, "doctor", "-A")];
+    return ["Repair that webhook. This looks at all of them:", commands.pawl(undefined, "doctor", "-A")];
   return ["Change the pod template so that it is admitted:", commands.on("edit", workload)];
 }
 

@@ -1,15 +1,16 @@
 import { fullNameOf } from "../../k8s/object.js";
 import type { ReleaseStatus } from "../../release/events.js";
+import { releaseRef } from "../../release/release.js";
 import type { Commands } from "../commands.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 
 function adviceFor({ name, namespace, operation, state, revision }: ReleaseStatus, commands: Commands): RemedyLine[] {
-  const first = state === "failed" ? "Fix the cause, and then run" : "Run";
+  const first = state === "failed" ? "Remove the cause, and then run" : "Run";
   if (operation === "uninstall")
     return [`${first} it again, with the same flags:`, commands.pawl(namespace, "uninstall", name)];
   if (operation === "rollback") return [`${first} it again:`, commands.pawl(namespace, "rollback", name)];
   return [
-    `${first} "pawl apply ${name} SOURCE" with the same source: it goes on from where it stopped.`,
+    `${first} "pawl apply ${name} SOURCE" with the same source: it resumes where it stopped.`,
     ...(operation === "upgrade" && revision > 1
       ? ["Or go back:", commands.pawl(namespace, "rollback", name)]
       : ["Or see what removing it would delete:", commands.pawl(namespace, "uninstall", name, "--dry-run")]),
@@ -23,11 +24,14 @@ function problemOf(status: ReleaseStatus, commands: Commands): Problem {
   return {
     rule: `release-${state}`,
     severity: "error",
-    object: { apiVersion: "pawl.dev/v1", kind: "Release", namespace, name },
+    object: releaseRef({ name, namespace }),
     cause: `its ${operation} (${version}, revision ${revision}) ${state === "failed" ? "failed" : "was interrupted"} with ${done} of ${total} steps done`,
     evidence: [
       firstLine(message) ?? "no pawl holds its lock",
-      ...waitingOn.slice(0, 3).map(({ object, reason }) => `it waited on ${fullNameOf(object)}: ${firstLine(reason)}`),
+      // The message has the first.
+      ...waitingOn
+        .slice(state === "failed" ? 1 : 0, 3)
+        .map(({ object, reason }) => `it waited on ${fullNameOf(object)}: ${firstLine(reason)}`),
     ],
     remedy: adviceFor(status, commands),
   };

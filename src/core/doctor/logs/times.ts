@@ -3,7 +3,7 @@ const EPOCH = /(?:^|"(?:ts|time|timestamp)": ?)(1\d{9}|1\.\d+e\+?09)/;
 const KLOG = /(?:^|\s)[IWEF](\d\d)(\d\d) (\d\d:\d\d:\d\d)/;
 
 /** A line's time in milliseconds, good only for comparing with its log's other lines: zones and years may be missing. */
-export function timeOf(line: string): number | undefined {
+function timeOf(line: string): number | undefined {
   const head = line.slice(0, 200);
   const [iso, klog] = [ISO.exec(head), KLOG.exec(head)];
   const [, seconds] = EPOCH.exec(head) ?? [];

@@ -99,7 +99,7 @@ function succeeds(next: KubeObject, old: KubeObject): boolean {
 }
 
 /** The custom resources that go while another of their kind comes, with the one that comes. */
-export function renamedResources({ deleted, written }: Changes): { old: KubeObject; write: Write }[] {
+function renamedResources({ deleted, written }: Changes): { old: KubeObject; write: Write }[] {
   const created = written.filter(({ live, result }) => !live && !isBuiltIn(result));
   return deleted.flatMap((old) => {
     const write = created.find(({ result }) => groupKindOf(result) === groupKindOf(old));

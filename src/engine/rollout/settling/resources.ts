@@ -20,7 +20,7 @@ const PROBLEM_TYPE = /^(Stalled|Degraded|Failure|Failed|Error)$/;
 const PROBLEM_REASON = /fail|error|forbidden|denied|invalid|degraded/i;
 const MAX_RELAPSES = 50;
 
-export function relapseOf(resource: KubeObject): Relapse | undefined {
+function relapseOf(resource: KubeObject): Relapse | undefined {
   const health = healthOf(resource);
   if (resource.metadata.deletionTimestamp || (health.state !== "waiting" && health.state !== "failed"))
     return undefined;

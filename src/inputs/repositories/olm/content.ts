@@ -20,7 +20,7 @@ export interface ContentOptions extends CatalogOptions {
   parse?: Parse;
 }
 
-export class NotPulledError extends PawlError {
+class NotPulledError extends PawlError {
   constructor() {
     super("the catalog holds only the names of the bundles' images, which --pull-images reads");
   }

@@ -78,7 +78,7 @@ export interface FolderFilter {
  * The files under a folder, sorted by name at each level. Links are followed, and a file that several lead to is listed
  * once. Skipping hidden entries makes a mounted ConfigMap, whose files link into `..data`, read like a plain folder.
  */
-export async function listFolder(root: string, filter: FolderFilter): Promise<string[]> {
+async function listFolder(root: string, filter: FolderFilter): Promise<string[]> {
   const visited = new Set<string>();
   const files: string[] = [];
   let size = 0;

@@ -28,14 +28,6 @@ function numberOf(text: string | null): number | bigint | undefined {
   return FLOAT.test(digits) && Number.isFinite(Number(digits)) ? Number(digits) + 0 : undefined;
 }
 
-/** What text without quotes or a tag means, but for a merge key. */
-export function plainValue(text: string): unknown {
-  // Of the texts that start with a letter, `false` is the longest that is no string.
-  if (text.length > "false".length && text.charCodeAt(0) > "9".charCodeAt(0)) return text;
-  if (NULL.has(text)) return null;
-  return TRUE.has(text) || (FALSE.has(text) ? false : (numberOf(text) ?? text));
-}
-
 function scalar(name: string, resolve: (text: string) => boolean, construct: (text: string) => unknown): Type {
   return new Type(`tag:yaml.org,2002:${name}`, { kind: "scalar", resolve, construct });
 }

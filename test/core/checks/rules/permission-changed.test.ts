@@ -13,7 +13,7 @@ test("names what is gained and what is lost", async () => {
     operator(),
   ]);
   expect(result.verdict).toBe("pass");
-  expect(messagesOf(RULE, result)).toBe("gains create jobs.batch in default\nloses list, watch pods in default");
+  expect(messagesOf(RULE, result)).toBe("gains create on jobs.batch in default\nloses list, watch on pods in default");
 });
 
 test.each([
