@@ -63,6 +63,8 @@ export interface Facts {
   dryRuns: Map<Manifest, DryRun>;
   /** The ledger's, and so empty before a first install. */
   inventory: Inventory;
+  /** The release has no ledger, though its objects show that it is installed. `inventory` then comes from their labels. */
+  isLedgerLost?: boolean;
   /** Only offline: the old release. `live` and `inventory` then hold its objects, as if pawl had installed it. */
   previous?: Release;
   /** The custom resources of the CRDs in `live`. */

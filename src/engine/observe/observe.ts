@@ -9,7 +9,7 @@ import { jsonEqual } from "../../core/primitives/json.js";
 import { noteEffects, upgradeChanges } from "../../core/release/effects/upgrade-changes.js";
 import { type DryRun, emptyFacts, type Facts, noteCreatedOnce } from "../../core/release/facts.js";
 import type { Inventory } from "../../core/release/inventory.js";
-import { showsEarlierInstall } from "../../core/release/ownership/earlier-install.js";
+import { showsEarlierInstall, stillRuns } from "../../core/release/ownership/earlier-install.js";
 import { belongsTo, releaseOf } from "../../core/release/ownership/labels.js";
 import { fieldsToReclaimOf, isRestored } from "../../core/release/ownership/restored.js";
 import { requestFor } from "../../core/release/ownership/sharing.js";
@@ -114,8 +114,13 @@ async function recoverInventory(
 ): Promise<boolean> {
   const { id, inventory, live } = facts;
   const isLost = [...inventory.values()].every(({ inherited }) => inherited);
-  if (!isLost || !showsEarlierInstall(id, release, live)) return false;
-  facts.inventory = new Map([...inventory, ...inventoryOf(await findLabelledObjects(cluster, id, options))]);
+  const isOwn = (object: KubeObject): boolean => belongsTo(object, id) && !isKind(object, NAMESPACE);
+  if (!isLost || ![...live.values()].some(isOwn)) return false;
+  // The new version may have renamed its workloads, so that only a search shows the old ones.
+  const labelled = await findLabelledObjects(cluster, id, options);
+  if (!showsEarlierInstall(id, release, live) && !stillRuns(labelled)) return false;
+  facts.inventory = new Map([...inventory, ...inventoryOf(labelled)]);
+  facts.isLedgerLost = true;
   return true;
 }
 

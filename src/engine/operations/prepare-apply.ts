@@ -5,7 +5,6 @@ import { changesOf } from "../../core/plan/diff.js";
 import { advice, CONVERT, REPAIR } from "../../core/primitives/advice.js";
 import { InputError } from "../../core/primitives/errors.js";
 import { jsonEqual } from "../../core/primitives/json.js";
-import { showsEarlierInstall } from "../../core/release/ownership/earlier-install.js";
 import type { Release } from "../../core/release/release.js";
 import { actionFor, releaseState } from "../../core/release/release-state.js";
 import type { Source } from "../../inputs/sources/source.js";
@@ -119,7 +118,7 @@ class Application {
 
   /** Taking over what another installer made is an upgrade, to a chart and to its hooks. So is a lost ledger's return. */
   async #prepareNew(): Promise<PreparedRelease> {
-    const { revisions, id } = this.#ledger;
+    const { revisions } = this.#ledger;
     if (actionFor(releaseState(revisions, false)) === "upgrade") return this.#prepareUpgrade();
     const release = await this.#render(false);
     if (this.#choices.adopt && (await this.#isPartlyThere(release))) {
@@ -128,14 +127,14 @@ class Application {
       return prepared;
     }
     const install = await this.#prepareRevision({ release, operation: "install", runsHooks: true });
-    if (revisions.length > 0 || !showsEarlierInstall(id, release, install.facts.live)) return install;
+    if (revisions.length > 0 || !install.facts.isLedgerLost) return install;
     this.#noteLostLedger(install);
     return this.#prepareUpgrade();
   }
 
-  #noteLostLedger({ release, facts }: PreparedRelease): void {
+  #noteLostLedger({ facts }: PreparedRelease): void {
     const { revisions, id } = this.#ledger;
-    if (this.#current || revisions.length > 0 || !showsEarlierInstall(id, release, facts.live)) return;
+    if (this.#current || revisions.length > 0 || !facts.isLedgerLost) return;
     const unknown = "the release's values are unknown, since its ledger is lost";
     this.#values = chooseValues(id, this.#values.source, { unknown });
   }

@@ -81,7 +81,7 @@ function storedPlanOf(plan: Plan, { release, facts, result }: Assessment, adopt:
 }
 
 /** The inventory, and what else a new revision takes over from one that did not finish. */
-async function legacyOf(
+async function readCarriedOver(
   ledger: Ledger,
   { manifests }: Release,
   { signal }: Reader,
@@ -107,7 +107,7 @@ export async function prepareRevision(
   const { cluster, signal } = reader;
   const { operation, runsHooks, sourceDigest, target } = intention;
   const { adopt = false } = choices;
-  const { inventory, reattachments } = await legacyOf(ledger, intention.release, reader);
+  const { inventory, reattachments } = await readCarriedOver(ledger, intention.release, reader);
   const adoption = adopt
     ? { helmRecords: await inherit(reader, intention.release, ledger.id.namespace, inventory) }
     : undefined;

@@ -1,4 +1,5 @@
 import { crdShape } from "../../core/k8s/crd.js";
+import { dataOf } from "../../core/k8s/data-keys.js";
 import { CRD, isKind } from "../../core/k8s/kinds.js";
 import { keyOf, type ObjectKey, refOf } from "../../core/k8s/object.js";
 import { InputError, PawlError } from "../../core/primitives/errors.js";
@@ -176,9 +177,19 @@ async function prepareReturn(
   const newer = choices.crds
     ? new Map<ObjectKey, Manifest>()
     : await newerCrds(reader, ledger, old, await successorsOf(target, revisions));
+  // The data may have been written with a value that a later revision generated, and that going back would replace.
+  const current = (await ledger.appliedPlans(reader)).flatMap(({ objects }) =>
+    objects.filter((each) => each.generatedKeys),
+  );
+  const generatedIn = ({ object, generatedKeys = [] }: Manifest): string[] | undefined => {
+    const since = current.flatMap((each) => (keyOf(each.object) === keyOf(object) ? (each.generatedKeys ?? []) : []));
+    const keys = [...new Set([...generatedKeys, ...since.filter((key) => dataOf(object).has(key))])];
+    return keys.length > 0 ? keys : undefined;
+  };
   const manifests = old.manifests.map((manifest) => ({
     ...(newer.get(keyOf(manifest.object)) ?? manifest),
     slot: manifest.slot,
+    generatedKeys: generatedIn(manifest),
   }));
   const release = { ...old, manifests };
   const isThere = latest?.state === "succeeded" && latest.sourceDigest === target.sourceDigest;

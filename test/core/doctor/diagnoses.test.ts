@@ -366,7 +366,7 @@ describe("OLM", () => {
         csv("v2", { phase: "Failed", reason: "InstallCheckFailed" }, { replaces: "v1" }),
       ],
       ["error handover-deadlock kiln", "error csv-stuck v2"],
-      /v1 stays Replacing[^]*Fix handover-deadlock/,
+      /v1 stays Replacing[^]*Resolve handover-deadlock/,
     ],
     [
       "a changed selector",

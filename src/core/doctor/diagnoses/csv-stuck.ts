@@ -45,7 +45,7 @@ function adviceFor({ commands }: DoctorContext, csv: KubeObject, causes: readonl
   if (causes.length > 0) {
     const named = listed(causes.map(({ rule, object }) => `${rule} in ${nameOf(object)}`));
     return [
-      `Repair ${named}, as its own finding says. OLM then goes on by itself:`,
+      `Resolve ${named}, as its own finding says. OLM then goes on by itself:`,
       commands.on("get", csv, "--watch"),
     ];
   }

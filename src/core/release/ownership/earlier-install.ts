@@ -1,6 +1,15 @@
 import { asksToBeKept, hookOf } from "../../k8s/hooks.js";
 import { runsOnce } from "../../k8s/jobs.js";
-import { CONFIG_MAP, isBuiltIn, isKind, NAMESPACE, SECRET, STATEFUL_SET } from "../../k8s/kinds.js";
+import {
+  CONFIG_MAP,
+  DAEMON_SET,
+  DEPLOYMENT,
+  isBuiltIn,
+  isKind,
+  NAMESPACE,
+  SECRET,
+  STATEFUL_SET,
+} from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, type ObjectKey } from "../../k8s/object.js";
 import { isWorkload } from "../../k8s/workload.js";
 import type { Release, ReleaseId } from "../release.js";
@@ -28,4 +37,10 @@ export function showsEarlierInstall(
     if (!found || !belongsTo(found, id) || found.metadata.deletionTimestamp) return false;
     return !asksToBeKept(found, "delete") && !mayBeKeptWithData(found);
   });
+}
+
+/** Whether a workload among the release's labelled objects still runs. No uninstall keeps one unasked. */
+export function stillRuns(labelled: readonly KubeObject[]): boolean {
+  const isLeft = (object: KubeObject): boolean => !object.metadata.deletionTimestamp && !asksToBeKept(object, "delete");
+  return labelled.some((object) => isKind(object, DEPLOYMENT, STATEFUL_SET, DAEMON_SET) && isLeft(object));
 }

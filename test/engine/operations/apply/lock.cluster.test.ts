@@ -167,3 +167,14 @@ test("a holder that has lost its Lease removes a chunk of its own that landed af
   await eventually(() => expect(scene.proxy.requests.filter(isWrite).filter(({ status }) => !status)).toEqual([]));
   expect([await chunks(), await scene.live(scene.lease)]).toEqual([theirChunks, undefined]);
 });
+
+test("a timeout that finds no object unready names the release, and not its ledger", async ({ scene }) => {
+  await scene.install([configMap()]);
+  let isWritten = false;
+  scene.proxy.intercept = async (request: ProxiedRequest) => {
+    if (isWritten && request.method === "GET" && request.path.includes("configmaps")) await pause(8000);
+    isWritten ||= isObjectWrite(request);
+  };
+  const { message } = await scene.apply([configMap(), configMap("other")], { timeoutMs: 6000 });
+  expect(message).toMatch(/^Timed out after 6s, at release\/demo: its objects were still being verified/);
+});

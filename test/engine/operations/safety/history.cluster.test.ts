@@ -195,3 +195,11 @@ test("a rollback does not bring back a revoked password with its pruned Secret",
   expect((await rollBack(scene)).outcome).toBe("succeeded");
   expect(atob((await scene.live(secret({}))).data.key)).toBe("rotated");
 });
+
+test("with the ledger lost, a workload that the new version renames is still found and pruned", async ({ scene }) => {
+  const renamed = { ...web(), metadata: { name: "shop" } };
+  await scene.install([web(), configMap()]);
+  await loseLedger(scene.admin, scene.home);
+  expect((await scene.install([renamed, configMap()])).message).toMatch(/^Upgraded/);
+  expect([await isAlive(scene, web()), await isAlive(scene, renamed)]).toEqual([false, true]);
+});

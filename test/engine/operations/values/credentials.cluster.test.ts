@@ -86,3 +86,14 @@ test("adopting the chart and values that Helm installed keeps what it generated"
   await scene.install(chart, { adopt: true });
   expect(await login(scene)).toEqual(before);
 });
+
+test("a rollback names a generated value that it would replace with an earlier, stated one", async ({ scene }) => {
+  const template = TEMPLATE.replace(".Values.stated |", ".Values.stated | default (randAlpha 9) |");
+  const chart = await writeChart(scene, "1.0.0", template, "stated: one");
+  await scene.install(chart);
+  await scene.install(chart, { setValues: ["stated="] });
+  const messages: string[] = [];
+  const onEvent = (event: any) => event.rule === "data-at-stake" && messages.push(event.message);
+  await rollback(scene.cluster, scene.id, { revision: 1, settleMs: 0, onEvent });
+  expect(messages).toContainEqual(expect.stringContaining("would get a new value for stated,"));
+});
