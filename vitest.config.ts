@@ -47,7 +47,7 @@ export default defineConfig({
         testTimeout: 60_000,
       }),
       // These let rollouts time out, so they must not be starved by the busy tests below.
-      project("controllers", { ...shared, include: [CONTROLLER_TESTS], globalSetup: CLIENTS }),
+      project("controllers", { ...shared, include: [CONTROLLER_TESTS], globalSetup: CLIENTS, testTimeout: 300_000 }),
       project("cluster", {
         ...shared,
         include: [CLUSTER_TESTS],

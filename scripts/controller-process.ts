@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
-import { OPERATOR_CONDITION } from "../src/core/k8s/olm.js";
+import { OPERATOR_CONDITION } from "../src/core/k8s/kinds.js";
 import { PawlError } from "../src/core/primitives/errors.js";
 import { pause } from "../src/io/http/abort.js";
 import type { Cluster } from "../src/io/kube/cluster.js";

@@ -1,6 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { CONFIG_MAP, NAMESPACE } from "../../src/core/k8s/kinds.js";
-import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/core/k8s/olm.js";
+import { CATALOG_SOURCE, CONFIG_MAP, CSV, NAMESPACE, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/core/k8s/kinds.js";
 import { type JsonObject, stringAt } from "../../src/core/primitives/json.js";
 import { pause } from "../../src/io/http/abort.js";
 import type { Cluster } from "../../src/io/kube/cluster.js";

@@ -1,9 +1,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { releaseNameOf } from "../../src/apps/controllers/olm/csv-chain.js";
-import { DEPLOYMENT, isKind, NAMESPACE } from "../../src/core/k8s/kinds.js";
+import {
+  CATALOG_SOURCE,
+  CSV,
+  DEPLOYMENT,
+  isKind,
+  NAMESPACE,
+  OPERATOR_GROUP,
+  SUBSCRIPTION,
+} from "../../src/core/k8s/kinds.js";
 import { keyOf, refOf } from "../../src/core/k8s/object.js";
-import { CATALOG_SOURCE, CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../src/core/k8s/olm.js";
 import { messageOf } from "../../src/core/primitives/errors.js";
 import { objectsAt, stringAt } from "../../src/core/primitives/json.js";
 import { type Cluster, history } from "../../src/engine/index.js";

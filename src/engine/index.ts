@@ -14,8 +14,7 @@ export type { CheckResult, Finding, NotChecked, Severity, Verdict } from "../cor
 export type { Edit, Mapping } from "../core/release/mapping.js";
 export type { ReleaseId } from "../core/release/release.js";
 export type { AuditReport, CheckedEdge, PathReport } from "../core/release/reports/catalog-report.js";
-export type { FieldChange, ObjectChange } from "../core/release/reports/change.js";
-export type { PlanReport, ReportedStep } from "../core/release/reports/plan-report.js";
+export type { FieldChange, ObjectChange, PlanReport, ReportedStep } from "../core/release/reports/plan-report.js";
 export type { ValuesOrigin } from "../core/release/values/chart-values.js";
 export { listVersions } from "../inputs/repositories/index.js";
 export * from "../inputs/repositories/olm/index.js";

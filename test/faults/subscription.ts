@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { olmApi } from "../../src/apps/controllers/olm/served-api.js";
 import { controllerOperator } from "../../src/apps/controllers/program.js";
-import * as api from "../../src/core/k8s/olm.js";
+import * as api from "../../src/core/k8s/kinds.js";
 import { operate } from "../../src/io/runtime/operator.js";
 import { Tenant } from "../apps/controllers/olm.js";
 import { line } from "../inputs/repositories/olm/fixtures.js";

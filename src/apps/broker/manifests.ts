@@ -2,7 +2,7 @@ import { relative, sep } from "node:path";
 import { CONFIG_MAP, SECRET, SERVICE } from "../../core/k8s/kinds.js";
 import type { KubeObject } from "../../core/k8s/object.js";
 import { digestOf } from "../../core/primitives/digest.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import type { JsonObject } from "../../core/primitives/json.js";
 import { readFolder } from "../../inputs/sources/input/files.js";
 import { programManifests } from "../serve/manifests.js";

@@ -1,8 +1,12 @@
-import { messageOf } from "../../core/primitives/errors.js";
+import { isKind, LEASE, SECRET } from "../../core/k8s/kinds.js";
+import { refOf } from "../../core/k8s/object.js";
+import { messageOf } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
 import { pause } from "../../io/http/abort.js";
 import type { Cluster } from "../../io/kube/cluster.js";
+import { ignoreConflict } from "../../io/kube/conflicts.js";
 import type { Address } from "../../io/runtime/endpoints.js";
+import { liveHolder } from "../../io/runtime/lease-lock.js";
 import type { Log } from "../../io/runtime/log.js";
 import { Metrics } from "../../io/runtime/metrics.js";
 import { ensureNamespace } from "../serve/program.js";
@@ -10,11 +14,20 @@ import { listenerFor } from "./api/listener.js";
 import { readLogins } from "./api/logins.js";
 import { listen, readKeyPair, type TlsFiles } from "./server.js";
 import { loadServices } from "./services/load.js";
-import { removeIdleLeases } from "./state/idle-leases.js";
 import { Store } from "./state/store.js";
 import { sweep } from "./sweep.js";
 import type { Timing } from "./work/attempt.js";
 import { Worker } from "./work/worker.js";
+
+/** Deletes the records' Leases that have run out, as one does whose replica died just after finishing an operation. */
+async function removeIdleLeases({ cluster, namespace }: Store, signal: AbortSignal): Promise<void> {
+  for await (const lease of cluster.list({ ...LEASE, namespace }, { metadataOnly: true, signal })) {
+    const { name, uid, resourceVersion, ownerReferences = [] } = lease.metadata;
+    const isOfRecord = ownerReferences.some((owner) => isKind(owner, SECRET) && owner.name === name);
+    if (!isOfRecord || (await liveHolder(cluster, { namespace, name }, { signal }))) continue;
+    await cluster.delete(refOf(lease), { preconditions: { uid, resourceVersion }, signal }).catch(ignoreConflict);
+  }
+}
 
 /** A backup is restored in any order, so what has just appeared without its record may be about to get it. */
 const RESTORE_WITHIN_MS = 600_000;

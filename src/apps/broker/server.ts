@@ -3,8 +3,7 @@ import { createServer, type RequestListener } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { createSecureContext } from "node:tls";
-import { InputError, messageOf, PawlError } from "../../core/primitives/errors.js";
-import { decodeText } from "../../core/primitives/text.js";
+import { decodeText, InputError, messageOf, PawlError } from "../../core/primitives/index.js";
 import { readInputFile } from "../../inputs/sources/input/files.js";
 import type { Address } from "../../io/runtime/endpoints.js";
 

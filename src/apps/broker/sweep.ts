@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../core/k8s/object.js";
-import { messageOf, PawlError } from "../../core/primitives/errors.js";
+import { messageOf, PawlError } from "../../core/primitives/index.js";
 import { describeRelease } from "../../core/release/release.js";
 import { uninstall } from "../../engine/operations/uninstall/uninstall.js";
 import { isMarked, listMarkers, type Marker } from "./state/markers.js";

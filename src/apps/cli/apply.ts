@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { CATALOG_FORMS } from "./catalog.js";
 import { addSourceFlags, type SourceFlags, sourceOptionsOf } from "./flags.js";
 import {
@@ -28,10 +28,8 @@ async function runFromCatalog(name: string, wanted: string, location: string, fl
     throw new InputError("--version is for a Helm chart; with --catalog, give PACKAGE@VERSION");
   if (flags.profile ?? flags.featureSet ?? flags.featureGate ?? flags.exclude ?? flags.capability ?? flags.releaseImage)
     throw new InputError("a payload's flags do not go with --catalog");
-  const [{ applyPackage }, { asInputError, openAndWarn }] = await Promise.all([
-    import("../../engine/operations/catalog/apply-package.js"),
-    import("./open-catalog.js"),
-  ]);
+  const { applyPackage } = await import("../../engine/operations/catalog/apply-package.js");
+  const { asInputError, openAndWarn } = await import("./open-catalog.js");
   const { rollbackOnFailure, withDependencies, channel } = flags;
   const { watchNamespaces } = sourceOptionsOf(flags);
   const choices = { ...(await releaseOptionsOf(flags)), rollbackOnFailure, withDependencies, watchNamespaces };
@@ -44,10 +42,8 @@ async function runFromCatalog(name: string, wanted: string, location: string, fl
 async function run(name: string, location: string, flags: Flags): Promise<void> {
   if (flags.catalog !== undefined) return runFromCatalog(name, location, flags.catalog, flags);
   if (flags.channel ?? flags.withDependencies) throw new InputError("--channel and --with-dependencies need --catalog");
-  const [{ apply }, { openSource }] = await Promise.all([
-    import("../../engine/operations/apply.js"),
-    import("../../inputs/sources/open.js"),
-  ]);
+  const { apply } = await import("../../engine/operations/apply.js");
+  const { openSource } = await import("../../inputs/sources/open.js");
   const choices = { ...(await releaseOptionsOf(flags)), rollbackOnFailure: flags.rollbackOnFailure };
   const source = await openSource(location, sourceOptionsOf(flags));
   await runOperation(name, flags, (cluster, id, options) => apply(cluster, id, source, { ...choices, ...options }));

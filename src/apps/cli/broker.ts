@@ -1,9 +1,10 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import type { Address } from "../../io/runtime/endpoints.js";
-import { withCluster } from "./connection.js";
-import { type ClusterFlags, type OutputFlags, outputOption, parseDuration } from "./flags.js";
-import { interruptionSignal } from "./interruption.js";
+import { jsonLog } from "../../io/runtime/log.js";
+import { printableLine } from "../report/terminal-text.js";
+import { interruptionSignal, withCluster } from "./connection.js";
+import { type ClusterFlags, type OutputFlags, outputOption, parseDuration, settleOption } from "./flags.js";
 import { print, say } from "./streams.js";
 
 interface Settings extends ClusterFlags {
@@ -39,7 +40,7 @@ const DEFAULT_NAMESPACE = "pawl-broker";
 const TIMEOUT_MS = 600_000;
 const SWEEP_EVERY_MS = 300_000;
 
-function homeOf({ namespace }: ClusterFlags): string {
+function brokerNamespaceOf({ namespace }: ClusterFlags): string {
   return namespace ?? (process.env.POD_NAMESPACE || DEFAULT_NAMESPACE);
 }
 
@@ -64,11 +65,8 @@ function parsePatterns(text: string, earlier: string[] = []): string[] {
 async function run(flags: RunFlags): Promise<void> {
   const { kubeconfig, context, as, asGroup: asGroups, tlsCert: cert, tlsKey: key } = flags;
   if (!cert !== !key) throw new InputError("--tls-cert and --tls-key go together");
-  const [{ connect }, { jsonLog }, { runBroker }] = await Promise.all([
-    import("../../io/kube/connect.js"),
-    import("../../io/runtime/log.js"),
-    import("../broker/run.js"),
-  ]);
+  const { connect } = await import("../../io/kube/connect.js");
+  const { runBroker } = await import("../broker/run.js");
   const log = jsonLog();
   await runBroker({
     servicesFolder: flags.services,
@@ -76,7 +74,7 @@ async function run(flags: RunFlags): Promise<void> {
     authFile: flags.authFile,
     tls: cert && key ? { cert, key } : undefined,
     pathPrefix: flags.pathPrefix ?? "",
-    namespace: homeOf(flags),
+    namespace: brokerNamespaceOf(flags),
     allowedNamespaces: flags.allowNamespace ?? [],
     timing: { timeoutMs: flags.timeout ?? TIMEOUT_MS, settleMs: flags.settle },
     sweepEveryMs: flags.sweepEvery ?? SWEEP_EVERY_MS,
@@ -88,10 +86,8 @@ async function run(flags: RunFlags): Promise<void> {
 }
 
 async function printManifests(flags: ManifestFlags): Promise<void> {
-  const [{ AUTH_SECRET, brokerManifests }, { checkPlacement, durationArgs, printObjects }] = await Promise.all([
-    import("../broker/manifests.js"),
-    import("./manifest-output.js"),
-  ]);
+  const { AUTH_SECRET, brokerManifests } = await import("../broker/manifests.js");
+  const { checkPlacement, durationArgs, printObjects } = await import("./manifest-output.js");
   const { image, namespace = DEFAULT_NAMESPACE, authFile, tlsSecret, pathPrefix, timeout, settle } = flags;
   checkPlacement(image, namespace);
   const args = [
@@ -107,13 +103,10 @@ async function printManifests(flags: ManifestFlags): Promise<void> {
 }
 
 async function runSweep(flags: SweepFlags): Promise<void> {
-  const [{ sweep }, { Store }, { printableLine }] = await Promise.all([
-    import("../broker/sweep.js"),
-    import("../broker/state/store.js"),
-    import("../report/terminal-text.js"),
-  ]);
+  const { sweep } = await import("../broker/sweep.js");
+  const { Store } = await import("../broker/state/store.js");
   const { dryRun, deleteData } = flags;
-  const namespace = homeOf(flags);
+  const namespace = brokerNamespaceOf(flags);
   const orphans = await withCluster(flags, ({ cluster, signal }) =>
     sweep(new Store(cluster, namespace), { dryRun, deleteData, signal }),
   );
@@ -134,11 +127,7 @@ function addSettings(command: Command): Command {
     )
     .option("--path-prefix <prefix>", "what stands before /v2, such as /osb", parsePrefix)
     .option("--timeout <duration>", "how long one rollout or removal may take (default: 10m)", parseDuration)
-    .option(
-      "--settle <duration>",
-      "how long changed workloads must stay healthy (default: 15s, and 5s in the sandbox)",
-      parseDuration,
-    )
+    .addOption(settleOption())
     .option("--sweep-every <duration>", "how often to look for orphans (default: 5m; 0 for never)", parseDuration);
 }
 

@@ -1,19 +1,53 @@
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
+import { percentOf } from "../../core/release/events.js";
 import type { CatalogChart, UpgradeGraph } from "../../core/release/reports/catalog-report.js";
-import type { EdgeOptions } from "../../engine/operations/catalog/edge-checker.js";
+import { auditCatalog } from "../../engine/operations/catalog/audit.js";
+import { EdgeChecker, type EdgeOptions } from "../../engine/operations/catalog/edge-checker.js";
+import { upgradeGraphOf } from "../../engine/operations/catalog/upgrade-graph.js";
+import { upgradePath } from "../../engine/operations/catalog/upgrade-path.js";
+import { validateKubeVersion } from "../../engine/operations/check.js";
 import type { Catalog, CatalogPackage, Channel } from "../../inputs/repositories/olm/catalog.js";
 import { channelIn, packageIn } from "../../inputs/repositories/olm/lookup.js";
 import { openCatalog } from "../../inputs/repositories/olm/open.js";
 import { channelGraph, packageSummary } from "../../inputs/repositories/olm/summary.js";
 import { graphDot, graphMermaid, graphText } from "../report/catalog-graph.js";
 import { auditText, packagesText, packageText, pathText, validationText } from "../report/catalog-text.js";
+import { barText, countText } from "../report/progress-text.js";
 import { type Painter, painterFor } from "../report/terminal-text.js";
-import { countBar } from "./count-bar.js";
+import { interruptionSignal } from "./connection.js";
 import type { OutputFlags } from "./flags.js";
-import { interruptionSignal } from "./interruption.js";
 import { asInputError, openAndWarn, problemsOf } from "./open-catalog.js";
 import { type WaiverFlags, waiverOptionsOf } from "./rule-flags.js";
-import { print, printJson } from "./streams.js";
+import { isLive, print, printJson, say } from "./streams.js";
+
+export interface CountBar {
+  show: (done: number, total: number) => void;
+  end: () => void;
+}
+
+const QUIET_MS = 5000;
+
+/** A bar on a terminal. A log gets a line now and then. */
+async function countBar(label: string): Promise<CountBar> {
+  const stream = process.stderr;
+  const line = (done: number, total: number): string =>
+    `${label}: ${countText({ done, total, percent: percentOf(done, total) })}`;
+  if (isLive(stream)) {
+    const redraw = (await import("log-update")).createLogUpdate(stream, { showCursor: true });
+    const bar = (done: number, total: number): string =>
+      barText({ done, total }, stream.columns || 80, painterFor(stream));
+    return { show: (done, total) => redraw(`${line(done, total)}\n${bar(done, total)}`), end: () => redraw.clear() };
+  }
+  let last = performance.now();
+  return {
+    show(done, total) {
+      if (done < total && performance.now() - last < QUIET_MS) return;
+      last = performance.now();
+      say(line(done, total));
+    },
+    end() {},
+  };
+}
 
 export interface CatalogFlags extends OutputFlags, WaiverFlags {
   channel?: string;
@@ -46,11 +80,6 @@ async function showPicture({ output }: OutputFlags, chart: CatalogChart): Promis
 }
 
 async function chartsOf(chosen: [CatalogPackage, Channel[]][], flags: CatalogFlags): Promise<UpgradeGraph[]> {
-  const [{ upgradeGraphOf }, { EdgeChecker }, { validateKubeVersion }] = await Promise.all([
-    import("../../engine/operations/catalog/upgrade-graph.js"),
-    import("../../engine/operations/catalog/edge-checker.js"),
-    import("../../engine/operations/check.js"),
-  ]);
   validateKubeVersion(flags.kubeVersion);
   const options = { ...(await edgeOptionsOf(flags)), pullImages: flags.pullImages ?? false };
   const bar = await countBar("Checking packages");
@@ -104,7 +133,6 @@ export async function graph(flags: CatalogFlags, [location = "", only]: Args): P
 }
 
 export async function path(flags: CatalogFlags, [location = "", packageName = "", from = "", to]: Args): Promise<void> {
-  const { upgradePath } = await import("../../engine/operations/catalog/upgrade-path.js");
   const options = await edgeOptionsOf(flags);
   const catalog = await openAndWarn(location, { only: packageName, signal: options.signal });
   const report = await upgradePath(catalog, { packageName, from, to, channel: flags.channel }, options);
@@ -113,7 +141,6 @@ export async function path(flags: CatalogFlags, [location = "", packageName = ""
 }
 
 export async function audit(flags: CatalogFlags, [location = "", only]: Args): Promise<void> {
-  const { auditCatalog } = await import("../../engine/operations/catalog/audit.js");
   const bar = await countBar("Auditing packages");
   const onProgress = (done: number, total: number): void => bar.show(done, total);
   const options = { ...(await edgeOptionsOf(flags)), only, threads: flags.threads, onProgress };

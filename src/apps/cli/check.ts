@@ -1,6 +1,6 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import type { CheckReport } from "../../core/release/installation.js";
 import { checkText } from "../report/check-text.js";
 import { painterFor } from "../report/terminal-text.js";
@@ -8,6 +8,7 @@ import { withCluster } from "./connection.js";
 import {
   addSourceFlags,
   type ClusterFlags,
+  failOnOption,
   type OutputFlags,
   outputOption,
   type SourceFlags,
@@ -28,11 +29,9 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
   if ([first, second, flags.objects, flags.reference].filter((location) => location === "-").length > 1) {
     throw new InputError("standard input can be read only once; give - for one input at most");
   }
-  const [{ checkCluster, checkOffline }, { openSource }, { readObjects }] = await Promise.all([
-    import("../../engine/operations/check.js"),
-    import("../../inputs/sources/open.js"),
-    import("../../inputs/sources/read-objects.js"),
-  ]);
+  const { checkCluster, checkOffline } = await import("../../engine/operations/check.js");
+  const { openSource } = await import("../../inputs/sources/open.js");
+  const { readObjects } = await import("../../inputs/sources/read-objects.js");
   const { release, namespace, kubeVersion } = flags;
   const options = {
     ...(await ruleOptionsOf(flags)),
@@ -66,11 +65,8 @@ async function printReport(report: CheckReport, flags: Flags, sources: string[])
   if (format === "json") return printJson(report);
   if (format === "markdown") return print((await import("../report/check-markdown.js")).checkMarkdown(report));
   if (format !== "sarif") return print(checkText(report, painterFor(process.stdout), verbosityOf(flags)));
-  const [{ checkSarif }, { RULES }, { SOURCE_NOTES }] = await Promise.all([
-    import("../report/check-sarif.js"),
-    import("../../core/checks/rules.js"),
-    import("../../core/checks/source-notes.js"),
-  ]);
+  const { checkSarif } = await import("../report/check-sarif.js");
+  const { RULES, SOURCE_NOTES } = await import("../../core/checks/rules.js");
   const source = sources.at(-1) ?? "";
   const rules = [...RULES, ...SOURCE_NOTES];
   printJson(checkSarif(report, { version: manifest.version, rules, source, root: process.cwd() }));
@@ -96,11 +92,7 @@ export function registerCheck(program: Command): void {
       "--kube-version <version>",
       "the Kubernetes version to check for (default: the cluster's, or offline the newest known)",
     )
-    .addOption(
-      new Option("--fail-on <severity>", "the mildest finding that makes the exit status 1")
-        .choices(["warning", "error"])
-        .default("error"),
-    )
+    .addOption(failOnOption())
     .addOption(outputOption("markdown", "sarif", "html"));
   addRuleFlags(addSourceFlags(command)).action((first: string, second: string | undefined) =>
     check(first, second, command.optsWithGlobals<Flags>()),

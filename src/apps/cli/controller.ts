@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { jsonLog } from "../../io/runtime/log.js";
 import type { ControllerSettings, ServedApi } from "../controllers/program.js";
 import {
   addProfileFlags,
@@ -7,6 +8,7 @@ import {
   type ProfileFlags,
   parseDuration,
   profileOptionsOf,
+  settleOption,
 } from "./flags.js";
 
 interface Flags extends ClusterFlags, ProfileFlags {
@@ -42,14 +44,10 @@ function parseUrl(text: string): URL {
 }
 
 async function run(flags: Flags): Promise<void> {
-  const [{ connect }, { jsonLog }, { optionsFrom, runOperator }, { controllerOperator }, { ensureNamespace }] =
-    await Promise.all([
-      import("../../io/kube/connect.js"),
-      import("../../io/runtime/log.js"),
-      import("../../io/runtime/run.js"),
-      import("../controllers/program.js"),
-      import("../serve/program.js"),
-    ]);
+  const { connect } = await import("../../io/kube/connect.js");
+  const { optionsFrom, runOperator } = await import("../../io/runtime/run.js");
+  const { controllerOperator } = await import("../controllers/program.js");
+  const { ensureNamespace } = await import("../serve/program.js");
   const settings = {
     globalCatalogNamespaces: flags.globalCatalogNamespace ?? GLOBAL_CATALOG_NAMESPACES,
     timeoutMs: flags.timeout ?? TIMEOUT_MS,
@@ -76,10 +74,8 @@ async function run(flags: Flags): Promise<void> {
 }
 
 async function printManifests(flags: Flags & { image: string }): Promise<void> {
-  const [{ controllerManifests }, { checkPlacement, durationArgs, printObjects }] = await Promise.all([
-    import("../controllers/manifests.js"),
-    import("./manifest-output.js"),
-  ]);
+  const { controllerManifests } = await import("../controllers/program.js");
+  const { checkPlacement, durationArgs, printObjects } = await import("./manifest-output.js");
   const { image, namespace = DEFAULT_NAMESPACE, timeout, settle, profile, exclude, prometheus } = flags;
   checkPlacement(image, namespace);
   const args = [
@@ -107,11 +103,7 @@ function addSettings(command: Command): Command {
       "how long one attempt at an install or upgrade may take (default: 5m)",
       parseDuration,
     )
-    .option(
-      "--settle <duration>",
-      "how long changed workloads must stay healthy (default: 15s, and 5s in the sandbox)",
-      parseDuration,
-    );
+    .addOption(settleOption());
 }
 
 export function registerController(program: Command): void {

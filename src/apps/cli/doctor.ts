@@ -1,10 +1,18 @@
-import { type Command, Option } from "commander";
-import { InputError } from "../../core/primitives/errors.js";
+import type { Command } from "commander";
+import { InputError } from "../../core/primitives/index.js";
 import type { DoctorResult } from "../../engine/operations/doctor.js";
 import { checkText, conclusionOf } from "../report/check-text.js";
 import { painterFor } from "../report/terminal-text.js";
 import { withCluster } from "./connection.js";
-import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration, verbosityOf } from "./flags.js";
+import {
+  type ClusterFlags,
+  collect,
+  failOnOption,
+  type OutputFlags,
+  outputOption,
+  parseDuration,
+  verbosityOf,
+} from "./flags.js";
 import { print, printJson, say } from "./streams.js";
 
 interface Flags extends ClusterFlags, OutputFlags {
@@ -48,11 +56,7 @@ export function registerDoctor(program: Command): void {
       "how long something may be under way before it counts as stuck (default: 1m)",
       parseDuration,
     )
-    .addOption(
-      new Option("--fail-on <severity>", "the mildest finding that makes the exit status 1")
-        .choices(["warning", "error"])
-        .default("error"),
-    )
+    .addOption(failOnOption())
     .addOption(outputOption());
   command.action(() => run(command.optsWithGlobals<Flags>()));
 }

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { durationOf } from "../../core/primitives/duration.js";
+import { durationOf } from "../../core/primitives/index.js";
 import type { PayloadOptions } from "../../inputs/sources/payload/selection.js";
 import type { SourceOptions } from "../../inputs/sources/source.js";
 import type { Verbosity } from "../report/terminal-text.js";
@@ -140,4 +140,14 @@ export function sourceOptionsOf(flags: SourceFlags): SourceOptions {
 
 export function outputOption(...moreFormats: string[]): Option {
   return new Option("-o, --output <format>", "output format").choices(["text", "json", ...moreFormats]).default("text");
+}
+
+export function failOnOption(): Option {
+  const option = new Option("--fail-on <severity>", "the mildest finding that makes the exit status 1");
+  return option.choices(["warning", "error"]).default("error");
+}
+
+export function settleOption(): Option {
+  const meaning = "how long changed workloads must stay healthy (default: 15s, and 5s in the sandbox)";
+  return new Option("--settle <duration>", meaning).argParser(parseDuration);
 }

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { historyTable } from "../report/status-text.js";
 import { withCluster } from "./connection.js";
 import { type ClusterFlags, type OutputFlags, outputOption } from "./flags.js";
 import { print, printJson } from "./streams.js";
@@ -11,10 +12,7 @@ export function registerHistory(program: Command): void {
     .addOption(outputOption());
   command.action(async (name: string) => {
     const flags = command.optsWithGlobals<ClusterFlags & OutputFlags>();
-    const [{ history }, { historyTable }] = await Promise.all([
-      import("../../engine/operations/status.js"),
-      import("../report/status-text.js"),
-    ]);
+    const { history } = await import("../../engine/operations/status.js");
     const revisions = await withCluster(flags, ({ cluster, namespace, signal }) =>
       history(cluster, { name, namespace }, { signal }),
     );

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { codeOf, PawlError } from "../../core/primitives/errors.js";
+import { codeOf, PawlError } from "../../core/primitives/index.js";
 import { createProgram } from "./program.js";
 import { say } from "./streams.js";
 

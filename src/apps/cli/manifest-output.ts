@@ -1,6 +1,6 @@
 import { parseImage } from "../../core/k8s/image.js";
 import type { KubeObject } from "../../core/k8s/object.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { print } from "./streams.js";
 
 export function checkPlacement(image: string, namespace: string): void {

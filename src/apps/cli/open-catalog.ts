@@ -1,5 +1,4 @@
-import { InputError } from "../../core/primitives/errors.js";
-import { counted } from "../../core/primitives/wording.js";
+import { counted, InputError } from "../../core/primitives/index.js";
 import type { CatalogProblem } from "../../core/release/reports/catalog-report.js";
 import type { Catalog } from "../../inputs/repositories/olm/catalog.js";
 import { type OpenOptions, openCatalog } from "../../inputs/repositories/olm/open.js";

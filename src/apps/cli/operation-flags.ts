@@ -1,11 +1,12 @@
 import { type Command, Option } from "commander";
 import type { Finished } from "../../core/release/events.js";
+import type { Mapping } from "../../core/release/mapping.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import type { OperationOptions } from "../../engine/operations/operation.js";
 import type { ReleaseOptions } from "../../engine/operations/prepare.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { withCluster } from "./connection.js";
-import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration } from "./flags.js";
+import { type ClusterFlags, collect, type OutputFlags, outputOption, parseDuration, settleOption } from "./flags.js";
 import { addRuleFlags, type RuleFlags, ruleOptionsOf } from "./rule-flags.js";
 
 export interface OperationFlags extends ClusterFlags, OutputFlags {
@@ -44,11 +45,7 @@ export function addOperationFlags(command: Command): Command {
 /** The flags of the commands that roll workloads out. */
 export function addRolloutFlags(command: Command): Command {
   return addOperationFlags(command)
-    .option(
-      "--settle <duration>",
-      "how long changed workloads must stay healthy (default: 15s, and 5s in the sandbox)",
-      parseDuration,
-    )
+    .addOption(settleOption())
     .option("--rerun-failed", "run a Job that has failed again");
 }
 
@@ -58,11 +55,14 @@ export function addReleaseFlags(command: Command): Command {
     .option("--convert <file>", "with --repair, a file that says how custom resources map to their new version");
 }
 
+export async function readConvertFile({ convert }: { convert?: string }): Promise<Mapping | undefined> {
+  return convert === undefined
+    ? undefined
+    : (await import("../../inputs/sources/mapping-file.js")).readMapping(convert);
+}
+
 export async function releaseOptionsOf(flags: ReleaseFlags): Promise<ReleaseOptions> {
-  const convert =
-    flags.convert === undefined
-      ? undefined
-      : await (await import("../../inputs/sources/mapping-file.js")).readMapping(flags.convert);
+  const convert = await readConvertFile(flags);
   return { ...(await ruleOptionsOf(flags)), repair: flags.repair, adopt: flags.adopt, convert };
 }
 

@@ -1,6 +1,8 @@
 import type { Command } from "commander";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import type { PlanReport } from "../../core/release/reports/plan-report.js";
+import { planText } from "../report/plan-text.js";
+import { painterFor } from "../report/terminal-text.js";
 import { withCluster } from "./connection.js";
 import {
   addSourceFlags,
@@ -27,10 +29,7 @@ export async function printPlan(
   withSteps = true,
 ): Promise<void> {
   const { output } = flags;
-  const [{ planText }, { painterFor }] = await Promise.all([
-    import("../report/plan-text.js"),
-    import("../report/terminal-text.js"),
-  ]);
+
   if (!flags.quiet) sayValuesOrigin(report);
   if (output === "json") printJson(report);
   else if (output === "html") print((await import("../report/html.js")).reportHtml(report, sources));
@@ -47,10 +46,8 @@ async function reportOf(name: string, location: string, flags: Flags): Promise<P
     throw new InputError("--kube-version is for --offline; a cluster has its own");
   const needsCluster = (["adopt", "repair"] as const).find((flag) => offline && flags[flag]);
   if (needsCluster) throw new InputError(`--${needsCluster} needs a cluster, and --offline plans a first install`);
-  const [{ plan, planOffline }, { openSource }] = await Promise.all([
-    import("../../engine/operations/plan.js"),
-    import("../../inputs/sources/open.js"),
-  ]);
+  const { plan, planOffline } = await import("../../engine/operations/plan.js");
+  const { openSource } = await import("../../inputs/sources/open.js");
   const choices = { ...(await releaseOptionsOf(flags)), details: flags.output === "html", showSecrets };
   const source = await openSource(location, sourceOptionsOf(flags));
   if (offline)

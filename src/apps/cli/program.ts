@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { registerApply } from "./apply.js";
 import { registerBroker } from "./broker.js";
 import { registerCatalog } from "./catalog.js";
@@ -10,7 +10,6 @@ import { registerController } from "./controller.js";
 import { registerDoctor } from "./doctor.js";
 import { addClusterFlags } from "./flags.js";
 import { registerHistory } from "./history.js";
-import { OVERVIEW } from "./overview.js";
 import { registerPlan } from "./plan.js";
 import { registerRollback } from "./rollback.js";
 import { registerSandbox } from "./sandbox.js";
@@ -21,6 +20,21 @@ import { registerUi } from "./ui.js";
 import { registerUninstall } from "./uninstall.js";
 import { registerValues } from "./values.js";
 import { registerWait } from "./wait.js";
+
+/** What a new user needs beside the list of commands. */
+const OVERVIEW = `
+A source is manifests, a kustomize folder, a Helm chart, an OLM bundle or a
+release payload, given as a path, - for standard input, https://… or oci://….
+A release is what one source installed, under a name that you choose.
+
+Examples:
+  pawl check old.yaml new.yaml           what would break? Needs no cluster
+  export KUBECONFIG=$(pawl sandbox up)   a throwaway cluster to try things in
+  pawl plan shop new.yaml -n shop        findings, steps and diff
+  pawl apply shop new.yaml -n shop       install, upgrade or resume
+
+Exit status: 0 success, 1 blocked or failed, 2 bad usage or input, 3 cluster
+unreachable or credentials refused, 130 interrupted.`;
 
 function registerVersion(program: Command): void {
   program

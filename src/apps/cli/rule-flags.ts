@@ -1,7 +1,40 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { parseWaiver } from "../../core/checks/waivers.js";
 import type { RuleOptions } from "../../engine/operations/assess.js";
-import { addEvidenceFlags, type EvidenceFlags, evidenceOptionsOf } from "./evidence-flags.js";
-import { collect } from "./flags.js";
+import type { EvidenceOptions, ImageFiles } from "../../engine/operations/evidence.js";
+import { collect, type SourceFlags, sourceOptionsOf } from "./flags.js";
+
+export interface EvidenceFlags extends SourceFlags {
+  reference?: string;
+  pullImages?: boolean;
+  imageFiles?: ImageFiles[];
+}
+
+function collectImageFiles(text: string, earlier: ImageFiles[] = []): ImageFiles[] {
+  const [, image, directory] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!image || !directory) throw new InvalidArgumentError("Give IMAGE=DIR, where DIR holds watches.yaml.");
+  return [...earlier, { image, directory }];
+}
+
+/** The flags that let the rules learn about the operator's code. */
+function addEvidenceFlags(command: Command): Command {
+  return command
+    .option("--reference <source>", "the upstream release of the new version, whose permissions it is taken to need")
+    .option("--pull-images", "ask registries whether the images exist, and read what the operator's image needs")
+    .option("--image-files <image=dir>", "a folder that holds an image's watches.yaml (repeatable)", collectImageFiles);
+}
+
+async function evidenceOptionsOf(flags: EvidenceFlags): Promise<EvidenceOptions> {
+  const { reference, pullImages, imageFiles } = flags;
+  if (reference === undefined) return { pullImages, imageFiles };
+  const { openSource } = await import("../../inputs/sources/open.js");
+  // Values decide which roles a chart has, so they hold for the reference too.
+  return {
+    reference: await openSource(reference, { ...sourceOptionsOf(flags), ignoreForeign: true }),
+    pullImages,
+    imageFiles,
+  };
+}
 
 export interface WaiverFlags {
   handover?: boolean;
@@ -28,10 +61,7 @@ export function addRuleFlags(command: Command): Command {
 }
 
 export async function waiverOptionsOf(flags: WaiverFlags): Promise<Pick<RuleOptions, "handover" | "waivers">> {
-  const [{ parseWaiver }, { WAIVABLE_NAMES }] = await Promise.all([
-    import("../../core/checks/waivers.js"),
-    import("../../core/checks/rules.js"),
-  ]);
+  const { WAIVABLE_NAMES } = await import("../../core/checks/rules.js");
   const config =
     flags.config === undefined
       ? undefined

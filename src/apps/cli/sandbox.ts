@@ -1,7 +1,9 @@
 import { resolve } from "node:path";
-import { type Command, Option } from "commander";
-import { InputError } from "../../core/primitives/errors.js";
+import type { Command } from "commander";
+import { InputError } from "../../core/primitives/index.js";
 import type { SandboxStatus } from "../../io/sandbox/lifecycle.js";
+import { outputOption } from "./flags.js";
+import { say } from "./streams.js";
 
 interface Flags {
   dir?: string;
@@ -10,10 +12,6 @@ interface Flags {
 }
 
 const NO_CONTAINERS = "No container runs in it: a simulated node marks pods ready. Admission webhooks are off.";
-
-function say(line: string): void {
-  process.stderr.write(`${line}\n`);
-}
 
 async function directoryOf({ dir }: Flags): Promise<string> {
   // An unset shell variable must not turn `down` on another sandbox.
@@ -76,8 +74,6 @@ export function registerSandbox(program: Command): void {
     .description("Start the sandbox unless it runs, and print its kubeconfig's path")
     .option("--audit", "keep an audit log of users' requests");
   subcommand("down", down).description("Stop the sandbox and delete all that is in it");
-  subcommand("status", status)
-    .description("Show whether the sandbox runs")
-    .addOption(new Option("-o, --output <format>", "output format").choices(["text", "json"]).default("text"));
+  subcommand("status", status).description("Show whether the sandbox runs").addOption(outputOption());
   subcommand("supervise", runSupervisor, true).option("--audit");
 }

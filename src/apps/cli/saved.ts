@@ -2,13 +2,14 @@ import type { Command } from "commander";
 import { isKind, SECRET } from "../../core/k8s/kinds.js";
 import { type KubeObject, withMetadata } from "../../core/k8s/object.js";
 import { HIDDEN } from "../../core/k8s/secrets.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { objectAt } from "../../core/primitives/json.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { table } from "../report/terminal-text.js";
 import { withCluster } from "./connection.js";
 import { type ClusterFlags, outputOption } from "./flags.js";
+import { readConvertFile } from "./operation-flags.js";
 import { print, printJson, say } from "./streams.js";
 
 interface Flags extends ClusterFlags {
@@ -56,10 +57,7 @@ async function show({ engine, cluster, id, copy, signal }: Request): Promise<voi
 }
 
 async function restore({ engine, cluster, id, copy, flags, signal }: Request): Promise<void> {
-  const convert =
-    flags.convert === undefined
-      ? undefined
-      : await (await import("../../inputs/sources/mapping-file.js")).readMapping(flags.convert);
+  const convert = await readConvertFile(flags);
   const restored = await engine.restoreSaved(cluster, id, copy, { overwrite: flags.overwrite, convert, signal });
   if (flags.output === "json") return printJson(restored);
   const { created, overwritten, skipped } = restored;

@@ -1,5 +1,7 @@
 import type { Command } from "commander";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
+import { statusTable, statusText } from "../report/status-text.js";
+import { painterFor } from "../report/terminal-text.js";
 import { withCluster } from "./connection.js";
 import { type ClusterFlags, type OutputFlags, outputOption, verbosityOf } from "./flags.js";
 import { print, printJson, say } from "./streams.js";
@@ -12,11 +14,7 @@ async function run(name: string | undefined, flags: Flags): Promise<void> {
   const { allNamespaces, output } = flags;
   if (name !== undefined && allNamespaces)
     throw new InputError("-A lists every release; for one, give its namespace with -n");
-  const [{ status, statuses }, { statusTable, statusText }, { painterFor }] = await Promise.all([
-    import("../../engine/operations/status.js"),
-    import("../report/status-text.js"),
-    import("../report/terminal-text.js"),
-  ]);
+  const { status, statuses } = await import("../../engine/operations/status.js");
   await withCluster(flags, async ({ cluster, namespace, signal }) => {
     if (name !== undefined) {
       const one = await status(cluster, { name, namespace }, { signal });

@@ -1,4 +1,4 @@
-import { stringifyJson } from "../../core/primitives/json-text.js";
+import { stringifyJson } from "../../core/primitives/index.js";
 import { type ValuesOrigin, valuesLine } from "../../core/release/values/chart-values.js";
 import { printable } from "../report/terminal-text.js";
 

@@ -17,6 +17,6 @@ export function registerValues(program: Command): void {
       releaseValues(cluster, { name, namespace }, { revision: flags.revision, signal }),
     );
     if (flags.output === "json") printJson(values);
-    else print((await import("../../inputs/sources/helm/values-yaml.js")).valuesYaml(values));
+    else print((await import("../../inputs/sources/helm/values.js")).valuesYaml(values));
   });
 }

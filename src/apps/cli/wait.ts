@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { outputOption } from "./flags.js";
 import { type OperationFlags, runOperation, timeoutOption } from "./operation-flags.js";
 

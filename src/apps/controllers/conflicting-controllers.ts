@@ -1,6 +1,6 @@
 import { DEPLOYMENT } from "../../core/k8s/kinds.js";
 import { fullNameOf, type KubeObject } from "../../core/k8s/object.js";
-import { PawlError } from "../../core/primitives/errors.js";
+import { PawlError } from "../../core/primitives/index.js";
 import { numberAt, objectsAt, stringsAt } from "../../core/primitives/json.js";
 import { onAbort } from "../../io/http/abort.js";
 import type { Cluster } from "../../io/kube/cluster.js";

@@ -1,5 +1,5 @@
 import { type KubeObject, refOf, type TypeRef } from "../../core/k8s/object.js";
-import { PawlError } from "../../core/primitives/errors.js";
+import { PawlError } from "../../core/primitives/index.js";
 import type { JsonObject } from "../../core/primitives/json.js";
 import { pause } from "../../io/http/abort.js";
 import type { Cluster } from "../../io/kube/cluster.js";

@@ -1,8 +1,7 @@
 import { EVENT } from "../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../core/k8s/object.js";
 import { digestOf } from "../../core/primitives/digest.js";
-import { messageOf } from "../../core/primitives/errors.js";
-import { shortened } from "../../core/primitives/wording.js";
+import { messageOf, shortened } from "../../core/primitives/index.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { Context } from "../../io/runtime/context.js";
 import { timestamp } from "./status.js";

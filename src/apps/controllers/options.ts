@@ -1,8 +1,7 @@
 import { WAIVABLE_NAMES } from "../../core/checks/rules.js";
 import { parseWaiver } from "../../core/checks/waivers.js";
 import type { KubeObject } from "../../core/k8s/object.js";
-import { type Advice, spelled } from "../../core/primitives/advice.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { type Advice, InputError, spelled } from "../../core/primitives/index.js";
 import type { ReleaseOptions } from "../../engine/operations/prepare.js";
 import { parseMapping } from "../../inputs/sources/mapping-file.js";
 

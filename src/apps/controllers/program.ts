@@ -1,10 +1,25 @@
+import type { KubeObject } from "../../core/k8s/object.js";
 import type { PayloadOptions } from "../../inputs/sources/payload/selection.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import type { Task } from "../../io/runtime/context.js";
-import type { Operator } from "../../io/runtime/operator.js";
+import { type Operator, permissionsOf } from "../../io/runtime/operator.js";
+import { HEALTH_PORT } from "../../io/runtime/run.js";
+import { type ManifestOptions, programManifests } from "../serve/manifests.js";
 import { EVERYTHING } from "../serve/program.js";
 
-export const CONTROLLER_NAME = "pawl-controller";
+/** What runs the controller in a cluster. The CRDs that it serves are not among them: it makes those that are absent. */
+export function controllerManifests(options: ManifestOptions): KubeObject[] {
+  return programManifests({
+    ...options,
+    name: CONTROLLER_NAME,
+    subcommand: "controller",
+    port: { name: "health", number: HEALTH_PORT },
+    env: { HEALTH_PORT: String(HEALTH_PORT) },
+    permissions: permissionsOf(controllerOperator([])),
+  });
+}
+
+const CONTROLLER_NAME = "pawl-controller";
 
 /** What `pawl controller run` was told. */
 export interface ControllerSettings {

@@ -1,6 +1,6 @@
 import { SECRET } from "../../core/k8s/kinds.js";
 import type { KubeObject } from "../../core/k8s/object.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { stringMapAt } from "../../core/primitives/json.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 

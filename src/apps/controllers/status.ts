@@ -1,8 +1,7 @@
 import { type Condition, type NewCondition, storedConditions } from "../../core/k8s/conditions.js";
 import { type KubeObject, nameOf, withMetadata } from "../../core/k8s/object.js";
-import { PawlError } from "../../core/primitives/errors.js";
+import { PawlError, timestampOf } from "../../core/primitives/index.js";
 import { type JsonObject, jsonEqual, objectAt } from "../../core/primitives/json.js";
-import { timestampOf } from "../../core/primitives/timestamp.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { withCondition } from "../../io/runtime/conditions.js";
 import { update, updateStatus } from "../../io/runtime/update.js";

@@ -1,7 +1,5 @@
-import { CLUSTER_VERSION, SECRET } from "../../core/k8s/kinds.js";
-import { SUBSCRIPTION } from "../../core/k8s/olm.js";
-import { messageOf } from "../../core/primitives/errors.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import { CLUSTER_VERSION, SECRET, SUBSCRIPTION } from "../../core/k8s/kinds.js";
+import { groupBy, messageOf } from "../../core/primitives/index.js";
 import type {
   ClusterVersionRow,
   InstanceRow,
@@ -9,7 +7,7 @@ import type {
   ReleaseRow,
   SubscriptionRow,
 } from "../../core/release/reports/dashboard.js";
-import { isAbandoned, LEDGER_HEADS, releaseRowOf } from "../../engine/operations/release-rows.js";
+import { isAbandoned, LEDGER_HEADS, releaseRowOf } from "../../engine/operations/status.js";
 import { pause } from "../../io/http/abort.js";
 import { Feed, type Scope } from "./feed.js";
 import { boundInstance, clusterVersionRow, instanceRow, subscriptionRow } from "./rows.js";

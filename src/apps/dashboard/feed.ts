@@ -1,5 +1,5 @@
 import { type KubeObject, keyOf, type TypeRef } from "../../core/k8s/object.js";
-import { messageOf } from "../../core/primitives/errors.js";
+import { messageOf } from "../../core/primitives/index.js";
 import type { Listing } from "../../core/release/reports/dashboard.js";
 import { linkSignals, pause } from "../../io/http/abort.js";
 import { hasStatus } from "../../io/kube/api-error.js";

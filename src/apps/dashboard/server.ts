@@ -1,15 +1,43 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { codeOf, InputError, messageOf } from "../../core/primitives/errors.js";
+import { codeOf, InputError, messageOf } from "../../core/primitives/index.js";
+import type { DoctorView } from "../../core/release/reports/dashboard.js";
 import { Timelines } from "../../engine/operations/timeline.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { dashboardHtml, pageJson } from "../report/html.js";
 import { Board } from "./board.js";
 import { Broadcast } from "./broadcast.js";
-import { doctorVisits } from "./doctor-visits.js";
-import { refusalOf } from "./gate.js";
+
+/** Any port will do, since a tunnel may change it. A rebound DNS name is told by the name alone. */
+const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
+
+const digestOf = (text: string): Buffer => createHash("sha256").update(text).digest();
+
+export interface Caller {
+  method: string | undefined;
+  host: string | undefined;
+  token: string | null;
+}
+
+/** Why a request is turned away, if it is. The token is no cookie, which every port of the host would receive. */
+function refusalOf(caller: Caller, token: string): { status: number; message: string } | undefined {
+  if (!LOOPBACK_HOST.test(caller.host ?? "")) return { status: 403, message: "Only localhost is served." };
+  if (!timingSafeEqual(digestOf(caller.token ?? ""), digestOf(token)))
+    return { status: 401, message: "Open the address that pawl ui printed, with its token." };
+  return caller.method === "GET" ? undefined : { status: 405, message: "The dashboard only reads." };
+}
+
+/** Runs `doctor` when asked. It reads a great deal, so those who ask at the same time share one run. */
+function doctorVisits(cluster: Cluster, namespace: string | undefined, signal: AbortSignal): () => Promise<DoctorView> {
+  let visit: Promise<DoctorView> | undefined;
+  const examine = async (): Promise<DoctorView> => {
+    const { doctor } = await import("../../engine/operations/doctor.js");
+    return { ...(await doctor(cluster, { namespace, signal })), namespace, at: new Date().toISOString() };
+  };
+  return () => (visit ??= examine().finally(() => (visit = undefined)));
+}
 
 const LOOPBACK = "127.0.0.1";
 const HEADERS = {

@@ -1,5 +1,4 @@
-import { groupBy } from "../../core/primitives/group-by.js";
-import { listed } from "../../core/primitives/wording.js";
+import { groupBy, listed } from "../../core/primitives/index.js";
 import type { ChannelGraph, EdgeKind } from "../../core/release/reports/catalog-report.js";
 import { printableLine, table } from "./terminal-text.js";
 

@@ -1,7 +1,5 @@
 import { fullNameOf, keyOf } from "../../core/k8s/object.js";
-import { formatOrigin } from "../../core/primitives/errors.js";
-import { groupBy } from "../../core/primitives/group-by.js";
-import { counted } from "../../core/primitives/wording.js";
+import { counted, formatOrigin, groupBy } from "../../core/primitives/index.js";
 import type { Finding } from "../../core/release/finding.js";
 import type { CheckReport } from "../../core/release/installation.js";
 import { installationLine, verdictLine } from "./check-text.js";

@@ -1,4 +1,4 @@
-import { counted, listed } from "../../core/primitives/wording.js";
+import { counted, listed } from "../../core/primitives/index.js";
 import type { CheckResult, Finding, Verdict } from "../../core/release/finding.js";
 import type { CheckReport } from "../../core/release/installation.js";
 import { findingsText, notCheckedText } from "./findings-text.js";

@@ -1,8 +1,5 @@
 import { fullNameOf, keyOf, nameOf } from "../../core/k8s/object.js";
-import { spelled } from "../../core/primitives/advice.js";
-import { formatOrigin } from "../../core/primitives/errors.js";
-import { groupBy } from "../../core/primitives/group-by.js";
-import { counted, listed, shortened } from "../../core/primitives/wording.js";
+import { counted, formatOrigin, groupBy, listed, shortened, spelled } from "../../core/primitives/index.js";
 import { type Finding, fixesOf, type NotChecked, type Severity } from "../../core/release/finding.js";
 import { paragraphs } from "./progress-text.js";
 import { type Colour, type Painter, printable, printableLine, type Verbosity } from "./terminal-text.js";

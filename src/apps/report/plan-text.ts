@@ -1,8 +1,6 @@
 import { fullNameOf, type Ref } from "../../core/k8s/object.js";
-import { groupBy } from "../../core/primitives/group-by.js";
-import { counted, listed } from "../../core/primitives/wording.js";
-import type { FieldChange, ObjectChange } from "../../core/release/reports/change.js";
-import type { PlanReport, ReportedStep } from "../../core/release/reports/plan-report.js";
+import { counted, groupBy, listed } from "../../core/primitives/index.js";
+import type { FieldChange, ObjectChange, PlanReport, ReportedStep } from "../../core/release/reports/plan-report.js";
 import { checkText, verdictLine } from "./check-text.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
 import { paragraphs, waitsText } from "./progress-text.js";

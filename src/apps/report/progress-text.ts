@@ -1,6 +1,5 @@
 import { fullNameOf, nameOf } from "../../core/k8s/object.js";
-import { groupBy } from "../../core/primitives/group-by.js";
-import { listed, shortened } from "../../core/primitives/wording.js";
+import { groupBy, listed, shortened } from "../../core/primitives/index.js";
 import type { Finished, Progress, Wait } from "../../core/release/events.js";
 import { type Painter, printable, printableLine, type Verbosity } from "./terminal-text.js";
 

@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import { counted, shortened } from "../../core/primitives/wording.js";
+import { counted, shortened } from "../../core/primitives/index.js";
 
 export interface DiffLine {
   mark: "-" | "+" | " ";

@@ -1,4 +1,4 @@
-import { type CrdShape, type CrdVersion, crdShape } from "../k8s/crd.js";
+import { type CrdShape, type CrdVersion, crdShape, storageVersionOf } from "../k8s/crd.js";
 import { CRD, isKind } from "../k8s/kinds.js";
 import { keyOf } from "../k8s/object.js";
 import { jsonEqual } from "../primitives/json.js";
@@ -30,10 +30,6 @@ export function versionNamed(crd: CrdShape, name: string): CrdVersion | undefine
 
 export function serves(crd: CrdShape, name: string): boolean {
   return versionNamed(crd, name)?.served ?? false;
-}
-
-export function storageVersionOf(crd: CrdShape): string {
-  return crd.versions.find(({ storage }) => storage)?.name ?? "";
 }
 
 /** The versions in which objects may be stored. A manifest has no status, so it shows only the current one. */

@@ -3,8 +3,7 @@ import { type KubeObject, keyOf, type Ref, type TypeRef } from "../k8s/object.js
 import { type LookupOptions, ReadError } from "../release/cluster-reader.js";
 import { isOffline } from "../release/facts.js";
 import type { Manifest } from "../release/release.js";
-import { oncePerUpgrade } from "./once-per-upgrade.js";
-import type { Upgrade } from "./rule.js";
+import { oncePerUpgrade, type Upgrade } from "./rule.js";
 
 export const NO_CLUSTER = "there is no cluster to ask";
 

@@ -1,11 +1,33 @@
+import type { ImageAvailability } from "../k8s/image.js";
 import { refOf } from "../k8s/object.js";
-import { formatPath } from "../primitives/field-path.js";
+import { formatPath } from "../primitives/index.js";
 import type { FieldPath } from "../primitives/json.js";
-import type { Evidence } from "../release/evidence.js";
+import { ReadError } from "../release/cluster-reader.js";
 import type { Facts } from "../release/facts.js";
 import type { Finding, NotChecked } from "../release/finding.js";
+import type { OperatorNeeds } from "../release/need.js";
 import { type Manifest, originOf, type Release } from "../release/release.js";
 import { isVisible, type Visibility } from "../release/visibility.js";
+
+/** For what is asked about every object of a release, and takes a pass over all of them to answer. */
+export function oncePerUpgrade<T extends object>(derive: (upgrade: Upgrade) => T): (upgrade: Upgrade) => T {
+  const known = new WeakMap<Upgrade, T>();
+  return (upgrade) => {
+    const value = known.get(upgrade) ?? derive(upgrade);
+    known.set(upgrade, value);
+    return value;
+  };
+}
+
+/** What the user has given pawl to learn about the operator's code. */
+export interface Evidence {
+  /** The upstream release of the new version. */
+  reference?: Release;
+  /** Undefined for an image that is no Ansible or Helm operator. Absent if no image may be read. */
+  needsOf?: (image: string) => Promise<OperatorNeeds | undefined | ReadError>;
+  /** Absent unless registries may be asked. */
+  availabilityOf?: (image: string) => Promise<ImageAvailability>;
+}
 
 export interface CheckOptions extends Visibility {
   /** True in `plan`, `apply` and `rollback`, where pawl itself would write. False in `check`. */

@@ -1,10 +1,23 @@
+import { hookOf } from "../k8s/hooks.js";
 import { keyOf } from "../k8s/object.js";
 import { secretScrubber } from "../k8s/secrets.js";
+import { isWorkload } from "../k8s/workload.js";
 import { type CheckResult, type Finding, type NotChecked, remedyOf, verdictOf } from "../release/finding.js";
 import type { Upgrade } from "./rule.js";
 import { RULES } from "./rules.js";
-import { undecidable } from "./undecidable.js";
 import { type Waiver, withWaivers } from "./waivers.js";
+
+/** The failures that live in an operator's code, where new code would run. */
+function undecidable({ release, facts }: Upgrade): NotChecked[] {
+  const runsNewCode = release.manifests.some(
+    ({ object }) => isWorkload(object) && !hookOf(object) && !facts.upToDate.has(keyOf(object)),
+  );
+  if (!runsNewCode) return [];
+  const what =
+    "whether the new code restarts or breaks what it manages, migrates its data safely, honours old finalizers, " +
+    "fits its memory limit, or needs an intermediate version";
+  return [{ what, why: "no manifest shows that; read the release notes" }];
+}
 
 const SEVERITY_ORDER = ["error", "warning", "info"];
 

@@ -1,10 +1,8 @@
 import { masked } from "../k8s/credentials/in-fields.js";
 import type { KubeObject } from "../k8s/object.js";
 import { hidden, withoutCredentialsOf } from "../k8s/secrets.js";
-import { formatPath } from "../primitives/field-path.js";
+import { formatPath, shortened, stringifyJson } from "../primitives/index.js";
 import type { FieldPath } from "../primitives/json.js";
-import { stringifyJson } from "../primitives/json-text.js";
-import { shortened } from "../primitives/wording.js";
 import type { Violation } from "../schema/custom-resource-schema.js";
 
 const MAX_VALUE_LENGTH = 160;

@@ -1,5 +1,5 @@
 import type { Ref } from "../k8s/object.js";
-import { InputError, type Origin } from "../primitives/errors.js";
+import { InputError, type Origin } from "../primitives/index.js";
 import type { Finding } from "../release/finding.js";
 
 export interface Waiver {

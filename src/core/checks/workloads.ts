@@ -20,8 +20,7 @@ import {
 import type { Facts } from "../release/facts.js";
 import { pruneCandidatesOf } from "../release/prune-candidates.js";
 import type { Manifest, Release } from "../release/release.js";
-import { oncePerUpgrade } from "./once-per-upgrade.js";
-import type { Upgrade } from "./rule.js";
+import { oncePerUpgrade, type Upgrade } from "./rule.js";
 
 const SIDECAR = /rbac-proxy|oauth2?-proxy|sidecar|reloader|istio-proxy|linkerd-proxy/;
 

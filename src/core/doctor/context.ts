@@ -1,16 +1,13 @@
 import { EVENT, POD } from "../k8s/kinds.js";
 import { fullNameOf, type KubeObject, type Ref, type TypeRef } from "../k8s/object.js";
 import { identityOf } from "../k8s/rbac.js";
-import { groupBy } from "../primitives/group-by.js";
-import { listed } from "../primitives/wording.js";
-import type { ClusterReader, ListQuery, LogRef } from "../release/cluster-reader.js";
-import { ReadError } from "../release/cluster-reader.js";
+import { groupBy, listed, MINUTE_MS } from "../primitives/index.js";
+import { type ClusterReader, type ListQuery, type LogRef, ReadError } from "../release/cluster-reader.js";
 import type { NotChecked } from "../release/finding.js";
 import { Installers, type InstallerTraits } from "../release/ownership/installer.js";
 import type { ReleaseId } from "../release/release.js";
 import { Commands } from "./commands.js";
 import type { DoctorTraits } from "./diagnosis.js";
-import { MINUTE_MS } from "./durations.js";
 import { type LogReading, readingOf } from "./logs/reading.js";
 import { accountOfPod } from "./pods.js";
 

@@ -1,5 +1,5 @@
 import { keyOf, type Ref, refOf } from "../k8s/object.js";
-import { groupBy } from "../primitives/group-by.js";
+import { groupBy } from "../primitives/index.js";
 import type { ClusterReader, LogText } from "../release/cluster-reader.js";
 import { type NotChecked, verdictOf } from "../release/finding.js";
 import { Commands } from "./commands.js";

@@ -1,5 +1,5 @@
 import type { KubeObject, Ref } from "../k8s/object.js";
-import type { Origin } from "../primitives/errors.js";
+import type { Origin } from "../primitives/index.js";
 import type { CheckResult, Finding, Severity } from "../release/finding.js";
 import type { InstallerRef } from "../release/ownership/installer.js";
 import type { Command, Commands } from "./commands.js";

@@ -1,5 +1,5 @@
 import { HIDDEN } from "../k8s/secrets.js";
-import { shortened } from "../primitives/wording.js";
+import { shortened } from "../primitives/index.js";
 
 const MAX_LINE_LENGTH = 700;
 

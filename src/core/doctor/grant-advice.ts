@@ -1,5 +1,5 @@
 import type { Permission } from "../k8s/rbac.js";
-import { listed } from "../primitives/wording.js";
+import { listed } from "../primitives/index.js";
 import { ruleYaml, scopeText, spelledTarget, verbsOf } from "../release/permission-text.js";
 import type { Commands } from "./commands.js";
 import type { RemedyLine } from "./diagnosis.js";

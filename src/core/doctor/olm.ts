@@ -1,5 +1,5 @@
+import { CSV } from "../k8s/kinds.js";
 import type { KubeObject, TypeRef } from "../k8s/object.js";
-import { CSV } from "../k8s/olm.js";
 import { stringAt } from "../primitives/json.js";
 import type { DoctorContext } from "./context.js";
 import type { RemedyLine } from "./diagnosis.js";

@@ -4,9 +4,8 @@ import { DEPLOYMENT, isKind, REPLICA_SET } from "../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type OwnerReference, type Ref, refOf } from "../k8s/object.js";
 import type { ServiceAccountRef } from "../k8s/rbac.js";
 import { serviceAccountNameOf } from "../k8s/workload.js";
-import { groupBy } from "../primitives/group-by.js";
+import { counted, groupBy } from "../primitives/index.js";
 import { type JsonObject, objectAt, objectsAt, stringAt } from "../primitives/json.js";
-import { counted } from "../primitives/wording.js";
 
 export function controllerOf({ metadata }: KubeObject): OwnerReference | undefined {
   return metadata.ownerReferences?.find(({ controller }) => controller);

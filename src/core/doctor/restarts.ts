@@ -1,9 +1,8 @@
 import { type KubeObject, keyOf } from "../k8s/object.js";
-import { groupBy } from "../primitives/group-by.js";
+import { groupBy, MINUTE_MS, spanText } from "../primitives/index.js";
 import { type JsonObject, numberAt, objectAt, stringAt } from "../primitives/json.js";
 import type { Severity } from "../release/finding.js";
 import type { DoctorContext } from "./context.js";
-import { MINUTE_MS, spanText } from "./durations.js";
 import { timesText } from "./logs/reading.js";
 import { type ContainerRun, isCurrent, isRunning, lastExitOf, podsText, runsOf, workloadOf } from "./pods.js";
 

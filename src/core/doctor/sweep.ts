@@ -1,8 +1,21 @@
 import { conditionsOf } from "../k8s/conditions.js";
-import { EVENT, isBuiltIn } from "../k8s/kinds.js";
+import { EVENT, isBuiltIn, NAMESPACE, OLM_GROUP } from "../k8s/kinds.js";
 import { groupOf, type KubeObject } from "../k8s/object.js";
-import { OLM_GROUP } from "../k8s/olm.js";
 import type { DoctorContext } from "./context.js";
+
+function isTerminating({ metadata }: KubeObject): boolean {
+  return metadata.deletionTimestamp !== undefined;
+}
+
+/** A namespace's own admin may read it, but may not list the others. */
+export function terminatingNamespaces(context: DoctorContext): Promise<KubeObject[]> {
+  return context.once(NAMESPACE, async () => {
+    const { namespace: name } = context;
+    if (name === undefined) return (await context.list(NAMESPACE, { keep: isTerminating })) ?? [];
+    const own = context.received("Namespace objects", await context.cluster.get({ ...NAMESPACE, name }));
+    return own && isTerminating(own) ? [own] : [];
+  });
+}
 
 function isOfNote(object: KubeObject): boolean {
   const isRefused = conditionsOf(object).some(({ message }) => /forbidden/i.test(message));

@@ -2,8 +2,7 @@ import { conditionOf, explain } from "../k8s/conditions.js";
 import { isKind, JOB, POD } from "../k8s/kinds.js";
 import { type KubeObject, nameOf } from "../k8s/object.js";
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../primitives/json.js";
-import { describeDeletion } from "./deletion.js";
-import type { Evidence } from "./health.js";
+import { describeDeletion, type Evidence } from "./health.js";
 import { isReady, isStopping, phaseOf } from "./pod.js";
 
 interface Happening {

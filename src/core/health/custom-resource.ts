@@ -1,9 +1,7 @@
 import { conditionsOf, describeCondition, type ObservedCondition } from "../k8s/conditions.js";
-import { FIELD_MANAGER } from "../k8s/field-manager.js";
-import type { KubeObject } from "../k8s/object.js";
+import { FIELD_MANAGER, type KubeObject } from "../k8s/object.js";
 import { numberAt } from "../primitives/json.js";
-import { failed, HEALTHY, type Health, waiting } from "./health.js";
-import { staleStatus } from "./status.js";
+import { failed, HEALTHY, type Health, staleStatus, waiting } from "./health.js";
 
 /** The first of these that a resource has speaks for it. */
 const SUMMARIES = [

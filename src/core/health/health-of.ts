@@ -1,24 +1,21 @@
 import { isBuiltIn, isKind, JOB } from "../k8s/kinds.js";
 import { groupKindOf, type KubeObject, type TypeRef } from "../k8s/object.js";
-import { shortened } from "../primitives/wording.js";
-import { apiServiceHealth } from "./api-service.js";
-import { autoscalerHealth } from "./autoscaler.js";
+import { shortened } from "../primitives/index.js";
 import { deepestCause } from "./cause.js";
 import { clusterOperatorHealth } from "./cluster-operator.js";
-import { crdHealth } from "./crd.js";
 import { customResourceHealth } from "./custom-resource.js";
-import { daemonSetHealth } from "./daemon-set.js";
-import { describeDeletion } from "./deletion.js";
-import { deploymentHealth } from "./deployment.js";
-import { type Evidence, HEALTHY, type Health, waiting } from "./health.js";
-import { jobHealth } from "./job.js";
-import { ingressHealth, serviceHealth } from "./load-balancer.js";
+import { describeDeletion, type Evidence, HEALTHY, type Health, staleStatus, waiting } from "./health.js";
+import {
+  apiServiceHealth,
+  autoscalerHealth,
+  crdHealth,
+  ingressHealth,
+  pvcHealth,
+  serviceHealth,
+  volumeHealth,
+} from "./other-kinds.js";
 import { mayBelongTo, podHealth } from "./pod.js";
-import { pvcHealth } from "./pvc.js";
-import { replicaSetHealth } from "./replica-set.js";
-import { statefulSetHealth } from "./stateful-set.js";
-import { staleStatus } from "./status.js";
-import { volumeHealth } from "./volume.js";
+import { daemonSetHealth, deploymentHealth, jobHealth, replicaSetHealth, statefulSetHealth } from "./workloads.js";
 
 export { describeDeletion };
 

@@ -1,4 +1,25 @@
 import type { KubeObject } from "../k8s/object.js";
+import { listed } from "../primitives/index.js";
+import { numberAt } from "../primitives/json.js";
+
+export function statusCount(object: KubeObject, field: string): number {
+  return numberAt(object, "status", field) ?? 0;
+}
+
+/** A wait if the status describes an older spec, whatever else it says. */
+export function staleStatus(
+  object: KubeObject,
+  observed = statusCount(object, "observedGeneration"),
+): Health | undefined {
+  const { generation = 0 } = object.metadata;
+  return observed < generation ? waiting(`its controller has not yet seen generation ${generation}`) : undefined;
+}
+
+export function describeDeletion(object: KubeObject): string {
+  const finalizers = object.metadata.finalizers ?? [];
+  if (finalizers.length === 0) return "it is being deleted";
+  return `its deletion waits for the ${finalizers.length === 1 ? "finalizer" : "finalizers"} ${listed(finalizers)}`;
+}
 
 export type Health =
   | { state: "healthy" }

@@ -1,8 +1,7 @@
 import { conditionOf } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
 import { numberAt, stringAt } from "../primitives/json.js";
-import { failed, HEALTHY, type Health, waiting } from "./health.js";
-import { staleStatus } from "./status.js";
+import { failed, HEALTHY, type Health, staleStatus, waiting } from "./health.js";
 
 const MAX_NAME_LENGTH = 253;
 

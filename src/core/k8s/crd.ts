@@ -69,3 +69,7 @@ export function resourcesServedBy({ group, kind, plural, namespaced, versions }:
       verbs: CUSTOM_RESOURCE_VERBS,
     }));
 }
+
+export function storageVersionOf({ versions }: CrdShape): string {
+  return versions.find(({ storage }) => storage)?.name ?? "";
+}

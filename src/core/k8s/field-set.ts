@@ -1,4 +1,4 @@
-import { withoutValueAt, withValueAt } from "../primitives/field-path.js";
+import { withoutValueAt, withValueAt } from "../primitives/index.js";
 import { isJsonObject, isList, type JsonObject, jsonEqual, objectAt, valueAt } from "../primitives/json.js";
 
 // A field set is a `fieldsV1`: `f:name` is a map's key, `k:{…}` and `v:…` pick a list's item, and `.` is the parent.

@@ -1,4 +1,4 @@
-import { InputError } from "../primitives/errors.js";
+import { InputError } from "../primitives/index.js";
 
 export const DOCKER_HUB = "docker.io";
 

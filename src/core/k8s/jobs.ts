@@ -1,5 +1,5 @@
 import { digestOf } from "../primitives/digest.js";
-import { withoutValueAt } from "../primitives/field-path.js";
+import { withoutValueAt } from "../primitives/index.js";
 import { valueAt } from "../primitives/json.js";
 import { conditionOf } from "./conditions.js";
 import { type HookPhase, hookOf, MIGRATION_ANNOTATION } from "./hooks.js";

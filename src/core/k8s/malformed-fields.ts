@@ -1,4 +1,4 @@
-import { withoutValueAt, withValueAt } from "../primitives/field-path.js";
+import { withoutValueAt, withValueAt } from "../primitives/index.js";
 import { type FieldPath, listAt } from "../primitives/json.js";
 import type { KubeObject } from "./object.js";
 import { itemsPicked, resolveServerPath } from "./server-path.js";

@@ -1,5 +1,25 @@
 import { isJsonObject, type JsonObject } from "../primitives/json.js";
 
+const COUNTER = /^[1-9]\d*$/;
+
+/**
+ * Orders two `resourceVersion`s of one kind: positive if the first is the later. The API server's own are counters.
+ * An aggregated server's may be any text, and then the answer is NaN, unless the two are the same.
+ */
+export function compareResourceVersions(a: string | undefined, b: string | undefined): number {
+  if (a === undefined || b === undefined) return NaN;
+  if (a === b) return 0;
+  return COUNTER.test(a) && COUNTER.test(b) ? a.length - b.length || (a < b ? -1 : 1) : NaN;
+}
+
+/** The manager under which pawl applies every object. */
+export const FIELD_MANAGER = "pawl";
+
+/** Pawl also writes as `pawl:NAMESPACE:NAME` to what it shares, and as `pawl-controller` and `pawl-migration`. */
+export function isPawlsManager(manager: string): boolean {
+  return /^pawl($|[:-])/.test(manager);
+}
+
 export interface OwnerReference {
   apiVersion: string;
   kind: string;

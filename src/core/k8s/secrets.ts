@@ -1,4 +1,4 @@
-import { objectAt, stringAt, stringMapAt } from "../primitives/json.js";
+import { objectAt, stringAt, stringMapAt, stringsIn } from "../primitives/json.js";
 import { TextSearch } from "../primitives/text-search.js";
 import { credentialsIn } from "./credentials/in-fields.js";
 import type { Hide } from "./credentials/in-text.js";
@@ -124,11 +124,6 @@ export function withoutCredentialsOf(object: unknown, text: string): string {
   const values = credentialsIn(object);
   const unquoted = values.reduce((rest, value) => rest.replaceAll(JSON.stringify(value), `"${HIDDEN}"`), text);
   return valueScrubber(values.filter((value) => !PLAIN_WORD.test(value)).flatMap(spellingsOf))(unquoted);
-}
-
-function stringsIn(value: unknown): string[] {
-  if (typeof value === "string") return [value];
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
 
 /** Hides every string that `secret` holds, at any depth. */

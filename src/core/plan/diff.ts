@@ -2,14 +2,13 @@ import { contentOf } from "../k8s/content.js";
 import { NAMESPACE } from "../k8s/kinds.js";
 import { type KubeObject, keyOf, refOf } from "../k8s/object.js";
 import { type Scrubber, secretScrubber } from "../k8s/secrets.js";
-import { formatPath } from "../primitives/field-path.js";
+import { canonicalJson, formatPath } from "../primitives/index.js";
 import { type FieldPath, isJsonObject, isList, jsonEqual, stringAt, valueAt } from "../primitives/json.js";
-import { canonicalJson } from "../primitives/json-text.js";
 import { type DryRun, type Facts, isOffline } from "../release/facts.js";
 import { type FieldConflict, isPersonsEdit } from "../release/ownership/field-ownership.js";
 import { releaseOf } from "../release/ownership/labels.js";
 import type { Release } from "../release/release.js";
-import type { FieldChange, ObjectChange } from "../release/reports/change.js";
+import type { FieldChange, ObjectChange } from "../release/reports/plan-report.js";
 import type { Plan, Step } from "../release/step.js";
 import { maskedTexts, revealedTexts } from "./field-texts.js";
 

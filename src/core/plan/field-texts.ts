@@ -3,9 +3,9 @@ import type { Hide } from "../k8s/credentials/in-text.js";
 import { isKind, SECRET } from "../k8s/kinds.js";
 import type { KubeObject } from "../k8s/object.js";
 import { HIDDEN, type Scrubber } from "../k8s/secrets.js";
+import { stringifyJson } from "../primitives/index.js";
 import type { FieldPath } from "../primitives/json.js";
-import { stringifyJson } from "../primitives/json-text.js";
-import type { FieldChange } from "../release/reports/change.js";
+import type { FieldChange } from "../release/reports/plan-report.js";
 
 /** One side of a field's change. */
 export interface Side {

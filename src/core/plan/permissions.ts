@@ -10,7 +10,7 @@ import {
   type ServiceAccountRef,
   serviceAccountsBoundBy,
 } from "../k8s/rbac.js";
-import { groupBy } from "../primitives/group-by.js";
+import { groupBy } from "../primitives/index.js";
 import { objectsAt } from "../primitives/json.js";
 import type { Facts } from "../release/facts.js";
 import type { Probe, Task } from "../release/step.js";

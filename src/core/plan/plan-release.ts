@@ -3,7 +3,7 @@ import { runsOnce } from "../k8s/jobs.js";
 import { SERVICE } from "../k8s/kinds.js";
 import { type KubeObject, keyOf, refOf } from "../k8s/object.js";
 import { isWorkload } from "../k8s/workload.js";
-import { groupBy } from "../primitives/group-by.js";
+import { groupBy } from "../primitives/index.js";
 import { backendsOf } from "../release/backends.js";
 import { belongsTo } from "../release/ownership/labels.js";
 import type { PayloadInfo } from "../release/payload.js";

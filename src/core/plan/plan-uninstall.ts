@@ -2,7 +2,7 @@ import { crdShape } from "../k8s/crd.js";
 import { asksToBeKept } from "../k8s/hooks.js";
 import { CRD, isBuiltIn, isKind, NAMESPACE, PVC, VOLUME } from "../k8s/kinds.js";
 import { groupKindOf, type KubeObject, keyOf, nameOf, type ObjectKey, refOf } from "../k8s/object.js";
-import { listed } from "../primitives/wording.js";
+import { listed } from "../primitives/index.js";
 import { namesBeside, reasonsToKeepSecrets } from "../release/effects/findings.js";
 import type { Wait } from "../release/events.js";
 import type { Finding } from "../release/finding.js";

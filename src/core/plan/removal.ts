@@ -1,7 +1,7 @@
 import { waveOf } from "../k8s/hooks.js";
 import { CLUSTER_ROLE, isKind } from "../k8s/kinds.js";
 import type { KubeObject } from "../k8s/object.js";
-import { groupBy } from "../primitives/group-by.js";
+import { groupBy } from "../primitives/index.js";
 import type { Task } from "../release/step.js";
 import type { Stage } from "./stages.js";
 import type { StepGraph } from "./step-graph.js";

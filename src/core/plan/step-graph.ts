@@ -1,5 +1,17 @@
 import { groupKindOf } from "../k8s/object.js";
-import type { Step, Task } from "../release/step.js";
+import type { ReportedStep } from "../release/reports/plan-report.js";
+import type { Plan, Step, Task } from "../release/step.js";
+
+export function reportedSteps({ steps }: Plan, done: ReadonlySet<number>): ReportedStep[] {
+  return steps.map(({ id, action, object, after, afterWriteOf, noReturn }, index) => ({
+    id,
+    action,
+    object,
+    after: afterWriteOf ? [...afterWriteOf, ...after] : after,
+    noReturn,
+    done: done.has(index) || undefined,
+  }));
+}
 
 export type PlannedTask = Task & Pick<Step, "noReturn">;
 

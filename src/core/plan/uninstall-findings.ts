@@ -1,7 +1,7 @@
 import { crdShape } from "../k8s/crd.js";
 import { CRD, CSI_DRIVER, INGRESS_CLASS, isKind, SERVICE, STORAGE_CLASS } from "../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type ObjectKey, refOf } from "../k8s/object.js";
-import { counted, listed } from "../primitives/wording.js";
+import { counted, listed } from "../primitives/index.js";
 import { backendsOf } from "../release/backends.js";
 import { DATA_AT_STAKE, findingOf, namesBeside } from "../release/effects/findings.js";
 import type { Finding } from "../release/finding.js";

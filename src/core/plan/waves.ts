@@ -1,7 +1,7 @@
 import { type HookPhase, hookOf, type Operation, waveOf } from "../k8s/hooks.js";
 import { isKind, NAMESPACE } from "../k8s/kinds.js";
 import type { KubeObject } from "../k8s/object.js";
-import { groupBy } from "../primitives/group-by.js";
+import { groupBy } from "../primitives/index.js";
 import type { PlannedObject } from "../release/step.js";
 
 /** One of the plan's objects, at one of the times when it is applied. */

@@ -1,3 +1,22 @@
+/** As Kubernetes writes times: to the second. */
+export function timestampOf(time: Date | number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
+}
+
+export const MINUTE_MS = 60_000;
+
+const SPAN_UNITS = [
+  ["d", 24 * 60 * MINUTE_MS],
+  ["h", 60 * MINUTE_MS],
+  ["min", MINUTE_MS],
+] as const;
+
+/** `45 s`, `12 min`, `3 d`. */
+export function spanText(milliseconds: number): string {
+  const [unit, size] = SPAN_UNITS.find(([, length]) => milliseconds >= 2 * length) ?? ["s", 1000];
+  return `${Math.floor(milliseconds / size)} ${unit}`;
+}
+
 /** A `bigint` duration is in nanoseconds, as on the server. */
 export const SECOND = 1_000_000_000n;
 const HOUR = 3600n * SECOND;

@@ -77,3 +77,9 @@ export function jsonEqual(left: unknown, right: unknown): boolean {
   }
   return unmatched === 0;
 }
+
+/** Every string in a value, at any depth. */
+export function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+}

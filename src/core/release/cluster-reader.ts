@@ -1,7 +1,7 @@
 import { ApiCatalog, type ApiResource } from "../k8s/api-catalog.js";
 import type { KubeObject, Ref, TypeRef } from "../k8s/object.js";
 import type { Grant, ServiceAccountRef } from "../k8s/rbac.js";
-import { PawlError } from "../primitives/errors.js";
+import { PawlError } from "../primitives/index.js";
 import type { JsonObject } from "../primitives/json.js";
 import type { ReleaseStatus } from "./events.js";
 import type { ReleaseId } from "./release.js";

@@ -1,6 +1,6 @@
 import type { CrdShape } from "../k8s/crd.js";
 import type { KubeObject } from "../k8s/object.js";
-import { PawlError } from "../primitives/errors.js";
+import { PawlError } from "../primitives/index.js";
 import { objectsAt, stringAt } from "../primitives/json.js";
 import type { Manifest } from "./release.js";
 

@@ -1,6 +1,5 @@
 import type { Ref } from "../k8s/object.js";
-import { type Advice, advice, REPAIR, spelled } from "../primitives/advice.js";
-import type { Origin } from "../primitives/errors.js";
+import { type Advice, advice, type Origin, REPAIR, spelled } from "../primitives/index.js";
 
 /** An error will fail or lose data, and blocks. */
 export type Severity = "error" | "warning" | "info";

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../k8s/object.js";
-import { formatPath, withoutValueAt, withValueAt } from "../primitives/field-path.js";
+import { formatPath, withoutValueAt, withValueAt } from "../primitives/index.js";
 import { type FieldPath, isJsonObject, isList, jsonEqual, listAt, valueAt } from "../primitives/json.js";
 
 /** A field path in which `null` stands for every item of a list. */

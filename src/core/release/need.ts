@@ -1,6 +1,6 @@
 import { groupOf, type TypeRef } from "../k8s/object.js";
 import type { Permission } from "../k8s/rbac.js";
-import type { Origin } from "../primitives/errors.js";
+import type { Origin } from "../primitives/index.js";
 
 /** Why a need is not sure. */
 export interface Guard {

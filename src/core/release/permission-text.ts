@@ -1,6 +1,5 @@
 import { describePermission, type Grant, type Permission } from "../k8s/rbac.js";
-import { groupBy } from "../primitives/group-by.js";
-import { listed } from "../primitives/wording.js";
+import { groupBy, listed } from "../primitives/index.js";
 
 /** `jobs.batch`, `/metrics`. */
 export function targetOf(permission: Permission): string {

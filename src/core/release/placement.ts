@@ -3,7 +3,7 @@ import { crdShape } from "../k8s/crd.js";
 import { hookOf } from "../k8s/hooks.js";
 import { CRD, isKind, isKnownClusterScoped } from "../k8s/kinds.js";
 import { fullNameOf, groupKindOf, type KubeObject, keyOf, type ObjectKey, type TypeRef } from "../k8s/object.js";
-import { formatOrigin, InputError } from "../primitives/errors.js";
+import { formatOrigin, InputError } from "../primitives/index.js";
 import type { Manifest, Release } from "./release.js";
 
 /** Which kinds are namespaced: by the release's own CRDs, else by the cluster, else by what is commonly known. */

@@ -1,5 +1,5 @@
 import type { KubeObject, Ref, TypeRef } from "../k8s/object.js";
-import { InputError, type Origin } from "../primitives/errors.js";
+import { InputError, type Origin } from "../primitives/index.js";
 import type { FieldPath } from "../primitives/json.js";
 import type { Finding, NotChecked } from "./finding.js";
 import type { PayloadInfo, Slot } from "./payload.js";

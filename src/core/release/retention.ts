@@ -1,21 +1,6 @@
 import { asksToBeKept, hookOf } from "../k8s/hooks.js";
 import { isFailedMigration, runsOnce } from "../k8s/jobs.js";
-import {
-  CRD,
-  CSI_DRIVER,
-  DAEMON_SET,
-  DEPLOYMENT,
-  INGRESS_CLASS,
-  isBuiltIn,
-  isKind,
-  NAMESPACE,
-  PRIORITY_CLASS,
-  PVC,
-  RUNTIME_CLASS,
-  STATEFUL_SET,
-  STORAGE_CLASS,
-  VOLUME,
-} from "../k8s/kinds.js";
+import * as kinds from "../k8s/kinds.js";
 import type { KubeObject, TypeRef } from "../k8s/object.js";
 import { isWorkload } from "../k8s/workload.js";
 
@@ -24,18 +9,18 @@ export const NEEDED_BY_ANNOTATION = "pawl.dev/needed-by";
 
 /** Deleting an object of these kinds destroys what no manifest can bring back. */
 export function holdsData(type: TypeRef): boolean {
-  return isKind(type, CRD, PVC, VOLUME, NAMESPACE);
+  return kinds.isKind(type, kinds.CRD, kinds.PVC, kinds.VOLUME, kinds.NAMESPACE);
 }
 
 /** The kinds that claims are given as owners. One is not deleted by a caller who cannot see the claims. */
 export function mayOwnClaims(type: TypeRef): boolean {
-  return !isBuiltIn(type) || isKind(type, DEPLOYMENT, STATEFUL_SET, DAEMON_SET);
+  return !kinds.isBuiltIn(type) || kinds.isKind(type, kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET);
 }
 
 /** Why an object that left the release is not pruned; undefined if it is. */
 export function reasonToKeep(live: KubeObject): string | undefined {
-  if (isKind(live, CRD)) return "deleting a CRD deletes its objects";
-  if (isKind(live, NAMESPACE)) return "deleting a Namespace deletes all that is in it";
+  if (kinds.isKind(live, kinds.CRD)) return "deleting a CRD deletes its objects";
+  if (kinds.isKind(live, kinds.NAMESPACE)) return "deleting a Namespace deletes all that is in it";
   if (holdsData(live)) return "it holds data";
   if (isFailedMigration(live)) return "it is a migration that failed, and without it that would run again unasked";
   // A chart renders such a hook only while it is absent, or only on install, and counts on its staying.
@@ -53,6 +38,13 @@ export function isRecreatedHook(object: KubeObject): boolean {
 /** Whether an uninstall may have kept the object, which still bears the labels. Any other shows that the release runs. */
 export function mayOutliveUninstall(live: KubeObject): boolean {
   const isNeeded = live.metadata.annotations?.[NEEDED_BY_ANNOTATION] !== undefined;
-  const isClass = isKind(live, CSI_DRIVER, STORAGE_CLASS, RUNTIME_CLASS, PRIORITY_CLASS, INGRESS_CLASS);
+  const isClass = kinds.isKind(
+    live,
+    kinds.CSI_DRIVER,
+    kinds.STORAGE_CLASS,
+    kinds.RUNTIME_CLASS,
+    kinds.PRIORITY_CLASS,
+    kinds.INGRESS_CLASS,
+  );
   return holdsData(live) || isNeeded || isClass || asksToBeKept(live, "delete");
 }

@@ -1,4 +1,4 @@
-import { formatPath, segmentsOf } from "../primitives/field-path.js";
+import { formatPath, segmentsOf } from "../primitives/index.js";
 import { isJsonObject, type JsonObject, jsonEqual, objectAt, stringsAt, valueAt } from "../primitives/json.js";
 import { type KeywordChange, keywordChanges } from "./keyword-changes.js";
 

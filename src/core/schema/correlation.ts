@@ -1,5 +1,5 @@
+import { canonicalJson } from "../primitives/index.js";
 import { isJsonObject, isList, jsonEqual, valueAt } from "../primitives/json.js";
-import { canonicalJson } from "../primitives/json-text.js";
 import type { SchemaNode } from "./schema-node.js";
 
 /** The same text for values that are the same member of a set. */

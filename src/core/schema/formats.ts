@@ -1,4 +1,4 @@
-import { parseDurationFormat } from "../primitives/duration.js";
+import { parseDurationFormat } from "../primitives/index.js";
 import { parseCidr, parseIp } from "./ip-address.js";
 import { parseDate } from "./time.js";
 import { parseRequestUri } from "./url.js";

@@ -1,5 +1,6 @@
 import { masked } from "../k8s/credentials/in-fields.js";
 import { hidden } from "../k8s/secrets.js";
+import { listed, shortened, stringifyJson } from "../primitives/index.js";
 import {
   isJsonObject,
   isList,
@@ -10,8 +11,6 @@ import {
   stringAt,
   stringsAt,
 } from "../primitives/json.js";
-import { stringifyJson } from "../primitives/json-text.js";
-import { listed, shortened } from "../primitives/wording.js";
 import { formatTest } from "./formats.js";
 
 export type ChangeKind =

@@ -1,6 +1,5 @@
+import { counted, listed, stringifyJson } from "../primitives/index.js";
 import { isList, jsonEqual } from "../primitives/json.js";
-import { stringifyJson } from "../primitives/json-text.js";
-import { counted, listed } from "../primitives/wording.js";
 import { formatTest } from "./formats.js";
 import { Pattern } from "./pattern.js";
 import type { SchemaNode } from "./schema-node.js";

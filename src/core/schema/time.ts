@@ -1,4 +1,4 @@
-import { SECOND } from "../primitives/duration.js";
+import { SECOND } from "../primitives/index.js";
 
 // Instants are nanoseconds, as on the server.
 

@@ -1,6 +1,6 @@
 import { SECRET } from "../../core/k8s/kinds.js";
 import { type KubeObject, type Ref, refOf } from "../../core/k8s/object.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { isJsonObject, isList } from "../../core/primitives/json.js";
 import { describeRelease, type ReleaseId } from "../../core/release/release.js";
 import { hasStatus } from "../../io/kube/api-error.js";

@@ -1,8 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { fullNameOf, type KubeObject, type Ref } from "../../core/k8s/object.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError, parseJson, stringifyJson } from "../../core/primitives/index.js";
 import { stringAt } from "../../core/primitives/json.js";
-import { parseJson, stringifyJson } from "../../core/primitives/json-text.js";
 
 /** The version of all that the ledger stores. A change to any stored shape raises it, and brings a migration. */
 export const FORMAT = 2;

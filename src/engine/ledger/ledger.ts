@@ -1,5 +1,5 @@
 import { type KubeObject, keyOf, refOf, withMetadata } from "../../core/k8s/object.js";
-import { PawlError } from "../../core/primitives/errors.js";
+import { PawlError } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
 import type { Inventory, InventoryEntry } from "../../core/release/inventory.js";
 import { describeRelease, type ReleaseId } from "../../core/release/release.js";

@@ -1,6 +1,6 @@
 import { SECRET } from "../../core/k8s/kinds.js";
 import type { KubeObject, Ref } from "../../core/k8s/object.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import type { ReleaseId } from "../../core/release/release.js";
 
 /** On all that pawl stores for a release, with the release's name. They are not the release's own objects. */

@@ -1,9 +1,9 @@
 import { DAEMON_SET, DEPLOYMENT, isKind, SECRET, STATEFUL_SET } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, type Ref, refOf } from "../../core/k8s/object.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import { groupBy } from "../../core/primitives/index.js";
 import { objectAt } from "../../core/primitives/json.js";
 import type { InventoryEntry } from "../../core/release/inventory.js";
-import { bareObject } from "../../core/release/ownership/sharing.js";
+import { bareObject } from "../../core/release/ownership/labels.js";
 import type { OpenedPlan, StoredPlan } from "./record.js";
 import { decrypt, encrypt, maskDigest, newKey, remoteNamespaceOf } from "./remote.js";
 

@@ -1,4 +1,4 @@
-import { messageOf, PawlError } from "../../core/primitives/errors.js";
+import { messageOf, PawlError } from "../../core/primitives/index.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { CallOptions } from "../../io/kube/cluster.js";

@@ -7,15 +7,14 @@ import {
   MUST_NOT_EXIST,
   withMetadata,
 } from "../../core/k8s/object.js";
-import { REPLICAS, replicasToKeep } from "../../core/k8s/replicas.js";
-import { withoutValueAt, withValueAt } from "../../core/primitives/field-path.js";
+import { REPLICAS, replicasToKeep } from "../../core/k8s/workload.js";
+import { withoutValueAt, withValueAt } from "../../core/primitives/index.js";
 import { jsonEqual, numberAt, objectsAt, stringAt, valueAt } from "../../core/primitives/json.js";
 import type { DryRun, DryRunOutcome, Facts, Refusal } from "../../core/release/facts.js";
 import type { FieldConflict } from "../../core/release/ownership/field-ownership.js";
-import { releaseOf } from "../../core/release/ownership/labels.js";
+import { releaseOf, requestFor } from "../../core/release/ownership/labels.js";
 import { strandedStrategy } from "../../core/release/ownership/managed-fields.js";
 import { managersAfterReclaim } from "../../core/release/ownership/restored.js";
-import { requestFor } from "../../core/release/ownership/sharing.js";
 import { managersAfterTakeover } from "../../core/release/ownership/takeover.js";
 import { holdsData, isRecreatedHook } from "../../core/release/retention.js";
 import { ApiError, UnknownKindError } from "../../io/kube/api-error.js";

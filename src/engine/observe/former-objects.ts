@@ -1,6 +1,6 @@
 import { CRD, isKind } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, refOf } from "../../core/k8s/object.js";
-import { listed } from "../../core/primitives/wording.js";
+import { listed } from "../../core/primitives/index.js";
 import type { NotChecked } from "../../core/release/finding.js";
 import type { Installation } from "../../core/release/installation.js";
 import type { Inventory } from "../../core/release/inventory.js";

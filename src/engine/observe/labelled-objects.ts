@@ -1,9 +1,8 @@
 import type { ApiResource } from "../../core/k8s/api-catalog.js";
 import { appliedFieldsOf } from "../../core/k8s/content.js";
-import { FIELD_MANAGER } from "../../core/k8s/field-manager.js";
 import { isKind, NAMESPACE } from "../../core/k8s/kinds.js";
-import { type KubeObject, keyOf, refOf } from "../../core/k8s/object.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import { FIELD_MANAGER, type KubeObject, keyOf, refOf, type TypeRef } from "../../core/k8s/object.js";
+import { groupBy } from "../../core/primitives/index.js";
 import type { Inventory } from "../../core/release/inventory.js";
 import { releaseSelector } from "../../core/release/ownership/labels.js";
 import { takerOf } from "../../core/release/ownership/taken.js";
@@ -48,9 +47,11 @@ export async function findLabelledObjects(
   cluster: Cluster,
   id: ReleaseId,
   options: CallOptions,
+  only?: readonly TypeRef[],
 ): Promise<KubeObject[]> {
   const types = (await cluster.discover({ signal: options.signal }))
     .preferred()
+    .filter((type) => !only || isKind(type, ...only))
     .filter(({ kind, verbs }) => kind !== "Event" && verbs.includes("list") && verbs.includes("delete"));
   const labelled = (await Promise.all(types.map((type) => listLabelled(cluster, type, id, options)))).flat();
   const isReleaseNamespace = (object: KubeObject): boolean =>

@@ -11,8 +11,7 @@ import {
   type TypeRef,
 } from "../../core/k8s/object.js";
 import { digestOf } from "../../core/primitives/digest.js";
-import { groupBy } from "../../core/primitives/group-by.js";
-import { stringifyJson } from "../../core/primitives/json-text.js";
+import { groupBy, stringifyJson } from "../../core/primitives/index.js";
 import type { Facts } from "../../core/release/facts.js";
 import { releaseSelector } from "../../core/release/ownership/labels.js";
 import type { CallOptions, Cluster } from "../../io/kube/cluster.js";

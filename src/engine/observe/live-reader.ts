@@ -1,10 +1,9 @@
 import { POD } from "../../core/k8s/kinds.js";
 import { formatSelector } from "../../core/k8s/label-selector.js";
 import { type KubeObject, type TypeRef, withMetadata } from "../../core/k8s/object.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { booleanAt, type JsonObject, objectAt, objectsAt } from "../../core/primitives/json.js";
-import type { ClusterReader, ListQuery } from "../../core/release/cluster-reader.js";
-import { ReadError } from "../../core/release/cluster-reader.js";
+import { type ClusterReader, type ListQuery, ReadError } from "../../core/release/cluster-reader.js";
 import { UnknownReleaseError } from "../../core/release/release.js";
 import { accountMay, attributesOf } from "../../io/kube/access-review.js";
 import { ApiError, UnknownKindError } from "../../io/kube/api-error.js";
@@ -106,7 +105,7 @@ export async function liveReader(reader: Reader): Promise<ClusterReader> {
       once(
         ["account", account, grant],
         async () =>
-          (await accountMay(cluster, account, grant, { signal })) ??
+          (await accountMay(cluster, account, grant, { signal, localFirst: true })) ??
           new ReadError("you may not create SubjectAccessReviews"),
       ),
     objectionTo: (object) =>

@@ -1,22 +1,22 @@
 import { resourcesServedBy } from "../../core/k8s/crd.js";
-import {
-  CONFIG_MAP,
-  CRON_JOB,
-  DAEMON_SET,
-  DEPLOYMENT,
-  JOB,
-  PVC,
-  SECRET,
-  SERVICE,
-  STATEFUL_SET,
-} from "../../core/k8s/kinds.js";
+import * as kinds from "../../core/k8s/kinds.js";
 import { type KubeObject, type TypeRef, versionOf } from "../../core/k8s/object.js";
 import { type ExistingObjects, hasOwnerAmong, UnlistableError } from "../../core/release/existing-objects.js";
 import { ApiError, UnknownKindError } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster, ListOptions } from "../../io/kube/cluster.js";
 
 /** Secrets come last, since a reader is least likely to be allowed them. */
-const COMMONLY_OWNED = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB, PVC, SERVICE, CONFIG_MAP, SECRET];
+const COMMONLY_OWNED = [
+  kinds.DEPLOYMENT,
+  kinds.STATEFUL_SET,
+  kinds.DAEMON_SET,
+  kinds.JOB,
+  kinds.CRON_JOB,
+  kinds.PVC,
+  kinds.SERVICE,
+  kinds.CONFIG_MAP,
+  kinds.SECRET,
+];
 
 async function* everywhere(
   cluster: Cluster,

@@ -1,7 +1,5 @@
 import type { KubeObject } from "../../core/k8s/object.js";
-import { PawlError } from "../../core/primitives/errors.js";
-import { withoutValueAt } from "../../core/primitives/field-path.js";
-import { listed } from "../../core/primitives/wording.js";
+import { listed, PawlError, withoutValueAt } from "../../core/primitives/index.js";
 import { type FieldConflict, resolveConflict } from "../../core/release/ownership/field-ownership.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { Cluster, WriteOptions } from "../../io/kube/cluster.js";

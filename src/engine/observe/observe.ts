@@ -1,18 +1,16 @@
 import { changesNothing } from "../../core/k8s/content.js";
 import { hookOf } from "../../core/k8s/hooks.js";
-import { CRD, isKind, NAMESPACE, SERVICE_ACCOUNT } from "../../core/k8s/kinds.js";
+import { CRD, DAEMON_SET, DEPLOYMENT, isKind, NAMESPACE, SERVICE_ACCOUNT, STATEFUL_SET } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf } from "../../core/k8s/object.js";
 import { isRole } from "../../core/k8s/rbac.js";
-import { InputError } from "../../core/primitives/errors.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import { groupBy, InputError } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
 import { noteEffects, upgradeChanges } from "../../core/release/effects/upgrade-changes.js";
 import { type DryRun, emptyFacts, type Facts, noteCreatedOnce } from "../../core/release/facts.js";
 import type { Inventory } from "../../core/release/inventory.js";
 import { showsEarlierInstall, stillRuns } from "../../core/release/ownership/earlier-install.js";
-import { belongsTo, releaseOf } from "../../core/release/ownership/labels.js";
+import { belongsTo, releaseOf, requestFor } from "../../core/release/ownership/labels.js";
 import { fieldsToReclaimOf, isRestored } from "../../core/release/ownership/restored.js";
-import { requestFor } from "../../core/release/ownership/sharing.js";
 import { pruneCandidatesOf } from "../../core/release/prune-candidates.js";
 import { describeRelease, type Manifest, type Release, type ReleaseId } from "../../core/release/release.js";
 import { INSTALLERS } from "../../inputs/installers/index.js";
@@ -105,6 +103,8 @@ async function noteLeftBehind(cluster: Cluster, facts: Facts, { signal }: CallOp
   }
 }
 
+const LONG_RUNNING = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
+
 /** With its ledger lost, a release that still runs is found by its labels, so that what it drops is still pruned. */
 async function recoverInventory(
   cluster: Cluster,
@@ -117,9 +117,10 @@ async function recoverInventory(
   const isOwn = (object: KubeObject): boolean => belongsTo(object, id) && !isKind(object, NAMESPACE);
   if (!isLost || ![...live.values()].some(isOwn)) return false;
   // The new version may have renamed its workloads, so that only a search shows the old ones.
-  const labelled = await findLabelledObjects(cluster, id, options);
-  if (!showsEarlierInstall(id, release, live) && !stillRuns(labelled)) return false;
-  facts.inventory = new Map([...inventory, ...inventoryOf(labelled)]);
+  const isInstalled =
+    showsEarlierInstall(id, release, live) || stillRuns(await findLabelledObjects(cluster, id, options, LONG_RUNNING));
+  if (!isInstalled) return false;
+  facts.inventory = new Map([...inventory, ...inventoryOf(await findLabelledObjects(cluster, id, options))]);
   facts.isLedgerLost = true;
   return true;
 }

@@ -1,8 +1,8 @@
 import { hookOf } from "../../core/k8s/hooks.js";
 import { groupKindOf, keyOf, refOf } from "../../core/k8s/object.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import { groupBy } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
-import { NOTHING_RELATED } from "../../core/release/effects/changes.js";
+import { NOTHING_RELATED } from "../../core/release/effects/effect.js";
 import { noteEffects, upgradeChanges } from "../../core/release/effects/upgrade-changes.js";
 import { type ExistingObject, type ExistingObjects, hasOwnerAmong } from "../../core/release/existing-objects.js";
 import { emptyFacts, type Facts, noteCreatedOnce } from "../../core/release/facts.js";

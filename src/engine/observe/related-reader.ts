@@ -1,8 +1,8 @@
 import { CRD, NAMESPACE, PVC, VOLUME } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, type Ref } from "../../core/k8s/object.js";
-import { listed } from "../../core/primitives/wording.js";
+import { listed } from "../../core/primitives/index.js";
 import { lastingOwnersOf } from "../../core/release/effects/cascade.js";
-import type { Related } from "../../core/release/effects/changes.js";
+import type { Related } from "../../core/release/effects/effect.js";
 import type { NotChecked } from "../../core/release/finding.js";
 import { ApiError, UnknownKindError } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster, Collection, ReadOptions } from "../../io/kube/cluster.js";

@@ -1,11 +1,10 @@
 import { CONFIG_MAP, isBuiltIn, isKind, JOB, PVC, REPLICA_SET, SECRET, STATEFUL_SET } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, type Ref } from "../../core/k8s/object.js";
-import { scaleTargetOf } from "../../core/k8s/replicas.js";
-import { isWorkload } from "../../core/k8s/workload.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import { isWorkload, scaleTargetOf } from "../../core/k8s/workload.js";
+import { groupBy } from "../../core/primitives/index.js";
 import { lastingOwnersOf } from "../../core/release/effects/cascade.js";
-import { type Changes, NOTHING_RELATED, type Related } from "../../core/release/effects/changes.js";
 import { reads, secretsReadBy } from "../../core/release/effects/config-use.js";
+import { type Changes, NOTHING_RELATED, type Related } from "../../core/release/effects/effect.js";
 import { effectsOf } from "../../core/release/effects/effects.js";
 import { userKindsOf, uses, WORKLOAD_KINDS } from "../../core/release/effects/usage.js";
 import { claimsOf } from "../../core/release/effects/volumes.js";

@@ -1,7 +1,7 @@
 import { isKind, NAMESPACE } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, refOf } from "../../core/k8s/object.js";
 import type { HelmRecord } from "../../core/plan/input.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import { groupBy } from "../../core/primitives/index.js";
 import type { Inventory } from "../../core/release/inventory.js";
 import { isSucceededBy } from "../../core/release/ownership/installer.js";
 import type { Release } from "../../core/release/release.js";

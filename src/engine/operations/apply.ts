@@ -1,4 +1,4 @@
-import { PawlError } from "../../core/primitives/errors.js";
+import { PawlError } from "../../core/primitives/index.js";
 import type { Finished } from "../../core/release/events.js";
 import type { Finding } from "../../core/release/finding.js";
 import type { ReleaseId } from "../../core/release/release.js";

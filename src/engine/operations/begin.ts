@@ -1,5 +1,5 @@
 import { keyOf, MUST_NOT_EXIST, withMetadata } from "../../core/k8s/object.js";
-import { bareObject, requestFor } from "../../core/release/ownership/sharing.js";
+import { bareObject, requestFor } from "../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { Reader } from "../../io/kube/reading.js";

@@ -2,7 +2,7 @@ import { runChecks } from "../../core/checks/run-checks.js";
 import { hookOf } from "../../core/k8s/hooks.js";
 import { isKubeVersion } from "../../core/k8s/kube-version.js";
 import type { KubeObject } from "../../core/k8s/object.js";
-import { ClusterAccessError, InputError, PawlError } from "../../core/primitives/errors.js";
+import { ClusterAccessError, InputError, PawlError } from "../../core/primitives/index.js";
 import type { CheckReport, Installation } from "../../core/release/installation.js";
 import type { Manifest, Release, ReleaseId } from "../../core/release/release.js";
 import type { DetailOptions } from "../../core/release/reports/details.js";

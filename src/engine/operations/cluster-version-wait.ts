@@ -2,19 +2,17 @@ import { problemOf } from "../../core/health/cluster-operator.js";
 import { conditionIn, conditionOf } from "../../core/k8s/conditions.js";
 import { CLUSTER_OPERATOR, CLUSTER_VERSION } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, refOf } from "../../core/k8s/object.js";
-import { messageOf, TimeoutError } from "../../core/primitives/errors.js";
+import { listed, messageOf, TimeoutError } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
-import { listed } from "../../core/primitives/wording.js";
 import { CLUSTER_VERSION_NAME, type VersionStatus, versionStatusOf } from "../../core/release/cluster-version.js";
 import type { Finished, Progress, Wait } from "../../core/release/events.js";
 import { linkSignals, pause } from "../../io/http/abort.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { Informer } from "../../io/runtime/informer.js";
-import { withDeadline } from "./deadline.js";
 import { conclude } from "./execute.js";
 import { failureMessage } from "./messages.js";
-import type { OperationOptions } from "./operation.js";
+import { type OperationOptions, withDeadline } from "./operation.js";
 
 export type ClusterVersionWaitOptions = Pick<OperationOptions, "timeoutMs" | "onEvent" | "onNotice" | "signal">;
 

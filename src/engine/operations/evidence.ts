@@ -1,11 +1,10 @@
 import { stat } from "node:fs/promises";
+import type { Evidence } from "../../core/checks/rule.js";
 import { formatImage, imageRefOf, parseImage } from "../../core/k8s/image.js";
 import { CRD, isKind } from "../../core/k8s/kinds.js";
 import { containersOf } from "../../core/k8s/workload.js";
-import { InputError, PawlError } from "../../core/primitives/errors.js";
-import { listed } from "../../core/primitives/wording.js";
+import { InputError, listed, PawlError } from "../../core/primitives/index.js";
 import { ReadError } from "../../core/release/cluster-reader.js";
-import type { Evidence } from "../../core/release/evidence.js";
 import type { Facts } from "../../core/release/facts.js";
 import type { Release } from "../../core/release/release.js";
 import type { Source } from "../../inputs/sources/source.js";

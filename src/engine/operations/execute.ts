@@ -1,6 +1,6 @@
 import { withWaivers } from "../../core/checks/waivers.js";
 import { LEASE } from "../../core/k8s/kinds.js";
-import { ClusterAccessError, messageOf, PawlError, TimeoutError } from "../../core/primitives/errors.js";
+import { ClusterAccessError, messageOf, PawlError, TimeoutError } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
 import type { Finished, Progress } from "../../core/release/events.js";
 import type { Finding } from "../../core/release/finding.js";
@@ -18,9 +18,8 @@ import type { RevisionRecord } from "../ledger/record.js";
 import { tidyAfterLoss } from "../ledger/tidy.js";
 import { type RunResult, rollOut } from "../rollout/roll-out.js";
 import { baselineFor, beginRevision, ensureNamespace } from "./begin.js";
-import { withDeadline } from "./deadline.js";
 import { failureMessage, refusalMessage, successMessage } from "./messages.js";
-import type { OperationOptions, Preparation, Work } from "./operation.js";
+import { type OperationOptions, type Preparation, type Work, withDeadline } from "./operation.js";
 import { finishUninstall } from "./uninstall/finish-uninstall.js";
 
 export type Prepare = (ledger: Ledger, signal: AbortSignal) => Promise<Preparation>;

@@ -1,5 +1,5 @@
 import { nameOf } from "../../core/k8s/object.js";
-import { counted, listed } from "../../core/primitives/wording.js";
+import { counted, listed } from "../../core/primitives/index.js";
 import type { Wait } from "../../core/release/events.js";
 import type { Finding } from "../../core/release/finding.js";
 import type { RevisionRecord } from "../ledger/record.js";

@@ -1,13 +1,31 @@
 import type { Waiver } from "../../core/checks/waivers.js";
+import { TimeoutError } from "../../core/primitives/index.js";
 import type { Finished } from "../../core/release/events.js";
 import type { CheckResult } from "../../core/release/finding.js";
 import type { Inventory } from "../../core/release/inventory.js";
+import { linkSignals } from "../../io/http/abort.js";
 import type { CallOptions } from "../../io/kube/cluster.js";
 import type { RevisionRecord, StoredPlan } from "../ledger/record.js";
 import type { Seen } from "../rollout/object-cache.js";
 import type { RunSettings } from "../rollout/run.js";
 
-export const DEFAULT_TIMEOUT_MS = 600_000;
+/** Runs `work` under a signal that the caller's aborts, or a `TimeoutError`. */
+export async function withDeadline<T>(
+  { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: Pick<OperationOptions, "timeoutMs" | "signal">,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const deadline = new AbortController();
+  const timer = timeoutMs > 0 ? setTimeout(() => deadline.abort(new TimeoutError(timeoutMs)), timeoutMs) : undefined;
+  const either = linkSignals(signal, deadline.signal);
+  try {
+    return await work(either.signal);
+  } finally {
+    clearTimeout(timer);
+    either.unlink();
+  }
+}
+
+const DEFAULT_TIMEOUT_MS = 600_000;
 
 /** What every operation that changes a release takes. */
 export interface OperationOptions extends CallOptions, RunSettings {

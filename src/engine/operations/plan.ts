@@ -1,7 +1,7 @@
 import { runChecks } from "../../core/checks/run-checks.js";
 import { changesOf, type DiffOptions } from "../../core/plan/diff.js";
 import { planRelease } from "../../core/plan/plan-release.js";
-import { reportedSteps } from "../../core/plan/reported-steps.js";
+import { reportedSteps } from "../../core/plan/step-graph.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import type { DetailOptions } from "../../core/release/reports/details.js";
 import type { PlanReport } from "../../core/release/reports/plan-report.js";

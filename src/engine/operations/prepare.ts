@@ -5,7 +5,7 @@ import { planRelease, writesNothing } from "../../core/plan/plan-release.js";
 import { unfinishedReattachments } from "../../core/plan/recreation.js";
 import { hookPhasesOf } from "../../core/plan/waves.js";
 import { digestOf } from "../../core/primitives/digest.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import type { Facts } from "../../core/release/facts.js";
 import type { CheckResult } from "../../core/release/finding.js";
 import type { Inventory } from "../../core/release/inventory.js";

@@ -1,17 +1,15 @@
 import { type Waiver, withWaivers } from "../../core/checks/waivers.js";
-import { type CrdShape, crdShape } from "../../core/k8s/crd.js";
+import { type CrdShape, crdShape, storageVersionOf } from "../../core/k8s/crd.js";
 import { CRD, isKind, POD, REPLICA_SET } from "../../core/k8s/kinds.js";
 import { groupKindOf, type KubeObject, keyOf, type ObjectKey, type Ref, refOf } from "../../core/k8s/object.js";
 import { secretScrubber } from "../../core/k8s/secrets.js";
 import type { Migration, Repairs } from "../../core/plan/input.js";
 import { pauseFor, stopsByScaling } from "../../core/plan/migration.js";
-import { advice, CONVERT } from "../../core/primitives/advice.js";
-import { InputError } from "../../core/primitives/errors.js";
-import { counted, listed, shortened } from "../../core/primitives/wording.js";
+import { advice, CONVERT, counted, InputError, listed, shortened } from "../../core/primitives/index.js";
 import type { Facts } from "../../core/release/facts.js";
 import { type CheckResult, type Finding, type NotChecked, remedyOf, verdictOf } from "../../core/release/finding.js";
 import type { Edit, Mapping } from "../../core/release/mapping.js";
-import { sharersOf } from "../../core/release/ownership/sharing.js";
+import { sharersOf } from "../../core/release/ownership/labels.js";
 import type { Manifest, Release } from "../../core/release/release.js";
 import type { Dependent } from "../../core/release/step.js";
 import { type Reader, unlessForbidden } from "../../io/kube/reading.js";
@@ -22,21 +20,17 @@ import { webhooksInTheWay } from "./webhooks-in-the-way.js";
 
 const ABOUT_EXISTING_OBJECTS = /^existing-object-/;
 
-function storageOf({ versions }: CrdShape): string {
-  return versions.find(({ storage }) => storage)?.name ?? "";
-}
-
 /** The old converter is used as far as it reaches, since only it knows what the fields mean. */
 export function migrationOf(live: KubeObject, wanted: KubeObject, edits: Edit[]): Migration {
   const [before, after] = [crdShape(live), crdShape(wanted)];
   const migration = { crd: refOf(live), edits };
-  if (!before.convertsByWebhook) return { ...migration, rewrittenTo: storageOf(after) };
+  if (!before.convertsByWebhook) return { ...migration, rewrittenTo: storageVersionOf(after) };
   const isIn = (shape: CrdShape, version: string): boolean => shape.versions.some(({ name }) => name === version);
-  const candidates = [storageOf(after), storageOf(before), ...after.versions.map(({ name }) => name)];
+  const candidates = [storageVersionOf(after), storageVersionOf(before), ...after.versions.map(({ name }) => name)];
   const common = candidates.find((name) => isIn(before, name) && isIn(after, name));
-  const rewrittenTo = common === undefined || edits.length > 0 ? storageOf(after) : undefined;
-  const needsNewConverter = !rewrittenTo && after.convertsByWebhook && common !== storageOf(after);
-  return { ...migration, convertedTo: common ?? storageOf(before), rewrittenTo, needsNewConverter };
+  const rewrittenTo = common === undefined || edits.length > 0 ? storageVersionOf(after) : undefined;
+  const needsNewConverter = !rewrittenTo && after.convertsByWebhook && common !== storageVersionOf(after);
+  return { ...migration, convertedTo: common ?? storageVersionOf(before), rewrittenTo, needsNewConverter };
 }
 
 function isAbout({ object }: Finding, crd: KubeObject): boolean {

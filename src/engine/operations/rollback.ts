@@ -1,10 +1,9 @@
-import { crdShape } from "../../core/k8s/crd.js";
+import { crdShape, storageVersionOf } from "../../core/k8s/crd.js";
 import { dataOf } from "../../core/k8s/data-keys.js";
 import { CRD, isKind } from "../../core/k8s/kinds.js";
 import { keyOf, type ObjectKey, refOf } from "../../core/k8s/object.js";
-import { InputError, PawlError } from "../../core/primitives/errors.js";
+import { InputError, listed, PawlError } from "../../core/primitives/index.js";
 import { jsonEqual, valueAt } from "../../core/primitives/json.js";
-import { listed } from "../../core/primitives/wording.js";
 import type { Finished } from "../../core/release/events.js";
 import type { Finding } from "../../core/release/finding.js";
 import {
@@ -133,7 +132,7 @@ function* obstacles(
   const rule = "rollback-impossible";
   for (const { object, origin } of release.manifests) {
     const kept = newer.get(keyOf(object))?.object;
-    const needed = kept && crdShape(object).versions.find(({ storage }) => storage)?.name;
+    const needed = kept && storageVersionOf(crdShape(object));
     if (!kept || crdShape(kept).versions.some(({ name, served }) => served && name === needed)) continue;
     const remedy = "Pass --crds to take the CRD back too, with --repair, and with --convert if fields moved.";
     yield {

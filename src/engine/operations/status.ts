@@ -1,17 +1,49 @@
-import { TimeoutError } from "../../core/primitives/errors.js";
+import type { KubeObject } from "../../core/k8s/object.js";
+import { PawlError, TimeoutError } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
 import type { Finished, Progress, ReleaseStatus, RevisionSummary } from "../../core/release/events.js";
 import { type ReleaseId, UnknownReleaseError } from "../../core/release/release.js";
+import type { ReleaseRow } from "../../core/release/reports/dashboard.js";
 import { pause } from "../../io/http/abort.js";
-import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
+import type { CallOptions, Cluster, ListOptions } from "../../io/kube/cluster.js";
 import { progressOf } from "../ledger/journal.js";
-import { Ledger } from "../ledger/ledger.js";
-import { type RevisionRecord, summaryOf } from "../ledger/record.js";
+import { Ledger, recordIn } from "../ledger/ledger.js";
+import { LEDGER_LABEL, PART_LABEL } from "../ledger/names.js";
+import { latestOf, type RevisionRecord, type StoredPlan, summaryOf } from "../ledger/record.js";
 import { currentRevision, listReleases, readStatus, statusOf } from "../ledger/status.js";
-import { withDeadline } from "./deadline.js";
 import { conclude } from "./execute.js";
 import { failureMessage, successMessage } from "./messages.js";
-import type { OperationOptions } from "./operation.js";
+import { type OperationOptions, withDeadline } from "./operation.js";
+
+export type { RevisionRecord, StoredPlan };
+
+/** A release's stored revisions, for a controller that derives its status from them. */
+export type Revisions = Pick<Ledger, "revisions" | "latest" | "planOf" | "inventory">;
+
+export function readRevisions(cluster: Cluster, id: ReleaseId, options: CallOptions = {}): Promise<Revisions> {
+  return Ledger.open(cluster, id, options);
+}
+
+/** Picks the ledgers' heads among Secrets. */
+export const LEDGER_HEADS: ListOptions = { labelSelector: `${PART_LABEL}=head` };
+
+/** What a ledger's head says of its release. It claims to run even if its process has died. */
+export function releaseRowOf(head: KubeObject): ReleaseRow {
+  const { labels, namespace = "", resourceVersion: stamp = "" } = head.metadata;
+  const id = { name: labels?.[LEDGER_LABEL] ?? "", namespace };
+  try {
+    return { ...id, stamp, status: statusOf(id, latestOf(recordIn(head))) };
+  } catch (error) {
+    if (!(error instanceof PawlError)) throw error;
+    return { ...id, stamp, problem: error.message };
+  }
+}
+
+/** Whether the process that ran a release has gone. No watch reports that, since its Lease only expires. */
+export async function isAbandoned(cluster: Cluster, row: ReleaseRow, options: CallOptions): Promise<boolean> {
+  const ledger = await Ledger.open(cluster, { name: row.name, namespace: row.namespace }, options);
+  return (await currentRevision(cluster, ledger, options))?.state === "interrupted";
+}
 
 export const status: (cluster: Cluster, id: ReleaseId, options?: CallOptions) => Promise<ReleaseStatus> = readStatus;
 

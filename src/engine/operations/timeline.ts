@@ -1,5 +1,5 @@
-import { reportedSteps } from "../../core/plan/reported-steps.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { reportedSteps } from "../../core/plan/step-graph.js";
+import { InputError } from "../../core/primitives/index.js";
 import { type ReleaseId, UnknownReleaseError } from "../../core/release/release.js";
 import type { ReleaseView } from "../../core/release/reports/dashboard.js";
 import type { ReportedStep } from "../../core/release/reports/plan-report.js";

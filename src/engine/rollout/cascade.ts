@@ -1,6 +1,6 @@
 import { isKind, PVC, STATEFUL_SET } from "../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../core/k8s/object.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import { groupBy } from "../../core/primitives/index.js";
 import { claimsMadeBy, claimTemplatesOf } from "../../core/release/effects/volumes.js";
 import { ApiError, UnknownKindError } from "../../io/kube/api-error.js";
 import { listJointly } from "../../io/kube/joint-list.js";

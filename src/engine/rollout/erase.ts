@@ -1,7 +1,7 @@
 import { asksToBeKept } from "../../core/k8s/hooks.js";
 import { NAMESPACE } from "../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../core/k8s/object.js";
-import { counted } from "../../core/primitives/wording.js";
+import { counted } from "../../core/primitives/index.js";
 import { belongsTo } from "../../core/release/ownership/labels.js";
 import { readLive, unlessForbidden } from "../../io/kube/reading.js";
 import { Copies } from "../ledger/copies.js";
@@ -31,21 +31,21 @@ async function keepSavedResources(run: Run, lock: ReleaseLock, namespaces: reado
 async function deleteReleaseNamespace(run: Run): Promise<KubeObject | undefined> {
   const ref = { ...NAMESPACE, name: run.id.namespace };
   for (;;) {
-    const releaseNamespace = await readLive(run, ref).catch(unlessForbidden);
-    if (!releaseNamespace) return undefined;
-    if (!belongsTo(releaseNamespace, run.id)) {
+    const namespace = await readLive(run, ref).catch(unlessForbidden);
+    if (!namespace) return undefined;
+    if (!belongsTo(namespace, run.id)) {
       await withdrawMark(run, ref);
       return undefined;
     }
-    if (await handOver(run, ref, releaseNamespace)) return undefined;
-    const why = asksToBeKept(releaseNamespace, "delete")
+    if (await handOver(run, ref, namespace)) return undefined;
+    const why = asksToBeKept(namespace, "delete")
       ? "its annotation asks that it be kept"
       : !run.settings.discardHome && (await reasonToKeepNamespace(run, ref.name, run.id));
     if (why) {
-      run.keep(refOf(releaseNamespace), why);
+      run.keep(refOf(namespace), why);
       return undefined;
     }
-    if ((await requestDeletion(run, releaseNamespace)) !== "changed") return releaseNamespace;
+    if ((await requestDeletion(run, namespace)) !== "changed") return namespace;
   }
 }
 
@@ -68,7 +68,7 @@ export async function eraseLedger(run: Run, ledger: Ledger, lock: ReleaseLock): 
       "a part of the ledger may be left in it, since its Secrets may not be listed or deleted",
     );
   await keepSavedResources(run, lock, namespaces);
-  const releaseNamespace = await deleteReleaseNamespace(run);
-  if (!releaseNamespace) await run.write(() => ledger.deleteHead(run));
-  return releaseNamespace;
+  const namespace = await deleteReleaseNamespace(run);
+  if (!namespace) await run.write(() => ledger.deleteHead(run));
+  return namespace;
 }

@@ -1,8 +1,8 @@
 import { CRD, isBuiltIn, isKind } from "../../core/k8s/kinds.js";
 import { groupKindOf, type KubeObject, keyOf, nameOf, type Ref } from "../../core/k8s/object.js";
-import { listed } from "../../core/primitives/wording.js";
+import { listed } from "../../core/primitives/index.js";
 import { isScratchOf, lastingOwnersOf } from "../../core/release/effects/cascade.js";
-import { areClaimsListed, deletionOf, type Related } from "../../core/release/effects/changes.js";
+import { areClaimsListed, deletionOf, type Related } from "../../core/release/effects/effect.js";
 import { effectsOf } from "../../core/release/effects/effects.js";
 import { DATA_AT_STAKE } from "../../core/release/effects/findings.js";
 import { mayOwnClaims } from "../../core/release/retention.js";

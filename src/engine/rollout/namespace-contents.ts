@@ -1,7 +1,7 @@
 import { ENDPOINTS, isKind, LEASE } from "../../core/k8s/kinds.js";
 import { isReleased } from "../../core/k8s/leader-leases.js";
 import { groupKindOf, type KubeObject, nameOf, type OwnerReference, refOf } from "../../core/k8s/object.js";
-import { listed } from "../../core/primitives/wording.js";
+import { listed } from "../../core/primitives/index.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import { type Reader, readLive } from "../../io/kube/reading.js";
 import { isLedgerOf } from "../ledger/names.js";

@@ -4,7 +4,7 @@ import { digestOf } from "../../core/primitives/digest.js";
 import { jsonEqual } from "../../core/primitives/json.js";
 import type { Facts } from "../../core/release/facts.js";
 import type { Inventory } from "../../core/release/inventory.js";
-import { requestFor } from "../../core/release/ownership/sharing.js";
+import { requestFor } from "../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import type { PlannedObject } from "../../core/release/step.js";
 

@@ -1,5 +1,5 @@
 import { secretScrubber } from "../../core/k8s/secrets.js";
-import { ClusterAccessError, PawlError } from "../../core/primitives/errors.js";
+import { ClusterAccessError, PawlError } from "../../core/primitives/index.js";
 import type { Wait } from "../../core/release/events.js";
 import { releaseRef } from "../../core/release/release.js";
 import type { Step } from "../../core/release/step.js";

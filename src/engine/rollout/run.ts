@@ -1,6 +1,6 @@
 import { type KubeObject, keyOf, type ObjectKey, type Ref, refOf } from "../../core/k8s/object.js";
 import { SANDBOX_MARKER } from "../../core/k8s/sandbox-marker.js";
-import { PawlError } from "../../core/primitives/errors.js";
+import { PawlError } from "../../core/primitives/index.js";
 import type { JsonObject } from "../../core/primitives/json.js";
 import type { ReleaseEvent, Wait } from "../../core/release/events.js";
 import type { Finding } from "../../core/release/finding.js";

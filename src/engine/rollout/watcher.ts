@@ -1,6 +1,12 @@
-import { groupKindOf, type KubeObject, keyOf, type ObjectKey, type Ref } from "../../core/k8s/object.js";
-import { compareResourceVersions } from "../../core/k8s/resource-version.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import {
+  compareResourceVersions,
+  groupKindOf,
+  type KubeObject,
+  keyOf,
+  type ObjectKey,
+  type Ref,
+} from "../../core/k8s/object.js";
+import { groupBy } from "../../core/primitives/index.js";
 import { belongsTo, releaseSelector } from "../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import { linkSignals, pause } from "../../io/http/abort.js";

@@ -1,14 +1,12 @@
 import { isExpectation } from "../../core/k8s/cluster-operator.js";
 import { appliedFieldsOf } from "../../core/k8s/content.js";
 import { crdShape } from "../../core/k8s/crd.js";
-import { FIELD_MANAGER } from "../../core/k8s/field-manager.js";
 import { CRD, isKind } from "../../core/k8s/kinds.js";
-import { groupKindOf, guardedBy, type KubeObject, keyOf, refOf } from "../../core/k8s/object.js";
-import { REPLICAS, replicasToKeep } from "../../core/k8s/replicas.js";
+import { FIELD_MANAGER, groupKindOf, guardedBy, type KubeObject, keyOf, refOf } from "../../core/k8s/object.js";
+import { REPLICAS, replicasToKeep } from "../../core/k8s/workload.js";
 import { valueAt } from "../../core/primitives/json.js";
-import { belongsTo, releaseOf } from "../../core/release/ownership/labels.js";
+import { belongsTo, releaseOf, requestFor } from "../../core/release/ownership/labels.js";
 import { strandedStrategy, withFieldsHeld, withoutFieldHeld } from "../../core/release/ownership/managed-fields.js";
-import { requestFor } from "../../core/release/ownership/sharing.js";
 import type { PlannedObject } from "../../core/release/step.js";
 import { ApiError, hasStatus, UnknownKindError } from "../../io/kube/api-error.js";
 import { readLive } from "../../io/kube/reading.js";

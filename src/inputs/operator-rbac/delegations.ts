@@ -1,7 +1,7 @@
 import { CLUSTER_ROLE, isKind, ROLE, ROLE_BINDING } from "../../core/k8s/kinds.js";
 import type { TypeRef } from "../../core/k8s/object.js";
 import { FULL_AUTHORITY, isBinding, isRole } from "../../core/k8s/rbac.js";
-import type { Origin } from "../../core/primitives/errors.js";
+import type { Origin } from "../../core/primitives/index.js";
 import type { Delegated, Delegation, Guard } from "../../core/release/need.js";
 import type { Budget } from "./budget.js";
 import { holeIn, knownText, SETTING } from "./partial-value.js";

@@ -1,6 +1,6 @@
 import { isKnownClusterScoped } from "../../core/k8s/kinds.js";
 import { groupKindOf, type TypeRef } from "../../core/k8s/object.js";
-import { InputError, type Origin } from "../../core/primitives/errors.js";
+import { InputError, type Origin } from "../../core/primitives/index.js";
 import type { Need, OperatorNeeds, Undecided } from "../../core/release/need.js";
 import { Unreadable } from "./budget.js";
 import { Delegations } from "./delegations.js";

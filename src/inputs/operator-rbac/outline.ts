@@ -1,4 +1,4 @@
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { isList, stringAt, valueAt } from "../../core/primitives/json.js";
 import { parseYamlDocuments } from "../sources/yaml/documents.js";
 import { holeIn, isMap, type Piece, Rendering, textOf } from "./partial-value.js";

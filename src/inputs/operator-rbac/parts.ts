@@ -1,4 +1,4 @@
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { isList, valueAt } from "../../core/primitives/json.js";
 import { parseYamlDocuments } from "../sources/yaml/documents.js";
 import { isMap, type Piece, plain, SETTING, wholeHole } from "./partial-value.js";

@@ -1,4 +1,4 @@
-import { shortened } from "../../core/primitives/wording.js";
+import { shortened } from "../../core/primitives/index.js";
 import type { Guard } from "../../core/release/need.js";
 
 /** Why a part of an operator may not run. */

@@ -1,5 +1,5 @@
 import { apiVersionOf, groupOf, type KubeObject, type TypeRef, versionOf } from "../../core/k8s/object.js";
-import { InputError, type Origin } from "../../core/primitives/errors.js";
+import { InputError, type Origin } from "../../core/primitives/index.js";
 import {
   isJsonObject,
   isList,

@@ -1,4 +1,4 @@
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import type { PullOptions } from "../../io/oci/options.js";
 import { olm } from "./olm/repository.js";
 import type { PackageRef, PackageVersion, Repository } from "./repository.js";

@@ -1,7 +1,6 @@
 import * as v from "valibot";
-import { InputError } from "../../core/primitives/errors.js";
+import { decodeText, InputError } from "../../core/primitives/index.js";
 import { type FieldPath, isJsonObject, type JsonObject, valueAt } from "../../core/primitives/json.js";
-import { decodeText } from "../../core/primitives/text.js";
 import type { InputFile } from "./input/files.js";
 import { errorAt, type Located, partOf, typeNameOf } from "./manifests.js";
 import { parseYamlDocuments } from "./yaml/documents.js";

@@ -1,9 +1,7 @@
 import { hookOf } from "../../core/k8s/hooks.js";
 import type { KubeObject } from "../../core/k8s/object.js";
-import { InputError } from "../../core/primitives/errors.js";
-import { formatPath } from "../../core/primitives/field-path.js";
+import { decodeText, formatPath, InputError } from "../../core/primitives/index.js";
 import { type FieldPath, isJsonObject, isList, type JsonObject, stringAt } from "../../core/primitives/json.js";
-import { decodeText } from "../../core/primitives/text.js";
 import type { Manifest } from "../../core/release/release.js";
 import type { InputFile } from "./input/files.js";
 import { parseYamlDocuments, type YamlDocument } from "./yaml/documents.js";

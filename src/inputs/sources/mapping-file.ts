@@ -1,6 +1,6 @@
 import * as v from "valibot";
+import { decodeText } from "../../core/primitives/index.js";
 import { valueAt } from "../../core/primitives/json.js";
-import { decodeText } from "../../core/primitives/text.js";
 import { type Edit, type Mapping, type PathPattern, parsePathPattern } from "../../core/release/mapping.js";
 import { checkFormat, listOf, parseConfig, requiredText, strictMap, validated } from "./config-file.js";
 import { readInputFile } from "./input/files.js";

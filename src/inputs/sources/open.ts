@@ -1,5 +1,5 @@
 import { basename, dirname, join, relative } from "node:path";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { PullError } from "../../io/oci/pull-error.js";
 import { SOURCES } from "./index.js";
 import { type InputFile, namesIn, readFolder } from "./input/files.js";

@@ -2,7 +2,7 @@ import { crdShape } from "../../core/k8s/crd.js";
 import { CLUSTER_ROLE, CRD, isBuiltIn, isKind, JOB, PVC, SECRET, SERVICE, VOLUME } from "../../core/k8s/kinds.js";
 import { groupKindOf, groupOf, type KubeObject, versionOf } from "../../core/k8s/object.js";
 import { podTemplatePath } from "../../core/k8s/workload.js";
-import { withoutValueAt } from "../../core/primitives/field-path.js";
+import { withoutValueAt } from "../../core/primitives/index.js";
 import {
   booleanAt,
   type FieldPath,

@@ -1,6 +1,5 @@
 import { BlockList, isIP } from "node:net";
-import type { Environment } from "../../core/primitives/environment.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { type Environment, InputError } from "../../core/primitives/index.js";
 import { hostOf, isLoopback, portOf } from "./url.js";
 
 /** Problems never quote the URL, which may hold a password. */

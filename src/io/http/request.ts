@@ -1,6 +1,6 @@
 import { type IncomingMessage, request } from "node:http";
 import type { ConnectionOptions } from "node:tls";
-import type { Environment } from "../../core/primitives/environment.js";
+import type { Environment } from "../../core/primitives/index.js";
 import { dial } from "./dial.js";
 import { proxyFromEnvironment } from "./proxy.js";
 import { basicAuthorization, isLoopback, publicNameOf } from "./url.js";

@@ -19,7 +19,7 @@ export async function accountMay(
   cluster: Cluster,
   account: ServiceAccountRef,
   grant: Grant,
-  { signal }: CallOptions = {},
+  { signal, localFirst }: CallOptions & { localFirst?: boolean } = {},
 ): Promise<boolean | undefined> {
   const spec = { ...identityOf(account), ...attributesOf(grant) };
   const ask = async (kind: string, namespace?: string): Promise<boolean | undefined> => {
@@ -34,6 +34,7 @@ export async function accountMay(
       throw error;
     }
   };
-  const answer = await ask("SubjectAccessReview");
-  return answer !== undefined || !grant.namespace ? answer : ask("LocalSubjectAccessReview", grant.namespace);
+  const local = async (): Promise<boolean | undefined> =>
+    grant.namespace ? ask("LocalSubjectAccessReview", grant.namespace) : undefined;
+  return localFirst ? ((await local()) ?? ask("SubjectAccessReview")) : ((await ask("SubjectAccessReview")) ?? local());
 }

@@ -1,7 +1,6 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import manifest from "../../../package.json" with { type: "json" };
-import { backoffMs } from "../../core/primitives/backoff.js";
-import { ClusterAccessError, PawlError } from "../../core/primitives/errors.js";
+import { backoffMs, ClusterAccessError, PawlError } from "../../core/primitives/index.js";
 import { stringAt } from "../../core/primitives/json.js";
 import { pause, sharedLinks } from "../http/abort.js";
 import { Limiter } from "../http/limiter.js";

@@ -1,5 +1,5 @@
 import type { TypeRef } from "../../core/k8s/object.js";
-import { PawlError } from "../../core/primitives/errors.js";
+import { PawlError } from "../../core/primitives/index.js";
 import { objectsAt, stringAt } from "../../core/primitives/json.js";
 
 export interface StatusCause {

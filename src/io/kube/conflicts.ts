@@ -1,4 +1,4 @@
-import { backoffMs } from "../../core/primitives/backoff.js";
+import { backoffMs } from "../../core/primitives/index.js";
 import { pause } from "../http/abort.js";
 import { hasStatus } from "./api-error.js";
 

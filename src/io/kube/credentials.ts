@@ -1,5 +1,5 @@
 import { createSecureContext } from "node:tls";
-import { codeOf } from "../../core/primitives/errors.js";
+import { codeOf } from "../../core/primitives/index.js";
 import { unlessAborted } from "../http/abort.js";
 
 export interface ClientCertificate {

@@ -1,11 +1,15 @@
 import { spawn } from "node:child_process";
 import { basename } from "node:path";
 import { isatty } from "node:tty";
-import type { Environment } from "../../core/primitives/environment.js";
-import { ClusterAccessError, codeOf } from "../../core/primitives/errors.js";
+import {
+  ClusterAccessError,
+  codeOf,
+  decodeText,
+  type Environment,
+  parseJson,
+  stringifyJson,
+} from "../../core/primitives/index.js";
 import { type JsonObject, stringAt } from "../../core/primitives/json.js";
-import { parseJson, stringifyJson } from "../../core/primitives/json-text.js";
-import { decodeText } from "../../core/primitives/text.js";
 import { onAbort } from "../http/abort.js";
 import { bearer, type CredentialSource, type Credentials, clientCertificate } from "./credentials.js";
 import { describeFileError, type KubeconfigEntry } from "./kubeconfig-entry.js";

@@ -1,6 +1,5 @@
 import type { ApiCatalog } from "../../core/k8s/api-catalog.js";
-import { FIELD_MANAGER } from "../../core/k8s/field-manager.js";
-import { type KubeObject, type Ref, refOf } from "../../core/k8s/object.js";
+import { FIELD_MANAGER, type KubeObject, type Ref, refOf } from "../../core/k8s/object.js";
 import { isJsonObject, type JsonObject, numberAt, stringAt, stringsAt } from "../../core/primitives/json.js";
 import { linkSignals, unlessAborted } from "../http/abort.js";
 import { ApiClient, type Call } from "./api-client.js";

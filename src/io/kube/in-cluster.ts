@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
-import type { Environment } from "../../core/primitives/environment.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { type Environment, InputError } from "../../core/primitives/index.js";
 import { proxyFromEnvironment } from "../http/proxy.js";
 import { KubeconfigEntry } from "./kubeconfig-entry.js";
 import type { Settings } from "./settings.js";

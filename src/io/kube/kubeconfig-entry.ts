@@ -1,8 +1,7 @@
 import { dirname, resolve } from "node:path";
-import { codeOf, InputError, messageOf, type Origin } from "../../core/primitives/errors.js";
+import { codeOf, decodeText, InputError, messageOf, type Origin } from "../../core/primitives/index.js";
 import { isJsonObject, isList, type JsonObject } from "../../core/primitives/json.js";
-import { decodeText } from "../../core/primitives/text.js";
-import { readSettingsFile } from "./settings-file.js";
+import { readSettingsFile } from "./settings.js";
 
 const FILE_ERRORS = new Map([
   ["ENOENT", "no such file"],

@@ -1,12 +1,10 @@
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { FAILSAFE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
-import type { Environment } from "../../core/primitives/environment.js";
-import { codeOf, InputError, type Origin } from "../../core/primitives/errors.js";
+import { codeOf, decodeText, type Environment, InputError, type Origin } from "../../core/primitives/index.js";
 import { isJsonObject, isList, type JsonObject } from "../../core/primitives/json.js";
-import { decodeText } from "../../core/primitives/text.js";
 import { describeFileError, KubeconfigEntry, scalarText } from "./kubeconfig-entry.js";
-import { readSettingsFile } from "./settings-file.js";
+import { readSettingsFile } from "./settings.js";
 
 const SECTIONS = ["cluster", "user", "context"] as const;
 type Section = (typeof SECTIONS)[number];

@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from "../../core/primitives/errors.js";
+import { codeOf, messageOf } from "../../core/primitives/index.js";
 
 const EXPLANATIONS: [code: RegExp, explanation: string][] = [
   [/^ECONNREFUSED$/, "connection refused"],

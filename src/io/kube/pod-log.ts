@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../core/k8s/object.js";
-import { ClusterAccessError } from "../../core/primitives/errors.js";
+import { ClusterAccessError } from "../../core/primitives/index.js";
 import { ApiError } from "./api-error.js";
 import type { CallOptions, Cluster } from "./cluster.js";
 

@@ -1,6 +1,4 @@
-import type { Environment } from "../../core/primitives/environment.js";
-import { ClusterAccessError, InputError } from "../../core/primitives/errors.js";
-import { listed } from "../../core/primitives/wording.js";
+import { ClusterAccessError, type Environment, InputError, listed } from "../../core/primitives/index.js";
 import { parseProxy, proxyFromEnvironment } from "../http/proxy.js";
 import type { ConnectOptions } from "./cluster.js";
 import { ANONYMOUS } from "./credentials.js";

@@ -1,6 +1,6 @@
 import type { ApiCatalog } from "../../core/k8s/api-catalog.js";
 import { groupKindOf, type KubeObject, keyOf, type ObjectKey, type Ref, type TypeRef } from "../../core/k8s/object.js";
-import { groupBy } from "../../core/primitives/group-by.js";
+import { groupBy } from "../../core/primitives/index.js";
 import { ApiError, hasStatus, UnknownKindError } from "./api-error.js";
 import type { CallOptions, Cluster, ListOptions, ReadOptions } from "./cluster.js";
 import { listJointly } from "./joint-list.js";

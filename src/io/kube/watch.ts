@@ -1,7 +1,6 @@
 import type { IncomingMessage } from "node:http";
-import { backoffMs } from "../../core/primitives/backoff.js";
+import { backoffMs, parseJson } from "../../core/primitives/index.js";
 import { type JsonObject, numberAt, objectAt, stringAt } from "../../core/primitives/json.js";
-import { parseJson } from "../../core/primitives/json-text.js";
 import { pause } from "../http/abort.js";
 import { ApiError, hasStatus } from "./api-error.js";
 import type { WatchEvent } from "./cluster.js";

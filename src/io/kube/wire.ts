@@ -1,8 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
-import { InputError } from "../../core/primitives/errors.js";
-import { parseJson, stringifyJson } from "../../core/primitives/json-text.js";
+import { InputError, parseJson, stringifyJson } from "../../core/primitives/index.js";
 import type { ApiRequest } from "./cluster.js";
 import { NetworkError } from "./network-error.js";
 import type { Impersonation } from "./settings.js";

@@ -1,5 +1,5 @@
 import { type ImageAvailability, parseImage } from "../../core/k8s/image.js";
-import { InputError } from "../../core/primitives/errors.js";
+import { InputError } from "../../core/primitives/index.js";
 import { fetchManifest } from "./manifest.js";
 import type { PullOptions } from "./options.js";
 import { PullError } from "./pull-error.js";

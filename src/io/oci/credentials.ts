@@ -4,13 +4,10 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { DOCKER_HUB, type ImageRef } from "../../core/k8s/image.js";
-import type { Environment } from "../../core/primitives/environment.js";
-import { codeOf } from "../../core/primitives/errors.js";
+import { codeOf, decodeText, type Environment } from "../../core/primitives/index.js";
 import { isJsonObject, objectAt, stringAt } from "../../core/primitives/json.js";
-import { decodeText } from "../../core/primitives/text.js";
 import { jsonOf } from "./exchange.js";
-import { PULL_LIMITS } from "./limits.js";
-import type { PullOptions } from "./options.js";
+import { PULL_LIMITS, type PullOptions } from "./options.js";
 import { overLimit, PullError } from "./pull-error.js";
 
 export type Credentials = { username: string; password: string } | { identityToken: string };

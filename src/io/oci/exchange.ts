@@ -1,10 +1,8 @@
 import { type IncomingHttpHeaders, type IncomingMessage, STATUS_CODES } from "node:http";
-import { backoffMs } from "../../core/primitives/backoff.js";
-import { codeOf, messageOf } from "../../core/primitives/errors.js";
+import { backoffMs, codeOf, messageOf } from "../../core/primitives/index.js";
 import { pause } from "../http/abort.js";
 import { type HttpRequest, redirectOf, retryAfterMs, send } from "../http/request.js";
-import { PULL_LIMITS } from "./limits.js";
-import type { PullOptions } from "./options.js";
+import { PULL_LIMITS, type PullOptions } from "./options.js";
 import { overLimit, PullError } from "./pull-error.js";
 
 export interface Answer {

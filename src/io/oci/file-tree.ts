@@ -1,4 +1,4 @@
-import { PULL_LIMITS } from "./limits.js";
+import { PULL_LIMITS } from "./options.js";
 import { PullError } from "./pull-error.js";
 
 /** Where a file's bytes are: which entry of which layer. */

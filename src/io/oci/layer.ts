@@ -4,8 +4,8 @@ import { pipeline, type Readable } from "node:stream";
 import { ReadableStream } from "node:stream/web";
 import zlib from "node:zlib";
 import type { ParsedTarEntry } from "modern-tar";
-import { messageOf } from "../../core/primitives/errors.js";
-import { PULL_LIMITS } from "./limits.js";
+import { messageOf } from "../../core/primitives/index.js";
+import { PULL_LIMITS } from "./options.js";
 import { overLimit, PullError } from "./pull-error.js";
 
 const CHUNK_BYTES = 256 * 1024;

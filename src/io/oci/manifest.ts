@@ -1,4 +1,5 @@
 import { type ImageRef, isDigest } from "../../core/k8s/image.js";
+import { listed } from "../../core/primitives/index.js";
 import {
   isJsonObject,
   isList,
@@ -8,10 +9,9 @@ import {
   stringAt,
   stringsAt,
 } from "../../core/primitives/json.js";
-import { listed } from "../../core/primitives/wording.js";
 import { type Descriptor, digestOfBytes } from "./digest.js";
 import { jsonOf, readDocument } from "./exchange.js";
-import { PULL_LIMITS } from "./limits.js";
+import { PULL_LIMITS } from "./options.js";
 import { PullError } from "./pull-error.js";
 import type { Repository } from "./repository.js";
 

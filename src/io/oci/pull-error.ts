@@ -1,4 +1,4 @@
-import { PawlError } from "../../core/primitives/errors.js";
+import { PawlError } from "../../core/primitives/index.js";
 
 /**
  * - `absent`: the registry says that it has no such thing.

@@ -1,8 +1,7 @@
 import { type Condition, type NewCondition, storedConditions } from "../../core/k8s/conditions.js";
 import type { KubeObject } from "../../core/k8s/object.js";
+import { shortened, timestampOf } from "../../core/primitives/index.js";
 import { type JsonObject, objectAt } from "../../core/primitives/json.js";
-import { timestampOf } from "../../core/primitives/timestamp.js";
-import { shortened } from "../../core/primitives/wording.js";
 import type { Cluster } from "../kube/cluster.js";
 import { updateStatus } from "./update.js";
 

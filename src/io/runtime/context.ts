@@ -1,6 +1,5 @@
 import type { KubeObject } from "../../core/k8s/object.js";
-import { messageOf } from "../../core/primitives/errors.js";
-import { canonicalJson } from "../../core/primitives/json-text.js";
+import { canonicalJson, messageOf } from "../../core/primitives/index.js";
 import type { Cluster } from "../kube/cluster.js";
 import { Informer, type Selection } from "./informer.js";
 import type { Log } from "./log.js";

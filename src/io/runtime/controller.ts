@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../core/k8s/object.js";
-import { messageOf } from "../../core/primitives/errors.js";
+import { messageOf } from "../../core/primitives/index.js";
 import { setConditions } from "./conditions.js";
 import type { Context } from "./context.js";
 import type { Selection } from "./informer.js";

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { backoffMs } from "../../core/primitives/backoff.js";
-import { messageOf } from "../../core/primitives/errors.js";
+import { backoffMs, messageOf } from "../../core/primitives/index.js";
 import { pause } from "../http/abort.js";
 import type { Cluster } from "../kube/cluster.js";
 import { type AbandonableLease, acquireLease } from "./lease-lock.js";

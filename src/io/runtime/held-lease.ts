@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../core/k8s/object.js";
-import { messageOf, PawlError } from "../../core/primitives/errors.js";
+import { messageOf, PawlError } from "../../core/primitives/index.js";
 import { pause } from "../http/abort.js";
 import { type Claim, claimed, holderOf, type LeaseName } from "./lease-record.js";
 import type { LeaseStore } from "./lease-store.js";

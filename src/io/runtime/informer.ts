@@ -1,5 +1,5 @@
 import type { KubeObject, TypeRef } from "../../core/k8s/object.js";
-import { backoffMs } from "../../core/primitives/backoff.js";
+import { backoffMs } from "../../core/primitives/index.js";
 import { pause, unlessAborted } from "../http/abort.js";
 import type { Cluster, WatchEvent } from "../kube/cluster.js";
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import type { KubeObject, OwnerReference } from "../../core/k8s/object.js";
-import { canonicalJson } from "../../core/primitives/json-text.js";
+import { canonicalJson } from "../../core/primitives/index.js";
 import { pause } from "../http/abort.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import { type AbandonableLease, RenewingLease, startStopwatch } from "./held-lease.js";

@@ -1,6 +1,5 @@
-import { FIELD_MANAGER } from "../../core/k8s/field-manager.js";
 import { LEASE } from "../../core/k8s/kinds.js";
-import { isKubeObject, type KubeObject, refOf } from "../../core/k8s/object.js";
+import { FIELD_MANAGER, isKubeObject, type KubeObject, refOf } from "../../core/k8s/object.js";
 import { hasStatus } from "../kube/api-error.js";
 import type { ApiRequest, Cluster } from "../kube/cluster.js";
 import { builtInRoute } from "../kube/known-routes.js";

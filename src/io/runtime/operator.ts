@@ -1,4 +1,4 @@
-import { messageOf } from "../../core/primitives/errors.js";
+import { messageOf } from "../../core/primitives/index.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Task } from "./context.js";
 import { campaign, candidateIdentity } from "./election.js";

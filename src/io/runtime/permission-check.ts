@@ -1,7 +1,6 @@
 import { describePermission, permissionsOfRule } from "../../core/k8s/rbac.js";
-import { PawlError } from "../../core/primitives/errors.js";
+import { listed, PawlError } from "../../core/primitives/index.js";
 import { booleanAt } from "../../core/primitives/json.js";
-import { listed } from "../../core/primitives/wording.js";
 import type { CallOptions, Cluster } from "../kube/cluster.js";
 import type { Grant } from "./permissions.js";
 

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../core/k8s/object.js";
-import { messageOf } from "../../core/primitives/errors.js";
+import { messageOf } from "../../core/primitives/index.js";
 import { onAbort } from "../http/abort.js";
 import type { Context, Task } from "./context.js";
 import { type Again, type ControllerSpec, TerminalError } from "./controller.js";

@@ -1,5 +1,4 @@
-import type { Environment } from "../../core/primitives/environment.js";
-import { InputError, messageOf, PawlError } from "../../core/primitives/errors.js";
+import { type Environment, InputError, messageOf, PawlError } from "../../core/primitives/index.js";
 import { connect } from "../kube/connect.js";
 import { candidateIdentity } from "./election.js";
 import { jsonLog } from "./log.js";

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { PawlError } from "../../core/primitives/errors.js";
+import { PawlError } from "../../core/primitives/index.js";
 import { linkSignals, unlessAborted } from "../http/abort.js";
 import type { Cluster } from "../kube/cluster.js";
 import { type Context, contextOf, type Task } from "./context.js";

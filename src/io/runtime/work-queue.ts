@@ -1,4 +1,4 @@
-import { type Backoff, backoffMs } from "../../core/primitives/backoff.js";
+import { type Backoff, backoffMs } from "../../core/primitives/index.js";
 
 export interface RateLimit extends Pick<Backoff, "firstMs" | "longestMs"> {
   /** Retries of all keys together, once `burst` of them are spent. */

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, PawlError } from "../../core/primitives/errors.js";
+import { messageOf, PawlError } from "../../core/primitives/index.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ignoreConflict } from "../kube/conflicts.js";
 import { connect } from "../kube/connect.js";

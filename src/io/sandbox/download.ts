@@ -7,7 +7,7 @@ import { Readable } from "node:stream";
 import { text as readText } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import { codeOf, messageOf, PawlError } from "../../core/primitives/errors.js";
+import { codeOf, messageOf, PawlError } from "../../core/primitives/index.js";
 import { linkSignals } from "../http/abort.js";
 import { getFollowing, type SendOptions } from "../http/request.js";
 import type { ReleaseFile } from "./tools.js";

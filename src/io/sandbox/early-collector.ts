@@ -1,6 +1,6 @@
 import { CRD } from "../../core/k8s/kinds.js";
 import { groupOf } from "../../core/k8s/object.js";
-import { messageOf } from "../../core/primitives/errors.js";
+import { messageOf } from "../../core/primitives/index.js";
 import { pause } from "../http/abort.js";
 import type { Cluster } from "../kube/cluster.js";
 import { type Change, Informer } from "../runtime/informer.js";

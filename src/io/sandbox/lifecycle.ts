@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { InputError, PawlError } from "../../core/primitives/errors.js";
+import { InputError, PawlError } from "../../core/primitives/index.js";
 import { endProcess, isRunning } from "./process-identity.js";
 import { ENTRIES, holdDirectory, readRecord } from "./state-directory.js";
 import { detachSupervisor } from "./supervisor.js";

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, PawlError } from "../../core/primitives/errors.js";
+import { codeOf, PawlError } from "../../core/primitives/index.js";
 
 /** A process id is reused, so a process is known by its id and its start together. */
 export interface ProcessIdentity {

@@ -1,7 +1,7 @@
 import { appendFile, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { messageOf, PawlError } from "../../core/primitives/errors.js";
+import { messageOf, PawlError } from "../../core/primitives/index.js";
 import type { Cluster } from "../kube/cluster.js";
 import { ensureBinaries } from "./binaries.js";
 import { collectorCommand } from "./commands.js";

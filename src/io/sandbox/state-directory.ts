@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { codeOf, InputError, messageOf, PawlError } from "../../core/primitives/errors.js";
+import { codeOf, InputError, messageOf, PawlError } from "../../core/primitives/index.js";
 import { booleanAt, numberAt, objectsAt, stringAt, valueAt } from "../../core/primitives/json.js";
 import { endProcess, identify, isRunning, type ProcessIdentity } from "./process-identity.js";
 

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { InputError, messageOf, PawlError } from "../../core/primitives/errors.js";
+import { InputError, messageOf, PawlError } from "../../core/primitives/index.js";
 import { tailOf } from "./programs.js";
 import { SandboxBusyError } from "./state-directory.js";
 

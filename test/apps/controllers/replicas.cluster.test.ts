@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { ensureCrds } from "../../../src/apps/controllers/olm/crds.js";
 import * as kinds from "../../../src/core/k8s/kinds.js";
-import { CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../../src/core/k8s/olm.js";
+import { CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../../src/core/k8s/kinds.js";
 import { line } from "../../inputs/repositories/olm/fixtures.js";
 import { folderOf } from "../../inputs/sources/fixtures.js";
 import { runPawl } from "../../support/pawl.js";

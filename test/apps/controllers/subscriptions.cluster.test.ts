@@ -8,7 +8,7 @@ import {
   OPERATOR_CONDITION,
   OPERATOR_GROUP,
   SUBSCRIPTION,
-} from "../../../src/core/k8s/olm.js";
+} from "../../../src/core/k8s/kinds.js";
 import { SANDBOX_MARKER } from "../../../src/core/k8s/sandbox-marker.js";
 import { certificateFor } from "../../../src/inputs/sources/bundle/certificates.js";
 import { crdWith } from "../../core/checks/kilns.js";

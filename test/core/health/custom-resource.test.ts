@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { healthOf } from "../../../src/core/health/health-of.js";
-import { FIELD_MANAGER } from "../../../src/core/k8s/field-manager.js";
+import { FIELD_MANAGER } from "../../../src/core/k8s/object.js";
 import { conditions, kind, type Row, verdict } from "./objects.js";
 
 const shop = kind("example.test/v1", "Shop");

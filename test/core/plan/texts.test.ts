@@ -5,7 +5,7 @@ import { finishedText, progressBlock, progressLine } from "../../../src/apps/rep
 import { historyTable, statusTable, statusText } from "../../../src/apps/report/status-text.js";
 import { unpainted } from "../../../src/apps/report/terminal-text.js";
 import { changesOf } from "../../../src/core/plan/diff.js";
-import { reportedSteps } from "../../../src/core/plan/reported-steps.js";
+import { reportedSteps } from "../../../src/core/plan/step-graph.js";
 import type { Progress, ReleaseStatus } from "../../../src/core/release/events.js";
 import type { PlanReport } from "../../../src/core/release/reports/plan-report.js";
 import { configMap, deployment } from "../../engine/operations/apply/objects.js";

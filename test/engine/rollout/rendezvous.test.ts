@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { compareResourceVersions } from "../../../src/core/k8s/resource-version.js";
+import { compareResourceVersions } from "../../../src/core/k8s/object.js";
 import { Rendezvous } from "../../../src/engine/rollout/rendezvous.js";
 
 beforeEach(() => void vi.useFakeTimers());

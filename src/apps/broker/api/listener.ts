@@ -1,5 +1,5 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
-import { ClusterAccessError, InputError, messageOf } from "../../../core/primitives/errors.js";
+import { ClusterAccessError, InputError, messageOf } from "../../../core/primitives/index.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import { linkSignals } from "../../../io/http/abort.js";
 import { ApiError } from "../../../io/kube/api-error.js";

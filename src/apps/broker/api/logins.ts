@@ -1,7 +1,6 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { join } from "node:path";
-import { InputError } from "../../../core/primitives/errors.js";
-import { decodeText } from "../../../core/primitives/text.js";
+import { decodeText, InputError } from "../../../core/primitives/index.js";
 import { isFolder, readInputFile } from "../../../inputs/sources/input/files.js";
 
 export interface Login {

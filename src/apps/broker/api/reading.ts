@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
+import { shortened } from "../../../core/primitives/index.js";
 import { isJsonObject, type JsonObject, stringAt } from "../../../core/primitives/json.js";
-import { shortened } from "../../../core/primitives/wording.js";
 import { malformed, Refusal } from "./answers.js";
 
 /** A record holds up to six copies of what a caller sent, and a Secret 1 MiB. */

@@ -1,8 +1,31 @@
-import { type Answer, malformed, Refusal } from "./answers.js";
+import { type BrokerRecord, bindingName, instanceName, isRemoval } from "../state/records.js";
+import { type Answer, GONE, malformed, noSuch, Refusal } from "./answers.js";
 import { bind, fetchBinding, unbind } from "./bindings.js";
 import type { Broker, Call } from "./call.js";
 import { deprovision, fetchInstance, provision, update } from "./instances.js";
-import { poll } from "./polling.js";
+
+const RETRY_AFTER_SECONDS = 1;
+
+/** One read, whichever replica does the work. */
+async function poll({ store, worker }: Broker, { instanceId, bindingId, query }: Call): Promise<Answer> {
+  const name = bindingId ? bindingName(instanceId, bindingId) : instanceName(instanceId);
+  const asked = query.get("operation") || undefined;
+  const record: BrokerRecord | undefined = (await store.read(name))?.record;
+  const isAbsent = !record || (record.kind === "binding" && record.stage === "claimed");
+  const known = isAbsent ? [] : [...record.earlier, record.operation];
+  const operation = asked === undefined ? known.at(-1) : known.find(({ id }) => id === asked);
+  if (!operation) {
+    // A finished deletion leaves no record, and another with the same ID may have been made since.
+    if (asked === undefined ? worker.sawRemoval(name) : isRemoval(asked)) return GONE;
+    throw isAbsent ? noSuch(bindingId ? "binding" : "instance") : malformed("There is no such operation.");
+  }
+  const { state, description, usable, repeatable } = operation;
+  return {
+    status: 200,
+    body: { state, description, instance_usable: usable, update_repeatable: repeatable },
+    headers: state === "in progress" ? { "retry-after": String(RETRY_AFTER_SECONDS) } : undefined,
+  };
+}
 
 export type Handler = (broker: Broker, call: Call) => Answer | Promise<Answer>;
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { configIn } from "../../../inputs/sources/config-file.js";
 import { isManifestName, namesIn, readInputFile } from "../../../inputs/sources/input/files.js";
 import type { Located } from "../../../inputs/sources/manifests.js";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { checkFormat, partAt } from "../../../inputs/sources/config-file.js";
 import { isFolder, namesIn } from "../../../inputs/sources/input/files.js";
 import { readConfigIn } from "./folder.js";

@@ -4,9 +4,8 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import draft4 from "ajv-draft-04";
 import formats from "ajv-formats";
 import { RE2JS } from "re2js";
-import { messageOf } from "../../../core/primitives/errors.js";
+import { listed, messageOf, shortened } from "../../../core/primitives/index.js";
 import { isJsonObject, type JsonObject, stringAt, valueAt } from "../../../core/primitives/json.js";
-import { listed, shortened } from "../../../core/primitives/wording.js";
 import { errorAt, type Located } from "../../../inputs/sources/manifests.js";
 import { marksSecret } from "./secret-parameters.js";
 

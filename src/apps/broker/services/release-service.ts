@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import * as v from "valibot";
-import { durationOf } from "../../../core/primitives/duration.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { durationOf, InputError } from "../../../core/primitives/index.js";
 import { valueAt } from "../../../core/primitives/json.js";
 import { parsePathPattern } from "../../../core/release/mapping.js";
 import {

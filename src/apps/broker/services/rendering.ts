@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { PawlError } from "../../../core/primitives/errors.js";
+import { PawlError } from "../../../core/primitives/index.js";
 import { isJsonObject, type JsonObject } from "../../../core/primitives/json.js";
 import type { Manifest } from "../../../core/release/release.js";
 import { manifestOf } from "../../../inputs/sources/manifests.js";

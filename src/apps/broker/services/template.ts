@@ -1,4 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { type FieldPath, isJsonObject, isList, type JsonObject, valueAt } from "../../../core/primitives/json.js";
 import { errorAt, type Located } from "../../../inputs/sources/manifests.js";
 

@@ -1,6 +1,6 @@
 import { SECRET } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
-import { PawlError } from "../../../core/primitives/errors.js";
+import { PawlError } from "../../../core/primitives/index.js";
 import { isJsonObject, objectAt, stringAt } from "../../../core/primitives/json.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
 import type { Cluster } from "../../../io/kube/cluster.js";

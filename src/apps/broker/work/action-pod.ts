@@ -8,6 +8,7 @@ import {
   objectsAt,
   stringAt,
   stringMapAt,
+  stringsIn,
 } from "../../../core/primitives/json.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import { linkSignals } from "../../../io/http/abort.js";
@@ -28,11 +29,6 @@ export interface PodOrder {
 
 function podNameIn({ name }: ReleaseId): string {
   return `bundle-${name.slice(name.lastIndexOf("-") + 1)}`;
-}
-
-function textsIn(value: unknown): string[] {
-  if (typeof value === "string") return [value];
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }
 
 export function objectsFor(release: ReleaseId, action: string, order: PodOrder): KubeObject[] {
@@ -59,7 +55,7 @@ export function objectsFor(release: ReleaseId, action: string, order: PodOrder):
   };
   const volumes = [{ name: "state", secret: { secretName: "state" } }];
   // The engine hides a Secret's whole values in the pod's log, so each password is also a value of its own.
-  const hidden = Object.fromEntries(textsIn(secrets).map((text, index) => [`hidden-${index}`, text]));
+  const hidden = Object.fromEntries(stringsIn(secrets).map((text, index) => [`hidden-${index}`, text]));
   return [
     { ...SERVICE_ACCOUNT, metadata: { name } },
     grant(release.namespace),

@@ -1,7 +1,7 @@
 import { fullNameOf, nameOf } from "../../../core/k8s/object.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { ClusterAccessError, PawlError } from "../../../core/primitives/errors.js";
-import { shortened } from "../../../core/primitives/wording.js";
+import { ClusterAccessError, PawlError, shortened } from "../../../core/primitives/index.js";
+import type { JsonObject } from "../../../core/primitives/json.js";
 import type { Finished, ReleaseEvent } from "../../../core/release/events.js";
 import { type Manifest, type ReleaseId, UnknownReleaseError } from "../../../core/release/release.js";
 import { outcomeSeenFrom, progressSeenFrom } from "../../../core/release/visibility.js";
@@ -15,8 +15,27 @@ import { LeaseLostError } from "../../../io/runtime/lease-lock.js";
 import type { Log } from "../../../io/runtime/log.js";
 import { progressLine } from "../../report/progress-text.js";
 import { isMarked, markerFor } from "../state/markers.js";
-import { type BrokerRecord, type Operation, recordName } from "../state/records.js";
+import {
+  type BindingRecord,
+  type BrokerRecord,
+  type InstanceRecord,
+  type Operation,
+  recordName,
+} from "../state/records.js";
 import type { Store, Stored } from "../state/store.js";
+
+/**
+ * What one kind of service does for each operation. Another replica may repeat any of it from the top. A failure is an
+ * `OperationFailure`.
+ */
+export interface Driver {
+  /** Provisions or updates, and gives what the record learns from it. */
+  install(attempt: Attempt<InstanceRecord>): Promise<Partial<InstanceRecord>>;
+  remove(attempt: Attempt<InstanceRecord>): Promise<void>;
+  /** Gives the binding's response. */
+  bind(attempt: Attempt<BindingRecord>, instance: InstanceRecord): Promise<JsonObject>;
+  unbind(attempt: Attempt<BindingRecord>, instance: InstanceRecord): Promise<void>;
+}
 
 export interface Timing {
   /** For one call of the engine. */

@@ -1,5 +1,4 @@
-import { messageOf, TimeoutError } from "../../../core/primitives/errors.js";
-import { counted } from "../../../core/primitives/wording.js";
+import { counted, messageOf, TimeoutError } from "../../../core/primitives/index.js";
 import { pause } from "../../../io/http/abort.js";
 import { playbookOf, type Services } from "../services/service.js";
 import { isMarked, listMarkers } from "../state/markers.js";
@@ -12,8 +11,7 @@ import {
   releasesOf,
 } from "../state/records.js";
 import { beginUnbind } from "../state/unbinding.js";
-import { type Attempt, isPassing, OperationFailure } from "./attempt.js";
-import type { Driver } from "./driver.js";
+import { type Attempt, type Driver, isPassing, OperationFailure } from "./attempt.js";
 import { playbookDriver } from "./playbook-driver.js";
 import { releaseDriver } from "./release-driver.js";
 

@@ -3,8 +3,7 @@ import { planOf, type Service } from "../services/service.js";
 import { isMarked } from "../state/markers.js";
 import type { BindingRecord, InstanceRecord, Playbook, PodResult } from "../state/records.js";
 import { removePod, runAction } from "./action-pod.js";
-import { type Attempt, OperationFailure } from "./attempt.js";
-import type { Driver } from "./driver.js";
+import { type Attempt, type Driver, OperationFailure } from "./attempt.js";
 
 const OPENSHIFT_ROUTE = { apiVersion: "route.openshift.io/v1", kind: "Route" };
 
@@ -42,12 +41,12 @@ export function playbookDriver(service: Service | undefined, playbook: Playbook)
     async install(attempt) {
       const { release, operation, outputs, playbookState, dashboardUrl } = attempt.record;
       if (!attempt.record.pod) {
-        const releaseNamespace = await attempt.apply(
+        const namespace = await attempt.apply(
           release,
           { manifests: [], version: playbook.name },
           { settleMs: 0, onEvent() {} },
         );
-        if (releaseNamespace.outcome !== "succeeded") throw new OperationFailure(releaseNamespace.message);
+        if (namespace.outcome !== "succeeded") throw new OperationFailure(namespace.message);
       }
       const result = await act(attempt, attempt.record);
       if (result.outcome === "unsupported")

@@ -1,7 +1,6 @@
-import { FIELD_MANAGER } from "../../../core/k8s/field-manager.js";
 import { SECRET } from "../../../core/k8s/kinds.js";
-import { messageOf, PawlError } from "../../../core/primitives/errors.js";
-import { shortened } from "../../../core/primitives/wording.js";
+import { FIELD_MANAGER } from "../../../core/k8s/object.js";
+import { messageOf, PawlError, shortened } from "../../../core/primitives/index.js";
 import { linkSignals } from "../../../io/http/abort.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
 import { fenced } from "../../../io/runtime/fence.js";

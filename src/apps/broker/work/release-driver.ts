@@ -6,8 +6,7 @@ import { status } from "../../../engine/operations/status.js";
 import { Rendering } from "../services/rendering.js";
 import type { Recipe, Service } from "../services/service.js";
 import { type BindingRecord, bindingRelease, type InstanceRecord } from "../state/records.js";
-import { type Attempt, type Content, OperationFailure } from "./attempt.js";
-import type { Driver } from "./driver.js";
+import { type Attempt, type Content, type Driver, OperationFailure } from "./attempt.js";
 
 async function contentOf(rendering: Rendering, { wanted, attributes }: InstanceRecord): Promise<Content> {
   const { chart } = rendering.recipe;

@@ -1,5 +1,5 @@
 import { SECRET } from "../../../core/k8s/kinds.js";
-import { messageOf } from "../../../core/primitives/errors.js";
+import { messageOf } from "../../../core/primitives/index.js";
 import { linkSignals, onAbort, pause } from "../../../io/http/abort.js";
 import { Limiter } from "../../../io/http/limiter.js";
 import { Informer } from "../../../io/runtime/informer.js";

@@ -1,6 +1,5 @@
 import { keyOf, type ObjectKey } from "../../../core/k8s/object.js";
-import { InputError } from "../../../core/primitives/errors.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { InputError, listed } from "../../../core/primitives/index.js";
 import type { Payload } from "../../../inputs/sources/payload/payload.js";
 import { capabilitiesIn } from "../../../inputs/sources/payload/payload-source.js";
 import { capabilitiesOf, isDeletion, isEnabled } from "../../../inputs/sources/payload/selection.js";

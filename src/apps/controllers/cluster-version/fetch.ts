@@ -1,5 +1,5 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
-import { codeOf, messageOf, PawlError } from "../../../core/primitives/errors.js";
+import { codeOf, messageOf, PawlError } from "../../../core/primitives/index.js";
 import { linkSignals } from "../../../io/http/abort.js";
 import { getFollowing } from "../../../io/http/request.js";
 import { publicNameOf } from "../../../io/http/url.js";

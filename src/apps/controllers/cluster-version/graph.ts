@@ -1,7 +1,5 @@
-import { PawlError } from "../../../core/primitives/errors.js";
-import { groupBy } from "../../../core/primitives/group-by.js";
+import { compareSemver, groupBy, PawlError, parseSemver } from "../../../core/primitives/index.js";
 import { isList, listAt, objectsAt, stringAt, valueAt } from "../../../core/primitives/json.js";
-import { compareSemver, parseSemver } from "../../../core/primitives/semver.js";
 import type { ReleaseRef, Risk } from "../../../core/release/cluster-version.js";
 import { CHANNELS_KEY, commaList } from "../../../inputs/sources/payload/metadata.js";
 

@@ -1,6 +1,6 @@
 import { pinned } from "../../../core/k8s/image.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import type { HistoryEntry } from "../../../core/release/cluster-version.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import { releaseIn } from "../../../engine/operations/prepare.js";
@@ -9,7 +9,7 @@ import {
   type Revisions,
   readRevisions,
   type StoredPlan,
-} from "../../../engine/operations/revisions.js";
+} from "../../../engine/operations/status.js";
 import { payloadInImage, RELEASE_FOLDER } from "../../../inputs/sources/payload/files.js";
 import { type Payload, readPayload } from "../../../inputs/sources/payload/payload.js";
 import { payloadSource } from "../../../inputs/sources/payload/payload-source.js";

@@ -1,6 +1,6 @@
 import { conditionOf, explain } from "../../../core/k8s/conditions.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { compareSemver, parseSemver, type Semver } from "../../../core/primitives/semver.js";
+import { compareSemver, parseSemver, type Semver } from "../../../core/primitives/index.js";
 import type { HistoryEntry } from "../../../core/release/cluster-version.js";
 import type { VersionSpec } from "./spec.js";
 

@@ -2,10 +2,8 @@ import { conditionIn, type NewCondition } from "../../../core/k8s/conditions.js"
 import { pinned } from "../../../core/k8s/image.js";
 import { CLUSTER_OPERATOR, CLUSTER_VERSION } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { backoffMs } from "../../../core/primitives/backoff.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { InputError, InterruptedError } from "../../../core/primitives/errors.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { backoffMs, InputError, InterruptedError, listed } from "../../../core/primitives/index.js";
 import { CLUSTER_VERSION_NAME, type HistoryEntry } from "../../../core/release/cluster-version.js";
 import type { ReleaseOptions } from "../../../engine/operations/prepare.js";
 import { linkSignals } from "../../../io/http/abort.js";

@@ -1,5 +1,5 @@
 import type { NewCondition } from "../../../core/k8s/conditions.js";
-import { messageOf, PawlError } from "../../../core/primitives/errors.js";
+import { messageOf, PawlError } from "../../../core/primitives/index.js";
 import { listAt, valueAt } from "../../../core/primitives/json.js";
 import type { Risk } from "../../../core/release/cluster-version.js";
 import { fetchBytes } from "./fetch.js";

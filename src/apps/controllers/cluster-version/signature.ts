@@ -1,5 +1,5 @@
 import type { Key } from "openpgp";
-import { InputError, messageOf } from "../../../core/primitives/errors.js";
+import { InputError, messageOf } from "../../../core/primitives/index.js";
 import { objectAt, stringAt } from "../../../core/primitives/json.js";
 
 export const MAX_SIGNATURE_BYTES = 50 << 10;

@@ -1,6 +1,6 @@
 import { parseImage } from "../../../core/k8s/image.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { booleanAt, objectsAt, stringAt, stringsAt } from "../../../core/primitives/json.js";
 import type { VersionStatus } from "../../../core/release/cluster-version.js";
 import type { Override } from "../../../inputs/sources/payload/selection.js";

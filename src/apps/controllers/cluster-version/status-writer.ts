@@ -1,6 +1,6 @@
 import type { NewCondition } from "../../../core/k8s/conditions.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { messageOf } from "../../../core/primitives/errors.js";
+import { messageOf } from "../../../core/primitives/index.js";
 import { jsonEqual } from "../../../core/primitives/json.js";
 import { type VersionStatus, versionStatusOf } from "../../../core/release/cluster-version.js";
 import { pause } from "../../../io/http/abort.js";

@@ -1,8 +1,7 @@
 import { conditionIn, type NewCondition } from "../../../core/k8s/conditions.js";
 import { CLUSTER_OPERATOR, isKind } from "../../../core/k8s/kinds.js";
 import { nameOf } from "../../../core/k8s/object.js";
-import { timestampOf } from "../../../core/primitives/timestamp.js";
-import { shortened } from "../../../core/primitives/wording.js";
+import { shortened, timestampOf } from "../../../core/primitives/index.js";
 import type { HistoryEntry, ReleaseRef, StuckManifest, VersionStatus } from "../../../core/release/cluster-version.js";
 import type { Progress } from "../../../core/release/events.js";
 import { withCondition } from "../../../io/runtime/conditions.js";

@@ -1,8 +1,7 @@
 import { conditionOf, type NewCondition } from "../../../core/k8s/conditions.js";
 import { CLUSTER_OPERATOR, isKind } from "../../../core/k8s/kinds.js";
 import { fullNameOf, type KubeObject, keyOf, type ObjectKey } from "../../../core/k8s/object.js";
-import { timestampOf } from "../../../core/primitives/timestamp.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { listed, timestampOf } from "../../../core/primitives/index.js";
 import type { StuckManifest } from "../../../core/release/cluster-version.js";
 import type { Wait } from "../../../core/release/events.js";
 import { NOT_FAILING } from "./status.js";

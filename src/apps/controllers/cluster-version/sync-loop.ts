@@ -1,7 +1,6 @@
 import { CLUSTER_OPERATOR, isKind } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { backoffMs } from "../../../core/primitives/backoff.js";
-import { ClusterAccessError, InterruptedError, messageOf } from "../../../core/primitives/errors.js";
+import { backoffMs, ClusterAccessError, InterruptedError, messageOf } from "../../../core/primitives/index.js";
 import type { Progress, ReleaseEvent, Wait } from "../../../core/release/events.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { type ApplyResult, apply } from "../../../engine/operations/apply.js";

@@ -4,12 +4,12 @@ import { POD } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
 import { SANDBOX_MARKER } from "../../../core/k8s/sandbox-marker.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { PawlError } from "../../../core/primitives/errors.js";
+import { PawlError } from "../../../core/primitives/index.js";
 import { type JsonObject, objectAt, objectsAt, stringAt, stringsAt } from "../../../core/primitives/json.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Selection } from "../../../io/runtime/informer.js";
 import { controllerOf, ownedBy } from "../../../io/runtime/owners.js";
-import { deleteByUid } from "../deletion.js";
+import { deleteByUid } from "../guarded-apply.js";
 import { namespaceOf, PREFIX } from "./api.js";
 import { listIn, withBareMetadata } from "./views.js";
 

@@ -1,6 +1,6 @@
 import { CONFIG_MAP } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { stringAt, stringMapAt, stringsAt } from "../../../core/primitives/json.js";
 import {
   type Catalog,

@@ -1,10 +1,8 @@
 import { CONFIG_MAP } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { durationOf } from "../../../core/primitives/duration.js";
-import { messageOf, PawlError } from "../../../core/primitives/errors.js";
+import { counted, durationOf, messageOf, PawlError } from "../../../core/primitives/index.js";
 import { type JsonObject, stringAt } from "../../../core/primitives/json.js";
-import { counted } from "../../../core/primitives/wording.js";
 import type { Catalog } from "../../../inputs/repositories/olm/index.js";
 import type { Context, Task } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";

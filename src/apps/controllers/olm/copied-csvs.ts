@@ -1,8 +1,8 @@
+import { CSV } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { CSV } from "../../../core/k8s/olm.js";
 import type { Task } from "../../../io/runtime/context.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
-import { deleteByUid } from "../deletion.js";
+import { deleteByUid } from "../guarded-apply.js";
 import { RESYNC_MS } from "./api.js";
 import { CSVS, withBareMetadata } from "./views.js";
 

@@ -1,6 +1,6 @@
+import * as olm from "../../../core/k8s/kinds.js";
 import { CRD } from "../../../core/k8s/kinds.js";
 import { type KubeObject, type TypeRef, versionOf } from "../../../core/k8s/object.js";
-import * as olm from "../../../core/k8s/olm.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
 import { fields, installCrds, OPEN, TEXT, TEXTS } from "../crds.js";

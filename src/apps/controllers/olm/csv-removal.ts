@@ -1,6 +1,6 @@
 import { NAMESPACE } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { PawlError } from "../../../core/primitives/errors.js";
+import { PawlError } from "../../../core/primitives/index.js";
 import { releaseOf, releaseSelector } from "../../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import { outcomeSeenFrom } from "../../../core/release/visibility.js";

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { messageOf } from "../../../core/primitives/errors.js";
+import { messageOf } from "../../../core/primitives/index.js";
 import type { Progress, ReleaseEvent } from "../../../core/release/events.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import { outcomeSeenFrom, progressSeenFrom } from "../../../core/release/visibility.js";

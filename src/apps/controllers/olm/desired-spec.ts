@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { type JsonObject, objectAt, stringMapAt } from "../../../core/primitives/json.js";
 import { optionAnnotationsOf } from "../options.js";
 import { noteOn, PREFIX } from "./api.js";

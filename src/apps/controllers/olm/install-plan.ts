@@ -1,9 +1,8 @@
-import { CRD } from "../../../core/k8s/kinds.js";
+import { CRD, CSV } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
-import { CSV } from "../../../core/k8s/olm.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { InputError, messageOf } from "../../../core/primitives/errors.js";
-import { booleanAt, jsonEqual, objectAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
+import { InputError, messageOf } from "../../../core/primitives/index.js";
+import { booleanAt, jsonEqual, objectAt, stringAt } from "../../../core/primitives/json.js";
 import type { PlanReport } from "../../../core/release/reports/plan-report.js";
 import { plan as planRelease } from "../../../engine/operations/plan.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
@@ -12,8 +11,8 @@ import type { Again } from "../../../io/runtime/controller.js";
 import { controllerOf } from "../../../io/runtime/owners.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { update } from "../../../io/runtime/update.js";
-import { deleteByUid } from "../deletion.js";
 import { recordEvent } from "../events.js";
+import { deleteByUid } from "../guarded-apply.js";
 import { optionsIn, withAnnotations } from "../options.js";
 import { annotate } from "../status.js";
 import { backoffSince, inSameNamespace, NOTES, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
@@ -30,6 +29,12 @@ import { BLOCKED, type PlanState, reportPlan } from "./plan-status.js";
 import { CSVS, GROUPS, PLANS, phaseOf, SUBSCRIPTIONS, withBareMetadata } from "./views.js";
 
 const MAX_EVENTS = 10;
+
+/** The rules whose errors a new or changed CRD may end. */
+const ENDED_BY_CRD = ["api-missing", "owned-elsewhere"];
+
+/** The UIDs of the plans that such an error blocks. OLM's own CRDs would drop it from a status. */
+const awaitingCrd = new Set<string | undefined>();
 
 function isApproved(plan: KubeObject): boolean {
   return booleanAt(plan, "spec", "approved") ?? false;
@@ -50,6 +55,7 @@ class InstallPlanReconciler {
   async take(): Promise<Again | undefined> {
     const [plan, { cluster }] = [this.#plan, this.#context];
     const packageName = noteOn(plan, "package");
+    if (!isOpen(plan)) awaitingCrd.delete(plan.metadata.uid);
     if (packageName === undefined) return this.#retireForeign();
     const csv = await cluster.get({ ...CSV, namespace: namespaceOf(plan), name: csvNameIn(plan) });
     if (csv && !isCopy(csv)) return this.#follow(csv);
@@ -165,6 +171,8 @@ class InstallPlanReconciler {
 
   async #block(message: string, report?: PlanReport): Promise<Again> {
     const [plan, context] = [this.#plan, this.#context];
+    if (errorsIn(report?.findings ?? []).some(({ rule }) => ENDED_BY_CRD.includes(rule)))
+      awaitingCrd.add(plan.metadata.uid);
     const hasChanged = stringAt(plan, "status", "message") !== message;
     await reportPlan(context.cluster, plan, {
       phase: isApproved(plan) ? "Failed" : "RequiresApproval",
@@ -191,12 +199,6 @@ function isOpen(plan: KubeObject): boolean {
   return phaseOf(plan) !== "Complete";
 }
 
-/** The findings that a new or changed CRD may end. */
-function awaitsCrd(plan: KubeObject): boolean {
-  const errors = objectsAt(plan, "status", "findings").filter(({ severity }) => severity === "error");
-  return isOpen(plan) && errors.some(({ rule }) => rule === "api-missing" || rule === "owned-elsewhere");
-}
-
 function requestOf(subscription: KubeObject | undefined): unknown {
   return subscription && [desiredSpecOf(subscription), stringAt(subscription, "status", "installPlanRef", "name")];
 }
@@ -213,7 +215,10 @@ export function installPlanController(catalogCache: CatalogCache): Task {
           csv.metadata.name === csvNameIn(plan) &&
           (isOpen(plan) || stringAt(csv, "status", "reason") === "RequirementsUnknown"),
       },
-      { selection: { ...CRD, metadataOnly: true, slim: withBareMetadata }, affects: (_, plan) => awaitsCrd(plan) },
+      {
+        selection: { ...CRD, metadataOnly: true, slim: withBareMetadata },
+        affects: (_, plan) => awaitingCrd.has(plan.metadata.uid),
+      },
     ],
     onStart(wake, { informer }) {
       catalogCache.catalogs.subscribe((key) => wake((plan) => isOpen(plan) && noteOn(plan, "catalog") === key));

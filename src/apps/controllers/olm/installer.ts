@@ -1,13 +1,11 @@
 import { CRD, isKind } from "../../../core/k8s/kinds.js";
 import { fullNameOf } from "../../../core/k8s/object.js";
-import { ADOPT, advice } from "../../../core/primitives/advice.js";
-import { InputError } from "../../../core/primitives/errors.js";
-import { shortened } from "../../../core/primitives/wording.js";
+import { ADOPT, advice, InputError, shortened } from "../../../core/primitives/index.js";
 import { type Finding, fixesOf } from "../../../core/release/finding.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import type { ReleaseOptions } from "../../../engine/operations/prepare.js";
-import { readRevisions } from "../../../engine/operations/revisions.js";
+import { readRevisions } from "../../../engine/operations/status.js";
 import { INSTALLERS } from "../../../inputs/installers/index.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
 import { connect } from "../../../io/kube/connect.js";

@@ -1,5 +1,5 @@
 import { groupOf, type KubeObject, versionOf } from "../../../core/k8s/object.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { numberAt, stringAt } from "../../../core/primitives/json.js";
 import {
   compareVersions,

@@ -1,6 +1,5 @@
-import { isKind, ROLE, ROLE_BINDING } from "../../../core/k8s/kinds.js";
+import { CSV, isKind, OLM_GROUP, OPERATOR_CONDITION, ROLE, ROLE_BINDING } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { CSV, OLM_GROUP, OPERATOR_CONDITION } from "../../../core/k8s/olm.js";
 import { type JsonObject, jsonEqual, listAt, objectsAt, stringAt, stringsAt } from "../../../core/primitives/json.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
 import type { Context, Task } from "../../../io/runtime/context.js";

@@ -1,7 +1,7 @@
 import { selectorMatches } from "../../../core/k8s/label-selector.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { listed } from "../../../core/primitives/index.js";
 import { objectAt, stringAt, stringsAt } from "../../../core/primitives/json.js";
-import { listed } from "../../../core/primitives/wording.js";
 import type { Context, Task } from "../../../io/runtime/context.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { writeStatus } from "../status.js";

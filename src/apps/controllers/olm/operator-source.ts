@@ -1,8 +1,7 @@
-import { CRD, DEPLOYMENT, isKind, SERVICE_ACCOUNT } from "../../../core/k8s/kinds.js";
+import { CRD, CSV, DEPLOYMENT, isKind, SERVICE_ACCOUNT } from "../../../core/k8s/kinds.js";
 import { type KubeObject, nameOf, refOf, withMetadata } from "../../../core/k8s/object.js";
-import { CSV } from "../../../core/k8s/olm.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { withValueAt } from "../../../core/primitives/field-path.js";
+import { withValueAt } from "../../../core/primitives/index.js";
 import { type JsonObject, objectAt, objectsAt } from "../../../core/primitives/json.js";
 import { ifAllowed } from "../../../core/release/cluster-reader.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";

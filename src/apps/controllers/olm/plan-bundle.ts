@@ -1,6 +1,6 @@
+import { CSV, OLM_GROUP } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { CSV, OLM_GROUP } from "../../../core/k8s/olm.js";
-import { PawlError } from "../../../core/primitives/errors.js";
+import { PawlError } from "../../../core/primitives/index.js";
 import { type JsonObject, objectAt, stringsAt } from "../../../core/primitives/json.js";
 import { loadBundle } from "../../../inputs/repositories/olm/index.js";
 import type { Context } from "../../../io/runtime/context.js";

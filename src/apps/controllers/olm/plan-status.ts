@@ -1,8 +1,8 @@
 import { type NewCondition, storedCondition } from "../../../core/k8s/conditions.js";
+import { CSV } from "../../../core/k8s/kinds.js";
 import { groupOf, type KubeObject, keyOf, type Ref, versionOf } from "../../../core/k8s/object.js";
-import { CSV } from "../../../core/k8s/olm.js";
+import { shortened } from "../../../core/primitives/index.js";
 import { type JsonObject, objectsAt } from "../../../core/primitives/json.js";
-import { shortened } from "../../../core/primitives/wording.js";
 import type { Finding } from "../../../core/release/finding.js";
 import type { PlanReport } from "../../../core/release/reports/plan-report.js";
 import type { Cluster } from "../../../io/kube/cluster.js";

@@ -1,5 +1,5 @@
 import { type KubeObject, withMetadata } from "../../../core/k8s/object.js";
-import { withValueAt } from "../../../core/primitives/field-path.js";
+import { withValueAt } from "../../../core/primitives/index.js";
 import { type JsonObject, jsonEqual, objectAt, objectsAt, stringMapAt } from "../../../core/primitives/json.js";
 
 const TEMPLATE = ["spec", "template"] as const;

@@ -1,14 +1,13 @@
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { canonicalJson, InputError } from "../../../core/primitives/index.js";
 import { stringAt } from "../../../core/primitives/json.js";
-import { canonicalJson } from "../../../core/primitives/json-text.js";
 import type { ApplyResult } from "../../../engine/operations/apply.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";
-import { deleteByUid } from "../deletion.js";
 import { outageIn } from "../drift.js";
 import { recordEvent } from "../events.js";
+import { deleteByUid } from "../guarded-apply.js";
 import { withAnnotations } from "../options.js";
 import type { ControllerSettings } from "../program.js";
 import { annotate } from "../status.js";

@@ -1,6 +1,6 @@
 import { conditionOf, type NewCondition } from "../../../core/k8s/conditions.js";
+import { INSTALL_PLAN, SUBSCRIPTION } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
-import { INSTALL_PLAN, SUBSCRIPTION } from "../../../core/k8s/olm.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { type JsonObject, jsonEqual, numberAt, objectAt, stringAt } from "../../../core/primitives/json.js";
 import { type Dependency, describeRequirement, type Offer } from "../../../inputs/repositories/olm/index.js";
@@ -11,8 +11,8 @@ import { cacheKey } from "../../../io/runtime/informer.js";
 import { controllerOf, ownedBy } from "../../../io/runtime/owners.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { update } from "../../../io/runtime/update.js";
-import { deleteByUid } from "../deletion.js";
 import { recordEvent } from "../events.js";
+import { deleteByUid } from "../guarded-apply.js";
 import { conditionsFor, writeStatus } from "../status.js";
 import { inSameNamespace, NOTES, namespaceOf, noteOn, RESYNC_MS } from "./api.js";
 import {

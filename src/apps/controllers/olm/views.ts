@@ -1,13 +1,5 @@
-import { NAMESPACE } from "../../../core/k8s/kinds.js";
+import * as kinds from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import {
-  CATALOG_SOURCE,
-  CSV,
-  INSTALL_PLAN,
-  OPERATOR_CONDITION,
-  OPERATOR_GROUP,
-  SUBSCRIPTION,
-} from "../../../core/k8s/olm.js";
 import { type JsonObject, objectAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Selection } from "../../../io/runtime/informer.js";
@@ -43,21 +35,25 @@ function slimCsv(csv: KubeObject): KubeObject {
 }
 
 function slimPlan(plan: KubeObject): KubeObject {
-  const findings = objectsAt(plan, "status", "findings").map((finding) => pick(finding, "rule", "severity"));
-  return { ...withBareMetadata(plan), status: { ...pick(objectAt(plan, "status"), "phase", "conditions"), findings } };
+  return { ...withBareMetadata(plan), status: pick(objectAt(plan, "status"), "phase", "conditions") };
 }
 
 /** OLM copies a CSV into each namespace that it serves. The copies install nothing. */
-export const CSVS: Selection = { ...CSV, labelSelector: "!olm.copiedFrom", slim: slimCsv };
-export const PLANS: Selection = { ...INSTALL_PLAN, slim: slimPlan };
-export const SUBSCRIPTIONS: Selection = { ...SUBSCRIPTION, slim: withBareMetadata };
+export const CSVS: Selection = { ...kinds.CSV, labelSelector: "!olm.copiedFrom", slim: slimCsv };
+export const PLANS: Selection = { ...kinds.INSTALL_PLAN, slim: slimPlan };
+export const SUBSCRIPTIONS: Selection = { ...kinds.SUBSCRIPTION, slim: withBareMetadata };
 export const CATALOG_SOURCES: Selection = {
-  ...CATALOG_SOURCE,
+  ...kinds.CATALOG_SOURCE,
   slim: (source) => ({ ...withBareMetadata(source), spec: pick(objectAt(source, "spec"), "priority", "configMap") }),
 };
-export const GROUPS: Selection = { ...OPERATOR_GROUP, slim: withBareMetadata };
-export const CONDITIONS: Selection = { ...OPERATOR_CONDITION, slim: withBareMetadata };
-export const NAMESPACES: Selection = { ...NAMESPACE, clusterWide: true, metadataOnly: true, slim: withBareMetadata };
+export const GROUPS: Selection = { ...kinds.OPERATOR_GROUP, slim: withBareMetadata };
+export const CONDITIONS: Selection = { ...kinds.OPERATOR_CONDITION, slim: withBareMetadata };
+export const NAMESPACES: Selection = {
+  ...kinds.NAMESPACE,
+  clusterWide: true,
+  metadataOnly: true,
+  slim: withBareMetadata,
+};
 
 export function byAge({ metadata: a }: KubeObject, { metadata: b }: KubeObject): number {
   return `${a.creationTimestamp} ${a.name}`.localeCompare(`${b.creationTimestamp} ${b.name}`);

@@ -1,11 +1,11 @@
 import { SECRET } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { stringifyJson } from "../../../core/primitives/index.js";
 import { type JsonObject, objectAt, objectsAt, stringAt, stringMapAt, valueAt } from "../../../core/primitives/json.js";
-import { stringifyJson } from "../../../core/primitives/json-text.js";
 import { parsePathPattern } from "../../../core/release/mapping.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { controllerOf, ownedBy } from "../../../io/runtime/owners.js";
-import { deleteByUid } from "../deletion.js";
+import { deleteByUid } from "../guarded-apply.js";
 import { specText } from "./offers.js";
 import { RetryableError } from "./retryable-error.js";
 

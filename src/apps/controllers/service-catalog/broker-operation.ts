@@ -1,6 +1,6 @@
 import { type NewCondition, storedCondition } from "../../../core/k8s/conditions.js";
+import { shortened } from "../../../core/primitives/index.js";
 import { type JsonObject, stringAt } from "../../../core/primitives/json.js";
-import { shortened } from "../../../core/primitives/wording.js";
 import type { Context } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";
 import { conditionsFor, timestamp, writeStatus } from "../status.js";

@@ -1,12 +1,11 @@
 import { conditionOf } from "../../../core/k8s/conditions.js";
 import { fullNameOf, type KubeObject, keyOf, nameOf } from "../../../core/k8s/object.js";
-import { durationOf } from "../../../core/primitives/duration.js";
+import { durationOf, listed } from "../../../core/primitives/index.js";
 import { type JsonObject, jsonEqual, numberAt, objectAt, stringAt } from "../../../core/primitives/json.js";
-import { listed } from "../../../core/primitives/wording.js";
 import type { Context, Task } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
-import { deleteByUid } from "../deletion.js";
+import { deleteByUid } from "../guarded-apply.js";
 import { conditionsFor, timestamp, writeStatus } from "../status.js";
 import { BROKERS, CLASS, FINALIZER, INSTANCE, PLAN, type Resource } from "./api.js";
 import { offersIn } from "./catalog-import.js";

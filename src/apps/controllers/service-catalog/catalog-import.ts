@@ -1,5 +1,6 @@
 import type { KubeObject, TypeRef } from "../../../core/k8s/object.js";
 import { digestOf } from "../../../core/primitives/digest.js";
+import { parseJson, stringifyJson } from "../../../core/primitives/index.js";
 import {
   booleanAt,
   isList,
@@ -9,7 +10,6 @@ import {
   stringsAt,
   valueAt,
 } from "../../../core/primitives/json.js";
-import { parseJson, stringifyJson } from "../../../core/primitives/json-text.js";
 import { ownedBy } from "../../../io/runtime/owners.js";
 import { CLASS, PLAN } from "./api.js";
 import { restrictionOf } from "./restrictions.js";

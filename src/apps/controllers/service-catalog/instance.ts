@@ -1,7 +1,7 @@
 import { conditionOf } from "../../../core/k8s/conditions.js";
 import { digestOf } from "../../../core/primitives/digest.js";
+import { listed } from "../../../core/primitives/index.js";
 import { booleanAt, type JsonObject, numberAt, objectAt, stringAt } from "../../../core/primitives/json.js";
-import { listed } from "../../../core/primitives/wording.js";
 import type { Context, Task } from "../../../io/runtime/context.js";
 import type { Again } from "../../../io/runtime/controller.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";

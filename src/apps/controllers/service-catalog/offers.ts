@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { listed } from "../../../core/primitives/index.js";
 import { booleanAt, numberAt, stringAt } from "../../../core/primitives/json.js";
-import { listed } from "../../../core/primitives/wording.js";
 import type { Context } from "../../../io/runtime/context.js";
 import { CLASSES, PLANS, type Whereabouts } from "./api.js";
 import { RetryableError } from "./retryable-error.js";

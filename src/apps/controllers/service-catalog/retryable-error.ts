@@ -1,4 +1,4 @@
-import { PawlError } from "../../../core/primitives/errors.js";
+import { PawlError } from "../../../core/primitives/index.js";
 
 /** Something that stands in the way for now. It goes into the Ready condition, and the resource is requeued with backoff. */
 export class RetryableError extends PawlError {

@@ -1,6 +1,5 @@
 import { fullNameOf } from "../../../core/k8s/object.js";
-import { groupBy } from "../../../core/primitives/group-by.js";
-import { counted, listed, shortened } from "../../../core/primitives/wording.js";
+import { counted, groupBy, listed, shortened } from "../../../core/primitives/index.js";
 import type {
   CatalogChart,
   ChartEdge,

@@ -1,5 +1,4 @@
-import { groupBy } from "../../../core/primitives/group-by.js";
-import { shortened } from "../../../core/primitives/wording.js";
+import { groupBy, shortened } from "../../../core/primitives/index.js";
 import type { ChartEdge, UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 import { arrowOf, boxOf, curveOf, type Layout, type Link, layOut, sizeOf } from "./layout.js";
 import { choice, type Picture, type Shape, shape } from "./shape.js";

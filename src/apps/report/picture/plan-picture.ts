@@ -1,5 +1,4 @@
-import { groupBy } from "../../../core/primitives/group-by.js";
-import { counted, listed, shortened } from "../../../core/primitives/wording.js";
+import { counted, groupBy, listed, shortened } from "../../../core/primitives/index.js";
 import { arrowOf, boxOf, layOut, sizeOf } from "./layout.js";
 import type { Stage } from "./plan-stages.js";
 import { choice, type Picture, shape } from "./shape.js";

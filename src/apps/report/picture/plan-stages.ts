@@ -1,4 +1,4 @@
-import { groupBy } from "../../../core/primitives/group-by.js";
+import { groupBy } from "../../../core/primitives/index.js";
 import type { ReportedStep } from "../../../core/release/reports/plan-report.js";
 
 /** Steps that one box of a plan's picture stands for. */

@@ -1,5 +1,4 @@
-import { groupBy } from "../../../core/primitives/group-by.js";
-import { counted } from "../../../core/primitives/wording.js";
+import { counted, groupBy } from "../../../core/primitives/index.js";
 import type { ChartEdge, EdgeResult, UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 
 export type Tone = "good" | "warn" | "bad" | "busy" | "unknown";

@@ -1,6 +1,6 @@
-import type { CrdShape } from "../../k8s/crd.js";
+import { type CrdShape, storageVersionOf } from "../../k8s/crd.js";
 import { apiVersionOf, type KubeObject, versionOf } from "../../k8s/object.js";
-import { formatPath, withoutValueAt } from "../../primitives/field-path.js";
+import { formatPath, withoutValueAt } from "../../primitives/index.js";
 import { type FieldPath, jsonEqual, valueAt } from "../../primitives/json.js";
 import type { ExistingObject } from "../../release/existing-objects.js";
 import {
@@ -10,7 +10,7 @@ import {
   type Unevaluated,
   type Violation,
 } from "../../schema/custom-resource-schema.js";
-import { type CrdChange, serves, storageVersionOf, versionNamed } from "../crd-changes.js";
+import { type CrdChange, serves, versionNamed } from "../crd-changes.js";
 
 export interface Breach extends Violation {
   /** An update that leaves the field alone would pass, on a server that ratchets. */

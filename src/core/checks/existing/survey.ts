@@ -1,21 +1,22 @@
+import { storageVersionOf } from "../../k8s/crd.js";
 import { keyOf, versionOf } from "../../k8s/object.js";
-import { counted, shortened } from "../../primitives/wording.js";
+import { counted, shortened } from "../../primitives/index.js";
+import { numberAt } from "../../primitives/json.js";
 import { type ExistingObject, UnlistableError } from "../../release/existing-objects.js";
 import type { NotChecked } from "../../release/finding.js";
-import {
-  type CrdChange,
-  crdChanges,
-  droppedStoredVersions,
-  serves,
-  storageVersionOf,
-  treatsAlike,
-} from "../crd-changes.js";
+import { type CrdChange, crdChanges, droppedStoredVersions, serves, treatsAlike } from "../crd-changes.js";
 import { mayQuoteFrom, type Upgrade } from "../rule.js";
 import { couldExist, type Evaluation, evaluate } from "./evaluate.js";
 import { schemaPathOf, Tally } from "./tally.js";
-import { whyUnlisted } from "./unlisted.js";
 import { invalidity, pruning, refusalOnReturn, unserving } from "./violations.js";
 import { type Writer, writersOf } from "./writers.js";
+
+/** A conversion webhook's failure may quote an object of any namespace. A denial quotes none. */
+export function whyUnlisted(error: UnlistableError, upgrade: Upgrade): string {
+  const status = numberAt(error.cause, "status");
+  if (status === undefined || status === 403 || mayQuoteFrom(undefined, upgrade)) return error.message;
+  return `the server answered ${status} when they were listed`;
+}
 
 const MAX_REMEMBERED = 200;
 

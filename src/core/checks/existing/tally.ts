@@ -1,8 +1,6 @@
 import { refOf } from "../../k8s/object.js";
-import { formatPath } from "../../primitives/field-path.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { counted, formatPath, groupBy, listed } from "../../primitives/index.js";
 import type { FieldPath } from "../../primitives/json.js";
-import { counted, listed } from "../../primitives/wording.js";
 import type { ExistingObject } from "../../release/existing-objects.js";
 import type { Severity } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";

@@ -1,7 +1,6 @@
 import { isBefore, RATCHETS_SINCE } from "../../k8s/kube-version.js";
 import type { KubeObject } from "../../k8s/object.js";
-import { formatPath } from "../../primitives/field-path.js";
-import { listed } from "../../primitives/wording.js";
+import { formatPath, listed } from "../../primitives/index.js";
 import type { ExistingObject } from "../../release/existing-objects.js";
 import type { Facts } from "../../release/facts.js";
 import { targetVersion } from "../api-history.js";

@@ -1,5 +1,5 @@
 import { type KubeObject, type ManagedFieldsEntry, versionOf } from "../../k8s/object.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy } from "../../primitives/index.js";
 import { stringAt } from "../../primitives/json.js";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";

@@ -1,12 +1,20 @@
 import { CONFIG_MAP, isKind, LEASE, POD } from "../../k8s/kinds.js";
 import { selectorMatches } from "../../k8s/label-selector.js";
 import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
-import { objectAt, objectsAt, stringsAt, valueAt } from "../../primitives/json.js";
+import { type FieldPath, objectAt, objectsAt, stringsAt, valueAt } from "../../primitives/json.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import { listKnown, lookUp } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
 import { type Container, mainContainersIn } from "../workloads.js";
-import type { WaitCycle } from "./wait-cycle.js";
+
+/** One reason why a new pod cannot become ready while an old one runs. */
+export interface WaitCycle {
+  path: FieldPath;
+  /** A clause about the new pod. */
+  cause: string;
+  /** What removes the cause itself, as a sentence without its full stop. */
+  cure: string;
+}
 
 const CURE = "Make readiness independent of leadership";
 

@@ -15,7 +15,7 @@ import {
 import { ReadError } from "../../release/cluster-reader.js";
 import type { Upgrade } from "../rule.js";
 import { containersIn, podLabelsOf, podSpecPath, replicasOf } from "../workloads.js";
-import type { WaitCycle } from "./wait-cycle.js";
+import type { WaitCycle } from "./locks.js";
 
 const NODE = { apiVersion: "v1", kind: "Node" };
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";

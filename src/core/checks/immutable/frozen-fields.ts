@@ -1,5 +1,5 @@
 import { groupKindOf, type KubeObject } from "../../k8s/object.js";
-import { withoutValueAt } from "../../primitives/field-path.js";
+import { withoutValueAt } from "../../primitives/index.js";
 import { type FieldPath, isJsonObject, objectAt, objectsAt, stringAt, valueAt } from "../../primitives/json.js";
 import { normalForm } from "./normal-form.js";
 

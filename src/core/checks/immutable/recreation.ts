@@ -1,15 +1,4 @@
-import {
-  CONFIG_MAP,
-  CRD,
-  DAEMON_SET,
-  DEPLOYMENT,
-  isKind,
-  JOB,
-  REPLICA_SET,
-  SECRET,
-  SERVICE,
-  STATEFUL_SET,
-} from "../../k8s/kinds.js";
+import * as kinds from "../../k8s/kinds.js";
 import type { KubeObject } from "../../k8s/object.js";
 import { isBinding } from "../../k8s/rbac.js";
 import { objectAt, stringAt } from "../../primitives/json.js";
@@ -24,23 +13,24 @@ function holdsForeignKeys(live: KubeObject, wanted: KubeObject): boolean {
 
 /** What it costs to delete an object and create it anew. Undefined if that could lose data. */
 export function costOfRecreating(live: KubeObject, wanted: KubeObject): string | undefined {
-  if (isKind(live, DEPLOYMENT, DAEMON_SET, REPLICA_SET)) return "its pods are down until the new ones are ready";
-  if (isKind(live, JOB)) return "the Job runs again, and the last run's pods and logs go";
+  if (kinds.isKind(live, kinds.DEPLOYMENT, kinds.DAEMON_SET, kinds.REPLICA_SET))
+    return "its pods are down until the new ones are ready";
+  if (kinds.isKind(live, kinds.JOB)) return "the Job runs again, and the last run's pods and logs go";
   if (isBinding(live)) return "the binding is replaced";
-  if (isKind(live, STATEFUL_SET)) return "its pods may restart; the PVCs that exist stay as they are";
-  if (isKind(live, SERVICE)) {
+  if (kinds.isKind(live, kinds.STATEFUL_SET)) return "its pods may restart; the PVCs that exist stay as they are";
+  if (kinds.isKind(live, kinds.SERVICE)) {
     const address =
       stringAt(live, "spec", "type") === "LoadBalancer" ? "new addresses, the external one too" : "a new address";
     return `the Service is gone for a moment, and gets ${address}`;
   }
-  if (isKind(live, SECRET, CONFIG_MAP) && !holdsForeignKeys(live, wanted)) {
+  if (kinds.isKind(live, kinds.SECRET, kinds.CONFIG_MAP) && !holdsForeignKeys(live, wanted)) {
     return "it is gone for a moment, and running pods keep the old content until they restart";
   }
   return undefined;
 }
 
 export function remedyFor(live: KubeObject, isRepairable: boolean): string {
-  if (isKind(live, CRD)) {
+  if (kinds.isKind(live, kinds.CRD)) {
     return "Keep the old value, or ship a CRD of another name. Deleting this one deletes all its objects: save them first.";
   }
   if (holdsData(live))

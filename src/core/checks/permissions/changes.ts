@@ -1,9 +1,8 @@
 import { hookOf } from "../../k8s/hooks.js";
 import { type KubeObject, keyOf, type Ref } from "../../k8s/object.js";
 import type { Grant, ServiceAccountRef } from "../../k8s/rbac.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy, stringifyJson } from "../../primitives/index.js";
 import { jsonEqual } from "../../primitives/json.js";
-import { stringifyJson } from "../../primitives/json-text.js";
 import type { Upgrade } from "../rule.js";
 import { accountOf, predecessorOf, serversOf } from "../workloads.js";
 import { accountsIn, type InForce } from "./in-force.js";

@@ -1,7 +1,7 @@
 import { CLUSTER_ROLE, isKind, ROLE, ROLE_BINDING } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type Ref } from "../../k8s/object.js";
 import { isRole, type Permission, permissionsOfRole, permissionsOfRule, ruleAllows } from "../../k8s/rbac.js";
-import { formatOrigin } from "../../primitives/errors.js";
+import { formatOrigin } from "../../primitives/index.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import type { Delegated, Delegation } from "../../release/need.js";
 import { listKnown, lookUp, shipped } from "../neighbours.js";

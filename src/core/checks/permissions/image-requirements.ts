@@ -1,8 +1,6 @@
 import { isKind } from "../../k8s/kinds.js";
 import type { KubeObject } from "../../k8s/object.js";
-import { formatOrigin } from "../../primitives/errors.js";
-import { groupBy } from "../../primitives/group-by.js";
-import { counted, listed } from "../../primitives/wording.js";
+import { counted, formatOrigin, groupBy, listed } from "../../primitives/index.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import type { NotChecked } from "../../release/finding.js";
 import { type OperatorNeeds, permissionsOfNeed } from "../../release/need.js";

@@ -13,7 +13,7 @@ import {
   type ServiceAccountRef,
   serviceAccountsBoundBy,
 } from "../../k8s/rbac.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy } from "../../primitives/index.js";
 import { type JsonObject, objectsAt } from "../../primitives/json.js";
 import type { Release } from "../../release/release.js";
 

@@ -1,7 +1,7 @@
 import { isBuiltIn } from "../../k8s/kinds.js";
 import { apiVersionOf, groupOf, type KubeObject, keyOf } from "../../k8s/object.js";
 import { type Permission, ruleAllows } from "../../k8s/rbac.js";
-import { formatOrigin } from "../../primitives/errors.js";
+import { formatOrigin } from "../../primitives/index.js";
 import { jsonEqual, objectsAt } from "../../primitives/json.js";
 import { originOf, type Release } from "../../release/release.js";
 import type { Upgrade } from "../rule.js";

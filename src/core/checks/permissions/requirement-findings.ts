@@ -1,9 +1,8 @@
 import { SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { fullNameOf, keyOf, nameOf, refOf } from "../../k8s/object.js";
 import { describePermission, FULL_AUTHORITY } from "../../k8s/rbac.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy, listed } from "../../primitives/index.js";
 import { jsonEqual } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import type { NotChecked, Severity } from "../../release/finding.js";
 import { ruleYaml, spelledTarget, targetOf, verbsOf } from "../../release/permission-text.js";
 import type { Found, Upgrade } from "../rule.js";

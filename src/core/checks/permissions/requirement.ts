@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../k8s/object.js";
 import type { Permission } from "../../k8s/rbac.js";
 import { podTemplateOf } from "../../k8s/workload.js";
-import type { Origin } from "../../primitives/errors.js";
+import type { Origin } from "../../primitives/index.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
 import type { Severity } from "../../release/finding.js";
 import type { Guard } from "../../release/need.js";

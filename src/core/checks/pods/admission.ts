@@ -1,9 +1,8 @@
 import { NAMESPACE, SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { isBefore } from "../../k8s/kube-version.js";
 import { type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
-import { formatPath } from "../../primitives/field-path.js";
+import { formatPath, shortened } from "../../primitives/index.js";
 import { jsonEqual, objectAt } from "../../primitives/json.js";
-import { shortened } from "../../primitives/wording.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import type { Manifest } from "../../release/release.js";
 import { isNamespaceAbsent, NO_CLUSTER, namespaceLabels, shipped } from "../neighbours.js";

@@ -1,10 +1,9 @@
 import { crdShape, resourcesServedBy } from "../../k8s/crd.js";
-import { API_SERVICE, CRD, isBuiltIn, isKind } from "../../k8s/kinds.js";
+import { API_SERVICE, CRD, CSV, isBuiltIn, isKind } from "../../k8s/kinds.js";
 import { isBefore } from "../../k8s/kube-version.js";
 import { apiVersionOf, groupKindOf, type Ref, type TypeRef, versionOf } from "../../k8s/object.js";
-import { CSV } from "../../k8s/olm.js";
+import { listed } from "../../primitives/index.js";
 import { stringAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import type { Facts } from "../../release/facts.js";
 import type { BundleInfo, Release } from "../../release/release.js";
 import { arrivalOf, removalOf, targetVersion, typeNameOf } from "../api-history.js";

@@ -1,7 +1,6 @@
 import { groupKindOf, type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
-import { formatPath } from "../../primitives/field-path.js";
+import { formatPath, listed } from "../../primitives/index.js";
 import { type FieldPath, jsonEqual, objectsAt, stringAt, valueAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import type { Manifest } from "../../release/release.js";
 import { placeOf, type Rule, type Upgrade } from "../rule.js";
 import { isContainedIn } from "../workloads.js";

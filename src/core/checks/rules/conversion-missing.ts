@@ -1,5 +1,5 @@
-import { listed } from "../../primitives/wording.js";
-import { storageVersionOf } from "../crd-changes.js";
+import { storageVersionOf } from "../../k8s/crd.js";
+import { listed } from "../../primitives/index.js";
 import { surveysOf } from "../existing/survey.js";
 import { placeOf, type Rule } from "../rule.js";
 

@@ -1,12 +1,12 @@
 import { type CrdShape, crdShape } from "../../k8s/crd.js";
 import { CRD, isKind } from "../../k8s/kinds.js";
 import { keyOf, refOf } from "../../k8s/object.js";
-import { counted, listed } from "../../primitives/wording.js";
+import { counted, listed } from "../../primitives/index.js";
 import { UnlistableError } from "../../release/existing-objects.js";
 import { type Facts, isOffline } from "../../release/facts.js";
 import type { NotChecked } from "../../release/finding.js";
 import { pruneCandidatesOf } from "../../release/prune-candidates.js";
-import { whyUnlisted } from "../existing/unlisted.js";
+import { whyUnlisted } from "../existing/survey.js";
 import type { Rule, Upgrade } from "../rule.js";
 
 function wordsForNone(facts: Facts): string {

@@ -1,4 +1,4 @@
-import { listed } from "../../primitives/wording.js";
+import { listed } from "../../primitives/index.js";
 import { isOffline } from "../../release/facts.js";
 import { surveysOf } from "../existing/survey.js";
 import type { Rule } from "../rule.js";

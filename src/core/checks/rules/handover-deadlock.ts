@@ -2,9 +2,8 @@ import { type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import type { Finding, NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
-import { ownedLockCycle, readyFileCycle } from "../handover/locks.js";
+import { ownedLockCycle, readyFileCycle, type WaitCycle } from "../handover/locks.js";
 import { placementCycle } from "../handover/placement.js";
-import type { WaitCycle } from "../handover/wait-cycle.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 import { isWritten, mayBeUnavailable, predecessorOf, replacesPods, replicasOf, serversOf } from "../workloads.js";
 

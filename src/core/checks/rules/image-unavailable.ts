@@ -1,7 +1,7 @@
 import type { ImageAvailability } from "../../k8s/image.js";
 import { type KubeObject, keyOf, refOf } from "../../k8s/object.js";
 import { isWorkload } from "../../k8s/workload.js";
-import { counted } from "../../primitives/wording.js";
+import { counted } from "../../primitives/index.js";
 import type { NotChecked } from "../../release/finding.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 import { type Container, containersIn, prunedBy, replacesPods, writtenWorkloads } from "../workloads.js";

@@ -1,8 +1,8 @@
 import { isBuiltIn } from "../../k8s/kinds.js";
 import { fullNameOf, type KubeObject, keyOf } from "../../k8s/object.js";
 import { resolveValidationPath } from "../../k8s/server-path.js";
+import { counted, listed } from "../../primitives/index.js";
 import { numberAt } from "../../primitives/json.js";
-import { counted, listed } from "../../primitives/wording.js";
 import { type DryRun, isOffline } from "../../release/facts.js";
 import { holdsData, isRecreatedHook } from "../../release/retention.js";
 import { type FrozenChange, frozenChanges } from "../immutable/frozen-changes.js";

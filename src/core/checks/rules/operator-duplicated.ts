@@ -3,13 +3,11 @@ import { CRD, isKind } from "../../k8s/kinds.js";
 import { fullNameOf, groupOf, type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
 import { replicasBeforeStop } from "../../k8s/operators.js";
 import { ruleAllows } from "../../k8s/rbac.js";
-import { ADOPT, type Advice, advice } from "../../primitives/advice.js";
+import { ADOPT, type Advice, advice, listed } from "../../primitives/index.js";
 import { jsonEqual, stringsAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import { type ClusterReader, ReadError } from "../../release/cluster-reader.js";
 import { type NotChecked, remedyOf } from "../../release/finding.js";
-import { releaseOf } from "../../release/ownership/labels.js";
-import { sharersOf } from "../../release/ownership/sharing.js";
+import { releaseOf, sharersOf } from "../../release/ownership/labels.js";
 import type { Manifest } from "../../release/release.js";
 import { findCopies, isCopy, isRunning, readPolicyOf } from "../duplicates/copies.js";
 import {
@@ -21,9 +19,8 @@ import {
   type Namespaces,
   permittedNamespaces,
 } from "../duplicates/scope.js";
-import { oncePerUpgrade } from "../once-per-upgrade.js";
 import { Policy } from "../permissions/policy.js";
-import { type Found, mayQuoteFrom, placeOf, type Rule, type Upgrade } from "../rule.js";
+import { type Found, mayQuoteFrom, oncePerUpgrade, placeOf, type Rule, type Upgrade } from "../rule.js";
 import { accountOf, predecessorOf, serversOf } from "../workloads.js";
 
 const policyOf = oncePerUpgrade(({ release }) => Policy.of(release));

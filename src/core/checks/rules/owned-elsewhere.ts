@@ -3,16 +3,13 @@ import { hookOf } from "../../k8s/hooks.js";
 import { CRD, isKind } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, withMetadata } from "../../k8s/object.js";
 import { isWorkload } from "../../k8s/workload.js";
-import { ADOPT, type Advice, advice } from "../../primitives/advice.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { ADOPT, type Advice, advice, counted, groupBy, listed } from "../../primitives/index.js";
 import { jsonEqual } from "../../primitives/json.js";
-import { counted, listed } from "../../primitives/wording.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import type { Facts } from "../../release/facts.js";
 import { type NotChecked, remedyOf } from "../../release/finding.js";
 import { type InstallerRef, isSucceededBy } from "../../release/ownership/installer.js";
-import { belongsTo, RELEASE_LABEL, releaseOf } from "../../release/ownership/labels.js";
-import { sharersOf } from "../../release/ownership/sharing.js";
+import { belongsTo, RELEASE_LABEL, releaseOf, sharersOf } from "../../release/ownership/labels.js";
 import type { Manifest } from "../../release/release.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 

@@ -1,7 +1,7 @@
 import { SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { nameOf, type Ref } from "../../k8s/object.js";
 import type { Grant } from "../../k8s/rbac.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy } from "../../primitives/index.js";
 import { summarizeGrants } from "../../release/permission-text.js";
 import { manifestOf } from "../neighbours.js";
 import { type AccountChange, accountChanges } from "../permissions/changes.js";

@@ -1,5 +1,5 @@
 import { type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy } from "../../primitives/index.js";
 import type { NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
 import { NO_CLUSTER } from "../neighbours.js";

@@ -1,7 +1,6 @@
 import { isKind, POD } from "../../k8s/kinds.js";
 import { keyOf, nameOf } from "../../k8s/object.js";
-import { groupBy } from "../../primitives/group-by.js";
-import { listed } from "../../primitives/wording.js";
+import { groupBy, listed } from "../../primitives/index.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import type { NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";

@@ -1,6 +1,7 @@
+import { storageVersionOf } from "../../k8s/crd.js";
 import { keyOf } from "../../k8s/object.js";
 import { removalOf, typeNameOf } from "../api-history.js";
-import { crdChanges, serves, storageVersionOf, versionNamed } from "../crd-changes.js";
+import { crdChanges, serves, versionNamed } from "../crd-changes.js";
 import { surveysOf } from "../existing/survey.js";
 import { frozenChanges } from "../immutable/frozen-changes.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";

@@ -1,4 +1,4 @@
-import { counted, listed } from "../../primitives/wording.js";
+import { counted, listed } from "../../primitives/index.js";
 import { compareSchemas } from "../../schema/compare.js";
 import { serves, treatsAlike, versionNamed } from "../crd-changes.js";
 import { surveysOf } from "../existing/survey.js";

@@ -1,9 +1,9 @@
+import { storageVersionOf } from "../../k8s/crd.js";
 import { CRD, isKind } from "../../k8s/kinds.js";
 import { keyOf } from "../../k8s/object.js";
-import { advice, CONVERT, REPAIR } from "../../primitives/advice.js";
-import { listed } from "../../primitives/wording.js";
+import { advice, CONVERT, listed, REPAIR } from "../../primitives/index.js";
 import { remedyOf } from "../../release/finding.js";
-import { crdChanges, droppedStoredVersions, storageVersionOf, versionNamed } from "../crd-changes.js";
+import { crdChanges, droppedStoredVersions, versionNamed } from "../crd-changes.js";
 import { placeOf, type Rule } from "../rule.js";
 
 export const storedVersionDropped: Rule = {

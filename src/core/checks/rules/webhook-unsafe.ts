@@ -1,7 +1,7 @@
 import { API_SERVICE, DAEMON_SET, isKind, MUTATING_WEBHOOK, SERVICE, VALIDATING_WEBHOOK } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, refOf } from "../../k8s/object.js";
 import { isWorkload } from "../../k8s/workload.js";
-import { formatPath } from "../../primitives/field-path.js";
+import { formatPath } from "../../primitives/index.js";
 import { objectsAt } from "../../primitives/json.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import type { NotChecked } from "../../release/finding.js";

@@ -5,8 +5,8 @@ import { stringAt } from "../../primitives/json.js";
 import { backendsOf } from "../../release/backends.js";
 import { BRIEF, type DoctorContext } from "../context.js";
 import type { Diagnosis, Problem } from "../diagnosis.js";
-import { terminatingNamespaces } from "../namespaces.js";
 import { stateOf } from "../outage.js";
+import { terminatingNamespaces } from "../sweep.js";
 
 async function problemOf(context: DoctorContext, apiService: KubeObject): Promise<Problem[]> {
   const available = conditionOf(apiService, "Available");

@@ -1,8 +1,7 @@
-import { DEPLOYMENT } from "../../k8s/kinds.js";
+import { CSV, DEPLOYMENT } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type Ref, refOf } from "../../k8s/object.js";
-import { CSV } from "../../k8s/olm.js";
+import { listed } from "../../primitives/index.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import { BRIEF, type DoctorContext, LONG } from "../context.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { beside, olmObjects, statusText } from "../olm.js";

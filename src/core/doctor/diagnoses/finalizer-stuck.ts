@@ -1,13 +1,11 @@
-import { describeDeletion } from "../../health/deletion.js";
+import { describeDeletion } from "../../health/health.js";
 import { isAlive } from "../../health/wait-cycle.js";
 import { isKind, POD, PVC } from "../../k8s/kinds.js";
 import { fullNameOf, groupKindOf, type KubeObject, nameOf } from "../../k8s/object.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { counted, groupBy, listed, spanText } from "../../primitives/index.js";
 import { objectsAt, stringAt, valueAt } from "../../primitives/json.js";
-import { counted, listed } from "../../primitives/wording.js";
 import { BRIEF, type DoctorContext, LONG } from "../context.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
-import { spanText } from "../durations.js";
 import { sweep } from "../sweep.js";
 
 interface Explanation {

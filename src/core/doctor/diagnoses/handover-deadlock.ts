@@ -11,9 +11,9 @@ import {
 import { conditionOf } from "../../k8s/conditions.js";
 import { DEPLOYMENT, isKind, REPLICA_SET } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf } from "../../k8s/object.js";
+import { spanText } from "../../primitives/index.js";
 import { BRIEF, type DoctorContext, LONG } from "../context.js";
 import type { Diagnosis, Problem } from "../diagnosis.js";
-import { spanText } from "../durations.js";
 import { locksIn } from "../locks.js";
 import { byWorkload, controllerOf, isCurrent, isRunning, runsOf, workloadOf } from "../pods.js";
 

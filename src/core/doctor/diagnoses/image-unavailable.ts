@@ -1,7 +1,7 @@
 import { eventsAbout } from "../../health/cause.js";
 import { keyOf } from "../../k8s/object.js";
 import { containersOf } from "../../k8s/workload.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy } from "../../primitives/index.js";
 import { stringAt } from "../../primitives/json.js";
 import type { Diagnosis, Problem } from "../diagnosis.js";
 import { type ContainerRun, isCurrent, podsText, runsOf, workloadOf } from "../pods.js";

@@ -1,8 +1,8 @@
 import { conditionOf, explain } from "../../k8s/conditions.js";
+import { INSTALL_PLAN, SUBSCRIPTION } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf } from "../../k8s/object.js";
-import { INSTALL_PLAN, SUBSCRIPTION } from "../../k8s/olm.js";
+import { listed } from "../../primitives/index.js";
 import { objectsAt, stringAt, stringsAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import { BRIEF, type DoctorContext, LONG } from "../context.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { beside, olmObjects, planNameOf, reinstallAdvice, statusText } from "../olm.js";

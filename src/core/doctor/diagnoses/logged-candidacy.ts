@@ -1,6 +1,6 @@
 import { LEASE } from "../../k8s/kinds.js";
+import { spanText } from "../../primitives/index.js";
 import type { LogDiagnosis, RemedyLine } from "../diagnosis.js";
-import { spanText } from "../durations.js";
 import { logRef, originIn, timesText } from "../logs/reading.js";
 
 /** A candidate is turned away once or twice in any handover. */

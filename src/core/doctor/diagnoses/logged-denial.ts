@@ -1,6 +1,5 @@
 import { SERVICE_ACCOUNT } from "../../k8s/kinds.js";
-import { groupBy } from "../../primitives/group-by.js";
-import { listed } from "../../primitives/wording.js";
+import { groupBy, listed } from "../../primitives/index.js";
 import type { LogDiagnosis } from "../diagnosis.js";
 import { grantAdvice, refusalText, ruleKey } from "../grant-advice.js";
 import { accountOf } from "../logs/denials.js";

@@ -1,11 +1,10 @@
-import { describeDeletion } from "../../health/deletion.js";
+import { describeDeletion } from "../../health/health.js";
 import { conditionsOf, explain } from "../../k8s/conditions.js";
 import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
-import { listed } from "../../primitives/wording.js";
+import { listed, spanText } from "../../primitives/index.js";
 import { BRIEF, type DoctorContext, LONG } from "../context.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
-import { spanText } from "../durations.js";
-import { terminatingNamespaces } from "../namespaces.js";
+import { terminatingNamespaces } from "../sweep.js";
 
 function problemOf(context: DoctorContext, namespace: KubeObject, earlier: readonly Problem[]): Problem {
   const { name, deletionTimestamp, finalizers = [] } = namespace.metadata;

@@ -1,9 +1,7 @@
-import { NAMESPACE } from "../../k8s/kinds.js";
+import { CSV, NAMESPACE, OPERATOR_GROUP, SUBSCRIPTION } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
-import { CSV, OPERATOR_GROUP, SUBSCRIPTION } from "../../k8s/olm.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy, listed } from "../../primitives/index.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import { shellWord } from "../commands.js";
 import { BRIEF, type DoctorContext } from "../context.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";

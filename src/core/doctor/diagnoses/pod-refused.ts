@@ -1,5 +1,5 @@
 import { eventsAbout } from "../../health/cause.js";
-import { statusCount } from "../../health/status.js";
+import { statusCount } from "../../health/health.js";
 import { conditionOf } from "../../k8s/conditions.js";
 import { DAEMON_SET, DEPLOYMENT, isKind, JOB, STATEFUL_SET } from "../../k8s/kinds.js";
 import type { KubeObject } from "../../k8s/object.js";

@@ -1,9 +1,8 @@
 import { conditionOf, explain } from "../../k8s/conditions.js";
+import { CATALOG_SOURCE, CSV, SUBSCRIPTION } from "../../k8s/kinds.js";
 import { fullNameOf, type KubeObject, nameOf, refOf } from "../../k8s/object.js";
-import { CATALOG_SOURCE, CSV, SUBSCRIPTION } from "../../k8s/olm.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy, listed } from "../../primitives/index.js";
 import { stringAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import { BRIEF, type DoctorContext, LONG } from "../context.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";

@@ -1,13 +1,11 @@
 import { CRD, isKind, MUTATING_WEBHOOK, VALIDATING_WEBHOOK } from "../../k8s/kinds.js";
 import { fullNameOf, type KubeObject } from "../../k8s/object.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy, listed, MINUTE_MS } from "../../primitives/index.js";
 import { type JsonObject, objectsAt, stringAt, stringsAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import { backendsOf } from "../../release/backends.js";
 import type { Backend } from "../../release/step.js";
 import { BRIEF, type DoctorContext } from "../context.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
-import { MINUTE_MS } from "../durations.js";
 import { type Outage, stateOf } from "../outage.js";
 
 const RULE = "webhook-dead";

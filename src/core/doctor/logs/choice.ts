@@ -1,7 +1,7 @@
 import { isReady } from "../../health/pod.js";
 import type { KubeObject } from "../../k8s/object.js";
+import { counted } from "../../primitives/index.js";
 import { booleanAt, objectsAt, stringAt } from "../../primitives/json.js";
-import { counted } from "../../primitives/wording.js";
 import type { DoctorContext } from "../context.js";
 import { leads, locksIn } from "../locks.js";
 import { accountOfPod, byWorkload, isCurrent, isRunning, lastExitOf, runsOf, workloadOf } from "../pods.js";

@@ -1,5 +1,5 @@
 import { describePermission, type Grant, type Permission, type ServiceAccountRef } from "../../k8s/rbac.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy } from "../../primitives/index.js";
 
 /** A request that the API server refused for want of a permission, with its repeats folded. */
 export interface Denial extends Grant {

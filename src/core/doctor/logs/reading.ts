@@ -1,7 +1,6 @@
 import type { Ref } from "../../k8s/object.js";
-import type { Origin } from "../../primitives/errors.js";
+import { MINUTE_MS, type Origin } from "../../primitives/index.js";
 import type { LogText } from "../../release/cluster-reader.js";
-import { MINUTE_MS } from "../durations.js";
 import { type Candidacy, candidacyIn } from "./candidacy.js";
 import { type Denial, denialsIn, linesOf } from "./denials.js";
 import { type Symptom, symptomsIn } from "./symptoms.js";

@@ -1,8 +1,7 @@
 import { isKind, SERVICE } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf } from "../../k8s/object.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
-import type { Changes } from "./changes.js";
-import type { EffectOf } from "./effect.js";
+import type { Changes, EffectOf } from "./effect.js";
 
 function isLoadBalancer(object: KubeObject): boolean {
   return isKind(object, SERVICE) && stringAt(object, "spec", "type") === "LoadBalancer";

@@ -1,10 +1,9 @@
 import { isBuiltIn, isKind, NAMESPACE, POD, PVC } from "../../k8s/kinds.js";
 import { groupKindOf, type KubeObject, keyOf, type OwnerReference, type Ref, refOf } from "../../k8s/object.js";
-import { groupBy } from "../../primitives/group-by.js";
+import { groupBy } from "../../primitives/index.js";
 import { stringAt } from "../../primitives/json.js";
 import { holdsData } from "../retention.js";
-import { areClaimsListed, type Changes, type Related } from "./changes.js";
-import type { EffectOf } from "./effect.js";
+import { areClaimsListed, type Changes, type EffectOf, type Related } from "./effect.js";
 import { claimsOfTemplate, claimTemplatesOf, replicasOf } from "./volumes.js";
 
 /** The PVC of a generic ephemeral volume is scratch space, which is meant to go with its pod. */

@@ -1,8 +1,7 @@
 import { type KubeObject, keyOf, type Ref } from "../../k8s/object.js";
 import { releasedAddresses } from "./addresses.js";
 import { Cascade, cascades } from "./cascade.js";
-import type { Changes, Related } from "./changes.js";
-import type { Effect } from "./effect.js";
+import type { Changes, Effect, Related } from "./effect.js";
 import { neededSecrets } from "./needed-secrets.js";
 import { regenerations } from "./regeneration.js";
 import { scaleDowns } from "./scale-down.js";

@@ -1,7 +1,6 @@
 import { isKind, PVC } from "../../k8s/kinds.js";
 import { fullNameOf, type KubeObject, keyOf, nameOf, type ObjectKey, type Ref, refOf } from "../../k8s/object.js";
-import { type Advice, advice, allow } from "../../primitives/advice.js";
-import { listed } from "../../primitives/wording.js";
+import { type Advice, advice, allow, listed } from "../../primitives/index.js";
 import { type Finding, remedyOf } from "../finding.js";
 import type { Effect, EffectOf } from "./effect.js";
 

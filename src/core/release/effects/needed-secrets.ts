@@ -5,9 +5,8 @@ import { isWorkload } from "../../k8s/workload.js";
 import { belongsTo } from "../ownership/labels.js";
 import { NEEDED_BY_ANNOTATION } from "../retention.js";
 import type { Cascade } from "./cascade.js";
-import type { Changes, Related } from "./changes.js";
 import { reads } from "./config-use.js";
-import type { EffectOf } from "./effect.js";
+import type { Changes, EffectOf, Related } from "./effect.js";
 import { type Claims, claimsOf } from "./volumes.js";
 
 function recordedClaims({ metadata: { annotations, namespace } }: KubeObject): Ref[] {

@@ -3,9 +3,8 @@ import { isKind, SECRET } from "../../k8s/kinds.js";
 import { groupKindOf, type KubeObject, keyOf, refOf } from "../../k8s/object.js";
 import { isWorkload } from "../../k8s/workload.js";
 import { belongsTo } from "../ownership/labels.js";
-import type { Changes, Related, Write } from "./changes.js";
 import { reads, secretsReadBy } from "./config-use.js";
-import type { EffectOf } from "./effect.js";
+import type { Changes, EffectOf, Related, Write } from "./effect.js";
 import { type Claims, claimsMadeBy, claimsOf } from "./volumes.js";
 
 /** Whether a workload gives up another Secret for this one, as when the value that names an existing one is lost. */

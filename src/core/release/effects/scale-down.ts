@@ -1,9 +1,8 @@
 import { isKind, STATEFUL_SET } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, type Ref } from "../../k8s/object.js";
-import { scaleTargetOf } from "../../k8s/replicas.js";
+import { scaleTargetOf } from "../../k8s/workload.js";
 import { numberAt, stringAt } from "../../primitives/json.js";
-import type { Changes, Write } from "./changes.js";
-import type { EffectOf } from "./effect.js";
+import type { Changes, EffectOf, Write } from "./effect.js";
 import { type Claims, claimsOfTemplate, claimTemplatesOf, replicasOf } from "./volumes.js";
 
 function claimsAt(set: KubeObject, replicas: number): Ref[] {

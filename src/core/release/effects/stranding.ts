@@ -5,8 +5,7 @@ import { isRenamed, runsVariantOf } from "../../k8s/successors.js";
 import { objectAt, stringAt } from "../../primitives/json.js";
 import { belongsTo } from "../ownership/labels.js";
 import type { Cascade } from "./cascade.js";
-import type { Changes, Write } from "./changes.js";
-import type { EffectOf, Replacement } from "./effect.js";
+import type { Changes, EffectOf, Replacement, Write } from "./effect.js";
 import { type Claims, claimsMadeBy, claimsOf, type Volume, volumesOf } from "./volumes.js";
 
 type Stranded = EffectOf<"stranded">;

@@ -6,7 +6,7 @@ import { type Facts, isOffline } from "../facts.js";
 import { pruneCandidatesOf } from "../prune-candidates.js";
 import type { Manifest, Release } from "../release.js";
 import { holdsData, isRecreatedHook } from "../retention.js";
-import type { Changes, Related, Write } from "./changes.js";
+import type { Changes, Related, Write } from "./effect.js";
 import { effectsOf } from "./effects.js";
 
 export function kindsDefinedBy(objects: Iterable<KubeObject>): Set<string> {

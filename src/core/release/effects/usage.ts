@@ -5,8 +5,7 @@ import { isWorkload, podSpecOf } from "../../k8s/workload.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
 import { belongsTo } from "../ownership/labels.js";
 import type { Cascade } from "./cascade.js";
-import type { Changes, Related } from "./changes.js";
-import type { EffectOf } from "./effect.js";
+import type { Changes, EffectOf, Related } from "./effect.js";
 import { type Claims, claimsMadeBy, claimsOf, claimTemplatesOf } from "./volumes.js";
 
 const { PVC, STORAGE_CLASS, VOLUME, isKind } = kinds;

@@ -3,7 +3,7 @@ import { selectorMatches } from "../../k8s/label-selector.js";
 import { type KubeObject, keyOf, type ObjectKey, type Ref } from "../../k8s/object.js";
 import { containersOf, podSpecOf } from "../../k8s/workload.js";
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../../primitives/json.js";
-import { areClaimsListed, type Related } from "./changes.js";
+import { areClaimsListed, type Related } from "./effect.js";
 
 /** A volume of a workload's pods. */
 export interface Volume {

@@ -1,15 +1,6 @@
 import { asksToBeKept, hookOf } from "../../k8s/hooks.js";
 import { runsOnce } from "../../k8s/jobs.js";
-import {
-  CONFIG_MAP,
-  DAEMON_SET,
-  DEPLOYMENT,
-  isBuiltIn,
-  isKind,
-  NAMESPACE,
-  SECRET,
-  STATEFUL_SET,
-} from "../../k8s/kinds.js";
+import { CONFIG_MAP, isBuiltIn, isKind, NAMESPACE, SECRET, STATEFUL_SET } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, type ObjectKey } from "../../k8s/object.js";
 import { isWorkload } from "../../k8s/workload.js";
 import type { Release, ReleaseId } from "../release.js";
@@ -39,8 +30,7 @@ export function showsEarlierInstall(
   });
 }
 
-/** Whether a workload among the release's labelled objects still runs. No uninstall keeps one unasked. */
-export function stillRuns(labelled: readonly KubeObject[]): boolean {
-  const isLeft = (object: KubeObject): boolean => !object.metadata.deletionTimestamp && !asksToBeKept(object, "delete");
-  return labelled.some((object) => isKind(object, DEPLOYMENT, STATEFUL_SET, DAEMON_SET) && isLeft(object));
+/** Whether any of these workloads with the release's labels still runs. No uninstall keeps one unasked. */
+export function stillRuns(workloads: readonly KubeObject[]): boolean {
+  return workloads.some((workload) => !workload.metadata.deletionTimestamp && !asksToBeKept(workload, "delete"));
 }

@@ -1,6 +1,5 @@
-import { FIELD_MANAGER } from "../../k8s/field-manager.js";
 import { isKind, SECRET } from "../../k8s/kinds.js";
-import type { KubeObject } from "../../k8s/object.js";
+import { FIELD_MANAGER, type KubeObject } from "../../k8s/object.js";
 import { resolveServerPath } from "../../k8s/server-path.js";
 import { type FieldPath, valueAt } from "../../primitives/json.js";
 import { OWN_CERTIFICATE_ANNOTATION } from "./labels.js";

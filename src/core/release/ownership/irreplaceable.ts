@@ -1,6 +1,5 @@
-import { isPawlsManager } from "../../k8s/field-manager.js";
 import { CONFIG_MAP, isBuiltIn, isKind, SECRET } from "../../k8s/kinds.js";
-import type { KubeObject, ManagedFieldsEntry } from "../../k8s/object.js";
+import { isPawlsManager, type KubeObject, type ManagedFieldsEntry } from "../../k8s/object.js";
 import { objectAt } from "../../primitives/json.js";
 import { isPersonsEdit } from "./field-ownership.js";
 

@@ -1,7 +1,6 @@
-import { FIELD_MANAGER } from "../../k8s/field-manager.js";
 import { DEPLOYMENT, isKind, STATEFUL_SET } from "../../k8s/kinds.js";
-import type { KubeObject, ManagedFieldsEntry } from "../../k8s/object.js";
-import { withoutValueAt } from "../../primitives/field-path.js";
+import { FIELD_MANAGER, type KubeObject, type ManagedFieldsEntry } from "../../k8s/object.js";
+import { withoutValueAt } from "../../primitives/index.js";
 import { type FieldPath, isJsonObject, type JsonObject, stringAt, valueAt } from "../../primitives/json.js";
 
 function union(left: JsonObject, right: JsonObject): JsonObject {

@@ -1,7 +1,6 @@
-import { isPawlsManager } from "../../k8s/field-manager.js";
 import { fieldsSetBy, withoutMembers } from "../../k8s/field-set.js";
 import { CONFIG_MAP, isBuiltIn, isKind, SECRET } from "../../k8s/kinds.js";
-import { type KubeObject, keyOf, type ManagedFieldsEntry, type ObjectKey } from "../../k8s/object.js";
+import { isPawlsManager, type KubeObject, keyOf, type ManagedFieldsEntry, type ObjectKey } from "../../k8s/object.js";
 import { type JsonObject, valueAt } from "../../primitives/json.js";
 import type { Manifest, ReleaseId } from "../release.js";
 import { belongsTo, RELEASE_LABEL, withReleaseLabels } from "./labels.js";

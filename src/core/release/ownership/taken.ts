@@ -1,5 +1,4 @@
-import { isPawlsManager } from "../../k8s/field-manager.js";
-import { type KubeObject, type ManagedFieldsEntry, withMetadata } from "../../k8s/object.js";
+import { isPawlsManager, type KubeObject, type ManagedFieldsEntry, withMetadata } from "../../k8s/object.js";
 import { valueAt } from "../../primitives/json.js";
 import { isInstallerManager } from "./field-ownership.js";
 import { Installers } from "./installer.js";

@@ -1,9 +1,8 @@
 import { appliedFieldsOf } from "../../k8s/content.js";
-import { FIELD_MANAGER } from "../../k8s/field-manager.js";
 import { withFields, withoutFields } from "../../k8s/field-set.js";
-import { groupOf, type KubeObject, type ManagedFieldsEntry } from "../../k8s/object.js";
-import { OLM_GROUP } from "../../k8s/olm.js";
-import { withoutValueAt } from "../../primitives/field-path.js";
+import { OLM_GROUP } from "../../k8s/kinds.js";
+import { FIELD_MANAGER, groupOf, type KubeObject, type ManagedFieldsEntry } from "../../k8s/object.js";
+import { withoutValueAt } from "../../primitives/index.js";
 import { type JsonObject, objectAt } from "../../primitives/json.js";
 import type { ReleaseId } from "../release.js";
 import { isInstallerManager } from "./field-ownership.js";

@@ -1,4 +1,4 @@
-import type { Origin } from "../../primitives/errors.js";
+import type { Origin } from "../../primitives/index.js";
 import type { CheckResult, Verdict } from "../finding.js";
 
 export type ProblemKind =

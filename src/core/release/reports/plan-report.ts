@@ -5,8 +5,25 @@ import type { CheckResult } from "../finding.js";
 import type { ReleaseId } from "../release.js";
 import type { Step } from "../step.js";
 import type { ValuesOrigin } from "../values/chart-values.js";
-import type { ObjectChange } from "./change.js";
 import type { Details } from "./details.js";
+
+/** One field's change. Values are rendered already, with credentials hidden. */
+export interface FieldChange {
+  path: string;
+  before?: string;
+  after?: string;
+  /** The manager whose manual edit this undoes. */
+  reclaimedFrom?: string;
+}
+
+/** One object's part in a plan's diff. */
+export interface ObjectChange {
+  object: Ref;
+  change: "create" | "update" | "recreate" | "delete";
+  fields: FieldChange[];
+  /** Fields that the manifest sets, but that stay as an autoscaler or injector has them. */
+  yielded: { path: string; manager: string }[];
+}
 
 /** A step without its payload, which may hold what is secret. */
 export interface ReportedStep extends Pick<Step, "id" | "action" | "after" | "noReturn"> {

@@ -1,11 +1,9 @@
 import { masked } from "../../k8s/credentials/in-fields.js";
-import { isPawlsManager } from "../../k8s/field-manager.js";
 import { CONFIG_MAP, isKind, SECRET } from "../../k8s/kinds.js";
-import { keyOf, refOf } from "../../k8s/object.js";
+import { isPawlsManager, keyOf, refOf } from "../../k8s/object.js";
 import { resolveServerPath } from "../../k8s/server-path.js";
-import { formatPath, withValueAt } from "../../primitives/field-path.js";
+import { formatPath, listed, withValueAt } from "../../primitives/index.js";
 import { type FieldPath, valueAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import type { Facts } from "../facts.js";
 import type { Finding } from "../finding.js";
 import type { Manifest, Release } from "../release.js";

@@ -1,11 +1,10 @@
 import { isCredential } from "../../k8s/credentials/names.js";
 import { dataOf, withData } from "../../k8s/data-keys.js";
-import { FIELD_MANAGER } from "../../k8s/field-manager.js";
 import { hookOf } from "../../k8s/hooks.js";
 import { API_SERVICE, CRD, isKind, MUTATING_WEBHOOK, SECRET, VALIDATING_WEBHOOK } from "../../k8s/kinds.js";
-import { type KubeObject, keyOf, type ObjectKey, refOf } from "../../k8s/object.js";
+import { FIELD_MANAGER, type KubeObject, keyOf, type ObjectKey, refOf } from "../../k8s/object.js";
+import { listed } from "../../primitives/index.js";
 import { isJsonObject, isList, valueAt } from "../../primitives/json.js";
-import { listed } from "../../primitives/wording.js";
 import type { Finding, Severity } from "../finding.js";
 import type { Manifest, Release } from "../release.js";
 

@@ -1,6 +1,4 @@
-import { fail, NoOverload } from "./failure.js";
-import { meter } from "./meter.js";
-import { isBoxed, kindOf, Mapping, numberIn, optional, sound, type Value } from "./values.js";
+import { fail, isBoxed, kindOf, Mapping, meter, NoOverload, numberIn, optional, sound, type Value } from "./values.js";
 
 function find(holder: Value, key: Value): Value | undefined {
   meter.charge(1);

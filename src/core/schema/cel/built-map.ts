@@ -1,6 +1,5 @@
 import { equals } from "./comparison.js";
-import { NoOverload } from "./failure.js";
-import { kindOf, Mapping, numberIn, type Value } from "./values.js";
+import { kindOf, Mapping, NoOverload, numberIn, type Value } from "./values.js";
 
 /** Numbers that are equal are the same key. */
 function slotOf(key: Value): unknown {

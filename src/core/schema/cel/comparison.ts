@@ -1,7 +1,5 @@
 import { jsonEqual } from "../../primitives/json.js";
-import { NoOverload } from "./failure.js";
-import { meter } from "./meter.js";
-import { Boxed, isBoxed, kindOf, Mapping, numberIn, sound, type Value } from "./values.js";
+import { Boxed, isBoxed, kindOf, Mapping, meter, NoOverload, numberIn, sound, type Value } from "./values.js";
 
 /** What a list of type `set` or `map` does differently, when it is the left operand. */
 export interface ListType {

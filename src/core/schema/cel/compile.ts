@@ -1,11 +1,9 @@
 import { access, contentOf, has } from "./access.js";
 import { BuiltMap } from "./built-map.js";
-import { Unevaluable } from "./failure.js";
 import { typeNamed } from "./library/conversions.js";
 import { functionNamed } from "./library/functions.js";
 import { decide, truthOf } from "./logic.js";
 import { compileMacro } from "./macros.js";
-import { meter } from "./meter.js";
 import type { Evaluate, Scope } from "./scope.js";
 import {
   type Call,
@@ -18,7 +16,7 @@ import {
   type Syntax,
   unmarked,
 } from "./syntax.js";
-import { Boxed, sound, type Value } from "./values.js";
+import { Boxed, meter, sound, Unevaluable, type Value } from "./values.js";
 
 // The library parses, but does not evaluate: it has no optional values, no types of the caller's own (a quantity, a
 // set) and no bound on its work. So the tree is turned into closures here.

@@ -1,5 +1,4 @@
-import { attempt, EvaluationError, NoOverload } from "./failure.js";
-import { kindOf, sound, type Value } from "./values.js";
+import { attempt, EvaluationError, kindOf, NoOverload, sound, type Value } from "./values.js";
 
 export function truthOf(value: Value): boolean {
   if (typeof value !== "boolean") throw new NoOverload(`${kindOf(sound(value))} as a condition`);

@@ -1,12 +1,10 @@
 import { contentOf } from "./access.js";
 import { BuiltMap } from "./built-map.js";
 import { compare } from "./comparison.js";
-import { fail, NoOverload, Unevaluable } from "./failure.js";
 import { decide, truthOf } from "./logic.js";
-import { meter } from "./meter.js";
 import type { Evaluate, Frame, Scope } from "./scope.js";
 import { type Call, nameOf } from "./syntax.js";
-import { kindOf, Mapping, optional, type Value } from "./values.js";
+import { fail, kindOf, Mapping, meter, NoOverload, optional, Unevaluable, type Value } from "./values.js";
 
 /** The values of a loop's variables in one iteration. */
 type Iteration = Value[];

@@ -1,13 +1,11 @@
+import { shortened } from "../../primitives/index.js";
 import { type FieldPath, type JsonObject, stringAt, valueAt } from "../../primitives/json.js";
-import { shortened } from "../../primitives/wording.js";
 import { isUnchanged } from "../correlation.js";
 import { pathOf, type Site } from "../structure.js";
 import type { Validation } from "../validation.js";
 import { compile, type Program } from "./compile.js";
-import { EvaluationError, NoOverload, Unevaluable } from "./failure.js";
-import { meter } from "./meter.js";
 import { typedValue } from "./typed-value.js";
-import { optional, type Value } from "./values.js";
+import { EvaluationError, meter, NoOverload, optional, Unevaluable, type Value } from "./values.js";
 
 const MAX_MESSAGE_LENGTH = 5 * 1024;
 

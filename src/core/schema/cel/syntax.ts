@@ -1,6 +1,6 @@
 import { parse } from "@bufbuild/cel";
-import { Unevaluable } from "./failure.js";
 import { TOKEN } from "./tokens.js";
+import { Unevaluable } from "./values.js";
 
 export type Expr = ReturnType<typeof parse>["expr"];
 type ExprOf<Case> = Extract<Expr["exprKind"], { case: Case }>["value"];

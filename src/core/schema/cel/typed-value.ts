@@ -1,14 +1,22 @@
-import { parseDurationFormat } from "../../primitives/duration.js";
+import { parseDurationFormat } from "../../primitives/index.js";
 import { isJsonObject, isList, type JsonObject, jsonEqual, objectAt, valueAt } from "../../primitives/json.js";
 import { identityOf, itemKeyOf } from "../correlation.js";
 import { isInteger } from "../keywords.js";
 import { SchemaNode } from "../schema-node.js";
 import { parseDate } from "../time.js";
 import { equals, includes, type ListType, listTypes } from "./comparison.js";
-import { EvaluationError, NoOverload, Unevaluable } from "./failure.js";
 import { timestampOf } from "./library/time.js";
-import { meter } from "./meter.js";
-import { Boxed, kindOf, Mapping, sound, type Value } from "./values.js";
+import {
+  Boxed,
+  EvaluationError,
+  kindOf,
+  Mapping,
+  meter,
+  NoOverload,
+  sound,
+  Unevaluable,
+  type Value,
+} from "./values.js";
 
 const ESCAPES: Record<string, string> = { underscores: "__", dot: ".", dash: "-", slash: "/" };
 

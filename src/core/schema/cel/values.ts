@@ -1,8 +1,69 @@
 import type { Quantity } from "../../k8s/quantity.js";
-import type { Semver } from "../../primitives/semver.js";
+import type { Semver } from "../../primitives/index.js";
 import type { IpAddress, IpPrefix } from "../ip-address.js";
 import type { Url } from "../url.js";
-import { EvaluationError } from "./failure.js";
+
+// The server's limits, in units that are close to its own: a step, an item, or ten characters.
+const RULE_LIMIT = 1_000_000;
+const OBJECT_LIMIT = 10_000_000;
+
+/** Watches the evaluation in progress. There is only ever one, since evaluation is synchronous. */
+class Meter {
+  /** Whether the expression has met a value whose type is not known until it runs. */
+  sawDynamic = false;
+  #spent = 0;
+  #limit = 0;
+
+  startObject(): void {
+    this.#spent = 0;
+  }
+
+  startExpression(): void {
+    this.sawDynamic = false;
+    this.#limit = Math.min(this.#spent + RULE_LIMIT, OBJECT_LIMIT);
+  }
+
+  /** Call it before the work, so that nothing large is built. */
+  charge(units: number): void {
+    this.#spent += units;
+    if (this.#spent <= this.#limit) return;
+    this.#spent = this.#limit;
+    throw new Unevaluable("it takes too many steps on this object, and may exceed the server's cost limit too");
+  }
+
+  chargeText(length: number): void {
+    this.charge(length / 10);
+  }
+}
+
+export const meter = new Meter();
+
+/** The server's evaluation ends in an error too, and it refuses the object. */
+export class EvaluationError extends Error {}
+
+/** The operands do not suit the function. The server's type checker rules that out, except for dynamic values. */
+export class NoOverload extends EvaluationError {
+  constructor(operation: string) {
+    super(`no such overload: ${operation}`);
+  }
+}
+
+/** What the server would make of the rule is not known. */
+export class Unevaluable extends Error {}
+
+export function fail(message: string): never {
+  throw new EvaluationError(message);
+}
+
+/** Takes an error as a value, since CEL's logical operators may yet ignore it. */
+export function attempt<T>(work: () => T): T | EvaluationError {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof EvaluationError) return error;
+    throw error;
+  }
+}
 
 /** An error is a value where it may never be read: as an invalid item of a list, or as the state of a loop. */
 export type Value =

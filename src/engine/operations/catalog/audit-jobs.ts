@@ -1,4 +1,4 @@
-import { groupBy } from "../../../core/primitives/group-by.js";
+import { groupBy } from "../../../core/primitives/index.js";
 import type { AuditReport, CheckedEdge, UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 import { assemble } from "../../../inputs/repositories/olm/assemble.js";
 import type { CatalogPackage } from "../../../inputs/repositories/olm/catalog.js";

@@ -1,11 +1,38 @@
 import { availableParallelism } from "node:os";
+import { Worker } from "node:worker_threads";
 import type { AuditReport } from "../../../core/release/reports/catalog-report.js";
 import { assemble } from "../../../inputs/repositories/olm/assemble.js";
 import { packageIn } from "../../../inputs/repositories/olm/lookup.js";
 import { type CatalogLocation, surveyCatalog } from "../../../inputs/repositories/olm/open.js";
 import { validateKubeVersion } from "../check.js";
-import { Helpers } from "./audit-helpers.js";
 import { type Job, type JobOptions, type JobResult, type Workload, work } from "./audit-jobs.js";
+
+/** Parsed manifests live as long as their package is checked, and in a small nursery they are copied over and over. */
+const resourceLimits = { maxYoungGenerationSizeMb: 192 };
+
+/** The threads that work on an audit beside the one that called it. */
+class Helpers {
+  readonly #workers: Worker[] = [];
+  readonly #errors: Promise<unknown>[] = [];
+
+  growTo(count: number): void {
+    while (this.#workers.length < count) {
+      const worker = new Worker(new URL("./audit-worker.js", import.meta.url), { resourceLimits });
+      this.#workers.push(worker);
+      this.#errors.push(new Promise((resolve) => worker.on("error", resolve)));
+    }
+  }
+
+  /** Rejects when a thread fails or has failed, and never resolves. */
+  async hand(workload: Workload, onResult: (result: JobResult) => void): Promise<never> {
+    for (const worker of this.#workers) worker.on("message", onResult).postMessage(workload);
+    throw await Promise.race(this.#errors);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.#workers.map((worker) => worker.terminate()));
+  }
+}
 
 export interface AuditOptions extends JobOptions {
   /** One package, in place of all. */

@@ -1,5 +1,5 @@
 import type { Waiver } from "../../../core/checks/waivers.js";
-import { PawlError } from "../../../core/primitives/errors.js";
+import { PawlError } from "../../../core/primitives/index.js";
 import { booleanAt, objectsAt } from "../../../core/primitives/json.js";
 import type { CheckResult } from "../../../core/release/finding.js";
 import type { AuditReport, CheckedEdge } from "../../../core/release/reports/catalog-report.js";

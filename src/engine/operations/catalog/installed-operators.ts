@@ -1,7 +1,7 @@
 import { crdShape, resourcesServedBy } from "../../../core/k8s/crd.js";
 import { CRD, isKind } from "../../../core/k8s/kinds.js";
 import { groupOf, type TypeRef, versionOf } from "../../../core/k8s/object.js";
-import { PawlError } from "../../../core/primitives/errors.js";
+import { PawlError } from "../../../core/primitives/index.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import type { Api, Catalog, Operator } from "../../../inputs/repositories/olm/catalog.js";
 import { hasStatus } from "../../../io/kube/api-error.js";

@@ -1,7 +1,6 @@
 import { withWaivers } from "../../../core/checks/waivers.js";
-import { CSV } from "../../../core/k8s/olm.js";
-import { InputError } from "../../../core/primitives/errors.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { CSV } from "../../../core/k8s/kinds.js";
+import { InputError, listed } from "../../../core/primitives/index.js";
 import type { Finding } from "../../../core/release/finding.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import type { Catalog, CatalogBundle, Operator } from "../../../inputs/repositories/olm/catalog.js";

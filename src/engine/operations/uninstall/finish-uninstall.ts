@@ -1,5 +1,5 @@
 import { keyOf } from "../../../core/k8s/object.js";
-import { messageOf, PawlError, TimeoutError } from "../../../core/primitives/errors.js";
+import { messageOf, PawlError, TimeoutError } from "../../../core/primitives/index.js";
 import type { Progress, Wait } from "../../../core/release/events.js";
 import { progressOf } from "../../ledger/journal.js";
 import type { Ledger } from "../../ledger/ledger.js";

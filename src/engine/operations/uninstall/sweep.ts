@@ -1,8 +1,7 @@
 import { asksToBeKept } from "../../../core/k8s/hooks.js";
 import { isBuiltIn } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
-import { deletionOf } from "../../../core/release/effects/changes.js";
-import type { Effect } from "../../../core/release/effects/effect.js";
+import { deletionOf, type Effect } from "../../../core/release/effects/effect.js";
 import { effectsOf } from "../../../core/release/effects/effects.js";
 import { releaseOf } from "../../../core/release/ownership/labels.js";
 import { takerOf } from "../../../core/release/ownership/taken.js";

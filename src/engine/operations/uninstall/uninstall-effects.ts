@@ -3,9 +3,8 @@ import { isKind, LEASE, NAMESPACE, PVC, SECRET, VOLUME } from "../../../core/k8s
 import { isHeldByPodOf } from "../../../core/k8s/leader-leases.js";
 import { type KubeObject, keyOf, refOf } from "../../../core/k8s/object.js";
 import { isWorkload } from "../../../core/k8s/workload.js";
-import { groupBy } from "../../../core/primitives/group-by.js";
-import { deletionOf } from "../../../core/release/effects/changes.js";
-import type { Effect } from "../../../core/release/effects/effect.js";
+import { groupBy } from "../../../core/primitives/index.js";
+import { deletionOf, type Effect } from "../../../core/release/effects/effect.js";
 import { effectsOf } from "../../../core/release/effects/effects.js";
 import { reasonsToKeepSecrets } from "../../../core/release/effects/findings.js";
 import { generatedIn, kindsDefinedBy } from "../../../core/release/effects/upgrade-changes.js";

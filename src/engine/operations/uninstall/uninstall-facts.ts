@@ -1,21 +1,10 @@
 import { crdShape } from "../../../core/k8s/crd.js";
 import { asksToBeKept } from "../../../core/k8s/hooks.js";
-import {
-  API_SERVICE,
-  CLUSTER_ROLE,
-  CRD,
-  isBuiltIn,
-  isKind,
-  MUTATING_WEBHOOK,
-  PVC,
-  SERVICE,
-  STATEFUL_SET,
-  VALIDATING_WEBHOOK,
-} from "../../../core/k8s/kinds.js";
+import * as kinds from "../../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, refOf, type TypeRef } from "../../../core/k8s/object.js";
 import { isWorkload } from "../../../core/k8s/workload.js";
+import { listed } from "../../../core/primitives/index.js";
 import { objectsAt } from "../../../core/primitives/json.js";
-import { listed } from "../../../core/primitives/wording.js";
 import { backendsOf } from "../../../core/release/backends.js";
 import { type Inventory, mayDelete } from "../../../core/release/inventory.js";
 import { belongsTo, releaseOf, releaseSelector } from "../../../core/release/ownership/labels.js";
@@ -84,12 +73,14 @@ async function rolesGrantedTo(
 async function findRunTimeExtensions(reader: Reader, facts: UninstallFacts): Promise<void> {
   const services = new Set(
     ownObjects(facts)
-      .filter((object) => isKind(object, SERVICE))
+      .filter((object) => kinds.isKind(object, kinds.SERVICE))
       .map(keyOf),
   );
   if (services.size === 0) return;
   const lists = await Promise.all(
-    [VALIDATING_WEBHOOK, MUTATING_WEBHOOK, API_SERVICE].map((type) => listAll(reader, type).catch(unlessForbidden)),
+    [kinds.VALIDATING_WEBHOOK, kinds.MUTATING_WEBHOOK, kinds.API_SERVICE].map((type) =>
+      listAll(reader, type).catch(unlessForbidden),
+    ),
   );
   if (lists.includes(undefined)) {
     facts.notChecked.push({
@@ -99,7 +90,7 @@ async function findRunTimeExtensions(reader: Reader, facts: UninstallFacts): Pro
   }
   for (const extension of lists.flatMap((list) => list ?? [])) {
     const own = backendsOf(extension).filter(({ backend: { namespace, name } }) =>
-      services.has(keyOf({ ...SERVICE, namespace, name })),
+      services.has(keyOf({ ...kinds.SERVICE, namespace, name })),
     );
     if (own.length === 0 || facts.live.has(keyOf(extension))) continue;
     if (own.length >= objectsAt(extension, "webhooks").length && !releaseOf(extension))
@@ -113,18 +104,18 @@ async function findRunTimeExtensions(reader: Reader, facts: UninstallFacts): Pro
 }
 
 function unownedClaims(objects: readonly KubeObject[]): KubeObject[] {
-  return objects.filter((object) => isKind(object, PVC) && !object.metadata.ownerReferences?.length);
+  return objects.filter((object) => kinds.isKind(object, kinds.PVC) && !object.metadata.ownerReferences?.length);
 }
 
 /** Fills in what the custom resources own, and leaves out of `foreign` those that share an owner's fate. */
 async function traceCascades(reader: Reader, facts: UninstallFacts, data: DataChoice | undefined): Promise<void> {
   const own = ownObjects(facts);
-  const shipped = own.filter((object) => !isBuiltIn(object));
+  const shipped = own.filter((object) => !kinds.isBuiltIn(object));
   const cascades = new Map(
     facts.effects.flatMap((each) => (each.type === "cascade" ? [[each.object, each.data]] : [])),
   );
   for (const [object, claims] of cascades)
-    if (isBuiltIn(object) && own.includes(object)) facts.shippedOwners.push({ object, owns: claims, claims });
+    if (kinds.isBuiltIn(object) && own.includes(object)) facts.shippedOwners.push({ object, owns: claims, claims });
   const resources = [...shipped, ...facts.foreign.map(({ object }) => object)];
   const ownership = await Ownership.around(reader, resources);
   if (ownership.gaps.length > 0) {
@@ -155,7 +146,9 @@ async function traceCascades(reader: Reader, facts: UninstallFacts, data: DataCh
     holding.owns = await ownership.descendantsOf(holding.object);
     if (data === "delete") operandClaims.push(...unownedClaims(holding.owns));
   }
-  for (const set of own.filter((object) => isKind(object, STATEFUL_SET) && !asksToBeKept(object, "delete"))) {
+  for (const set of own.filter(
+    (object) => kinds.isKind(object, kinds.STATEFUL_SET) && !asksToBeKept(object, "delete"),
+  )) {
     operandClaims.push(...((await claimsOfSet(reader, set).catch(unlessForbidden)) ?? []));
   }
   facts.operandClaims = distinct(operandClaims.filter((claim) => !releaseOf(claim)));
@@ -175,7 +168,7 @@ export async function readUninstallFacts(
     apis: await cluster.discover({ refresh: true, signal }),
     labelSelector: releaseSelector(id),
     // Metadata does not show what a CRD serves, what a workload mounts, or whether a role aggregates others.
-    readsWhole: (type: TypeRef): boolean => isKind(type, CRD, CLUSTER_ROLE) || isWorkload(type),
+    readsWhole: (type: TypeRef): boolean => kinds.isKind(type, kinds.CRD, kinds.CLUSTER_ROLE) || isWorkload(type),
     signal,
   };
   const { found: live, unreadable } = await surveyObjects(cluster, refs, options);
@@ -202,7 +195,7 @@ export async function readUninstallFacts(
     restored: new Map(),
     notChecked: [],
   };
-  const crds = [...live.values()].filter((object) => isKind(object, CRD));
+  const crds = [...live.values()].filter((object) => kinds.isKind(object, kinds.CRD));
   const own = new Set(ownObjects(facts).map(({ metadata }) => metadata.uid));
   facts.foreign = (await Promise.all(crds.map((crd) => rolesGrantedTo(reader, crd, facts, own, data)))).flat();
   await findEffects(reader, facts, data, installed);

@@ -1,12 +1,10 @@
 import { type Waiver, withWaivers } from "../../../core/checks/waivers.js";
 import { nameOf } from "../../../core/k8s/object.js";
-import { InputError } from "../../../core/primitives/errors.js";
-import { formatPath } from "../../../core/primitives/field-path.js";
+import { formatPath, InputError, listed } from "../../../core/primitives/index.js";
 import { jsonEqual } from "../../../core/primitives/json.js";
-import { listed } from "../../../core/primitives/wording.js";
 import { type CheckResult, type Finding, verdictOf } from "../../../core/release/finding.js";
 import { type ReleaseId, releaseRef } from "../../../core/release/release.js";
-import type { ObjectChange } from "../../../core/release/reports/change.js";
+import type { ObjectChange } from "../../../core/release/reports/plan-report.js";
 import { describeRevision, droppedKeys, type ValuesOrigin } from "../../../core/release/values/chart-values.js";
 import type { ChartSource, Source } from "../../../inputs/sources/source.js";
 import type { CurrentValues } from "./current-values.js";

@@ -1,5 +1,5 @@
 import { refOf } from "../../../core/k8s/object.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { listed } from "../../../core/primitives/index.js";
 import { isSucceededBy } from "../../../core/release/ownership/installer.js";
 import type { Release, ReleaseId } from "../../../core/release/release.js";
 import type { ChartValues, ValuesOrigin } from "../../../core/release/values/chart-values.js";

@@ -1,4 +1,4 @@
-import { InputError, PawlError } from "../../../core/primitives/errors.js";
+import { InputError, PawlError } from "../../../core/primitives/index.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import { describeRelease, type ReleaseId, UnknownReleaseError } from "../../../core/release/release.js";
 import type { CallOptions, Cluster } from "../../../io/kube/cluster.js";

@@ -1,6 +1,6 @@
 import { isKind, REPLICA_SET } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
-import { withoutValueAt, withValueAt } from "../../../core/primitives/field-path.js";
+import { withoutValueAt, withValueAt } from "../../../core/primitives/index.js";
 import { numberAt, objectAt } from "../../../core/primitives/json.js";
 import type { PlannedObject } from "../../../core/release/step.js";
 import { readLive } from "../../../io/kube/reading.js";

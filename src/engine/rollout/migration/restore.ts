@@ -1,8 +1,7 @@
 import { crdShape } from "../../../core/k8s/crd.js";
 import { CRD } from "../../../core/k8s/kinds.js";
 import { fullNameOf, type KubeObject, type OwnerReference, refOf, versionOf } from "../../../core/k8s/object.js";
-import { InputError, PawlError } from "../../../core/primitives/errors.js";
-import { counted } from "../../../core/primitives/wording.js";
+import { counted, InputError, PawlError } from "../../../core/primitives/index.js";
 import type { Mapping } from "../../../core/release/mapping.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
 import { type Reader, readLive } from "../../../io/kube/reading.js";

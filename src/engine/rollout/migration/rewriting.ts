@@ -1,5 +1,5 @@
 import { type KubeObject, refOf, withMetadata } from "../../../core/k8s/object.js";
-import { formatPath } from "../../../core/primitives/field-path.js";
+import { formatPath } from "../../../core/primitives/index.js";
 import { type FieldPath, isJsonObject, isList, jsonEqual, valueAt } from "../../../core/primitives/json.js";
 import { ApiError, hasStatus } from "../../../io/kube/api-error.js";
 import { type Run, StepFailure } from "../run.js";

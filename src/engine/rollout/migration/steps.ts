@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type CrdShape, crdShape, resourcesServedBy } from "../../../core/k8s/crd.js";
+import { type CrdShape, crdShape, resourcesServedBy, storageVersionOf } from "../../../core/k8s/crd.js";
 import { isKind } from "../../../core/k8s/kinds.js";
 import {
   apiVersionOf,
@@ -10,8 +10,8 @@ import {
   versionOf,
   withMetadata,
 } from "../../../core/k8s/object.js";
+import { counted, listed } from "../../../core/primitives/index.js";
 import { type JsonObject, jsonEqual, objectsAt, valueAt } from "../../../core/primitives/json.js";
-import { counted, listed } from "../../../core/primitives/wording.js";
 import type { StepOf } from "../../../core/release/step.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
 import { readLive, resourcesOf } from "../../../io/kube/reading.js";
@@ -33,10 +33,6 @@ async function liveCrd(run: Run, ref: Ref): Promise<KubeObject> {
   const crd = await readLive(run, ref);
   if (!crd) throw new StepFailure("someone deleted it during the rollout");
   return crd;
-}
-
-function storageOf({ versions }: CrdShape): string {
-  return versions.find(({ storage }) => storage)?.name ?? "";
 }
 
 function objectsIn(run: Run, { group, kind }: CrdShape, version: string): AsyncIterable<KubeObject> {
@@ -113,8 +109,8 @@ export async function rewriteResources(run: Run, step: StepOf<"rewrite-resources
   const { object, storage, index, edits = [] } = step;
   const crd = await liveCrd(run, object);
   const shape = crdShape(crd);
-  if (storageOf(shape) !== storage)
-    throw new StepFailure(`someone has made it store ${storageOf(shape)}, not ${storage}`);
+  if (storageVersionOf(shape) !== storage)
+    throw new StepFailure(`someone has made it store ${storageVersionOf(shape)}, not ${storage}`);
   await run.waits.showing(async (show) => {
     const say = (reason: string): void => show({ object, reason });
     const destination =

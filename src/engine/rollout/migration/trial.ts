@@ -1,6 +1,6 @@
 import type { CrdShape } from "../../../core/k8s/crd.js";
 import { apiVersionOf, type KubeObject, type Ref, refOf } from "../../../core/k8s/object.js";
-import { formatPath } from "../../../core/primitives/field-path.js";
+import { formatPath } from "../../../core/primitives/index.js";
 import { jsonEqual } from "../../../core/primitives/json.js";
 import { type Edit, MappingConflict, mapObject } from "../../../core/release/mapping.js";
 import { schemaOf } from "../../../core/schema/custom-resource-schema.js";

@@ -3,7 +3,7 @@ import { SERVICE_ACCOUNT } from "../../../core/k8s/kinds.js";
 import { type KubeObject, nameOf, refOf } from "../../../core/k8s/object.js";
 import { identityOf, type ServiceAccountRef } from "../../../core/k8s/rbac.js";
 import { serviceAccountNameOf } from "../../../core/k8s/workload.js";
-import { groupBy } from "../../../core/primitives/group-by.js";
+import { groupBy } from "../../../core/primitives/index.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { describeGrants, ruleYaml, scopeText, targetOf, verbsOf } from "../../../core/release/permission-text.js";
 import { accountMay } from "../../../io/kube/access-review.js";

@@ -1,4 +1,4 @@
-import { ClusterAccessError } from "../../../core/primitives/errors.js";
+import { ClusterAccessError } from "../../../core/primitives/index.js";
 import type { StepOf } from "../../../core/release/step.js";
 import { ApiError } from "../../../io/kube/api-error.js";
 import type { Run } from "../run.js";

@@ -1,6 +1,5 @@
-import type { ObjectKey, Ref } from "../../../core/k8s/object.js";
+import { compareResourceVersions, type ObjectKey, type Ref } from "../../../core/k8s/object.js";
 import { describePermission } from "../../../core/k8s/rbac.js";
-import { compareResourceVersions } from "../../../core/k8s/resource-version.js";
 import type { Probe, StepOf } from "../../../core/release/step.js";
 import { accountMay } from "../../../io/kube/access-review.js";
 import type { Run } from "../run.js";

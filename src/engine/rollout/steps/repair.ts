@@ -1,12 +1,12 @@
+import { statusCount } from "../../../core/health/health.js";
 import { healthOf } from "../../../core/health/health-of.js";
-import { statusCount } from "../../../core/health/status.js";
 import { conditionOf } from "../../../core/k8s/conditions.js";
 import { isKind, JOB } from "../../../core/k8s/kinds.js";
 import { formatSelector } from "../../../core/k8s/label-selector.js";
 import { type KubeObject, keyOf, type Ref, refOf } from "../../../core/k8s/object.js";
 import { replicasBeforeStop, STOPPED_ANNOTATION } from "../../../core/k8s/operators.js";
+import { counted } from "../../../core/primitives/index.js";
 import { type JsonObject, numberAt, stringAt } from "../../../core/primitives/json.js";
-import { counted } from "../../../core/primitives/wording.js";
 import type { Dependent, OrphanedPods, StepOf } from "../../../core/release/step.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
 import { listAll, readLive } from "../../../io/kube/reading.js";

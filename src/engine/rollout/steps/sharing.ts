@@ -1,6 +1,11 @@
 import { type KubeObject, type Ref, withMetadata } from "../../../core/k8s/object.js";
-import { belongsTo, releaseLabels } from "../../../core/release/ownership/labels.js";
-import { bareObject, sharerManager, sharersOf } from "../../../core/release/ownership/sharing.js";
+import {
+  bareObject,
+  belongsTo,
+  releaseLabels,
+  sharerManager,
+  sharersOf,
+} from "../../../core/release/ownership/labels.js";
 import { describeRelease, type ReleaseId } from "../../../core/release/release.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
 import { type Reader, readLive } from "../../../io/kube/reading.js";

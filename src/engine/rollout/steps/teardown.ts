@@ -4,7 +4,7 @@ import { hookOf } from "../../../core/k8s/hooks.js";
 import { isFailedMigration, isMigration } from "../../../core/k8s/jobs.js";
 import { CRD, isBuiltIn, isKind, JOB, NAMESPACE } from "../../../core/k8s/kinds.js";
 import { fullNameOf, type KubeObject, keyOf, type Ref, refOf } from "../../../core/k8s/object.js";
-import { counted } from "../../../core/primitives/wording.js";
+import { counted } from "../../../core/primitives/index.js";
 import { whyNotOwn } from "../../../core/release/inventory.js";
 import { belongsTo, releaseOf } from "../../../core/release/ownership/labels.js";
 import { holdsData, reasonToKeep } from "../../../core/release/retention.js";

@@ -1,9 +1,8 @@
 import { DoctorContext, LONG } from "../../../core/doctor/context.js";
 import type { Diagnosis, Problem, RemedyLine } from "../../../core/doctor/diagnosis.js";
-import { spanText } from "../../../core/doctor/durations.js";
 import { CONFIG_MAP, SECRET } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { groupBy } from "../../../core/primitives/group-by.js";
+import { groupBy, spanText } from "../../../core/primitives/index.js";
 
 const UNFINISHED = new Set(["pending-install", "pending-upgrade", "pending-rollback", "uninstalling"]);
 

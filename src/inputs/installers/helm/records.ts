@@ -1,9 +1,8 @@
 import { gunzipSync } from "node:zlib";
 import { CONFIG_MAP, isKind, SECRET } from "../../../core/k8s/kinds.js";
 import { fullNameOf, type KubeObject } from "../../../core/k8s/object.js";
-import { PawlError } from "../../../core/primitives/errors.js";
+import { PawlError, parseJson } from "../../../core/primitives/index.js";
 import { numberAt, objectAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
-import { parseJson } from "../../../core/primitives/json-text.js";
 import { type ClusterReader, ifAllowed, required } from "../../../core/release/cluster-reader.js";
 import type { ChartValues } from "../../../core/release/values/chart-values.js";
 

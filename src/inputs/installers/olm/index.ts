@@ -1,5 +1,5 @@
 import * as kinds from "../../../core/k8s/kinds.js";
-import { CSV, SUBSCRIPTION } from "../../../core/k8s/olm.js";
+import { CSV, SUBSCRIPTION } from "../../../core/k8s/kinds.js";
 import { stringAt } from "../../../core/primitives/json.js";
 import { ifAllowed, ReadError } from "../../../core/release/cluster-reader.js";
 import { type Installer, ownerNamed } from "../installer.js";

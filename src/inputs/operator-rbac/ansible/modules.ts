@@ -1,17 +1,4 @@
-import {
-  DAEMON_SET,
-  DEPLOYMENT,
-  EVENT,
-  isBuiltIn,
-  isKind,
-  JOB,
-  NAMESPACE,
-  POD,
-  REPLICA_SET,
-  SERVICE,
-  SERVICE_ACCOUNT,
-  STATEFUL_SET,
-} from "../../../core/k8s/kinds.js";
+import * as kinds from "../../../core/k8s/kinds.js";
 import { groupOf, type TypeRef } from "../../../core/k8s/object.js";
 import { type JsonObject, stringAt } from "../../../core/primitives/json.js";
 import { booleanOf } from "../jinja/filters.js";
@@ -68,12 +55,12 @@ function isOn(value: unknown): boolean {
 
 /** `state: present` also serves to edit an object that something else made, and then never creates. */
 function isFragment({ target: { type }, outline, reading, args }: Subject): boolean {
-  if (args.merge_type || (isKind(type, reading.watch.type) && !knownText(outline.name))) return true;
-  if (isKind(type, DEPLOYMENT, STATEFUL_SET, DAEMON_SET)) return !outline.has("spec.template");
-  if (isKind(type, SERVICE_ACCOUNT)) return outline.name === "default";
+  if (args.merge_type || (kinds.isKind(type, reading.watch.type) && !knownText(outline.name))) return true;
+  if (kinds.isKind(type, kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET)) return !outline.has("spec.template");
+  if (kinds.isKind(type, kinds.SERVICE_ACCOUNT)) return outline.name === "default";
   // With labels, a Namespace is as often the custom resource's own as a new one.
-  if (isKind(type, NAMESPACE)) return outline.has("metadata.labels") || outline.has("metadata.annotations");
-  return isKind(type, NODE) || !BODY.some(outline.has);
+  if (kinds.isKind(type, kinds.NAMESPACE)) return outline.has("metadata.labels") || outline.has("metadata.annotations");
+  return kinds.isKind(type, NODE) || !BODY.some(outline.has);
 }
 
 /** Only a client-side apply compares before it writes. The others write on every reconcile after the first. */
@@ -132,7 +119,8 @@ function manage(subject: Subject): void {
 
 function read({ target, add, reading }: Subject): void {
   const group = groupOf(target.type.apiVersion);
-  const served = isBuiltIn(target.type) || reading.watched.some(({ apiVersion }) => groupOf(apiVersion) === group);
+  const served =
+    kinds.isBuiltIn(target.type) || reading.watched.some(({ apiVersion }) => groupOf(apiVersion) === group);
   // Asked for a kind that the cluster lacks, the module returns nothing and calls nothing.
   add(
     [target.name === undefined ? "list" : "get"],
@@ -142,7 +130,7 @@ function read({ target, add, reading }: Subject): void {
 
 function scale({ target, add }: Subject): void {
   add([target.name === undefined ? "list" : "get"]);
-  add(["patch"], IF_CHANGED, isKind(target.type, JOB) ? {} : { subresource: "scale" });
+  add(["patch"], IF_CHANGED, kinds.isKind(target.type, kinds.JOB) ? {} : { subresource: "scale" });
 }
 
 /** The Python client opens a WebSocket with GET, which is authorized as `get`. */
@@ -154,8 +142,9 @@ function execute({ args, add }: Subject): void {
 
 function log(subject: Subject): void {
   const { target, add } = subject;
-  const pods = { type: POD, name: undefined };
-  if (isKind(target.type, POD) && target.name !== undefined) return add(["get"], undefined, { subresource: "log" });
+  const pods = { type: kinds.POD, name: undefined };
+  if (kinds.isKind(target.type, kinds.POD) && target.name !== undefined)
+    return add(["get"], undefined, { subresource: "log" });
   if (target.name !== undefined) add(["get"]);
   add(["list"], undefined, pods);
   add(["get"], undefined, { ...pods, subresource: "log" });
@@ -174,19 +163,19 @@ function edit({ add }: Subject): void {
 function drain(subject: Subject): void {
   edit(subject);
   if ((argument(subject.args, "state") ?? "drain") !== "drain") return;
-  subject.add(["list"], undefined, { type: POD, name: undefined });
+  subject.add(["list"], undefined, { type: kinds.POD, name: undefined });
   subject.add(
     ["create"],
     { kind: "state", text: "if the node has pods" },
-    { type: POD, name: undefined, subresource: "eviction" },
+    { type: kinds.POD, name: undefined, subresource: "eviction" },
   );
 }
 
 function rollBack(subject: Subject): void {
   read(subject);
-  const history = isKind(subject.target.type, DEPLOYMENT)
-    ? REPLICA_SET
-    : { ...REPLICA_SET, kind: "ControllerRevision" };
+  const history = kinds.isKind(subject.target.type, kinds.DEPLOYMENT)
+    ? kinds.REPLICA_SET
+    : { ...kinds.REPLICA_SET, kind: "ControllerRevision" };
   subject.add(["list"], IF_EXISTS, { type: history, name: undefined });
   subject.add(["patch"], IF_EXISTS);
 }
@@ -196,19 +185,19 @@ const MODULES = new Map<string, { needs: (subject: Subject) => void; type?: Type
     k8s: { needs: manage },
     k8s_raw: { needs: manage },
     openshift_raw: { needs: manage },
-    k8s_service: { needs: manage, type: SERVICE },
+    k8s_service: { needs: manage, type: kinds.SERVICE },
     k8s_info: { needs: read },
     k8s_facts: { needs: read },
     k8s_scale: { needs: scale },
-    k8s_exec: { needs: execute, type: POD },
-    k8s_cp: { needs: execute, type: POD },
-    k8s_log: { needs: log, type: POD },
+    k8s_exec: { needs: execute, type: kinds.POD },
+    k8s_cp: { needs: execute, type: kinds.POD },
+    k8s_log: { needs: log, type: kinds.POD },
     k8s_status: { needs: status },
     k8s_json_patch: { needs: ({ add }: Subject) => add(["get", "patch"]) },
     k8s_rollback: { needs: rollBack },
     k8s_taint: { needs: edit, type: NODE },
     k8s_drain: { needs: drain, type: NODE },
-    k8s_event: { needs: ({ add }: Subject) => add(["create"]), type: EVENT },
+    k8s_event: { needs: ({ add }: Subject) => add(["create"]), type: kinds.EVENT },
   }),
 );
 

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { decodeLeniently } from "../../../core/primitives/text.js";
+import { decodeLeniently } from "../../../core/primitives/index.js";
 import { HOLES, SETTING, textOf } from "../partial-value.js";
 import { type Frame, glob, locate, searchPath } from "./frame.js";
 import { type Layer, layered, Settled } from "./variables.js";

@@ -1,6 +1,4 @@
-import { formatOrigin } from "../../../core/primitives/errors.js";
-import { groupBy } from "../../../core/primitives/group-by.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { formatOrigin, groupBy, listed } from "../../../core/primitives/index.js";
 import type { CatalogProblem } from "../../../core/release/reports/catalog-report.js";
 import type { Api, Catalog, CatalogBundle, CatalogPackage, Channel } from "./catalog.js";
 import { buildChannel, type Report } from "./channel.js";

@@ -1,5 +1,4 @@
-import { messageOf } from "../../../core/primitives/errors.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { listed, messageOf } from "../../../core/primitives/index.js";
 import type { ProblemKind } from "../../../core/release/reports/catalog-report.js";
 import type { CatalogBundle, Channel, ChannelEntry } from "./catalog.js";
 import type { DraftChannel } from "./draft.js";

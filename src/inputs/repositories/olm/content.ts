@@ -1,7 +1,7 @@
 import { dirname, join, posix } from "node:path";
 import { inflateSync } from "node:zlib";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { InputError, PawlError } from "../../../core/primitives/errors.js";
+import { InputError, PawlError } from "../../../core/primitives/index.js";
 import { type JsonObject, stringAt } from "../../../core/primitives/json.js";
 import { bundleSource, type FoundBundle } from "../../sources/bundle/bundle-source.js";
 import { contentsOf } from "../../sources/bundle/contents.js";

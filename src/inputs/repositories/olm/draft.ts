@@ -1,4 +1,4 @@
-import { formatOrigin, InputError, type Origin } from "../../../core/primitives/errors.js";
+import { formatOrigin, InputError, type Origin } from "../../../core/primitives/index.js";
 import type { CatalogProblem, ProblemKind } from "../../../core/release/reports/catalog-report.js";
 import type { CatalogBundle, ChannelEntry } from "./catalog.js";
 

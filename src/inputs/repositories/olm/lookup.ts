@@ -1,6 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
-import { parseSemver } from "../../../core/primitives/semver.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { InputError, listed, parseSemver } from "../../../core/primitives/index.js";
 import type { Catalog, CatalogBundle, CatalogPackage, Channel } from "./catalog.js";
 import { bundlesIn, type Installed, offeredIn } from "./graph.js";
 import { compareVersions, parseRange } from "./range.js";

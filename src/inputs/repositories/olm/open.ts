@@ -1,4 +1,5 @@
-import { InputError } from "../../../core/primitives/errors.js";
+import { join } from "node:path";
+import { InputError } from "../../../core/primitives/index.js";
 import { readInputFile, statOf } from "../../sources/input/files.js";
 import { documentsIn } from "../../sources/manifests.js";
 import { assemble } from "./assemble.js";
@@ -7,8 +8,21 @@ import { Draft } from "./draft.js";
 import { noSuchPackage } from "./lookup.js";
 import { addPackageFolders } from "./readers/bundle-folders.js";
 import { addCatalogFile } from "./readers/file-based.js";
-import type { PackageFolders } from "./readers/find-bundles.js";
-import { surveyFolder } from "./readers/folder.js";
+import { findPackages, type PackageFolders } from "./readers/find-bundles.js";
+import { listTree } from "./readers/tree.js";
+
+/** Reads a file-based catalog into the draft. Of a folder of bundles, it only finds the packages, and returns those. */
+async function surveyFolder(root: string, draft: Draft, signal?: AbortSignal): Promise<PackageFolders[]> {
+  const paths = await listTree(root, draft, signal);
+  const packages = findPackages(root, paths, draft);
+  if (packages.length > 0) return packages;
+  for (const file of paths.map((path) => join(root, path))) {
+    signal?.throwIfAborted();
+    const input = await readInputFile(file).catch((error: unknown) => draft.excuse(error));
+    if (input) addCatalogFile(draft, input, { from: "inline", file });
+  }
+  return [];
+}
 
 /** A path, `oci://IMAGE` or `grpc://HOST:PORT`; or a ConfigMap's `data`, with what messages are to call it. */
 export type CatalogLocation = string | { configMap: string; data: Readonly<Record<string, string>> };

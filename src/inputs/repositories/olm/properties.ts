@@ -1,10 +1,15 @@
-import { InputError } from "../../../core/primitives/errors.js";
-import { isList } from "../../../core/primitives/json.js";
-import { parseJson, stringifyJson } from "../../../core/primitives/json-text.js";
-import { parseSemver } from "../../../core/primitives/semver.js";
+import { InputError, parseJson, parseSemver, stringifyJson } from "../../../core/primitives/index.js";
+import { isList, type JsonObject } from "../../../core/primitives/json.js";
 import { Field } from "../../sources/bundle/field.js";
-import type { Api, Property, Requirement, Traits } from "./catalog.js";
+import type { Api, Operator, Property, Requirement, Traits } from "./catalog.js";
 import { parseRange } from "./range.js";
+
+/** An installed operator for the resolver, where no catalog has its bundle any more. Throws an `InputError`. */
+export function operatorOfCsv(csv: JsonObject, packageName: string): Operator {
+  const field = fieldOf(csv, `the ClusterServiceVersion of ${packageName}`);
+  const [name, version] = [field.at("metadata", "name").requiredText(), field.at("spec", "version").text()];
+  return { name, packageName, version, ...traitsOfCsv(field) };
+}
 
 export const OBJECT_PROPERTY = "olm.bundle.object";
 /** Those that the index holds in another form, or that hold manifests and descriptions. */

@@ -1,5 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
-import { compareSemver, parseSemver, type Semver } from "../../../core/primitives/semver.js";
+import { compareSemver, InputError, parseSemver, type Semver } from "../../../core/primitives/index.js";
 
 // The rules are those of Go's blang/semver, which OLM uses. They differ from npm's: see docs/guide/catalogs.md.
 

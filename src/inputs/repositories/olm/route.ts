@@ -1,5 +1,4 @@
-import { PawlError } from "../../../core/primitives/errors.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { listed, PawlError } from "../../../core/primitives/index.js";
 import type { Edge } from "../../../core/release/reports/catalog-report.js";
 import type { CatalogBundle, CatalogPackage, Channel } from "./catalog.js";
 import { edgesFrom, type Installed, successorOf } from "./graph.js";

@@ -1,6 +1,6 @@
+import { CSV, OLM_GROUP } from "../../../core/k8s/kinds.js";
 import { groupOf, type Ref } from "../../../core/k8s/object.js";
-import { CSV, OLM_GROUP } from "../../../core/k8s/olm.js";
-import { formatOrigin, InputError, type Origin } from "../../../core/primitives/errors.js";
+import { formatOrigin, InputError, type Origin } from "../../../core/primitives/index.js";
 import { objectAt, stringAt, valueAt } from "../../../core/primitives/json.js";
 import type { Finding } from "../../../core/release/finding.js";
 import type { Manifest } from "../../../core/release/release.js";

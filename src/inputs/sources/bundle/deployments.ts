@@ -1,6 +1,6 @@
 import { DEPLOYMENT } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { withValueAt } from "../../../core/primitives/field-path.js";
+import { withValueAt } from "../../../core/primitives/index.js";
 import { type JsonObject, objectsAt } from "../../../core/primitives/json.js";
 import type { Manifest } from "../../../core/release/release.js";
 import type { Field } from "./field.js";
@@ -17,7 +17,7 @@ const CERTIFICATE_VOLUMES = [
 ];
 
 /** One item of the CSV's `deployments`. */
-export function deploymentOf(entry: Field, csv: Field, releaseNamespace: string, targets: Targets): Manifest {
+export function deploymentOf(entry: Field, csv: Field, namespace: string, targets: Targets): Manifest {
   const [name, labels] = [entry.at("name").requiredText(), entry.at("label").textMap()];
   const pod = entry.at(...POD_SPEC);
   const containers = pod.at("containers").items();
@@ -33,7 +33,7 @@ export function deploymentOf(entry: Field, csv: Field, releaseNamespace: string,
     ...entry.at(...POD_ANNOTATIONS).textMap(),
     ...inherited,
     [TARGETS_ANNOTATION]: formatTargets(targets),
-    "olm.operatorNamespace": releaseNamespace,
+    "olm.operatorNamespace": namespace,
   };
   const spec = { ...entry.at("spec").map(), revisionHistoryLimit: 1 };
   const object = withValueAt({ ...DEPLOYMENT, metadata: { name, labels }, spec }, POD_ANNOTATIONS, annotations);

@@ -1,6 +1,5 @@
 import type { KubeObject } from "../../../core/k8s/object.js";
-import type { InputError, Origin } from "../../../core/primitives/errors.js";
-import { formatPath } from "../../../core/primitives/field-path.js";
+import { formatPath, type InputError, type Origin } from "../../../core/primitives/index.js";
 import { type FieldPath, isJsonObject, isList, type JsonObject, valueAt } from "../../../core/primitives/json.js";
 import type { Manifest } from "../../../core/release/release.js";
 import { errorAt, type Located, mapAt, textAt, typeNameOf } from "../manifests.js";

@@ -1,5 +1,6 @@
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { documentsIn } from "../manifests.js";
+import { RELEASE_FOLDER } from "../payload/files.js";
 import type { Opener, SourceType } from "../source-type.js";
 import { bundleSource, type FoundBundle } from "./bundle-source.js";
 import { isBundle } from "./contents.js";
@@ -16,7 +17,8 @@ export const bundle: SourceType = {
   kind: "bundle",
   description: "an OLM bundle",
   flags: { watchNamespaces: "--watch-namespace" },
-  inFolder: async (folder) => opener(folder, await findAnnotatedBundle(folder)),
+  inFolder: async (folder, names) =>
+    names.includes(RELEASE_FOLDER) ? undefined : opener(folder, await findAnnotatedBundle(folder)),
   inFiles(found) {
     const bare = found.name === found.folder ? findBareBundle(found.folder, found.files) : undefined;
     if (bare) return opener(found.name, bare);

@@ -1,5 +1,5 @@
 import { CRD, isKind } from "../../../core/k8s/kinds.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { isList } from "../../../core/primitives/json.js";
 import type { Finding } from "../../../core/release/finding.js";
 import type { BundleInfo, Manifest, RequiredApi } from "../../../core/release/release.js";

@@ -1,5 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { InputError, listed } from "../../../core/primitives/index.js";
 import type { Field } from "./field.js";
 
 /** The namespaces that an operator watches. */
@@ -26,15 +25,15 @@ export function requestedTargets(watchNamespaces: readonly string[] = []): Targe
   throw new InputError(`--watch-namespace ${JSON.stringify(invalid)} is not a namespace's name; "" means all of them`);
 }
 
-function modesNeeded(targets: Targets, releaseNamespace: string): string[] {
+function modesNeeded(targets: Targets, namespace: string): string[] {
   if (targets === "all") return ["AllNamespaces"];
-  const own = targets.includes(releaseNamespace) ? ["OwnNamespace"] : [];
+  const own = targets.includes(namespace) ? ["OwnNamespace"] : [];
   if (targets.length > 1) return ["MultiNamespace", ...own];
   return own.length > 0 ? own : ["SingleNamespace"];
 }
 
 /** What the user asked for, else all namespaces, else the release's own: whichever the install modes allow. */
-export function chooseTargets(csv: Field, requested: Targets | undefined, releaseNamespace: string): Targets {
+export function chooseTargets(csv: Field, requested: Targets | undefined, namespace: string): Targets {
   const modes = csv.at("spec", "installModes");
   const supported = modes
     .items()
@@ -42,12 +41,12 @@ export function chooseTargets(csv: Field, requested: Targets | undefined, releas
     .map((mode) => mode.at("type").requiredText())
     .filter((type) => Object.hasOwn(HOW_TO_ASK, type));
   // The oldest bundles predate install modes, and ran in their own namespace.
-  if (modes.items().length === 0) return requested ?? [releaseNamespace];
+  if (modes.items().length === 0) return requested ?? [namespace];
   const refusal = (why: string): InputError =>
     new InputError(`spec.installModes ${why}`, modes.origin, { code: "unsupported-install-mode" });
   if (supported.length === 0) throw refusal("supports no install mode");
-  const targets = requested ?? (supported.includes("AllNamespaces") ? "all" : [releaseNamespace]);
-  const missing = modesNeeded(targets, releaseNamespace).filter((mode) => !supported.includes(mode));
+  const targets = requested ?? (supported.includes("AllNamespaces") ? "all" : [namespace]);
+  const missing = modesNeeded(targets, namespace).filter((mode) => !supported.includes(mode));
   if (missing.length === 0) return targets;
   const choices = supported.map((mode) => `${HOW_TO_ASK[mode]} (${mode})`).join(", or ");
   throw refusal(`does not support ${listed(missing)}; give ${choices}`);

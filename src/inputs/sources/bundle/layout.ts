@@ -1,8 +1,6 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { InputError } from "../../../core/primitives/errors.js";
+import { counted, decodeText, InputError, listed } from "../../../core/primitives/index.js";
 import { stringAt } from "../../../core/primitives/json.js";
-import { decodeText } from "../../../core/primitives/text.js";
-import { counted, listed } from "../../../core/primitives/wording.js";
 import { type InputFile, isFolder, isManifestName, readFolder } from "../input/files.js";
 import { documentsIn, type Located } from "../manifests.js";
 import type { FoundBundle } from "./bundle-source.js";

@@ -1,6 +1,6 @@
 import { basename, posix } from "node:path";
 import { apiVersionOf } from "../../../core/k8s/object.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { valueAt } from "../../../core/primitives/json.js";
 import type { Finding } from "../../../core/release/finding.js";
 import type { RequiredApi } from "../../../core/release/release.js";

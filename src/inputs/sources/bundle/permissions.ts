@@ -1,7 +1,7 @@
 import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, SERVICE_ACCOUNT } from "../../../core/k8s/kinds.js";
 import type { KubeObject, Ref } from "../../../core/k8s/object.js";
 import type { ServiceAccountRef } from "../../../core/k8s/rbac.js";
-import { bareObject } from "../../../core/release/ownership/sharing.js";
+import { bareObject } from "../../../core/release/ownership/labels.js";
 import type { Manifest, ReleaseId } from "../../../core/release/release.js";
 import type { Field } from "./field.js";
 import type { Targets } from "./install-modes.js";

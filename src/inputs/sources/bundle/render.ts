@@ -1,21 +1,46 @@
 import { crdShape } from "../../../core/k8s/crd.js";
-import { CRD, isKind, SERVICE_ACCOUNT } from "../../../core/k8s/kinds.js";
+import { API_SERVICE, CLUSTER_ROLE, CRD, isKind, ROLE, SERVICE_ACCOUNT } from "../../../core/k8s/kinds.js";
 import { groupOf, keyOf, refOf } from "../../../core/k8s/object.js";
 import { isBinding } from "../../../core/k8s/rbac.js";
-import { withValueAt } from "../../../core/primitives/field-path.js";
+import { withValueAt } from "../../../core/primitives/index.js";
 import { listAt, stringAt } from "../../../core/primitives/json.js";
 import { ifAllowed } from "../../../core/release/cluster-reader.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { placeObject } from "../../../core/release/placement.js";
-import type { Manifest } from "../../../core/release/release.js";
+import type { Manifest, ReleaseId } from "../../../core/release/release.js";
 import type { RenderContext } from "../source.js";
-import { apiServiceManifests } from "./api-services.js";
 import type { BundleContents } from "./contents.js";
 import { deploymentOf, POD_ANNOTATIONS, TARGETS_ANNOTATION } from "./deployments.js";
 import { chooseTargets, formatTargets, type Targets } from "./install-modes.js";
-import { permissionManifests } from "./permissions.js";
-import { withServing } from "./serving.js";
+import { generatedName } from "./names.js";
+import { bindingOf, permissionManifests } from "./permissions.js";
+import { type Endpoint, OWN_CERTIFICATE, withServing } from "./serving.js";
 import { admissionManifests, withConversions } from "./webhooks.js";
+
+/** What an extension API server needs in order to leave authentication and authorization to the main one. */
+const DELEGATION_ROLES = {
+  "auth-delegator": { ...CLUSTER_ROLE, name: "system:auth-delegator" },
+  "auth-reader": { ...ROLE, namespace: "kube-system", name: "extension-apiserver-authentication-reader" },
+};
+
+function manifestsOf({ definition, service, caBundle, account }: Endpoint, id: ReleaseId): Manifest[] {
+  const [group, version] = [definition.at("group").requiredText(), definition.at("version").requiredText()];
+  const apiService = {
+    ...API_SERVICE,
+    metadata: { name: `${version}.${group}`, annotations: OWN_CERTIFICATE },
+    spec: { group, version, groupPriorityMinimum: 2000, versionPriority: 15, service, caBundle },
+  };
+  const bindings = Object.entries(DELEGATION_ROLES).map(([purpose, role]) =>
+    bindingOf(generatedName(id, id.name, account.name, purpose), role, account),
+  );
+  return [apiService, ...bindings].map((object) => definition.yields(object));
+}
+
+/** A CSV has a definition for each kind, so several may stand for one APIService. */
+function apiServiceManifests(endpoints: readonly Endpoint[], id: ReleaseId): Manifest[] {
+  const all = endpoints.flatMap((endpoint) => manifestsOf(endpoint, id));
+  return all.filter((each) => each === all.find(({ object }) => keyOf(object) === keyOf(each.object)));
+}
 
 /** A bundle cannot know where it will be installed, so a namespace that its objects name counts for nothing. */
 function movedHome(manifest: Manifest, releaseNamespace: string): Manifest {

@@ -1,7 +1,6 @@
-import { CRD, isKind, MUTATING_WEBHOOK, VALIDATING_WEBHOOK } from "../../../core/k8s/kinds.js";
+import { CRD, isKind, MUTATING_WEBHOOK, OLM_GROUP, VALIDATING_WEBHOOK } from "../../../core/k8s/kinds.js";
 import type { TypeRef } from "../../../core/k8s/object.js";
-import { OLM_GROUP } from "../../../core/k8s/olm.js";
-import { withValueAt } from "../../../core/primitives/field-path.js";
+import { withValueAt } from "../../../core/primitives/index.js";
 import { booleanAt, type JsonObject } from "../../../core/primitives/json.js";
 import type { Manifest, ReleaseId } from "../../../core/release/release.js";
 import type { Field } from "./field.js";

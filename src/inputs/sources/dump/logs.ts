@@ -1,6 +1,5 @@
 import { open } from "node:fs/promises";
-import { InputError } from "../../../core/primitives/errors.js";
-import { decodeLeniently } from "../../../core/primitives/text.js";
+import { decodeLeniently, InputError } from "../../../core/primitives/index.js";
 import type { LogRef, LogText } from "../../../core/release/cluster-reader.js";
 import { type InputFile, readInputFile, statOf } from "../input/files.js";
 import { readStream } from "../input/stream.js";

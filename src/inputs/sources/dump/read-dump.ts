@@ -1,8 +1,6 @@
 import { lstat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { InputError } from "../../../core/primitives/errors.js";
-import { decodeLeniently } from "../../../core/primitives/text.js";
-import { counted } from "../../../core/primitives/wording.js";
+import { counted, decodeLeniently, InputError } from "../../../core/primitives/index.js";
 import type { Dump } from "../../../core/release/cluster-reader.js";
 import type { NotChecked } from "../../../core/release/finding.js";
 import { type InputFile, isManifestName, namesIn, readInputFile, statOf } from "../input/files.js";

@@ -1,4 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { type FieldPath, isJsonObject, isList, valueAt } from "../../../core/primitives/json.js";
 
 /** One `KEY=VALUE` of `--set` or `--set-string`. */

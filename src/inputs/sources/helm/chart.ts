@@ -2,12 +2,26 @@ import { createHash } from "node:crypto";
 import { join, relative, sep } from "node:path";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
-import { codeOf, InputError } from "../../../core/primitives/errors.js";
+import { codeOf, InputError, stringifyJson } from "../../../core/primitives/index.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
-import { stringifyJson } from "../../../core/primitives/json-text.js";
 import { type InputFile, readFolder } from "../input/files.js";
 import { tooLarge } from "../input/stream.js";
 import { LIMITS } from "../limits.js";
+
+const PACKED_SUBCHART = /^((?:charts\/[^/]+\/)*charts\/)([^/]+?)(?:-v?\d+\.\d+\.\d+[^/]*)?\.tgz$/;
+
+/** A chart's files, with each subchart that is an archive unpacked to `charts/NAME/`. */
+export async function unpackedFiles({ files }: Chart): Promise<Map<string, Uint8Array>> {
+  const all = new Map<string, Uint8Array>();
+  for (const [path, bytes] of files) {
+    const [, folder, name] = PACKED_SUBCHART.exec(path) ?? [];
+    // A damaged archive is for helm to report.
+    const subchart = name && (await readChartArchive({ file: path, bytes }).catch(() => undefined));
+    if (!subchart) all.set(path, bytes);
+    else for (const [inner, content] of await unpackedFiles(subchart)) all.set(`${folder}${name}/${inner}`, content);
+  }
+  return all;
+}
 
 export const CHART_FILE = "Chart.yaml";
 export const VALUES_FILE = "values.yaml";

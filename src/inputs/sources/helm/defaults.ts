@@ -1,4 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { isJsonObject, type JsonObject, objectsAt, stringAt } from "../../../core/primitives/json.js";
 import { mergeValues } from "../../../core/release/values/chart-values.js";
 import { parseYamlDocuments } from "../yaml/documents.js";

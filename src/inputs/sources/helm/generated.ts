@@ -2,7 +2,7 @@ import { dataOf } from "../../../core/k8s/data-keys.js";
 import { isKind, SECRET } from "../../../core/k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf } from "../../../core/k8s/object.js";
 import { withStringDataEncoded } from "../../../core/k8s/secrets.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { listed } from "../../../core/primitives/index.js";
 import type { NotChecked } from "../../../core/release/finding.js";
 import type { Manifest } from "../../../core/release/release.js";
 import type { RenderContext } from "../source.js";

@@ -1,7 +1,9 @@
+import { ApiCatalog } from "../../../core/k8s/api-catalog.js";
+import { crdShape, resourcesServedBy } from "../../../core/k8s/crd.js";
+import { CRD, isKind } from "../../../core/k8s/kinds.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError, stringifyJson } from "../../../core/primitives/index.js";
 import { type JsonObject, jsonEqual, valueAt } from "../../../core/primitives/json.js";
-import { stringifyJson } from "../../../core/primitives/json-text.js";
 import type { Manifest } from "../../../core/release/release.js";
 import { type ChartValues, mergeValues } from "../../../core/release/values/chart-values.js";
 import { finishRelease } from "../finish.js";
@@ -15,15 +17,47 @@ import {
   fileNameIn,
   readChartArchive,
   readChartFolder,
+  unpackedFiles,
   withDefaults,
 } from "./chart.js";
 import { defaultsIn } from "./defaults.js";
 import { renderWithGeneratedKeys } from "./generated.js";
-import { withOwnApis } from "./own-apis.js";
 import { manifestsIn } from "./rendered.js";
-import { unpackedFiles } from "./subcharts.js";
 import { renderTemplates } from "./template.js";
 import { flagsFor, mergedValues, readValues, type Values } from "./values.js";
+
+const ASKS_FOR_API = /(\.Capabilities\.APIVersions\.Has\s+)"([^"]+)"/g;
+
+/** As `.Capabilities` lists them: `GROUP/VERSION`, and `GROUP/VERSION/KIND`. */
+function apisOf(manifests: readonly Manifest[], served: ApiCatalog | undefined): Set<string> {
+  const crds = manifests.filter(({ object, beforeHooks }) => beforeHooks && isKind(object, CRD));
+  const resources = crds
+    .flatMap(({ object }) => resourcesServedBy(crdShape(object)))
+    .filter((type) => !served?.find(type));
+  return new Set(resources.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]));
+}
+
+/**
+ * Helm installs a chart's `crds/` before it renders, so the templates see those APIs. A dry run against a server takes
+ * no `--api-versions`, so each question about one is asked about `v1` instead. Undefined if there is no such question.
+ */
+async function withOwnApis(
+  chart: Chart,
+  manifests: readonly Manifest[],
+  served: ApiCatalog | undefined,
+): Promise<Chart | undefined> {
+  const apis = apisOf(manifests, served);
+  if (apis.size === 0) return undefined;
+  const files = await unpackedFiles(chart);
+  const edits = [...files].flatMap(([path, bytes]): [string, Uint8Array][] => {
+    const text = path.includes("templates/") ? Buffer.from(bytes).toString() : "";
+    const edited = text.replace(ASKS_FOR_API, (whole, call: string, api: string) =>
+      apis.has(api) ? `${call}"v1"` : whole,
+    );
+    return edited === text ? [] : [[path, Buffer.from(edited)]];
+  });
+  return edits.length > 0 ? { ...chart, files: new Map([...files, ...edits]), isEdited: true } : undefined;
+}
 
 function chartField(chart: Chart, field: "name" | "version"): string | undefined {
   const bytes = chart.files.get(CHART_FILE) ?? new Uint8Array();

@@ -1,7 +1,7 @@
+import { DEFAULT_SCHEMA, dump, Type } from "js-yaml";
 import { HIDDEN } from "../../../core/k8s/secrets.js";
+import { decodeText, stringifyJson } from "../../../core/primitives/index.js";
 import { isJsonObject, isList, type JsonObject, valueAt } from "../../../core/primitives/json.js";
-import { stringifyJson } from "../../../core/primitives/json-text.js";
-import { decodeText } from "../../../core/primitives/text.js";
 import { type ChartValues, mergeValues } from "../../../core/release/values/chart-values.js";
 import { readInputFile } from "../input/files.js";
 import { readUnlessFolder } from "../input/location.js";
@@ -9,6 +9,19 @@ import { errorAt, typeNameOf } from "../manifests.js";
 import type { SourceOptions } from "../source.js";
 import { parseYamlDocuments } from "../yaml/documents.js";
 import { assignmentsIn, integerFlag, withAssignment } from "./assignments.js";
+
+const LONG_INTEGER = new Type("tag:pawl.dev:long", {
+  kind: "scalar",
+  resolve: () => false,
+  predicate: (value) => typeof value === "bigint",
+  represent: String,
+});
+
+/** A values file that Helm reads back as these values. */
+export function valuesYaml(values: JsonObject): string {
+  const schema = DEFAULT_SCHEMA.extend({ implicit: [LONG_INTEGER] });
+  return dump(values, { schema, noRefs: true, sortKeys: true, lineWidth: -1 }).trimEnd();
+}
 
 /** What the user gives a chart. Files are read once, since one may be a pipe or a URL. */
 export interface Values {

@@ -1,5 +1,5 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
-import { codeOf, InputError, messageOf } from "../../../core/primitives/errors.js";
+import { codeOf, InputError, messageOf } from "../../../core/primitives/index.js";
 import { getFollowing } from "../../../io/http/request.js";
 import { isLoopback, publicNameOf } from "../../../io/http/url.js";
 import { LIMITS } from "../limits.js";

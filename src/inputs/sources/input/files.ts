@@ -1,7 +1,7 @@
 import { createReadStream, readFileSync, type Stats, statSync } from "node:fs";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, InputError, messageOf } from "../../../core/primitives/errors.js";
+import { codeOf, InputError, messageOf } from "../../../core/primitives/index.js";
 import { LIMITS } from "../limits.js";
 import { readStream, tooLarge } from "./stream.js";
 

@@ -1,4 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import type { SourceOptions } from "../source.js";
 import { type InputFile, readInputFile, statOf } from "./files.js";
 import { readStream } from "./stream.js";

@@ -1,4 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { inMebibytes, LIMITS } from "../limits.js";
 
 export function tooLarge(name: string): InputError {

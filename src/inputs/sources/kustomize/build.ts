@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { complaintIn } from "../programs/complaint.js";
 import { runProgram } from "../programs/run.js";
 import type { SourceOptions } from "../source.js";

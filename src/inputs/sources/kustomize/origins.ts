@@ -1,6 +1,6 @@
 import { realpath, writeFile } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import { type FieldPath, jsonEqual, stringAt, valueAt } from "../../../core/primitives/json.js";
 import { readInputFile } from "../input/files.js";
 import { documentsIn, type Located } from "../manifests.js";

@@ -1,6 +1,6 @@
 import { basename, join, posix } from "node:path";
 import { pinned } from "../../../core/k8s/image.js";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import type { Image } from "../../../io/oci/image.js";
 import { type InputFile, isFolder, isManifestName, readFolder } from "../input/files.js";
 

@@ -1,4 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import type { Opener, SourceType } from "../source-type.js";
 import { type PayloadFiles, payloadInFolder, payloadInImage, RELEASE_FOLDER } from "./files.js";
 

@@ -1,6 +1,5 @@
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError, parseSemver } from "../../../core/primitives/index.js";
 import { isJsonObject, listAt, stringAt, stringsAt, valueAt } from "../../../core/primitives/json.js";
-import { parseSemver } from "../../../core/primitives/semver.js";
 import type { InputFile } from "../input/files.js";
 import { documentsIn, errorAt, type Located } from "../manifests.js";
 import type { PayloadFiles } from "./files.js";

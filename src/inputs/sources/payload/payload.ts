@@ -1,7 +1,5 @@
 import { basename } from "node:path";
-import { InputError } from "../../../core/primitives/errors.js";
-import { decodeText } from "../../../core/primitives/text.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { decodeText, InputError, listed } from "../../../core/primitives/index.js";
 import type { Slot } from "../../../core/release/payload.js";
 import type { Manifest } from "../../../core/release/release.js";
 import type { InputFile } from "../input/files.js";

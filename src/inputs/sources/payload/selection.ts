@@ -1,6 +1,5 @@
 import { groupOf, type KubeObject } from "../../../core/k8s/object.js";
-import { InputError } from "../../../core/primitives/errors.js";
-import { listed } from "../../../core/primitives/wording.js";
+import { InputError, listed } from "../../../core/primitives/index.js";
 import { type Manifest, originOf } from "../../../core/release/release.js";
 import { commaList } from "./metadata.js";
 

@@ -1,5 +1,4 @@
-import { InputError } from "../../../core/primitives/errors.js";
-import { shortened } from "../../../core/primitives/wording.js";
+import { InputError, shortened } from "../../../core/primitives/index.js";
 import { countLineBreaks } from "../yaml/split.js";
 
 export interface TemplateValues {

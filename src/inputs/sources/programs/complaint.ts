@@ -1,5 +1,5 @@
 import { HIDDEN } from "../../../core/k8s/secrets.js";
-import { shortened } from "../../../core/primitives/wording.js";
+import { shortened } from "../../../core/primitives/index.js";
 
 /** The ways in which Go's YAML and JSON libraries, Helm and kustomize quote their input, which may be a Secret. */
 const EXCERPTS = [

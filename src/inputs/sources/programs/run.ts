@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { codeOf, InputError, messageOf } from "../../../core/primitives/errors.js";
+import { codeOf, InputError, messageOf } from "../../../core/primitives/index.js";
 import { tooLarge } from "../input/stream.js";
 import { LIMITS } from "../limits.js";
 import type { SourceOptions } from "../source.js";

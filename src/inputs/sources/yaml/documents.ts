@@ -1,10 +1,9 @@
 import { load, YAMLException } from "js-yaml";
-import { InputError } from "../../../core/primitives/errors.js";
+import { InputError } from "../../../core/primitives/index.js";
 import type { FieldPath } from "../../../core/primitives/json.js";
 import { LIMITS } from "../limits.js";
-import { type AliasBudget, expand, needsExpanding, newAliasBudget } from "./expand.js";
-import { LOAD_OPTIONS, lineFinder, repeatFinder } from "./lines.js";
-import type { Repeat } from "./repeats.js";
+import { type AliasBudget, expand, newAliasBudget } from "./expand.js";
+import { LOAD_OPTIONS, lineFinder, type Repeat, repeatFinder } from "./lines.js";
 import { type Chunk, countLineBreaks, leadingJson, type Parsed, splitAtObjects, splitAtSeparators } from "./split.js";
 
 export interface YamlDocument {
@@ -95,7 +94,6 @@ function readYaml(chunk: Chunk, file: string, budget: AliasBudget): YamlDocument
   const parsed = parseChunk(chunk, file);
   const { value, text } = parsed;
   const document = documentOf(parsed, chunk.line);
-  if (!needsExpanding(text)) return document;
   const refuse = (message: string, path: FieldPath): Error =>
     new InputError(message, { file, line: document.lineOf(path) });
   return { ...document, value: expand(value, text.length, budget, refuse) };

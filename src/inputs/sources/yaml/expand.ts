@@ -15,29 +15,6 @@ export function newAliasBudget(): AliasBudget {
   return { values: LIMITS.aliasedValues, characters: LIMITS.aliasedCharacters };
 }
 
-/** Prose is full of `&`, but an alias repeats what follows one. The first two characters tell well enough. */
-function mayHaveAlias(text: string): boolean {
-  const startsAfter = (pattern: RegExp): string[] => Array.from(text.matchAll(pattern), ([, start = ""]) => start);
-  if (!text.includes("&")) return false;
-  const anchors = new Set(startsAfter(/&(?=([^ \t\r\n,[\]{}]{1,2}))/g));
-  return anchors.size > 0 && startsAfter(/\*(?=([^ \t\r\n,[\]{}]{1,2}))/g).some((start) => anchors.has(start));
-}
-
-/** A search for one character is many times faster than a pattern's, so the sticky pattern is tried only behind it. */
-function follows(text: string, character: string, pattern: RegExp): boolean {
-  for (let at = text.indexOf(character); at !== -1; at = text.indexOf(character, at + 1)) {
-    pattern.lastIndex = at + 1;
-    if (pattern.test(text)) return true;
-  }
-  return false;
-}
-
-/** Whether `expand` could change or refuse what this text parses to. Most documents can skip the copy. */
-export function needsExpanding(text: string): boolean {
-  const mayHaveMapAsKey = follows(text, "{", /\s*\{/y) || follows(text, "}", /[ \t]*:/y);
-  return mayHaveMapAsKey || text.includes("<<") || mayHaveAlias(text) || /\.(?:inf|nan)\b/i.test(text);
-}
-
 /** A copy of a parsed document in which nothing is shared, merge keys are merged and every value is JSON. */
 export function expand(
   root: unknown,

@@ -1,8 +1,21 @@
 import { type EventType, type LoadOptions, load, type State } from "js-yaml";
 import { type FieldPath, isList, valueAt } from "../../../core/primitives/json.js";
 import { LIMITS } from "../limits.js";
-import { firstRepeat, type Repeat } from "./repeats.js";
 import { KUBECTL_SCHEMA } from "./schema.js";
+
+/** Every object has these once, so a second is the start of another object. */
+export const IDENTIFYING_KEYS: ReadonlySet<string> = new Set(["apiVersion", "kind", "metadata"]);
+
+/** An identifying key's second place in one map. */
+export interface Repeat {
+  key: string;
+  line: number;
+}
+
+function firstRepeat(keys: readonly Repeat[]): Repeat | undefined {
+  const identifying = keys.filter(({ key }) => IDENTIFYING_KEYS.has(key));
+  return identifying.find(({ key }, index) => identifying.findIndex((other) => other.key === key) < index);
+}
 
 /** `json` lets the last of two equal keys win, as in kubectl. */
 export const LOAD_OPTIONS: LoadOptions & { maxDepth: number } = {

@@ -1,6 +1,6 @@
-import { parseJson } from "../../../core/primitives/json-text.js";
+import { parseJson } from "../../../core/primitives/index.js";
 import { LIMITS } from "../limits.js";
-import { IDENTIFYING_KEYS } from "./repeats.js";
+import { IDENTIFYING_KEYS } from "./lines.js";
 
 /** A stretch of a file, and the line on which it starts. */
 export interface Chunk {

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { EVENT } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
-import { timestampOf } from "../../../core/primitives/timestamp.js";
+import { timestampOf } from "../../../core/primitives/index.js";
 import { hasStatus } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { NODE_NAME } from "./registration.js";

@@ -1,7 +1,7 @@
 import { CONFIG_MAP, isKind, POD, PVC, SECRET, STORAGE_CLASS, VOLUME } from "../../../core/k8s/kinds.js";
 import type { KubeObject, TypeRef } from "../../../core/k8s/object.js";
 import { requirementsOf } from "../../../core/k8s/pod-requirements.js";
-import { messageOf } from "../../../core/primitives/errors.js";
+import { messageOf } from "../../../core/primitives/index.js";
 import { stringAt } from "../../../core/primitives/json.js";
 import { hasStatus } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";

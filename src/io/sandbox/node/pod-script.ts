@@ -1,6 +1,6 @@
 import { isKind, JOB } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { durationOf } from "../../../core/primitives/duration.js";
+import { durationOf } from "../../../core/primitives/index.js";
 import { stringAt } from "../../../core/primitives/json.js";
 
 const PREFIX = "sandbox.pawl.dev/";

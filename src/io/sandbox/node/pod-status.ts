@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { conditionOf } from "../../../core/k8s/conditions.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { timestampOf } from "../../../core/primitives/index.js";
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt, valueAt } from "../../../core/primitives/json.js";
-import { timestampOf } from "../../../core/primitives/timestamp.js";
 import type { Warning } from "./events.js";
 import { belongsToJob, COMPLETED, type Exit, type PodState } from "./pod-script.js";
 import { NODE_IP } from "./registration.js";

@@ -1,6 +1,6 @@
 import { STORAGE_CLASS } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { timestampOf } from "../../../core/primitives/timestamp.js";
+import { timestampOf } from "../../../core/primitives/index.js";
 
 export const NODE_NAME = "sandbox";
 

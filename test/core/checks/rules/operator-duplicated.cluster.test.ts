@@ -101,8 +101,8 @@ test("does not take an operator that a repair has stopped for a new one", async 
 test("refuses an --adopt that misses the copy it was meant for, even without CRDs", async () => {
   const { there, said } = await running({ name: "infra-kiln", chart: "kiln" }, false);
   const [next, namespace] = [{ name: "demo-kiln", chart: "kiln" }, there.namespace];
-  expect(await said(next, { namespace, adopt: true })).toContain("--adopt does not take");
-  expect(await said(next, { adopt: true })).toContain("--adopt does not take");
+  expect(await said(next, { namespace, adopt: true })).toContain("an adoption does not take");
+  expect(await said(next, { adopt: true })).toContain("an adoption does not take");
   expect(await said(next, { namespace })).toBe("");
   expect(await said({ name: "infra-kiln", chart: "kiln" }, { namespace, adopt: true })).toBe("");
 });

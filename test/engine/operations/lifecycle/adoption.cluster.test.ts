@@ -195,7 +195,7 @@ test.concurrent("--adopt leaves alone a Helm release elsewhere that only has a C
 
   const { findings, writes } = await bakery.watched(["apply", "app", bakery.source([bakery.crd()]), "--adopt"]);
 
-  expect([findings[0]?.message, writes]).toEqual([expect.stringContaining("--adopt does not replace it"), []]);
+  expect([findings[0]?.message, writes]).toEqual([expect.stringContaining("an adoption does not replace it"), []]);
   const { steps } = await bakery.plan([bakery.crd()], "--adopt", "--allow", "owned-elsewhere");
   expect(new Set(steps.flatMap(({ object }) => object?.name ?? []))).toEqual(new Set([bakery.crdName]));
 });

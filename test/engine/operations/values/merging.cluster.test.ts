@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { parseJson } from "../../../../src/core/primitives/json-text.js";
 import { openSource, releaseValues } from "../../../../src/engine/index.js";
-import { valuesYaml } from "../../../../src/inputs/sources/helm/values-yaml.js";
+import { valuesYaml } from "../../../../src/inputs/sources/helm/values.js";
 import { runHelm, writeChart } from "../apply/charts.js";
 import { configMap } from "../apply/objects.js";
 import { test } from "../apply/scene.js";

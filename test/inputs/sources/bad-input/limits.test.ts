@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { truncateSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { PULL_LIMITS } from "../../../../src/io/oci/limits.js";
+import { PULL_LIMITS } from "../../../../src/io/oci/options.js";
 import { registryOf } from "../../../io/oci/setting.js";
 import { CLI } from "../../../support/pawl.js";
 import { type TestImage, tarOf } from "../../../support/registry.js";

@@ -1,6 +1,4 @@
-import { fail } from "../failure.js";
-import { meter } from "../meter.js";
-import { Boxed, kindOf, type Value } from "../values.js";
+import { Boxed, fail, kindOf, meter, type Value } from "../values.js";
 import { formatDouble, int, uint } from "./numbers.js";
 import { type Overload, overload } from "./overload.js";
 

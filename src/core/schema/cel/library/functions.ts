@@ -1,17 +1,65 @@
-import { NoOverload } from "../failure.js";
-import { meter } from "../meter.js";
-import { Boxed, kindOf, type Value } from "../values.js";
+import { formatTest } from "../../formats.js";
+import {
+  completedPrefix,
+  isDns1035Label,
+  isDnsLabel,
+  isDnsSubdomain,
+  isLabelValue,
+  isQualifiedName,
+} from "../../names.js";
+import { contentOf } from "../access.js";
+import { Boxed, fail, isBoxed, kindOf, Mapping, meter, NoOverload, numberIn, optional, type Value } from "../values.js";
 import { CONVERSIONS } from "./conversions.js";
 import { LISTS } from "./lists.js";
-import { NAMED_FORMATS } from "./named-formats.js";
 import { NETWORK } from "./network.js";
 import { OPERATORS } from "./operators.js";
-import { OPTIONALS } from "./optionals.js";
+import { type Overload, overload } from "./overload.js";
 import { QUANTITIES } from "./quantity.js";
 import { SEMVER } from "./semver.js";
 import { STRINGS } from "./strings.js";
 import { TIME } from "./time.js";
 import { URLS } from "./urls.js";
+
+const FORMATS = new Map<string, ((text: string) => boolean) | undefined>([
+  ["dns1123Label", isDnsLabel],
+  ["dns1123Subdomain", isDnsSubdomain],
+  ["dns1035Label", isDns1035Label],
+  ["dns1123LabelPrefix", (text) => isDnsLabel(completedPrefix(text))],
+  ["dns1123SubdomainPrefix", (text) => isDnsSubdomain(completedPrefix(text))],
+  ["dns1035LabelPrefix", (text) => isDns1035Label(completedPrefix(text))],
+  ["qualifiedName", isQualifiedName],
+  ["labelValue", isLabelValue],
+  ...["uri", "uuid", "byte", "date", "datetime"].map((name) => [name, formatTest(name)] as const),
+]);
+
+const NAMED_FORMATS: Overload[] = [
+  ...[...FORMATS.keys()].map((name) => overload(`format.${name}`, [], () => new Boxed("format", name))),
+  overload("format.named", ["string"], (name) => optional(FORMATS.has(name) ? new Boxed("format", name) : undefined)),
+  overload(".validate", ["format", "string"], (name, text) =>
+    optional(FORMATS.get(name)?.(text) ? undefined : [`must be a valid ${name}`]),
+  ),
+];
+
+function isZero(value: Value): boolean {
+  if (value instanceof Mapping) return value.size === 0;
+  if (Array.isArray(value) || value instanceof Uint8Array) return value.length === 0;
+  return isBoxed(value, "duration") ? value.content === 0n : !(numberIn(value) ?? value);
+}
+
+const OPTIONALS: Overload[] = [
+  overload("optional.of", ["any"], optional),
+  overload("optional.none", [], () => optional(undefined)),
+  overload("optional.ofNonZeroValue", ["any"], (value) => optional(isZero(value) ? undefined : value)),
+  overload(".hasValue", ["optional"], (content) => content !== undefined),
+  overload(".value", ["optional"], (content) =>
+    content === undefined ? fail("optional.none() dereference") : content,
+  ),
+  overload(".first", ["list"], (list) => optional(list[0])),
+  overload(".last", ["list"], (list) => optional(list.at(-1))),
+  ...["optional.unwrap", ".unwrapOpt"].map((name) =>
+    overload(name, ["list"], (list) => list.map(contentOf).filter((content) => content !== undefined)),
+  ),
+];
 
 const OVERLOADS = [
   OPERATORS,

@@ -1,7 +1,5 @@
 import { compare, equals, includes } from "../comparison.js";
-import { fail, NoOverload } from "../failure.js";
-import { meter } from "../meter.js";
-import { Boxed, isBoxed, kindOf, sound, type Value } from "../values.js";
+import { Boxed, fail, isBoxed, kindOf, meter, NoOverload, sound, type Value } from "../values.js";
 import { int, uint } from "./numbers.js";
 import { type Overload, overload } from "./overload.js";
 

@@ -1,6 +1,5 @@
 import { formatIp, type IpAddress, type IpPrefix, parseCidr, parseIp } from "../../ip-address.js";
-import { fail } from "../failure.js";
-import { Boxed } from "../values.js";
+import { Boxed, fail } from "../values.js";
 import { type Overload, overload } from "./overload.js";
 
 /** An IPv4 address in IPv6's clothes, which these functions refuse. */

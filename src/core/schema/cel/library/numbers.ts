@@ -1,5 +1,4 @@
-import { fail } from "../failure.js";
-import { Boxed, type Value } from "../values.js";
+import { Boxed, fail, type Value } from "../values.js";
 
 export function fitsInt(value: bigint): boolean {
   return BigInt.asIntN(64, value) === value;

@@ -1,7 +1,6 @@
 import { runeCount } from "../../keywords.js";
 import { compare, equals, includes, listTypes } from "../comparison.js";
-import { fail } from "../failure.js";
-import { sound, type Value } from "../values.js";
+import { fail, sound, type Value } from "../values.js";
 import { int, uint } from "./numbers.js";
 import { type Overload, overload } from "./overload.js";
 

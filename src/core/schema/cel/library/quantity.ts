@@ -1,7 +1,6 @@
 import { ONE, parseQuantity, type Quantity } from "../../../k8s/quantity.js";
 import { sign } from "../comparison.js";
-import { fail, Unevaluable } from "../failure.js";
-import { Boxed, type Value } from "../values.js";
+import { Boxed, fail, Unevaluable, type Value } from "../values.js";
 import { fitsInt } from "./numbers.js";
 import { type Overload, orderingOf, overload } from "./overload.js";
 

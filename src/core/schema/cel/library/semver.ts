@@ -1,6 +1,5 @@
-import { compareSemver, parseSemver, type Semver } from "../../../primitives/semver.js";
-import { fail } from "../failure.js";
-import { Boxed, type Value } from "../values.js";
+import { compareSemver, parseSemver, type Semver } from "../../../primitives/index.js";
+import { Boxed, fail, type Value } from "../values.js";
 import { type Overload, orderingOf, overload } from "./overload.js";
 
 /** Drops a `v` and leading zeros, and fills in a missing minor or patch. */

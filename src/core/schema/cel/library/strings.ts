@@ -1,7 +1,5 @@
 import { Pattern, PatternError } from "../../pattern.js";
-import { fail, NoOverload } from "../failure.js";
-import { meter } from "../meter.js";
-import { kindOf, sound, type Value } from "../values.js";
+import { fail, kindOf, meter, NoOverload, sound, type Value } from "../values.js";
 import { type Overload, overload } from "./overload.js";
 import { formatText, quoted } from "./text-format.js";
 

@@ -1,6 +1,4 @@
-import { fail, Unevaluable } from "../failure.js";
-import { meter } from "../meter.js";
-import { kindOf, Mapping, numberIn, sound, type Value } from "../values.js";
+import { fail, kindOf, Mapping, meter, numberIn, sound, Unevaluable, type Value } from "../values.js";
 import { formatDouble } from "./numbers.js";
 
 const ESCAPED = '\x07\b\f\n\r\t\v\\"';

@@ -1,8 +1,6 @@
-import { parseGoDuration, SECOND } from "../../../primitives/duration.js";
+import { parseGoDuration, SECOND } from "../../../primitives/index.js";
 import { parseTimestamp } from "../../time.js";
-import { fail } from "../failure.js";
-import { meter } from "../meter.js";
-import { Boxed, type Timestamp, type Value } from "../values.js";
+import { Boxed, fail, meter, type Timestamp, type Value } from "../values.js";
 import { int } from "./numbers.js";
 import { type Overload, overload } from "./overload.js";
 

@@ -1,7 +1,6 @@
 import { parseRequestUri } from "../../url.js";
 import { BuiltMap } from "../built-map.js";
-import { fail } from "../failure.js";
-import { Boxed, type Value } from "../values.js";
+import { Boxed, fail, type Value } from "../values.js";
 import { type Overload, overload } from "./overload.js";
 
 const BAD_ESCAPE = /%(?![\da-f]{2})/i;

@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { InputError } from "../../../../core/primitives/errors.js";
+import { InputError } from "../../../../core/primitives/index.js";
 import { bundleSource, type FoundBundle } from "../../../sources/bundle/bundle-source.js";
 import { CSV_KIND, isCsv } from "../../../sources/bundle/contents.js";
 import { documentsMentioning, readManifestFiles, readMetadata } from "../../../sources/bundle/layout.js";

@@ -1,8 +1,7 @@
 import { deflateSync } from "node:zlib";
-import { CSV } from "../../../../core/k8s/olm.js";
-import { InputError } from "../../../../core/primitives/errors.js";
+import { CSV } from "../../../../core/k8s/kinds.js";
+import { InputError, stringifyJson } from "../../../../core/primitives/index.js";
 import { isJsonObject, stringAt } from "../../../../core/primitives/json.js";
-import { stringifyJson } from "../../../../core/primitives/json-text.js";
 import { CSV_KIND } from "../../../sources/bundle/contents.js";
 import { Field } from "../../../sources/bundle/field.js";
 import { type Located, partOf, unlisted } from "../../../sources/manifests.js";

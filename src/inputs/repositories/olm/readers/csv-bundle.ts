@@ -1,4 +1,4 @@
-import type { Origin } from "../../../../core/primitives/errors.js";
+import type { Origin } from "../../../../core/primitives/index.js";
 import { stringAt } from "../../../../core/primitives/json.js";
 import { isCsv } from "../../../sources/bundle/contents.js";
 import { Field } from "../../../sources/bundle/field.js";

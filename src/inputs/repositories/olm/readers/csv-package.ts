@@ -1,5 +1,4 @@
-import type { Origin } from "../../../../core/primitives/errors.js";
-import { groupBy } from "../../../../core/primitives/group-by.js";
+import { groupBy, type Origin } from "../../../../core/primitives/index.js";
 import type { Field } from "../../../sources/bundle/field.js";
 import type { ChannelEntry } from "../catalog.js";
 import { replacesChain } from "../channel.js";

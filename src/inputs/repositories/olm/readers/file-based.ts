@@ -1,7 +1,6 @@
 import { posix } from "node:path";
-import { InputError } from "../../../../core/primitives/errors.js";
+import { decodeText, InputError } from "../../../../core/primitives/index.js";
 import { stringAt } from "../../../../core/primitives/json.js";
-import { decodeText } from "../../../../core/primitives/text.js";
 import { Field } from "../../../sources/bundle/field.js";
 import type { InputFile } from "../../../sources/input/files.js";
 import { documentsIn, type Located } from "../../../sources/manifests.js";

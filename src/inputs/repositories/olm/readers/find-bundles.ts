@@ -1,5 +1,5 @@
 import { basename, join, posix, resolve } from "node:path";
-import { groupBy } from "../../../../core/primitives/group-by.js";
+import { groupBy } from "../../../../core/primitives/index.js";
 import { isPackageFile } from "../../../sources/bundle/contents.js";
 import { Field } from "../../../sources/bundle/field.js";
 import { type BundleMetadata, isDependencyFile, metadataIn } from "../../../sources/bundle/metadata.js";

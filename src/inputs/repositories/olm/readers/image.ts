@@ -1,13 +1,12 @@
 import { posix } from "node:path";
 import { formatImage, parseImage } from "../../../../core/k8s/image.js";
-import { InputError } from "../../../../core/primitives/errors.js";
+import { InputError } from "../../../../core/primitives/index.js";
 import { type Image, openImage } from "../../../../io/oci/image.js";
 import { CSV_KIND, isCsv } from "../../../sources/bundle/contents.js";
 import { bundleFilesIn } from "../../../sources/bundle/image.js";
 import { documentsIn } from "../../../sources/manifests.js";
-import type { CatalogOptions } from "../catalog.js";
+import { type CatalogOptions, SqliteCatalogError } from "../catalog.js";
 import type { Draft } from "../draft.js";
-import { SqliteCatalogError } from "../sqlite-error.js";
 import { csvBundleOf } from "./csv-bundle.js";
 import { addCsvPackage } from "./csv-package.js";
 import { addCatalogFile } from "./file-based.js";

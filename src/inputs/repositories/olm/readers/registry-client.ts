@@ -1,6 +1,6 @@
 import { BinaryReader, BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import { Client, credentials, type ServiceError, status } from "@grpc/grpc-js";
-import { InputError, messageOf, PawlError } from "../../../../core/primitives/errors.js";
+import { InputError, messageOf, PawlError } from "../../../../core/primitives/index.js";
 import { LIMITS } from "../../../sources/limits.js";
 
 /** Every field of the registry's messages is a string or a message, so their numbers are all the schema it takes. */

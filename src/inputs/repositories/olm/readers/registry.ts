@@ -1,6 +1,5 @@
-import { InputError } from "../../../../core/primitives/errors.js";
+import { InputError, parseJson } from "../../../../core/primitives/index.js";
 import { listAt } from "../../../../core/primitives/json.js";
-import { parseJson } from "../../../../core/primitives/json-text.js";
 import { isCsv } from "../../../sources/bundle/contents.js";
 import type { Field } from "../../../sources/bundle/field.js";
 import { documentsIn, type Located } from "../../../sources/manifests.js";

@@ -1,7 +1,7 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { decodeText } from "../../../../core/primitives/text.js";
+import { decodeText } from "../../../../core/primitives/index.js";
 import { type InputFile, isManifestName, readInputFile, reading } from "../../../sources/input/files.js";
 import type { Draft } from "../draft.js";
 

@@ -1,11 +1,9 @@
+import { compareSemver } from "../../../../core/primitives/index.js";
 import { isJsonObject, isList } from "../../../../core/primitives/json.js";
-import { compareSemver } from "../../../../core/primitives/semver.js";
 import { BuiltMap } from "../../../../core/schema/cel/built-map.js";
 import { compileWith } from "../../../../core/schema/cel/compile.js";
-import { EvaluationError, fail, Unevaluable } from "../../../../core/schema/cel/failure.js";
 import { readSemver } from "../../../../core/schema/cel/library/semver.js";
-import { meter } from "../../../../core/schema/cel/meter.js";
-import type { Value } from "../../../../core/schema/cel/values.js";
+import { EvaluationError, fail, meter, Unevaluable, type Value } from "../../../../core/schema/cel/values.js";
 import type { Operator, Property } from "../catalog.js";
 import type { CelTest } from "./requirement.js";
 

@@ -1,4 +1,4 @@
-import { counted, listed } from "../../../../core/primitives/wording.js";
+import { counted, listed } from "../../../../core/primitives/index.js";
 import type { Operator, Requirement } from "../catalog.js";
 import { compareVersions } from "../range.js";
 import type { Offer } from "./offers.js";

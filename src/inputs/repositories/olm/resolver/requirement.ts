@@ -1,6 +1,6 @@
 import { apiVersionOf } from "../../../../core/k8s/object.js";
+import { shortened } from "../../../../core/primitives/index.js";
 import { stringAt } from "../../../../core/primitives/json.js";
-import { shortened } from "../../../../core/primitives/wording.js";
 import type { Api, Operator, Requirement } from "../catalog.js";
 import { lenientRange, type Range } from "../range.js";
 

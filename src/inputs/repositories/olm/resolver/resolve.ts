@@ -1,5 +1,4 @@
-import { InputError } from "../../../../core/primitives/errors.js";
-import { counted } from "../../../../core/primitives/wording.js";
+import { counted, InputError } from "../../../../core/primitives/index.js";
 import type { Api, Operator, Requirement } from "../catalog.js";
 import { successorsOf } from "../graph.js";
 import { packageIn, pinnedIn, soundChannelIn } from "../lookup.js";
