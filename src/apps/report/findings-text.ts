@@ -15,12 +15,12 @@ export function labelOf({ severity, waived, repaired }: Finding): string {
 }
 
 /** What follows a finding's message: what to do, or why nothing is done. */
-export function adviceOf(finding: Finding): string[] {
+export function adviceOf(finding: Finding, label = "Fix: "): string[] {
   const { severity, repaired, repairCost, waiverReason } = finding;
   const [remedy, repair] = fixesOf(finding).map((parts) => spelled(parts));
   const advice = repaired
     ? [`The plan fixes it: ${repairCost}.`]
-    : [remedy && severity !== "info" ? `Fix: ${remedy}` : remedy, repair];
+    : [remedy && severity !== "info" ? label + remedy : remedy, repair];
   return [...advice, waiverReason && `Waived: ${waiverReason}`].flatMap((text) => text || []);
 }
 

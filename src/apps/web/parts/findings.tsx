@@ -31,7 +31,7 @@ function withCode(text: string): (VNode | string)[] {
 function FindingCard({ finding }: { finding: Finding }): VNode {
   const { severity, rule, object, path, message, origin } = finding;
   const { tone, sign } = SEVERITIES[severity];
-  const advice = adviceOf(finding).join("\n");
+  const advice = adviceOf(finding, "").join("\n");
   const facts = { Field: path, Remedy: advice, Origin: origin && formatOrigin(origin) };
   return (
     <article class={`card finding ${tone}`}>
