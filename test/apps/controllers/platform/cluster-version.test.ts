@@ -382,11 +382,11 @@ test("a release that is rolled back by hand is brought forward again, level by l
   expect(steps.find(({ object }) => object?.name === "last")?.after).not.toEqual([]);
 });
 
-test("an object that has lost its labels stops the mending, and the status says how to go on", async () => {
+test("an object that has lost its labels stops drift correction, and the status says how to go on", async () => {
   await platform.kubectl("label", "configmap", "last", "-n", "os-dns", "pawl.dev/release-");
   await platform.shows(
     "Failing",
-    /^True .*configmap\/last in os-dns: owned-elsewhere: .*pawl.dev\/adopt: "true" among the ClusterVersion/,
+    /^True .*configmap\/last in os-dns: owned-elsewhere: .*the ClusterVersion.s annotation pawl.dev\/adopt: "true"/,
   );
   await edit("last");
   await platform.kubectl("annotate", "clusterversion", "version", "pawl.dev/adopt=true");
