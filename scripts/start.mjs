@@ -16,7 +16,7 @@ const TOUR = [
     command: "apply beekeeper examples/demo/1.1.0-broken.yaml",
     expected: REFUSED,
   },
-  { title: "Upgrade to the mended version", command: "apply beekeeper examples/demo/1.1.1.yaml --settle 2s" },
+  { title: "Upgrade to the corrected version", command: "apply beekeeper examples/demo/1.1.1.yaml --settle 2s" },
   { title: "Look back", command: "history beekeeper" },
   { title: "Remove the data", command: "uninstall orchard" },
   { title: "Remove the operator, and confirm that it is gone", command: "uninstall beekeeper" },

@@ -35,7 +35,7 @@ async function compare(tools: readonly Tool[], scale: number, rounds: number): P
       for (const tool of tools) {
         process.stderr.write(`${first.objects.length} objects, round ${number} of ${rounds}: ${tool.name}\n`);
         const round = await runRound(tool, [first, ...later]);
-        if (tool.name === "pawl" && !round.mendsDrift) throw new Error("pawl left a manual edit in place");
+        if (tool.name === "pawl" && !round.correctsDrift) throw new Error("pawl left a manual edit in place");
         results.get(tool.name)?.push(round);
       }
     }

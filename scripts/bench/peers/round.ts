@@ -28,7 +28,7 @@ export interface Sample {
 export interface Round {
   samples: Record<Work, Sample[]>;
   /** Whether applying the same version again undid a manual edit. */
-  mendsDrift: boolean;
+  correctsDrift: boolean;
 }
 
 /** The controllers' answer to one command must not slow down the next. */
@@ -65,7 +65,7 @@ async function measure({ directory, kubeconfig, auditLog = "" }: Sandbox, comman
   return { seconds, cpuSeconds: user + system, megabytes, ...(await requestsSince(auditLog, logged)) };
 }
 
-async function mendsDrift(sandbox: Sandbox, tool: Tool, version: Version): Promise<boolean> {
+async function correctsDrift(sandbox: Sandbox, tool: Tool, version: Version): Promise<boolean> {
   const edited = refOf(version.objects.findLast(({ kind }) => kind === "ConfigMap") as KubeObject);
   const cluster = await connect({ kubeconfig: sandbox.kubeconfig });
   try {
@@ -92,9 +92,9 @@ export async function runRound(tool: Tool, [first, ...later]: [Version, ...Versi
     const upgrade = await inTurn(later);
     const last = later.at(-1) ?? first;
     // The others stop at the conflict, unless they are told to force every field.
-    const mends = tool.name === "pawl" && (await mendsDrift(sandbox, tool, last));
+    const isCorrected = tool.name === "pawl" && (await correctsDrift(sandbox, tool, last));
     const uninstall = [await measure(sandbox, tool.uninstall(last))];
-    return { samples: { install, "no-op": noOp, upgrade, uninstall }, mendsDrift: mends };
+    return { samples: { install, "no-op": noOp, upgrade, uninstall }, correctsDrift: isCorrected };
   } finally {
     await sandbox.stop();
   }
