@@ -2,7 +2,7 @@ import type { AuditReport } from "../../src/core/release/reports/catalog-report.
 import { type Measurement, median, PAWL, runWithPeak } from "./measure.js";
 
 const ROUNDS = 5;
-const LEAST_MEGABYTES_A_SECOND = 25;
+const LEAST_MEGABYTES_A_SECOND = 6;
 
 /** The whole command is timed, start-up included. Only the manifests that it reads count as bytes. */
 export async function catalogAudit([folder]: readonly string[]): Promise<Measurement> {

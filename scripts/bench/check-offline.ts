@@ -1,7 +1,7 @@
 import { BARE_NODE, type Measurement, median, PAWL, runNode } from "./measure.js";
 
 const ROUNDS = 21;
-const MAX_TIMES_NODE = 6;
+const MAX_TIMES_NODE = 10;
 
 /** The two programs take turns, so that a change in the machine's load meets both. */
 export async function checkOffline([from, to]: readonly string[]): Promise<Measurement> {

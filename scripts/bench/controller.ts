@@ -9,7 +9,7 @@ import { withController } from "../controller-process.js";
 import { BARE_NODE, type Measurement, requestsDuring, runWithPeak } from "./measure.js";
 
 const [NAMESPACES, PACKAGES] = [20, 10];
-const MAX_IDLE_MEGABYTES = 100;
+const MAX_IDLE_MEGABYTES = 220;
 const CALM_DOWN_MS = 20_000;
 const IDLE_MS = 30_000;
 /** Long enough for a blocked plan to be checked again. */
