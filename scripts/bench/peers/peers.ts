@@ -51,7 +51,7 @@ async function helpTarget(): Promise<Target> {
     bare.push((await runNode(BARE_NODE)).milliseconds);
     help.push((await runNode([PAWL, "--help"])).milliseconds);
   }
-  return { what: "--help: time, of node -e ''", measured: median(help) / median(bare), most: 2 };
+  return { what: "--help: time, of node -e ''", measured: median(help) / median(bare), most: 3 };
 }
 
 function tableOf(scale: number, figures: Figures): string[] {

@@ -2,10 +2,10 @@ import { POD } from "../../core/k8s/kinds.js";
 import { formatSelector } from "../../core/k8s/label-selector.js";
 import { type KubeObject, type TypeRef, withMetadata } from "../../core/k8s/object.js";
 import { InputError } from "../../core/primitives/index.js";
-import { booleanAt, type JsonObject, objectAt, objectsAt } from "../../core/primitives/json.js";
+import { booleanAt, objectsAt } from "../../core/primitives/json.js";
 import { type ClusterReader, type ListQuery, ReadError } from "../../core/release/cluster-reader.js";
 import { UnknownReleaseError } from "../../core/release/release.js";
-import { accountMay, attributesOf } from "../../io/kube/access-review.js";
+import { accountMay, attributesOf, review } from "../../io/kube/access-review.js";
 import { ApiError, UnknownKindError } from "../../io/kube/api-error.js";
 import type { Collection } from "../../io/kube/cluster.js";
 import { readPodLog } from "../../io/kube/pod-log.js";
@@ -13,7 +13,6 @@ import { listAll, type Reader } from "../../io/kube/reading.js";
 import { surveyObjects } from "../../io/kube/survey.js";
 import { damageTo, listReleases, readStatus } from "../ledger/status.js";
 
-const AUTHORIZATION = "authorization.k8s.io/v1";
 /** A review must name a namespace. None can have this name, so only cluster-wide bindings apply in it. */
 const NO_NAMESPACE = "cluster.scope";
 const LOG_LINES = 2000;
@@ -51,11 +50,6 @@ export async function liveReader(reader: Reader): Promise<ClusterReader> {
     return resource && { ...type, apiVersion: resource.apiVersion };
   }
 
-  async function review(kind: string, spec: JsonObject): Promise<JsonObject | undefined> {
-    const [path, body] = [`/apis/${AUTHORIZATION}/${kind.toLowerCase()}s`, { apiVersion: AUTHORIZATION, kind, spec }];
-    return objectAt((await cluster.request({ method: "POST", path, body, signal })).body, "status");
-  }
-
   async function list(collection: Collection, { labels, keep, ...query }: ListQuery): Promise<KubeObject[]> {
     const [target, kept] = [served(collection), [] as KubeObject[]];
     if (!target) return kept;
@@ -90,7 +84,7 @@ export async function liveReader(reader: Reader): Promise<ClusterReader> {
     },
     callerRules: (namespace = NO_NAMESPACE) =>
       once(["rules", namespace], async () => {
-        const status = await review("SelfSubjectRulesReview", { namespace });
+        const status = await review(reader, "SelfSubjectRulesReview", { namespace });
         return {
           rules: [...objectsAt(status, "resourceRules"), ...objectsAt(status, "nonResourceRules")],
           complete: booleanAt(status, "incomplete") !== true,
@@ -99,14 +93,13 @@ export async function liveReader(reader: Reader): Promise<ClusterReader> {
     callerMay: (grant) =>
       once(
         ["may", grant],
-        async () => booleanAt(await review("SelfSubjectAccessReview", attributesOf(grant)), "allowed") === true,
+        async () => booleanAt(await review(reader, "SelfSubjectAccessReview", attributesOf(grant)), "allowed") === true,
       ),
     accountMay: (account, grant) =>
       once(
         ["account", account, grant],
         async () =>
-          (await accountMay(cluster, account, grant, { signal, localFirst: true })) ??
-          new ReadError("you may not create SubjectAccessReviews"),
+          (await accountMay(reader, account, grant)) ?? new ReadError("you may not create SubjectAccessReviews"),
       ),
     objectionTo: (object) =>
       cluster.create(object, { ...quietly, dryRun: true, fieldValidation: "Ignore" }).then(

@@ -1,9 +1,20 @@
 import { type Grant, identityOf, type ServiceAccountRef } from "../../core/k8s/rbac.js";
-import { booleanAt, type JsonObject } from "../../core/primitives/json.js";
-import { hasStatus } from "./api-error.js";
-import type { CallOptions, Cluster } from "./cluster.js";
+import { booleanAt, type JsonObject, objectAt } from "../../core/primitives/json.js";
+import { type Reader, unlessForbidden } from "./reading.js";
 
-const REVIEWS = "/apis/authorization.k8s.io/v1";
+const AUTHORIZATION = "authorization.k8s.io/v1";
+
+/** Creates a review of any kind, and gives its status. */
+export async function review(
+  { cluster, signal }: Reader,
+  kind: string,
+  spec: JsonObject,
+  namespace?: string,
+): Promise<JsonObject | undefined> {
+  const path = `/apis/${AUTHORIZATION}${namespace ? `/namespaces/${namespace}` : ""}/${kind.toLowerCase()}s`;
+  const body = { apiVersion: AUTHORIZATION, kind, metadata: { namespace }, spec };
+  return objectAt((await cluster.request({ method: "POST", path, body, signal })).body, "status");
+}
 
 export function attributesOf({ permission, namespace }: Grant): JsonObject {
   const { verb } = permission;
@@ -16,25 +27,15 @@ export function attributesOf({ permission, namespace }: Grant): JsonObject {
 
 /** Whether a ServiceAccount has a grant now. Undefined if the caller may not ask; a namespace's admin may, about that namespace. */
 export async function accountMay(
-  cluster: Cluster,
+  reader: Reader,
   account: ServiceAccountRef,
   grant: Grant,
-  { signal, localFirst }: CallOptions & { localFirst?: boolean } = {},
 ): Promise<boolean | undefined> {
   const spec = { ...identityOf(account), ...attributesOf(grant) };
-  const ask = async (kind: string, namespace?: string): Promise<boolean | undefined> => {
-    const path = `${REVIEWS}${namespace ? `/namespaces/${namespace}` : ""}/${kind.toLowerCase()}s`;
-    const body = { apiVersion: "authorization.k8s.io/v1", kind, metadata: { namespace }, spec };
-    try {
-      return (
-        booleanAt((await cluster.request({ method: "POST", path, body, signal })).body, "status", "allowed") === true
-      );
-    } catch (error) {
-      if (hasStatus(error, 403)) return undefined;
-      throw error;
-    }
-  };
-  const local = async (): Promise<boolean | undefined> =>
-    grant.namespace ? ask("LocalSubjectAccessReview", grant.namespace) : undefined;
-  return localFirst ? ((await local()) ?? ask("SubjectAccessReview")) : ((await ask("SubjectAccessReview")) ?? local());
+  const ask = (kind: string, namespace?: string): Promise<boolean | undefined> =>
+    review(reader, kind, spec, namespace).then((status) => booleanAt(status, "allowed") === true, unlessForbidden);
+  return (
+    (await ask("SubjectAccessReview")) ??
+    (grant.namespace ? ask("LocalSubjectAccessReview", grant.namespace) : undefined)
+  );
 }

@@ -33,9 +33,6 @@ const MAX_EVENTS = 10;
 /** The rules whose errors a new or changed CRD may end. */
 const ENDED_BY_CRD = ["api-missing", "owned-elsewhere"];
 
-/** The UIDs of the plans that such an error blocks. OLM's own CRDs would drop it from a status. */
-const awaitingCrd = new Set<string | undefined>();
-
 function isApproved(plan: KubeObject): boolean {
   return booleanAt(plan, "spec", "approved") ?? false;
 }
@@ -45,9 +42,11 @@ class InstallPlanReconciler {
   readonly #plan: KubeObject;
   readonly #catalogCache: CatalogCache;
   readonly #context: Context;
+  readonly #awaitingCrd: Set<string | undefined>;
 
-  constructor(plan: KubeObject, catalogCache: CatalogCache, context: Context) {
+  constructor(plan: KubeObject, catalogCache: CatalogCache, awaitingCrd: Set<string | undefined>, context: Context) {
     this.#plan = plan;
+    this.#awaitingCrd = awaitingCrd;
     this.#catalogCache = catalogCache;
     this.#context = context;
   }
@@ -55,7 +54,6 @@ class InstallPlanReconciler {
   async take(): Promise<Again | undefined> {
     const [plan, { cluster }] = [this.#plan, this.#context];
     const packageName = noteOn(plan, "package");
-    if (!isOpen(plan)) awaitingCrd.delete(plan.metadata.uid);
     if (packageName === undefined) return this.#retireForeign();
     const csv = await cluster.get({ ...CSV, namespace: namespaceOf(plan), name: csvNameIn(plan) });
     if (csv && !isCopy(csv)) return this.#follow(csv);
@@ -172,7 +170,7 @@ class InstallPlanReconciler {
   async #block(message: string, report?: PlanReport): Promise<Again> {
     const [plan, context] = [this.#plan, this.#context];
     if (errorsIn(report?.findings ?? []).some(({ rule }) => ENDED_BY_CRD.includes(rule)))
-      awaitingCrd.add(plan.metadata.uid);
+      this.#awaitingCrd.add(plan.metadata.uid);
     const hasChanged = stringAt(plan, "status", "message") !== message;
     await reportPlan(context.cluster, plan, {
       phase: isApproved(plan) ? "Failed" : "RequiresApproval",
@@ -204,6 +202,8 @@ function requestOf(subscription: KubeObject | undefined): unknown {
 }
 
 export function installPlanController(catalogCache: CatalogCache): Task {
+  // The UIDs of the plans that a CRD may unblock. OLM's own CRDs would drop that from a status.
+  const awaitingCrd = new Set<string | undefined>();
   return controller({
     resource: PLANS,
     watches: [
@@ -222,6 +222,9 @@ export function installPlanController(catalogCache: CatalogCache): Task {
     ],
     onStart(wake, { informer }) {
       catalogCache.catalogs.subscribe((key) => wake((plan) => isOpen(plan) && noteOn(plan, "catalog") === key));
+      informer(PLANS).onChange(({ before, after }) => {
+        if (!after || !isOpen(after)) awaitingCrd.delete(before?.metadata.uid);
+      });
       informer(SUBSCRIPTIONS).onChange(({ before, after }) => {
         if (after && !jsonEqual(requestOf(before), requestOf(after)))
           wake((plan) => isOpen(plan) && controllerOf(plan)?.uid === after.metadata.uid);
@@ -229,7 +232,7 @@ export function installPlanController(catalogCache: CatalogCache): Task {
     },
     resyncMs: RESYNC_MS,
     rateLimit: { firstMs: 1000 },
-    reconcile: (plan, context) => new InstallPlanReconciler(plan, catalogCache, context).take(),
+    reconcile: (plan, context) => new InstallPlanReconciler(plan, catalogCache, awaitingCrd, context).take(),
     async onFailure(plan, error, { cluster }) {
       if (isOpen(plan) && phaseOf(plan) !== "Installing")
         await reportPlan(cluster, plan, { phase: "Planning", reason: "BundleUnpackFailed", message: messageOf(error) });

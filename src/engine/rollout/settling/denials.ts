@@ -24,7 +24,7 @@ async function confirmedAmong(
     if (denial.user !== user || run.plan.baseline?.denials.includes(denialKey(denial))) continue;
     const { permission, objectName: name, namespace } = denial;
     const named = "url" in permission || permission.verb === "create" ? permission : { ...permission, name };
-    const isAllowed = await accountMay(run.cluster, account, { permission: named, namespace }, run);
+    const isAllowed = await accountMay(run, account, { permission: named, namespace });
     if (isAllowed === false) confirmed.push(denial);
     else if (isAllowed === undefined) {
       run.cannotVerify(

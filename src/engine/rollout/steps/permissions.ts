@@ -65,12 +65,7 @@ class Confirmations {
     const answer =
       this.#answers.get(probe) ??
       run.waits.until(account, async () => {
-        const allowed = await accountMay(
-          run.cluster,
-          { namespace: account.namespace ?? "", name: account.name },
-          probe,
-          run,
-        );
+        const allowed = await accountMay(run, { namespace: account.namespace ?? "", name: account.name }, probe);
         return allowed === false ? new Pending(`it may not yet ${describePermission(probe.permission)}`) : allowed;
       });
     this.#answers.set(probe, answer);

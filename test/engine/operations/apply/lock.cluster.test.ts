@@ -149,18 +149,27 @@ test("a holder that has lost its Lease removes a chunk of its own that landed af
 }) => {
   const theirs = await openSource(await scene.file([configMap("theirs")]));
   const chunks = () => listAll({ cluster: scene.admin }, { ...SECRET, namespace: scene.home });
+  const isChunk = ({ method, path }: ProxiedRequest) => method === "POST" && path.endsWith("/secrets");
   let overtaking: Promise<unknown[]> | undefined;
   const overtake = async () => {
     await scene.remove(scene.lease);
     await apply(scene.admin, scene.id, theirs, { settleMs: 0 });
-    const isNoticed = ({ path, status }: ProxiedRequest) => path.includes("/leases/") && status === 404;
-    await eventually(() => expect(scene.proxy.requests.filter(isNoticed).length).toBeGreaterThan(1));
-    // The creation that the holder has given up is still on its way.
-    await pause(300);
     return chunks();
   };
-  scene.proxy.intercept = async ({ method, path }) => {
-    if (method === "POST" && path.endsWith("/secrets")) await (overtaking ??= overtake());
+  // The order is forced: the successor's sweep, the holder's noticing, its chunk's landing, and the holder's sweep.
+  let isNoticed = false;
+  scene.proxy.intercept = async (request) => {
+    if (isChunk(request)) {
+      await (overtaking ??= overtake());
+      await eventually(() => expect(isNoticed).toBe(true));
+      return;
+    }
+    await overtaking;
+    if (isNoticed) await eventually(() => expect(scene.proxy.requests.find(isChunk)?.status).toBe(201));
+    else if (overtaking && request.method === "GET" && request.path.includes("/leases/"))
+      void eventually(() => expect(request.status).toBe(404))
+        .then(() => pause(100))
+        .then(() => (isNoticed = true));
   };
   await expect(scene.apply([configMap("mine")])).rejects.toMatchObject({ exitStatus: 1 });
   const theirChunks = await overtaking;
