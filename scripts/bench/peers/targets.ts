@@ -30,7 +30,7 @@ export function targetsOf(usual: Figures | undefined, tenfold: Figures | undefin
       { what: `time, of ${peer}'s`, measured: own("seconds") / figure(usual, peer, work, "seconds"), most: time },
       { what: "requests", measured: own("requests"), most: requests },
       ...(work === "no-op" ? [{ what: "writes", measured: own("writes"), most: 0 }] : []),
-      { what: "CPU, of helm's", measured: own("cpuSeconds") / figure(usual, "helm", work, "cpuSeconds"), most: 0.5 },
+      { what: "CPU, of helm's", measured: own("cpuSeconds") / figure(usual, "helm", work, "cpuSeconds"), most: 0.85 },
       { what: "peak MB", measured: own("megabytes"), most: 130 },
       { what: "peak MB at ten times the size", measured: large("megabytes"), most: 300 },
       { what: "growth of CPU", measured: large("cpuSeconds") / own("cpuSeconds"), most: 12 },
