@@ -9,12 +9,21 @@ const SUITES = {
   broker: "test/apps/broker/*.test.ts",
   browser: "test/apps/web/*.test.ts",
   platform: "test/apps/controllers/platform/*.test.ts",
+  helm: "test/helm/*.test.ts",
   faults: "test/faults/*.test.ts",
   e2e: "test/e2e/*.test.ts",
   "e2e-bench": "test/e2e/bench/*.test.ts",
 };
 const CLUSTER_TESTS = "test/**/*.cluster.test.ts";
 const CONTROLLER_TESTS = "test/apps/controllers/*.cluster.test.ts";
+
+/** The tests of many seeds, of large releases and of whole programs. With them, `npm test` would pass ten minutes. */
+const SLOW_TESTS = [
+  "test/engine/operations/safety/model.cluster.test.ts",
+  "test/engine/operations/apply/size.cluster.test.ts",
+  "test/io/sandbox/lifecycle.cluster.test.ts",
+  "test/project/*.cluster.test.ts",
+];
 
 /** The examples import the library by its public name. */
 const alias = { "pawl/operator": fileURLToPath(new URL("src/io/runtime/index.ts", import.meta.url)) };
@@ -51,12 +60,14 @@ export default defineConfig({
       project("cluster", {
         ...shared,
         include: [CLUSTER_TESTS],
-        exclude: [CONTROLLER_TESTS],
+        exclude: [CONTROLLER_TESTS, ...SLOW_TESTS],
         globalSetup: [CLIENTS, SANDBOX],
         sequence: { groupOrder: 1 },
       }),
+      project("slow", { ...shared, include: SLOW_TESTS, globalSetup: [CLIENTS, SANDBOX], sequence: { groupOrder: 1 } }),
       // Each file runs brokers of its own, in namespaces of its own.
       suite("broker", { globalSetup: [CLIENTS, SANDBOX], maxConcurrency: 5, testTimeout: 300_000 }),
+      suite("helm", { ...shared, globalSetup: [CLIENTS, SANDBOX], maxWorkers: 3, maxConcurrency: 3 }),
       suite("browser", { globalSetup: SANDBOX, maxConcurrency: 2, testTimeout: 240_000 }),
       // A cluster has one version, so each file starts a sandbox of its own.
       suite("platform", { globalSetup: CLIENTS, testTimeout: 600_000 }),

@@ -29,7 +29,8 @@ export { type ApplyOptions, type ApplyResult, apply } from "./operations/apply.j
 export { type ApplyPackageOptions, applyPackage } from "./operations/catalog/apply-package.js";
 export { type AuditOptions, auditCatalog } from "./operations/catalog/audit.js";
 export { type PackageRequest, upgradePath } from "./operations/catalog/upgrade-path.js";
-export { type ClusterCheckOptions, checkCluster, checkOffline, type OfflineCheckOptions } from "./operations/check.js";
+export { checkOffline, type OfflineCheckOptions } from "./operations/check.js";
+export { type ClusterCheckOptions, checkCluster } from "./operations/check-cluster.js";
 export { type ClusterVersionWaitOptions, waitForClusterVersion } from "./operations/cluster-version-wait.js";
 export {
   type DoctorFinding,
@@ -39,6 +40,7 @@ export {
   doctorOffline,
   type OfflineDoctorOptions,
 } from "./operations/doctor.js";
+export { type ForgetOptions, forget } from "./operations/forget.js";
 export { type PlanOptions, plan, planOffline } from "./operations/plan.js";
 export { type RollbackOptions, rollback } from "./operations/rollback.js";
 export {

@@ -172,6 +172,10 @@ export class TestRegistry {
     if (path.startsWith("/token")) return this.#grantToken(request, response);
     const challenge = this.#challengeFor(request);
     if (challenge) return response.writeHead(401, { "www-authenticate": challenge }).end();
+    if (path === "/v2/") return response.end("{}");
+    const listed = /^\/v2\/(.+)\/tags\/list$/.exec(path)?.[1];
+    const tags = [...this.manifests.keys()].filter((key) => key.startsWith(`${listed}/`) && !key.includes(":"));
+    if (tags.length > 0) return response.end(JSON.stringify({ tags: tags.map((key) => key.split("/").at(-1)) }));
     const [, repository, section, reference = ""] = /^\/v2\/(.+)\/(manifests|blobs)\/([^/]+)$/.exec(path) ?? [];
     const blob = section === "blobs" && this.blobs.get(reference);
     if (blob) return response.writeHead(200, { "content-length": blob.length }).end(blob);

@@ -67,6 +67,7 @@ async function strayRelease(store: Store, marker: Marker, options: SweepOptions)
     const { timeoutMs, signal } = options;
     const discardHome = !isInstance && release.namespace === release.name;
     const { outcome, message } = await uninstall(store.cluster, release, {
+      rerunFailed: true,
       data: "delete",
       discardHome,
       timeoutMs,

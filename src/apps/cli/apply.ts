@@ -26,6 +26,16 @@ async function runFromCatalog(name: string, wanted: string, location: string, fl
   }
   if (flags.version !== undefined)
     throw new InputError("--version is for a Helm chart; with --catalog, give PACKAGE@VERSION");
+  const chartFlags = [
+    flags.setJson,
+    flags.setFile,
+    flags.repo,
+    flags.devel,
+    flags.verify,
+    flags.skipCrds,
+    flags.apiVersions,
+  ];
+  if (chartFlags.some(Boolean)) throw new InputError("a chart's flags do not go with --catalog");
   if (flags.profile ?? flags.featureSet ?? flags.featureGate ?? flags.exclude ?? flags.capability ?? flags.releaseImage)
     throw new InputError("a payload's flags do not go with --catalog");
   const { applyPackage } = await import("../../engine/operations/catalog/apply-package.js");
@@ -56,7 +66,7 @@ export function registerApply(program: Command): void {
     .argument("<name>", "the release's name")
     .argument(
       "<source>",
-      "manifests, a kustomize folder, a chart, a bundle or a payload: a path, -, https://… or oci://…; with --catalog, PACKAGE[@VERSION]",
+      "manifests, a kustomize folder, a chart, a bundle or a payload: a path, -, REPO/CHART, https://… or oci://…; with --catalog, PACKAGE[@VERSION]",
     )
     .option("--catalog <catalog>", CATALOG_FORMS)
     .option("--channel <name>", "with --catalog, the channel (default: the package's default)")

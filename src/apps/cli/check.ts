@@ -8,6 +8,7 @@ import { withCluster } from "./connection.js";
 import {
   addSourceFlags,
   type ClusterFlags,
+  collect,
   failOnOption,
   type OutputFlags,
   outputOption,
@@ -22,6 +23,10 @@ interface Flags extends ClusterFlags, SourceFlags, RuleFlags, OutputFlags {
   release?: string;
   objects?: string;
   kubeVersion?: string;
+  installer?: string;
+  fromValues?: string[];
+  fromSet?: string[];
+  fromVersion?: string;
   failOn: "warning" | "error";
 }
 
@@ -29,7 +34,6 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
   if ([first, second, flags.objects, flags.reference].filter((location) => location === "-").length > 1) {
     throw new InputError("standard input can be read only once; give - for one input at most");
   }
-  const { checkCluster, checkOffline } = await import("../../engine/operations/check.js");
   const { openSource } = await import("../../inputs/sources/open.js");
   const { readObjects } = await import("../../inputs/sources/read-objects.js");
   const { release, namespace, kubeVersion } = flags;
@@ -38,25 +42,37 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
     release,
     namespace,
     kubeVersion,
+    installer: flags.installer,
     details: flags.output === "html",
   };
   const sourceOptions = sourceOptionsOf(flags);
   if (second === undefined) {
     if (flags.objects !== undefined)
       throw new InputError("--objects is for `pawl check FROM TO`; a cluster has its own");
+    if (flags.fromValues ?? flags.fromSet ?? flags.fromVersion)
+      throw new InputError("--from-values, --from-set and --from-version are for `pawl check FROM TO`");
+    const { checkCluster } = await import("../../engine/operations/check-cluster.js");
     const source = await openSource(first, sourceOptions);
     return withCluster(flags, ({ cluster, signal }) => checkCluster(cluster, source, { ...options, signal }));
   }
+  const repoFor = (location: string): string | undefined =>
+    /[/\\]|^\.|\.(?:tgz|ya?ml)$/.test(location) ? undefined : flags.repo;
   // The old version may be of another kind, such as the manifests that a chart is to replace.
+  const hasOwnValues = (flags.fromValues ?? flags.fromSet) !== undefined;
+  const noValues = { setStringValues: [], setJsonValues: [], setFileValues: [] };
   const from = await openSource(first, {
     ...sourceOptions,
+    ...(hasOwnValues && { ...noValues, valuesFiles: flags.fromValues, setValues: flags.fromSet }),
     releaseVersion: undefined,
-    chartVersion: undefined,
+    chartVersion: flags.fromVersion,
+    repo: repoFor(first),
+    verify: undefined,
     ignoreForeign: true,
   });
-  const to = await openSource(second, sourceOptions);
+  const to = await openSource(second, { ...sourceOptions, repo: repoFor(second) });
   const objects = flags.objects === undefined ? undefined : await readObjects(flags.objects);
-  return checkOffline(from, to, { ...options, objects });
+  const { checkOffline } = await import("../../engine/operations/check.js");
+  return checkOffline(from, to, { ...options, objects, inheritsValues: hasOwnValues });
 }
 
 async function printReport(report: CheckReport, flags: Flags, sources: string[]): Promise<void> {
@@ -87,6 +103,13 @@ export function registerCheck(program: Command): void {
     .argument("<source>", "the new version, to check against the cluster; or, with [to], the old version")
     .argument("[to]", "the new version, to check against the old one with no cluster")
     .option("--release <name>", "the release's name (default: inferred from the cluster)")
+    .option(
+      "--installer <name>",
+      "whose upgrade to judge: pawl, helm, helm3, flux or argocd (default: the release's own; offline, pawl)",
+    )
+    .option("--from-values <file>", "offline, a values file of the old chart alone (repeatable)", collect)
+    .option("--from-set <key=value>", "offline, a value of the old chart alone (repeatable)", collect)
+    .option("--from-version <version>", "offline, the old chart's version in its repository")
     .option("--objects <path>", "offline, the objects that exist, such as the output of kubectl get -o yaml")
     .option(
       "--kube-version <version>",

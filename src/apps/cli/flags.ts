@@ -26,6 +26,14 @@ export interface SourceFlags extends ProfileFlags {
   values?: string[];
   set?: string[];
   setString?: string[];
+  setJson?: string[];
+  setFile?: string[];
+  repo?: string;
+  devel?: boolean;
+  verify?: boolean;
+  keyring?: string;
+  skipCrds?: boolean;
+  apiVersions?: string[];
   reuseValues?: boolean;
   resetValues?: boolean;
   version?: string;
@@ -108,9 +116,17 @@ export function addSourceFlags(command: Command): Command {
       .option("-f, --values <file>", "a Helm values file (repeatable)", collect)
       .option("--set <key=value>", "a Helm value (repeatable)", collect)
       .option("--set-string <key=value>", "a Helm value that stays text (repeatable)", collect)
+      .option("--set-json <key=json>", "a Helm value, written as JSON (repeatable)", collect)
+      .option("--set-file <key=path>", "a Helm value that is a file's text (repeatable)", collect)
       .option("--reuse-values", "put these values on top of the current revision's, and of its chart's defaults")
       .option("--reset-values", "use none of the current revision's values")
-      .option("--version <version>", "the version that the chart must have"),
+      .option("--version <version>", "the chart's version, or a range such as ^1.2 (default: the newest)")
+      .option("--devel", "allow a prerelease as the newest version")
+      .option("--repo <url>", "the repository that holds the chart")
+      .option("--verify", "refuse a chart that no key of the keyring has signed")
+      .option("--keyring <file>", "with --verify, the public keys (default: Helm's)")
+      .option("--skip-crds", "leave out the chart's crds/")
+      .option("--api-versions <api>", "an API that the chart is to see as served (repeatable)", collect),
   );
   underHeading("For an OLM bundle:", command, () =>
     command.option("--watch-namespace <name>", "a namespace that a bundle's operator watches (repeatable)", collect),
@@ -127,6 +143,14 @@ export function sourceOptionsOf(flags: SourceFlags): SourceOptions {
     valuesFiles: flags.values,
     setValues: flags.set,
     setStringValues: flags.setString,
+    setJsonValues: flags.setJson,
+    setFileValues: flags.setFile,
+    repo: flags.repo,
+    devel: flags.devel,
+    verify: flags.verify,
+    keyring: flags.keyring,
+    skipCrds: flags.skipCrds,
+    apiVersions: splitAll(flags.apiVersions),
     reuseValues: flags.reuseValues,
     resetValues: flags.resetValues,
     chartVersion: flags.version,

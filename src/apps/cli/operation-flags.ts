@@ -19,6 +19,7 @@ export interface OperationFlags extends ClusterFlags, OutputFlags {
 export interface ReleaseFlags extends RuleFlags {
   repair?: boolean;
   adopt?: boolean;
+  hooks?: boolean;
   convert?: string;
 }
 
@@ -51,6 +52,7 @@ export function addRolloutFlags(command: Command): Command {
 
 export function addReleaseFlags(command: Command): Command {
   return addRuleFlags(command)
+    .option("--no-hooks", "run no hook")
     .option("--repair", "fix what pawl can fix, as steps of the plan")
     .option("--convert <file>", "with --repair, a file that says how custom resources map to their new version");
 }
@@ -63,7 +65,13 @@ export async function readConvertFile({ convert }: { convert?: string }): Promis
 
 export async function releaseOptionsOf(flags: ReleaseFlags): Promise<ReleaseOptions> {
   const convert = await readConvertFile(flags);
-  return { ...(await ruleOptionsOf(flags)), repair: flags.repair, adopt: flags.adopt, convert };
+  return {
+    ...(await ruleOptionsOf(flags)),
+    repair: flags.repair,
+    adopt: flags.adopt,
+    noHooks: flags.hooks === false,
+    convert,
+  };
 }
 
 /** Runs an operation with its events shown, and sets the exit status by its outcome. */

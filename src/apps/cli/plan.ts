@@ -62,7 +62,7 @@ function addPlanning(command: Command, withSteps: boolean): void {
     .argument("<name>", "the release's name")
     .argument(
       "<source>",
-      "manifests, a kustomize folder, a chart, a bundle or a payload: a path, -, https://… or oci://…",
+      "manifests, a kustomize folder, a chart, a bundle or a payload: a path, -, REPO/CHART, https://… or oci://…",
     )
     .option("--adopt", "take over what kubectl, Helm or OLM installed")
     .option("--offline", "plan a first install, with no cluster")

@@ -9,6 +9,7 @@ import { registerCompletion } from "./completion.js";
 import { registerController } from "./controller.js";
 import { registerDoctor } from "./doctor.js";
 import { addClusterFlags } from "./flags.js";
+import { registerForget } from "./forget.js";
 import { registerHistory } from "./history.js";
 import { registerPlan } from "./plan.js";
 import { registerRollback } from "./rollback.js";
@@ -24,8 +25,8 @@ import { registerWait } from "./wait.js";
 /** What a new user needs beside the list of commands. */
 const OVERVIEW = `
 A source is manifests, a kustomize folder, a Helm chart, an OLM bundle or a
-release payload, given as a path, - for standard input, https://… or oci://….
-A release is what one source installed, under a name that you choose.
+release payload, given as a path, - for standard input, REPO/CHART, https://…
+or oci://…. A release is what one source installed, under a name that you choose.
 
 Examples:
   pawl check old.yaml new.yaml           what would break? Needs no cluster
@@ -72,6 +73,7 @@ const COMMANDS = [
   registerUi,
   registerRollback,
   registerUninstall,
+  registerForget,
   registerSaved,
   registerCatalog,
   registerController,

@@ -30,7 +30,12 @@ async function evidenceOptionsOf(flags: EvidenceFlags): Promise<EvidenceOptions>
   const { openSource } = await import("../../inputs/sources/open.js");
   // Values decide which roles a chart has, so they hold for the reference too.
   return {
-    reference: await openSource(reference, { ...sourceOptionsOf(flags), ignoreForeign: true }),
+    reference: await openSource(reference, {
+      ...sourceOptionsOf(flags),
+      repo: undefined,
+      verify: undefined,
+      ignoreForeign: true,
+    }),
     pullImages,
     imageFiles,
   };

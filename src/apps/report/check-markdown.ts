@@ -1,5 +1,5 @@
 import { fullNameOf, keyOf } from "../../core/k8s/object.js";
-import { counted, formatOrigin, groupBy } from "../../core/primitives/index.js";
+import { counted, formatOrigin, groupBy, shortened } from "../../core/primitives/index.js";
 import type { Finding } from "../../core/release/finding.js";
 import type { CheckReport } from "../../core/release/installation.js";
 import { installationLine, verdictLine } from "./check-text.js";
@@ -8,6 +8,7 @@ import { printable, printableLine } from "./terminal-text.js";
 
 /** GitHub refuses a comment of over 65,536 characters. */
 const MAX_FINDINGS_LENGTH = 50_000;
+const MAX_NOTES_LENGTH = 5000;
 
 /** The word joiner keeps a host from making a mention, an issue reference or a link of what a manifest says. */
 function escaped(text: string): string {
@@ -67,6 +68,13 @@ export function checkMarkdown(report: CheckReport): string {
     ...sections(shown.filter((finding) => !isNote(finding))),
     ...(notes.length > 0
       ? [`<details><summary>${counted(notes.length, "note")}</summary>`, ...sections(notes), "</details>"]
+      : []),
+    ...(report.notes
+      ? [
+          "<details><summary>The chart's notes</summary>",
+          ...paragraphs(`\n${shortened(report.notes, MAX_NOTES_LENGTH)}`),
+          "</details>",
+        ]
       : []),
     omitted > 0 ? `Left out for length: ${counted(omitted, "finding")}. \`-o json\` has them all.` : "",
     ...(gaps.length > 0 ? ["### Not checked", gaps.join("\n")] : []),

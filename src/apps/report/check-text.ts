@@ -2,7 +2,7 @@ import { counted, listed } from "../../core/primitives/index.js";
 import type { CheckResult, Finding, Verdict } from "../../core/release/finding.js";
 import type { CheckReport } from "../../core/release/installation.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
-import { paragraphs } from "./progress-text.js";
+import { chartNotesText, paragraphs } from "./progress-text.js";
 import { type Colour, type Painter, printableLine, type Verbosity } from "./terminal-text.js";
 
 const VERDICTS: Record<Verdict, { label: string; colour: Colour }> = {
@@ -36,13 +36,13 @@ export function conclusionOf({ verdict, notChecked }: CheckResult): string {
   return verdict === "pass" && notChecked.length > 0 ? "Inconclusive" : CONCLUSIONS[verdict];
 }
 
-/** What the source was checked against. Empty offline. */
-export function installationLine({ installation, installedBy }: CheckReport): string {
-  if (!installation) return "";
+/** What the source was checked against, and whose upgrade was judged. Empty offline, unless an installer was chosen. */
+export function installationLine({ installation, installedBy, upgradedBy }: CheckReport): string {
+  if (!installation) return upgradedBy ? `Checked for ${upgradedBy.description}.` : "";
   const { installer, namespace } = installation;
   if (!installer) return `No such release was found, so this is checked as a first install in ${namespace}.`;
-  if (installer.name) return `Checked against ${installedBy}.`;
-  return `Checked against what ${installedBy} installed.`;
+  const method = upgradedBy ? `, for ${upgradedBy.description}` : "";
+  return `Checked against ${installer.name ? installedBy : `what ${installedBy} installed`}${method}.`;
 }
 
 /** The verdict comes last, where a terminal leaves it in view. */
@@ -57,6 +57,7 @@ export function checkText(
   if (verbosity === "quiet") return findings && paragraphs(findings, verdict);
   return paragraphs(
     printableLine(installationLine(result)),
+    chartNotesText(result.notes, paint, verbosity),
     findings,
     notCheckedText(result.notChecked, paint),
     verdict,

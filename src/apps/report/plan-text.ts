@@ -3,7 +3,7 @@ import { counted, groupBy, listed } from "../../core/primitives/index.js";
 import type { FieldChange, ObjectChange, PlanReport, ReportedStep } from "../../core/release/reports/plan-report.js";
 import { checkText, verdictLine } from "./check-text.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
-import { paragraphs, waitsText } from "./progress-text.js";
+import { chartNotesText, paragraphs, waitsText } from "./progress-text.js";
 import { type Colour, type Painter, printable, printableLine, type Verbosity } from "./terminal-text.js";
 import { type DiffLine, valueDiff } from "./value-diff.js";
 
@@ -25,6 +25,8 @@ const ACTIONS: Partial<Record<ReportedStep["action"], string>> = {
   "await-answer": "wait for an answer from",
   "save-helm-record": "save a copy of Helm's record",
   "retire-helm-record": "delete Helm's record",
+  "write-helm-record": "write Helm's record",
+  disown: "take pawl's labels off",
   "mark-needed": "mark as needed by kept data:",
   reclaim: "take back the fields of",
   unshare: "stop sharing",
@@ -129,6 +131,7 @@ export function planText(
   const isBlocked = report.verdict === "block";
   if (verbosity === "quiet") return checkText(report, paint, verbosity);
   return paragraphs(
+    chartNotesText(report.notes, paint, verbosity),
     changesText(report.changes, paint, verbosity),
     isBlocked || !withSteps ? "" : stepsText(report.steps, paint, verbosity),
     isBlocked || report.operation !== "uninstall" ? "" : waitsText("Kept", report.kept, paint, verbosity),

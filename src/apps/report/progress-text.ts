@@ -8,6 +8,7 @@ const AIMS: Record<Progress["operation"], string> = {
   upgrade: "Working towards",
   rollback: "Working towards",
   uninstall: "Removing",
+  forget: "Giving up",
 };
 
 export function countText({ done, total, percent }: Pick<Progress, "done" | "total" | "percent">): string {
@@ -76,6 +77,17 @@ export function waitsText(
   return [paint("bold", heading), ...[...lines, ...rest].map((line) => `  ${printableLine(line)}`)].join("\n");
 }
 
+const NOTES_LINES = 20;
+
+/** A chart's NOTES.txt, cut where it would bury the findings. */
+export function chartNotesText(notes: string | undefined, paint: Painter, verbosity: Verbosity): string {
+  if (!notes) return "";
+  const lines = printable(notes).split("\n");
+  const hidden = verbosity === "verbose" ? 0 : lines.splice(NOTES_LINES).length;
+  const rest = hidden > 0 ? [`and ${hidden} more lines, which --verbose shows`] : [];
+  return [paint("bold", "The chart's notes"), ...[...lines, ...rest].map((line) => `  ${line}`.trimEnd())].join("\n");
+}
+
 export function paragraphs(...parts: string[]): string {
   return parts.filter((part) => part !== "").join("\n\n");
 }
@@ -89,6 +101,7 @@ export function finishedText(finished: Finished, paint: Painter, verbosity: Verb
   );
   if (verbosity === "quiet") return outcome === "succeeded" ? "" : ending;
   return paragraphs(
+    chartNotesText(finished.notes, paint, "verbose"),
     waitsText("Not verified", notVerified, paint, verbosity),
     waitsText("Kept", kept, paint, verbosity),
     ending,

@@ -11,7 +11,7 @@ export function statusText(status: ReleaseStatus, paint: Painter, verbosity?: Ve
   const { name, namespace, version, revision, operation, state, message, waitingOn, startedAt, finishedAt } = status;
   const facts = table([
     ["Release:", `${name} in ${namespace}`],
-    ["Version:", version],
+    ["Version:", status.repository ? `${version}, from ${status.repository}` : version],
     [
       "Revision:",
       `${revision} (${operation}, started ${timeText(startedAt)}${finishedAt ? `, ended ${timeText(finishedAt)}` : ""})`,

@@ -1,3 +1,4 @@
+import { hookOf, hookPhasesOf } from "../k8s/hooks.js";
 import { CONFIG_MAP, isBuiltIn, isKind, SECRET } from "../k8s/kinds.js";
 import { groupOf, type KubeObject, type Ref } from "../k8s/object.js";
 import { isWorkload } from "../k8s/workload.js";
@@ -45,6 +46,10 @@ export function isOrdered(ref: Ref, upgrade: Upgrade): boolean {
   return besideIt(ref, upgrade).some((object) => !isBuiltIn(object) && (isNamesake(object) || names(object.spec, ref)));
 }
 
+function runsIn(workload: KubeObject, { options }: Upgrade): boolean {
+  return !hookOf(workload) || hookPhasesOf(workload, options.operation ?? "upgrade").length > 0;
+}
+
 /** A workload of the release that is allowed to create the object when it runs. `waiting` cannot run without it. */
 export function possibleMakerOf(
   ref: Ref,
@@ -53,14 +58,18 @@ export function possibleMakerOf(
 ): KubeObject | undefined {
   const policy = Policy.of(upgrade.release);
   const { group, plural } = resourceOf(ref, upgrade);
-  return upgrade.release.manifests
-    .map(({ object }) => object)
-    .filter((object) => isWorkload(object) && !waiting.includes(object))
-    .find((workload) =>
-      allows(
-        policy.rolesGrantedTo(accountOf(workload)),
-        { verb: "create", group, resource: plural },
-        ref.namespace ?? "",
-      ),
-    );
+  return (
+    upgrade.release.manifests
+      .map(({ object }) => object)
+      .filter((object) => isWorkload(object) && !waiting.includes(object) && runsIn(object, upgrade))
+      // An operator may create nearly anything, and a hook only what it is there for.
+      .sort((a, b) => Number(hookOf(b) !== undefined) - Number(hookOf(a) !== undefined))
+      .find((workload) =>
+        allows(
+          policy.rolesGrantedTo(accountOf(workload)),
+          { verb: "create", group, resource: plural },
+          ref.namespace ?? "",
+        ),
+      )
+  );
 }

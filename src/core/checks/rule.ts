@@ -1,3 +1,4 @@
+import type { Operation } from "../k8s/hooks.js";
 import type { ImageAvailability } from "../k8s/image.js";
 import { refOf } from "../k8s/object.js";
 import { formatPath } from "../primitives/index.js";
@@ -33,7 +34,8 @@ export interface CheckOptions extends Visibility {
   /** True in `plan`, `apply` and `rollback`, where pawl itself would write. False in `check`. */
   installs: boolean;
   adopt?: boolean;
-  isRollback?: boolean;
+  /** An upgrade unless given. */
+  operation?: Operation;
   /** The user named the release to check against, and the cluster has none of that name. */
   namesAbsentRelease?: boolean;
   /** False if pawl may not stop an old pod to let its successor start. */

@@ -1,9 +1,11 @@
 import type { Rule } from "./rule.js";
+import { apiGroupAbandoned } from "./rules/api-group-abandoned.js";
 import { apiMissing } from "./rules/api-missing.js";
 import { apiRemoved } from "./rules/api-removed.js";
 import { chartNotRead } from "./rules/chart-not-read.js";
 import { conversionMissing } from "./rules/conversion-missing.js";
 import { crdInvalid } from "./rules/crd-invalid.js";
+import { crdNotUpgraded } from "./rules/crd-not-upgraded.js";
 import { crdRemoved } from "./rules/crd-removed.js";
 import { dataAtStake } from "./rules/data-at-stake.js";
 import { existingObjectFieldPruned } from "./rules/existing-object-field-pruned.js";
@@ -15,6 +17,7 @@ import { imageUnavailable } from "./rules/image-unavailable.js";
 import { imageVersionSkew } from "./rules/image-version-skew.js";
 import { immutableField } from "./rules/immutable-field.js";
 import { installerForbidden } from "./rules/installer-forbidden.js";
+import { installerRefuses } from "./rules/installer-refuses.js";
 import { invalidField } from "./rules/invalid-field.js";
 import { kubeVersionUnknown } from "./rules/kube-version-unknown.js";
 import { objectKept } from "./rules/object-kept.js";
@@ -36,10 +39,15 @@ import { webhookUnsafe } from "./rules/webhook-unsafe.js";
 export const SOURCE_NOTES: readonly Pick<Rule, "name" | "summary">[] = [
   { name: "bundle-dependency", summary: "Another operator that a bundle depends on" },
   { name: "bundle-metadata-unreadable", summary: "A bundle's examples or dependencies cannot be read" },
+  { name: "chart-deprecated", summary: "A chart that its authors have marked as deprecated" },
   { name: "credential-kept", summary: "A generated or rotated value that stays as the cluster has it" },
   { name: "hook-skipped", summary: "A hook that is never run" },
+  { name: "image-pinned", summary: "Values that keep the old chart's image under the new chart" },
+  { name: "lookup-forbidden", summary: "An upgrade whose chart may not read what it looks up" },
   { name: "object-skipped", summary: "An object of the source that is not installed" },
   { name: "release-image-unknown", summary: "A payload in a folder uses the name of its own image" },
+  { name: "render-failed", summary: "A chart that does not render with these values, or whose schema refuses them" },
+  { name: "value-ignored", summary: "A value that is set, and that the new chart no longer reads" },
   { name: "values-dropped", summary: "The values that were given leave out some that the release has" },
   { name: "values-unknown", summary: "The values of the release that runs cannot be read" },
   { name: "watch-scope-changed", summary: "A bundle's operator would watch other namespaces than it does now" },
@@ -50,6 +58,8 @@ export const RULES: readonly Rule[] = [
   releaseUnknown,
   kubeVersionUnknown,
   chartNotRead,
+  installerRefuses,
+  crdNotUpgraded,
   invalidField,
   fieldDropped,
   apiRemoved,
@@ -64,6 +74,7 @@ export const RULES: readonly Rule[] = [
   conversionMissing,
   schemaTightened,
   crdRemoved,
+  apiGroupAbandoned,
   dataAtStake,
   unexpectedPrune,
   permissionMissing,

@@ -2,7 +2,8 @@ import { hookOf } from "../k8s/hooks.js";
 import { keyOf } from "../k8s/object.js";
 import { secretScrubber } from "../k8s/secrets.js";
 import { isWorkload } from "../k8s/workload.js";
-import { type CheckResult, type Finding, type NotChecked, remedyOf, verdictOf } from "../release/finding.js";
+import { groupBy } from "../primitives/index.js";
+import { type CheckResult, type NotChecked, remedyOf, verdictOf } from "../release/finding.js";
 import type { Upgrade } from "./rule.js";
 import { RULES } from "./rules.js";
 import { type Waiver, withWaivers } from "./waivers.js";
@@ -21,13 +22,14 @@ function undecidable({ release, facts }: Upgrade): NotChecked[] {
 
 const SEVERITY_ORDER = ["error", "warning", "info"];
 
-/** A create-only object that exists stays as it is, whatever its manifest says. */
+/** A create-only object that exists stays as it is, whatever its manifest says. So does another's CRD. */
 function asItWillBe(upgrade: Upgrade): Upgrade {
   const { release, facts } = upgrade;
-  if (!release.payload) return upgrade;
+  if (!release.payload && facts.skippedCrds.length === 0) return upgrade;
   const manifests = release.manifests.map((manifest) => {
     const key = keyOf(manifest.object);
-    const live = manifest.slot?.createOnly && facts.upToDate.has(key) ? facts.live.get(key) : undefined;
+    const stays = manifest.slot?.createOnly ? facts.upToDate.has(key) : manifest.beforeHooks && facts.shared.has(key);
+    const live = stays ? facts.live.get(key) : undefined;
     return live ? { ...manifest, object: live } : manifest;
   });
   return { ...upgrade, release: { ...release, manifests } };
@@ -36,7 +38,8 @@ function asItWillBe(upgrade: Upgrade): Upgrade {
 /** Runs every rule. The findings come gravest first, with no credential in them. */
 export async function runChecks(given: Upgrade, waivers: readonly Waiver[] = []): Promise<CheckResult> {
   const upgrade = asItWillBe(given);
-  const found: Finding[] = [...upgrade.release.notes];
+  // What pawl would skip is of no interest where another installer upgrades.
+  const found = upgrade.release.notes.filter(({ rule }) => !upgrade.facts.method || rule !== "hook-skipped");
   const notChecked: NotChecked[] = [];
   for (const rule of RULES) {
     for await (const result of rule.check(upgrade, [...found])) {
@@ -54,9 +57,14 @@ export async function runChecks(given: Upgrade, waivers: readonly Waiver[] = [])
       return withWaivers({ ...finding, message: scrub(finding.message), ...remedyOf(parts) }, waivers);
     })
     .sort((a, b) => SEVERITY_ORDER.indexOf(a.severity) - SEVERITY_ORDER.indexOf(b.severity));
+  const gaps = [...notChecked, ...undecidable(upgrade), ...(given.release.notChecked ?? [])];
   return {
     verdict: verdictOf(findings),
     findings,
-    notChecked: [...notChecked, ...undecidable(upgrade)].map(({ what, why }) => ({ what, why: scrub(why) })),
+    // Several workloads may run one image.
+    notChecked: [...groupBy(gaps, ({ what, why }) => `${what}: ${why}`).values()].map(([{ what, why }]) => ({
+      what,
+      why: scrub(why),
+    })),
   };
 }

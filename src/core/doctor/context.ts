@@ -3,10 +3,10 @@ import { fullNameOf, type KubeObject, type Ref, type TypeRef } from "../k8s/obje
 import { identityOf } from "../k8s/rbac.js";
 import { groupBy, listed, MINUTE_MS } from "../primitives/index.js";
 import { type ClusterReader, type ListQuery, type LogRef, ReadError } from "../release/cluster-reader.js";
+import { Commands } from "../release/commands.js";
 import type { NotChecked } from "../release/finding.js";
 import { Installers, type InstallerTraits } from "../release/ownership/installer.js";
 import type { ReleaseId } from "../release/release.js";
-import { Commands } from "./commands.js";
 import type { DoctorTraits } from "./diagnosis.js";
 import { type LogReading, readingOf } from "./logs/reading.js";
 import { accountOfPod } from "./pods.js";

@@ -1,8 +1,8 @@
 import { keyOf, type Ref, refOf } from "../k8s/object.js";
-import { groupBy } from "../primitives/index.js";
+import { groupBy, withoutControlCodes } from "../primitives/index.js";
 import type { ClusterReader, LogText } from "../release/cluster-reader.js";
+import { Commands } from "../release/commands.js";
 import { type NotChecked, verdictOf } from "../release/finding.js";
-import { Commands } from "./commands.js";
 import { DoctorContext, type DoctorContextOptions } from "./context.js";
 import { apiServiceDead } from "./diagnoses/apiservice-dead.js";
 import { crashLoop } from "./diagnoses/crash-loop.js";
@@ -26,7 +26,7 @@ import { releaseUnfinished } from "./diagnoses/release-unfinished.js";
 import { subscriptionStuck } from "./diagnoses/subscription-stuck.js";
 import { webhookDead } from "./diagnoses/webhook-dead.js";
 import type { Diagnosis, DoctorFinding, DoctorResult, LogDiagnosis, Problem, RemedyLine } from "./diagnosis.js";
-import { safeLine, withoutControlCodes } from "./foreign-text.js";
+import { safeLine } from "./foreign-text.js";
 import { readingOf } from "./logs/reading.js";
 
 /** A cause comes before its effects, here and so in the report. */

@@ -1,8 +1,8 @@
 import type { KubeObject, Ref } from "../k8s/object.js";
 import type { Origin } from "../primitives/index.js";
+import type { Command, Commands } from "../release/commands.js";
 import type { CheckResult, Finding, Severity } from "../release/finding.js";
 import type { InstallerRef } from "../release/ownership/installer.js";
-import type { Command, Commands } from "./commands.js";
 import type { DoctorContext } from "./context.js";
 import type { LogReading } from "./logs/reading.js";
 

@@ -1,5 +1,5 @@
 import { HIDDEN } from "../k8s/secrets.js";
-import { shortened } from "../primitives/index.js";
+import { shortened, withoutControlCodes } from "../primitives/index.js";
 
 const MAX_LINE_LENGTH = 700;
 
@@ -9,10 +9,6 @@ const CREDENTIALS = [
   /\beyJ[\w-]{8,}\.[\w-]+\.[\w-]*/g,
   /(?<=(?:password|passwd|token|secret|api[_-]?key)(?:=|\\{0,8}": ?)\\{0,8}["']?)[^\s"'\\&,]+/gi,
 ];
-
-export function withoutControlCodes(text: string): string {
-  return text.replace(/\p{Cc}\[[\d;]*[A-Za-z]/gu, "").replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, " ");
-}
 
 /** Text that may hold others' words, as one line of bounded length, without what looks like a credential. */
 export function safeLine(text: string): string {

@@ -1,7 +1,7 @@
 import type { Permission } from "../k8s/rbac.js";
 import { listed } from "../primitives/index.js";
+import type { Commands } from "../release/commands.js";
 import { ruleYaml, scopeText, spelledTarget, verbsOf } from "../release/permission-text.js";
-import type { Commands } from "./commands.js";
 import type { RemedyLine } from "./diagnosis.js";
 import { accountOf, type Denial } from "./logs/denials.js";
 import { UNNAMED_USER } from "./logs/reading.js";

@@ -1,7 +1,7 @@
 import { eventsAbout } from "../health/cause.js";
 import { stringAt } from "../primitives/json.js";
+import type { Command } from "../release/commands.js";
 import { describeGrants } from "../release/permission-text.js";
-import type { Command } from "./commands.js";
 import type { DoctorContext } from "./context.js";
 import { type ContainerRun, isRunning, lastExitOf, runsOf, withoutLastWords } from "./pods.js";
 

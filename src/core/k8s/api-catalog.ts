@@ -46,3 +46,8 @@ export class ApiCatalog {
     return [...this.#byGroupKind.values()].flatMap((versions) => versions.slice(0, 1));
   }
 }
+
+/** As a chart's `.Capabilities` lists them: `GROUP/VERSION`, and `GROUP/VERSION/KIND`. */
+export function capabilitiesOf(types: readonly TypeRef[]): string[] {
+  return [...new Set(types.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]))];
+}

@@ -1,15 +1,21 @@
+import { withoutValueAt } from "../primitives/index.js";
 import { stringAt } from "../primitives/json.js";
 import { isKind, JOB } from "./kinds.js";
 import type { KubeObject } from "./object.js";
 
 /** What a revision does. Helm's hooks choose by it. */
-export type Operation = "install" | "upgrade" | "rollback" | "uninstall";
+export type Operation = "install" | "upgrade" | "rollback" | "uninstall" | "forget";
+
+/** Whether the operation ends the release. */
+export function endsRelease(operation: Operation | undefined): boolean {
+  return operation === "uninstall" || operation === "forget";
+}
 
 export type HookPhase = "before" | "during" | "after";
 
 /** A Helm or Argo CD hook, in one vocabulary. */
 export interface Hook {
-  /** Empty for a hook that pawl never runs: tests, delete hooks, `Skip`, `SyncFail`. */
+  /** Empty for a hook that pawl never runs: tests, `Skip`, `SyncFail`. */
   runs: { operation: Operation; phase: HookPhase }[];
   deleteBeforeCreation: boolean;
   deleteOnSuccess: boolean;
@@ -32,6 +38,8 @@ function words(object: KubeObject, annotation: string): string[] {
 }
 
 function runsOf(event: string): Hook["runs"] {
+  if (/^pre-?delete$/.test(event)) return [{ operation: "uninstall", phase: "before" }];
+  if (/^post-?delete$/.test(event)) return [{ operation: "uninstall", phase: "after" }];
   const argoPhase = ARGO_PHASES.get(event);
   if (argoPhase) return SYNCS.map((operation) => ({ operation, phase: argoPhase }));
   return SYNCS.flatMap((operation): Hook["runs"] => {
@@ -72,6 +80,19 @@ export function hookOf(object: KubeObject): Hook | undefined {
   };
 }
 
+export function hookPhasesOf(object: KubeObject, operation: Operation): HookPhase[] {
+  const runs = hookOf(object)?.runs.filter((run) => run.operation === operation) ?? [];
+  return [...new Set(runs.map(({ phase }) => phase))];
+}
+
+export function isHelmHook(object: KubeObject): boolean {
+  return words(object, "helm.sh/hook").length > 0;
+}
+
+export function isArgoHook(object: KubeObject): boolean {
+  return words(object, "argocd.argoproj.io/hook").length > 0;
+}
+
 /** The Argo CD sync wave, or a Helm hook's weight. Both tools read what is not a whole number as 0. */
 export function waveOf(object: KubeObject): number {
   const weight = hookOf(object) ? words(object, "helm.sh/hook-weight") : [];
@@ -81,8 +102,15 @@ export function waveOf(object: KubeObject): number {
 
 /** Whether the object's own annotations ask that it outlive a prune or an uninstall. */
 export function asksToBeKept(object: KubeObject, occasion: "prune" | "delete"): boolean {
-  return (
-    words(object, "helm.sh/resource-policy").includes("keep") ||
-    words(object, "argocd.argoproj.io/sync-options").includes(`${occasion}=false`)
-  );
+  return asksHelmToKeep(object) || words(object, "argocd.argoproj.io/sync-options").includes(`${occasion}=false`);
+}
+
+export function asksHelmToKeep(object: KubeObject): boolean {
+  return words(object, "helm.sh/resource-policy").includes("keep");
+}
+
+/** The object as Helm sees it, to which only its own annotation makes a hook. */
+export function withOnlyHelmHooks(object: KubeObject): KubeObject {
+  const foreign = ["argocd.argoproj.io/hook", MIGRATION_ANNOTATION].filter((key) => object.metadata.annotations?.[key]);
+  return foreign.reduce((rest, key) => withoutValueAt(rest, ["metadata", "annotations", key]), object);
 }

@@ -1,9 +1,12 @@
-import { type HookPhase, hookOf, isDeclaredMigration } from "../k8s/hooks.js";
+import { Policy } from "../checks/permissions/policy.js";
+import { accountOf } from "../checks/workloads.js";
+import { type HookPhase, hookOf, isArgoHook, isDeclaredMigration } from "../k8s/hooks.js";
 import { runsOnce } from "../k8s/jobs.js";
 import { SERVICE } from "../k8s/kinds.js";
-import { type KubeObject, keyOf, refOf } from "../k8s/object.js";
+import { groupOf, type KubeObject, keyOf, refOf } from "../k8s/object.js";
 import { isWorkload } from "../k8s/workload.js";
 import { groupBy } from "../primitives/index.js";
+import { stringsAt } from "../primitives/json.js";
 import { backendsOf } from "../release/backends.js";
 import { belongsTo } from "../release/ownership/labels.js";
 import type { PayloadInfo } from "../release/payload.js";
@@ -22,7 +25,7 @@ import { addRunLevels, type Item } from "./run-levels.js";
 import { savingTasks } from "./saving.js";
 import { STAGES, type Stage, stageRule } from "./stages.js";
 import { type Chain, StepGraph } from "./step-graph.js";
-import { type Member, type Phase, wavesOf } from "./waves.js";
+import { chainsOf, type Member, type Phase, wavesOf } from "./waves.js";
 
 class Planner {
   readonly #input: PlanInput;
@@ -39,8 +42,9 @@ class Planner {
   constructor(input: PlanInput) {
     const { release, facts, operation, runsHooks, repairs: { migrations } = NO_REPAIRS } = input;
     this.#input = input;
-    this.#objects = release.manifests.map(({ object, origin, beforeHooks, generatedKeys, slot }) => {
-      return { object, origin, beforeHooks, generatedKeys, slot, shared: facts.shared.has(keyOf(object)) || undefined };
+    this.#objects = release.manifests.map((given) => {
+      const { lineOf: _, ...manifest } = given;
+      return { ...manifest, shared: facts.shared.has(keyOf(manifest.object)) || undefined };
     });
     this.#pause = pauseFor(migrations, facts);
     this.#tasks = new ObjectTasks(input, this.#objects, this.#pause);
@@ -63,9 +67,44 @@ class Planner {
     else this.#addStages();
     this.#graph.stage("reattached dependents", this.#input.reattachments ?? []);
     this.#graph.stage("trimmed permissions", this.#tasks.trims);
-    this.#addPhase("after");
+    this.#addPostHooks();
     this.#graph.stage("verification", [{ action: "verify" }]);
     return { objects: this.#objects, steps: this.#graph.steps, payload };
+  }
+
+  /** Plain Helm runs its post hooks without waiting, so a chart's pods may wait for one, as for a migration. */
+  #addPostHooks(): void {
+    const [graph, hooks] = [
+      this.#graph,
+      this.#waves("after")
+        .flat()
+        .map(({ object }) => object),
+    ];
+    const rollouts = graph.steps.filter((step) => {
+      const isWrite = step.action === "create" || step.action === "update" || step.action === "unchanged";
+      const object = isWrite ? this.#objects[step.index]?.object : undefined;
+      return object !== undefined && isWorkload(object);
+    });
+    if (rollouts.length === 0 || !this.#mayRunEarly(hooks)) return this.#addPhase("after");
+    const { frontier } = graph;
+    graph.stage("post hooks", [
+      { action: "checkpoint", title: "post hooks", orOnceStalled: rollouts.map(({ id }) => id) },
+    ]);
+    this.#addPhase("after");
+    graph.advance("post hooks", [...graph.frontier, ...frontier]);
+  }
+
+  /** Webhooks and the release's own custom resources come after its workloads, and a hook may be there to edit them. */
+  #mayRunEarly(hooks: readonly KubeObject[]): boolean {
+    const isLate = (object: KubeObject): boolean => ["webhooks", "custom resources"].includes(this.#stageOf(object));
+    const late = new Set(this.#applied.filter(isLate).map(({ apiVersion }) => groupOf(apiVersion)));
+    const policy = Policy.of(this.#input.release);
+    const groups = hooks
+      .filter(isWorkload)
+      .flatMap((job) => policy.rolesGrantedTo(accountOf(job)))
+      .flatMap(({ rules = [] }) => rules.flatMap((rule) => stringsAt(rule, "apiGroups")));
+    const needsLate = hooks.some(isLate) || groups.some((group) => late.has(group) || (group === "*" && late.size > 0));
+    return hooks.length > 0 && !hooks.some(isArgoHook) && !needsLate;
   }
 
   #addStages(): void {
@@ -197,15 +236,8 @@ class Planner {
     return [members.filter((member) => !waits(member)), members.filter(waits)];
   }
 
-  /** Helm runs the hooks of one weight one after another, by name. Argo CD runs them at once. */
   #chainsFor(members: readonly Member[]): Chain[] {
-    const inTurn = ({ object }: Member): boolean =>
-      runsOnce(object) && "helm.sh/hook" in (object.metadata.annotations ?? {});
-    const serial = members.filter(inTurn).sort((a, b) => (a.object.metadata.name < b.object.metadata.name ? -1 : 1));
-    return [
-      ...members.filter((member) => !inTurn(member)).map((member) => this.#tasks.chainFor(member)),
-      serial.flatMap((member) => this.#tasks.chainFor(member)),
-    ];
+    return chainsOf(members, (member) => this.#tasks.chainFor(member));
   }
 
   /** Each server is awaited once, as soon as its caller and every workload have had their wave. */

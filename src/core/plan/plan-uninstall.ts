@@ -8,8 +8,10 @@ import type { Wait } from "../release/events.js";
 import type { Finding } from "../release/finding.js";
 import { whyNotOwn } from "../release/inventory.js";
 import { belongsTo } from "../release/ownership/labels.js";
+import type { Manifest } from "../release/release.js";
 import type { Plan, Task } from "../release/step.js";
 import type { DataChoice, UninstallFacts } from "../release/uninstall-facts.js";
+import { addDeleteHooks, deleteHookFindings, deleteHooksIn } from "./delete-hooks.js";
 import { neededSecretTasks, reclaimTasks } from "./marks.js";
 import { stopsByScaling } from "./migration.js";
 import { addRemovals, type Removal, WORKLOADS_AND_SUPPORT } from "./removal.js";
@@ -20,6 +22,13 @@ import { uninstallFindings } from "./uninstall-findings.js";
 export interface UninstallPlan extends Plan {
   findings: Finding[];
   kept: Wait[];
+}
+
+export interface UninstallHooks {
+  /** All of the installed version's, hooks and others. Empty if no hook is to run. */
+  manifests: readonly Manifest[];
+  /** An earlier attempt is past the pre-delete hooks, and may have removed what they need. */
+  hasBegun?: boolean;
 }
 
 /** The objects that stay because of what their deletion would do. */
@@ -41,8 +50,10 @@ class UninstallPlanner {
   readonly #data: DataChoice | undefined;
   readonly #kept = new Map<ObjectKey, Wait>();
   readonly #averted: Map<ObjectKey, string>;
+  readonly #hooks: UninstallHooks;
 
-  constructor(facts: UninstallFacts, data: DataChoice | undefined) {
+  constructor(facts: UninstallFacts, data: DataChoice | undefined, hooks: UninstallHooks) {
+    this.#hooks = hooks;
     this.#facts = facts;
     this.#data = data;
     this.#averted = reasonsToAvert(facts, data);
@@ -64,6 +75,8 @@ class UninstallPlanner {
     graph.stage("restored objects", reclaimTasks(this.#facts));
     graph.stage("needed Secrets", neededSecretTasks(this.#facts.effects));
     graph.stage("kept objects", detachments);
+    const hooks = deleteHooksIn(this.#hooks.manifests);
+    if (!this.#hooks.hasBegun) addDeleteHooks(graph, hooks, "before", new Set(this.#facts.live.keys()));
     addRemovals(graph, removals, ["custom resources"]);
     graph.stage("remaining custom resources", [
       ...this.#emptyingTasks(removals),
@@ -84,10 +97,16 @@ class UninstallPlanner {
     addRemovals(graph, removals, WORKLOADS_AND_SUPPORT);
     graph.stage("PVCs and Leases", [...(withData ? operandClaims : []), ...this.#facts.leases].map(dependent));
     for (const claim of withData ? [] : operandClaims) this.#keep(claim, "it holds data; --delete-data deletes it");
-    addRemovals(graph, removals, ["definitions", "namespaces"]);
+    addRemovals(graph, removals, ["definitions"]);
+    addDeleteHooks(graph, hooks, "after", new Set(this.#kept.keys()));
+    addRemovals(graph, removals, ["namespaces"]);
     graph.stage("verification", [{ action: "verify-absence" }]);
-    const findings = uninstallFindings(this.#facts, this.#data, new Set(this.#kept.keys()));
-    return { objects: [], steps: graph.steps, findings, kept: [...this.#kept.values()] };
+    const kept = new Set(this.#kept.keys());
+    const findings = uninstallFindings(this.#facts, this.#data, kept);
+    // Without a choice about the data, that is the one thing to ask for.
+    const isUndecided = this.#data === undefined && this.#facts.foreign.length > 0;
+    if (!isUndecided) findings.push(...deleteHookFindings(this.#hooks.manifests, this.#facts, kept));
+    return { objects: hooks, steps: graph.steps, findings, kept: [...this.#kept.values()] };
   }
 
   #removals(): Removal[] {
@@ -189,6 +208,10 @@ class UninstallPlanner {
 }
 
 /** The steps that remove a release. With an error among the findings, they must not run. */
-export function planUninstall(facts: UninstallFacts, data: DataChoice | undefined): UninstallPlan {
-  return new UninstallPlanner(facts, data).plan();
+export function planUninstall(
+  facts: UninstallFacts,
+  data: DataChoice | undefined,
+  hooks: UninstallHooks = { manifests: [] },
+): UninstallPlan {
+  return new UninstallPlanner(facts, data, hooks).plan();
 }

@@ -1,8 +1,10 @@
-import { type HookPhase, hookOf, type Operation, waveOf } from "../k8s/hooks.js";
+import { type HookPhase, hookOf, hookPhasesOf, isHelmHook, type Operation, waveOf } from "../k8s/hooks.js";
+import { runsOnce } from "../k8s/jobs.js";
 import { isKind, NAMESPACE } from "../k8s/kinds.js";
 import type { KubeObject } from "../k8s/object.js";
 import { groupBy } from "../primitives/index.js";
 import type { PlannedObject } from "../release/step.js";
+import type { Chain } from "./step-graph.js";
 
 /** One of the plan's objects, at one of the times when it is applied. */
 export interface Member {
@@ -14,11 +16,6 @@ export interface Member {
 
 /** `first` is for what even hooks need: Namespaces, and a chart's `crds/`. */
 export type Phase = "first" | HookPhase;
-
-export function hookPhasesOf(object: KubeObject, operation: Operation): HookPhase[] {
-  const runs = hookOf(object)?.runs.filter((run) => run.operation === operation) ?? [];
-  return [...new Set(runs.map(({ phase }) => phase))];
-}
 
 /** Each phase's objects, in waves that run one after another. Without an `operation`, no hook runs. */
 export function wavesOf(
@@ -45,4 +42,11 @@ export function wavesOf(
     ]
       .sort(([a], [b]) => a - b)
       .map(([, items]) => items.map(({ member }) => member));
+}
+
+/** Helm runs the hooks of one weight one after another, by name. Argo CD runs them at once. */
+export function chainsOf(members: readonly Member[], chainFor: (member: Member) => Chain): Chain[] {
+  const inTurn = ({ object }: Member): boolean => runsOnce(object) && isHelmHook(object);
+  const serial = members.filter(inTurn).sort((a, b) => (a.object.metadata.name < b.object.metadata.name ? -1 : 1));
+  return [...members.filter((member) => !inTurn(member)).map(chainFor), serial.flatMap(chainFor)];
 }

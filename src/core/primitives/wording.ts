@@ -13,3 +13,7 @@ export function listed(items: readonly string[], most = 3): string {
 export function shortened(text: string, most: number): string {
   return text.length <= most ? text : `${text.slice(0, most - 1)}…`;
 }
+
+export function withoutControlCodes(text: string): string {
+  return text.replace(/\p{Cc}\[[\d;]*[A-Za-z]/gu, "").replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, " ");
+}

@@ -36,6 +36,8 @@ export interface Finished {
   notChecked?: NotChecked[];
   /** Present if a chart was given the values of the release that runs. */
   valuesFrom?: ValuesOrigin;
+  /** The NOTES.txt of a chart that was installed or upgraded. */
+  notes?: string;
 }
 
 export type ReleaseEvent =
@@ -53,6 +55,8 @@ export interface RevisionSummary {
   percent: number;
   startedAt: string;
   finishedAt?: string;
+  /** The address of the repository that its chart came from. */
+  repository?: string;
   message?: string;
 }
 

@@ -10,6 +10,7 @@ import type { Inventory } from "./inventory.js";
 import type { FieldConflict } from "./ownership/field-ownership.js";
 import { Installers } from "./ownership/installer.js";
 import type { Manifest, Release, ReleaseId } from "./release.js";
+import type { SkippedCrd, UpgradeMethod } from "./upgrade-method.js";
 
 export interface Refusal {
   status: number;
@@ -35,6 +36,10 @@ export type DryRun = DryRunOutcome & {
 export interface Facts {
   id: ReleaseId;
   installers: Installers;
+  /** Absent where pawl would apply the upgrade, or a tool that is not known to differ from it. */
+  method?: UpgradeMethod;
+  /** They are not among the release's manifests. Offline, the old version's stand in their place. */
+  skippedCrds: readonly SkippedCrd[];
   kubeVersion?: string;
   /** Absent offline. */
   apis?: ApiCatalog;
@@ -90,6 +95,7 @@ export function emptyFacts(id: ReleaseId, installers: Installers): Facts {
   return {
     id,
     installers,
+    skippedCrds: [],
     live: new Map(),
     unreadable: new Map(),
     upToDate: new Set(),

@@ -15,6 +15,10 @@ export interface CheckReport extends CheckResult {
   installation?: Installation;
   /** Its installer in a sentence, such as `the Helm release shop in web`. */
   installedBy?: string;
+  /** The installer whose upgrade was judged, if it was chosen or differs from pawl's. */
+  upgradedBy?: { installer: string; description: string };
+  /** A chart's NOTES.txt. */
+  notes?: string;
   /** Present if a chart was given the values of the release that runs. */
   valuesFrom?: ValuesOrigin;
   details?: Details;

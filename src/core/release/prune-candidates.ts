@@ -1,10 +1,11 @@
+import { hookOf } from "../k8s/hooks.js";
 import { type KubeObject, keyOf } from "../k8s/object.js";
 import { reasonsToKeepSecrets } from "./effects/findings.js";
 import type { Facts } from "./facts.js";
 import { type InventoryEntry, whyNotOwn } from "./inventory.js";
 import { belongsTo, releaseOf } from "./ownership/labels.js";
 import type { PayloadInfo } from "./payload.js";
-import type { Release } from "./release.js";
+import type { Manifest, Release } from "./release.js";
 import { reasonToKeep } from "./retention.js";
 
 /** An object that the ledger lists and the cluster has, but that the new version no longer holds. */
@@ -22,7 +23,10 @@ function sparedBy(payload: PayloadInfo, live: KubeObject): string | undefined {
 }
 
 export function pruneCandidatesOf(release: Pick<Release, "manifests" | "payload">, facts: Facts): PruneCandidate[] {
-  const staying = new Set(release.manifests.map(({ object }) => keyOf(object)));
+  // Helm deletes what leaves its manifest, even to become a hook or a part of `crds/`.
+  const stays = ({ object, beforeHooks }: Manifest): boolean =>
+    !facts.method?.stored?.has(keyOf(object)) || !(beforeHooks || hookOf(object));
+  const staying = new Set(release.manifests.filter(stays).map(({ object }) => keyOf(object)));
   const needed = reasonsToKeepSecrets(facts.effects);
   return [...facts.inventory].flatMap(([key, entry]): PruneCandidate[] => {
     const live = facts.live.get(key);

@@ -17,6 +17,8 @@ export interface Manifest {
   beforeHooks?: boolean;
   /** The keys of a Secret's or ConfigMap's `data` whose values the chart generates anew each time it is rendered. */
   generatedKeys?: string[];
+  /** The fields that the server cannot read, and that were left out since the release was adopted with them. */
+  droppedFields?: string[];
   /** Present in a payload. */
   slot?: Slot;
 }
@@ -51,6 +53,16 @@ export interface Release {
   notChecked?: NotChecked[];
   /** Present for a chart. */
   values?: ChartValues;
+  /** A chart's NOTES.txt as rendered, with credentials hidden. */
+  chartNotes?: string;
+  /** The address of the repository that a chart came from. */
+  repository?: string;
+  /** Present if a chart was rendered without `lookup`: what the caller may not read. */
+  lookupDenial?: string;
+  /** A shell command that applies a chart's `crds/`. */
+  crdsCommand?: string;
+  /** About how many bytes Helm's record of this rendering would have. */
+  recordSize?: () => Promise<number>;
   /** The manifest files of a folder that hold no object, by their path in it. */
   emptyFiles?: string[];
   bundle?: BundleInfo;

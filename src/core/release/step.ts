@@ -60,14 +60,31 @@ export type Task =
   | MigrationTask
   | TeardownTask
   /** Joins two stages, so that the graph has n + m edges instead of n × m. */
-  | { action: "checkpoint"; object?: undefined; title: string }
+  | {
+      action: "checkpoint";
+      object?: undefined;
+      title: string;
+      /** It is also passed once these steps have all sent their writes, and one has gone on waiting for some time. */
+      orOnceStalled?: string[];
+    }
   | { action: "verify" | "verify-absence"; object?: undefined };
 
 type AdoptionTask =
   /** Labels another installer's object as the release's, and takes over its fields. */
   | { action: "adopt"; object: Ref; uid: string }
   /** `object` is the newest of the objects in which Helm keeps the record. */
-  | { action: "save-helm-record" | "retire-helm-record"; object: Ref; helmRelease: string };
+  | { action: "save-helm-record" | "retire-helm-record"; object: Ref; helmRelease: string }
+  /** Stores the release as Helm would have. */
+  | { action: "write-helm-record"; object: Ref; serverSide: boolean }
+  /** Takes the release's labels off an object, and gives its fields to `heir`. */
+  | { action: "disown"; object: Ref; heir?: Heir };
+
+/** The installer that a release is handed to: its field manager, and the marks by which it knows the object. */
+export interface Heir {
+  manager: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+}
 
 type RepairTask =
   /** Deletes an object so that it can be recreated. What it owns, other than its pods, lives on. */

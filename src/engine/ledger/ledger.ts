@@ -1,3 +1,4 @@
+import { endsRelease } from "../../core/k8s/hooks.js";
 import { type KubeObject, keyOf, refOf, withMetadata } from "../../core/k8s/object.js";
 import { PawlError } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
@@ -90,7 +91,7 @@ export class Ledger {
 
   /** The plans whose objects the cluster may hold: that of the last revision that succeeded, and those since. */
   appliedPlans(options: CallOptions = {}): Promise<OpenedPlan[]> {
-    const revisions = this.revisions.filter(({ operation }) => operation !== "uninstall");
+    const revisions = this.revisions.filter(({ operation }) => !endsRelease(operation));
     const lastGood = revisions.findLastIndex(({ state }) => state === "succeeded");
     return Promise.all(revisions.slice(Math.max(0, lastGood)).map((revision) => this.planOf(revision, options)));
   }

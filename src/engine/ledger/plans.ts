@@ -62,7 +62,7 @@ export class Plans {
       this.#parts.set(blob.join(), part);
       return { namespace, blob };
     });
-    this.#unstored = remote;
+    this.#unstored.push(...remote);
     return { plan: await this.#blobs.write(main, options), remote: remote.length > 0 ? remote : undefined };
   }
 
@@ -99,8 +99,8 @@ export class Plans {
       migrated.push(
         place && (await this.storeRemoteParts(options)) ? { ...revision, ...place, sourceDigest } : revision,
       );
+      this.#unstored = [];
     }
-    this.#unstored = [];
     return migrated;
   }
 }

@@ -58,6 +58,8 @@ export interface RevisionRecord extends Pick<Finished, "notVerified" | "kept"> {
   state: RevisionState;
   /** With `remote`, a random stand-in, since a password could be guessed against the digest. */
   sourceDigest: string;
+  /** The address of the repository that its chart came from. */
+  repository?: string;
   /** The choices that shaped the plan, such as `repair`. A run that makes another one needs another plan. */
   choices: string[];
   /** The revision that a rollback goes back to. */
@@ -115,10 +117,10 @@ export function doneStepsOf({ doneSteps, total }: Pick<RevisionRecord, "doneStep
 }
 
 export function summaryOf(record: RevisionRecord): RevisionSummary {
-  const { revision, operation, version, state, total, startedAt, finishedAt, message } = record;
+  const { revision, operation, version, state, total, startedAt, finishedAt, repository, message } = record;
   const done = doneStepsOf(record).size;
   const percent = percentOf(done, total);
-  return { revision, operation, version, state, done, total, percent, startedAt, finishedAt, message };
+  return { revision, operation, version, state, done, total, percent, startedAt, finishedAt, repository, message };
 }
 
 const REVISIONS_KEPT = 10;
@@ -147,4 +149,9 @@ export function withRevision(revisions: readonly RevisionRecord[], next: Revisio
       return { ...record, state, waitingOn: [], notVerified: undefined, unproven: undefined, kept: undefined };
     });
   return [...earlier, next];
+}
+
+/** The revisions since the last that succeeded. What came before that one no longer shows in the cluster. */
+export function unfinishedRevisions(revisions: readonly RevisionRecord[]): RevisionRecord[] {
+  return revisions.slice(revisions.findLastIndex(({ state }) => state === "succeeded") + 1);
 }

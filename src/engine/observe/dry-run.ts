@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { type MalformedField, malformedFields, withoutMalformedFields } from "../../core/k8s/malformed-fields.js";
 import {
+  FIELD_MANAGER,
   type KubeObject,
   keyOf,
   type ManagedFieldsEntry,
@@ -47,6 +48,15 @@ function underFreeName(object: KubeObject): KubeObject {
   return withMetadata(object, { name: `${stem}${randomBytes(3).toString("hex")}` });
 }
 
+/** What the installer would send for an object, and as which field manager. */
+export function trialRequestFor(
+  object: KubeObject,
+  { method, shared, id }: Facts,
+): { body: KubeObject; manager: string } {
+  if (!method) return requestFor({ object, shared: shared.has(keyOf(object)) }, id);
+  return { body: method.marked?.(object) ?? object, manager: method.serverSide?.manager ?? FIELD_MANAGER };
+}
+
 /** The dry runs of one object, which loses its malformed fields as the server names them. */
 class Trial {
   readonly malformed: MalformedField[] = [];
@@ -62,10 +72,7 @@ class Trial {
   async ask(vary: (body: KubeObject) => KubeObject = (body) => body): Promise<KubeObject | ApiError> {
     const { cluster, facts, signal } = this.#scene;
     for (;;) {
-      const { body, manager } = requestFor(
-        { object: this.object, shared: facts.shared.has(keyOf(this.object)) },
-        facts.id,
-      );
+      const { body, manager } = trialRequestFor(this.object, facts);
       try {
         return await negotiatedApply(cluster, vary(body), {
           dryRun: true,
@@ -159,6 +166,11 @@ function asWritten(
   return withMetadata(scaled, { name: object.metadata.name });
 }
 
+function isMadeAnew(object: KubeObject, live: KubeObject | undefined): boolean {
+  if (!live) return false;
+  return isRecreatedHook(object) || (live.metadata.deletionTimestamp !== undefined && !holdsData(object));
+}
+
 async function evaluate(trial: Trial, scene: DryRunScene): Promise<DryRunOutcome> {
   const { facts, prerequisites } = scene;
   const { object } = trial;
@@ -167,17 +179,16 @@ async function evaluate(trial: Trial, scene: DryRunScene): Promise<DryRunOutcome
   if (prerequisites.awaitsNamespace(object)) return validateInAbsentNamespace(trial, prerequisites);
 
   const live = facts.live.get(keyOf(object));
-  const startsAfresh =
-    live !== undefined &&
-    (isRecreatedHook(object) || (live.metadata.deletionTimestamp !== undefined && !holdsData(object)));
-  const stranded = startsAfresh ? undefined : strandedStrategy(object, live);
+  const startsAfresh = isMadeAnew(object, live);
+  const isAsSent = startsAfresh || facts.method?.serverSide !== undefined;
+  const stranded = isAsSent ? undefined : strandedStrategy(object, live);
   const merged = await trial.ask((body) => {
     if (startsAfresh) return underFreeName(body);
     return stranded ? withoutValueAt(body, stranded.path) : body;
   });
   const answer = startsAfresh ? merged : await onceAdopted(trial, merged, scene);
   if (!(answer instanceof ApiError))
-    return { outcome: "accepted", result: asWritten(answer, object, startsAfresh ? undefined : live, scene) };
+    return { outcome: "accepted", result: asWritten(answer, object, isAsSent ? undefined : live, scene) };
   const explanation = prerequisites.behind(object, answer);
   if (explanation) return { outcome: "deferred", why: explanation };
   const refusal = refusalOf(answer);

@@ -128,7 +128,7 @@ function soleOf(candidates: Installation[], { assumed }: SearchOptions): Install
 /** Finds what a source would upgrade, and which tool installed that. */
 export async function findInstallation(
   cluster: Cluster,
-  release: Release,
+  release: Pick<Release, "kind" | "manifests">,
   options: SearchOptions,
 ): Promise<Observation> {
   const { assumed, signal } = options;

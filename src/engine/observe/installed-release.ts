@@ -8,7 +8,10 @@ export async function readInstalledRelease(ledger: Ledger, options: CallOptions)
   const plans = await ledger.appliedPlans(options);
   const [first] = plans;
   if (!first) return undefined;
-  const objects = new Map(plans.flatMap((plan) => plan.objects).map((each) => [keyOf(each.object), each]));
+  const lastPlanOf = new Map(plans.flatMap((plan) => plan.objects.map(({ object }) => [keyOf(object), plan] as const)));
+  const manifests = plans.flatMap((plan) =>
+    plan.objects.filter(({ object }) => lastPlanOf.get(keyOf(object)) === plan),
+  );
   const { kind, bundle, values, emptyFiles } = first;
   return {
     kind,
@@ -16,7 +19,7 @@ export async function readInstalledRelease(ledger: Ledger, options: CallOptions)
     values,
     emptyFiles,
     version: ledger.latest?.version ?? "",
-    manifests: [...objects.values()],
+    manifests,
     notes: [],
   };
 }

@@ -19,6 +19,8 @@ const LOG_LINES = 2000;
 /** Whole objects may be large: a CRD or a ClusterServiceVersion runs to megabytes. */
 const WHOLE_OBJECTS_IN_PAGE = 100;
 
+type SharingReader = Reader & { shared?: ClusterReader };
+
 function asReadError(error: unknown): ReadError {
   // An InputError here is a ledger that cannot be read.
   if (error instanceof ApiError || error instanceof UnknownKindError || error instanceof InputError)
@@ -31,8 +33,15 @@ function lightened(object: KubeObject): KubeObject {
   return object.metadata.deletionTimestamp ? object : withMetadata(object, { managedFields: undefined });
 }
 
+/** For work that writes nothing, so that all its parts can share one `liveReader`, with what that has read. */
+export async function withSharedReads(reader: Reader): Promise<Reader> {
+  const sharing: SharingReader = { ...reader, shared: await liveReader(reader) };
+  return sharing;
+}
+
 /** A cluster as the caller may see it. Its only requests besides GET are access reviews and dry runs. */
-export async function liveReader(reader: Reader): Promise<ClusterReader> {
+export async function liveReader(reader: SharingReader): Promise<ClusterReader> {
+  if (reader.shared) return reader.shared;
   const { cluster, signal } = reader;
   const apis = await cluster.discover({ signal });
   const answers = new Map<string, Promise<unknown>>();

@@ -1,28 +1,29 @@
-import { changesNothing } from "../../core/k8s/content.js";
-import { hookOf } from "../../core/k8s/hooks.js";
+import { hookOf, type Operation } from "../../core/k8s/hooks.js";
 import { CRD, DAEMON_SET, DEPLOYMENT, isKind, NAMESPACE, SERVICE_ACCOUNT, STATEFUL_SET } from "../../core/k8s/kinds.js";
 import { type KubeObject, keyOf } from "../../core/k8s/object.js";
 import { isRole } from "../../core/k8s/rbac.js";
 import { groupBy, InputError } from "../../core/primitives/index.js";
-import { jsonEqual } from "../../core/primitives/json.js";
 import { noteEffects, upgradeChanges } from "../../core/release/effects/upgrade-changes.js";
-import { type DryRun, emptyFacts, type Facts, noteCreatedOnce } from "../../core/release/facts.js";
+import { emptyFacts, type Facts, noteCreatedOnce } from "../../core/release/facts.js";
 import type { Inventory } from "../../core/release/inventory.js";
 import { showsEarlierInstall, stillRuns } from "../../core/release/ownership/earlier-install.js";
-import { belongsTo, releaseOf, requestFor } from "../../core/release/ownership/labels.js";
+import { belongsTo, releaseOf } from "../../core/release/ownership/labels.js";
 import { fieldsToReclaimOf, isRestored } from "../../core/release/ownership/restored.js";
 import { pruneCandidatesOf } from "../../core/release/prune-candidates.js";
 import { describeRelease, type Manifest, type Release, type ReleaseId } from "../../core/release/release.js";
+import type { UpgradeMethod } from "../../core/release/upgrade-method.js";
 import { INSTALLERS } from "../../inputs/installers/index.js";
-import { ApiError, hasStatus } from "../../io/kube/api-error.js";
+import { ApiError } from "../../io/kube/api-error.js";
 import type { CallOptions, Cluster } from "../../io/kube/cluster.js";
+import { unlessForbidden } from "../../io/kube/reading.js";
 import { Ledger, readInventory } from "../ledger/ledger.js";
-import { type DryRunScene, dryRunOf } from "./dry-run.js";
+import { isAnothersCrd, readSkippedCrds } from "./crds-folder.js";
 import { readInstalledRelease } from "./installed-release.js";
 import { findLabelledObjects, inventoryOf } from "./labelled-objects.js";
 import { readLiveObjects } from "./live-objects.js";
 import { liveReader } from "./live-reader.js";
 import { liveResources } from "./live-resources.js";
+import { observeManifest } from "./observe-manifest.js";
 import { Prerequisites } from "./prerequisites.js";
 import { readRelated } from "./related.js";
 
@@ -33,6 +34,8 @@ export interface ObserveOptions extends CallOptions {
   kubeVersion?: string;
   adopt?: boolean;
   repair?: boolean;
+  operation?: Operation;
+  method?: UpgradeMethod;
   /** Whether a hook runs this time. One that does not is left unjudged. */
   runsHook: (hook: KubeObject) => boolean;
 }
@@ -48,45 +51,6 @@ function isCommonGround(object: KubeObject, live: KubeObject | undefined, id: Re
   if (live && belongsTo(live, id)) return false;
   if (isKind(object, SERVICE_ACCOUNT)) return object.metadata.name === "default";
   return live !== undefined && isKind(object, NAMESPACE);
-}
-
-function hasMetadataOf(live: KubeObject, { metadata, ...rest }: KubeObject): boolean {
-  const covers = (field: "labels" | "annotations"): boolean =>
-    Object.entries(metadata[field] ?? {}).every(([key, value]) => live.metadata[field]?.[key] === value);
-  return (
-    covers("labels") &&
-    covers("annotations") &&
-    Object.entries(rest).every(([key, value]) => key === "spec" || jsonEqual(live[key], value))
-  );
-}
-
-/** Two releases may ship one CRD, as long as they agree on it. */
-function isSameCrdOfAnotherRelease(live: KubeObject | undefined, dryRun: DryRun, id: ReleaseId): boolean {
-  if (!live || !isKind(live, CRD) || !releaseOf(live) || belongsTo(live, id)) return false;
-  return dryRun.outcome === "accepted" && jsonEqual(dryRun.result.spec, live.spec);
-}
-
-async function observeManifest(manifest: Manifest, fixes: boolean, scene: DryRunScene): Promise<Manifest> {
-  const { facts } = scene;
-  const key = keyOf(manifest.object);
-  const live = facts.live.get(key);
-  let { dryRun, fixed } = await dryRunOf(manifest.object, scene);
-  if (isSameCrdOfAnotherRelease(live, dryRun, facts.id)) {
-    facts.shared.add(key);
-    dryRun = { ...(await dryRunOf(fixed, scene)).dryRun, malformed: dryRun.malformed };
-  }
-  const shared = facts.shared.has(key);
-  // A namespace's admin may not write the Namespace, and need not if it already is as the release wants it.
-  if (shared && live && dryRun.outcome === "refused" && dryRun.refusal.status === 403 && hasMetadataOf(live, fixed)) {
-    dryRun = { ...dryRun, outcome: "accepted", result: live };
-  }
-  const { manager } = requestFor({ object: fixed, shared }, facts.id);
-  const isSettled = live !== undefined && live.metadata.deletionTimestamp === undefined && !hookOf(fixed);
-  if (isSettled && dryRun.outcome === "accepted" && changesNothing(live, dryRun.result, manager))
-    facts.upToDate.add(key);
-  const evaluated = fixes && fixed !== manifest.object ? { ...manifest, object: fixed } : manifest;
-  facts.dryRuns.set(evaluated, dryRun);
-  return evaluated;
 }
 
 async function noteLeftBehind(cluster: Cluster, facts: Facts, { signal }: CallOptions): Promise<void> {
@@ -125,6 +89,12 @@ async function recoverInventory(
   return true;
 }
 
+function readInstalled(cluster: Cluster, id: ReleaseId, options: CallOptions): Promise<Release | undefined> {
+  return Ledger.open(cluster, id, options)
+    .then((ledger) => readInstalledRelease(ledger, options))
+    .catch(unlessForbidden);
+}
+
 /** The old manifests tell what a restore has taken from pawl, what a deleted Secret held, and what is being replaced. */
 async function noteInstalled(cluster: Cluster, release: Release, facts: Facts, options: CallOptions): Promise<void> {
   const restored = [...facts.live.values()].filter((live) => isRestored(live, facts.id));
@@ -132,18 +102,13 @@ async function noteInstalled(cluster: Cluster, release: Release, facts: Facts, o
     generatedKeys !== undefined && facts.inventory.has(keyOf(object)) && !facts.live.has(keyOf(object));
   const prunes = pruneCandidatesOf(release, facts).some(({ fate }) => fate === "delete");
   if (restored.length === 0 && !prunes && !release.manifests.some(isLost)) return;
-  facts.installed = await Ledger.open(cluster, facts.id, options)
-    .then((ledger) => readInstalledRelease(ledger, options))
-    .catch((error: unknown) => {
-      if (!hasStatus(error, 403)) throw error;
-      return undefined;
-    });
+  facts.installed = await readInstalled(cluster, facts.id, options);
   facts.restored = fieldsToReclaimOf(restored, [...release.manifests, ...(facts.installed?.manifests ?? [])], facts.id);
 }
 
 /** Reads what a placed release would replace, and has the server dry-run all that is new or changed. Writes nothing. */
-export async function observe(cluster: Cluster, release: Release, options: ObserveOptions): Promise<Observation> {
-  const { id, inventory, runsHook, signal } = options;
+export async function observe(cluster: Cluster, given: Release, options: ObserveOptions): Promise<Observation> {
+  const { id, inventory, runsHook, method, signal } = options;
   const [apis, kubeVersion] = await Promise.all([
     cluster.discover({ signal }),
     options.kubeVersion ?? cluster.version({ signal }),
@@ -151,11 +116,13 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
   const facts = {
     ...emptyFacts(id, INSTALLERS),
     inventory,
+    method,
     apis,
     kubeVersion,
     existing: liveResources(cluster, { signal }),
   };
   facts.cluster = await liveReader({ cluster, signal });
+  const { release, skippedCrds, unread } = await readSkippedCrds(given, method, facts.cluster);
   const objects = release.manifests.map(({ object }) => object);
   const doomed = release.payload?.deletions.map(({ object }) => object) ?? [];
   await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal });
@@ -166,15 +133,26 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
   for (const object of objects) {
     const key = keyOf(object);
     const wasShared = facts.verified.has(key) && inventory.get(key)?.shared;
-    if (wasShared || isCommonGround(object, facts.live.get(key), id)) facts.shared.add(key);
+    if (wasShared || (!method && isCommonGround(object, facts.live.get(key), id))) facts.shared.add(key);
   }
+  const othersCrds = release.manifests.filter((manifest) => isAnothersCrd(manifest, facts, options.adopt));
+  for (const { object } of othersCrds) facts.shared.add(keyOf(object));
+  facts.skippedCrds = [
+    ...skippedCrds,
+    ...othersCrds.map((manifest) => ({ manifest, live: facts.live.get(keyOf(manifest.object)) })),
+  ];
 
+  let installed: Promise<Release | undefined> | undefined;
   const scene = {
+    kind: release.kind,
+    isRollback: options.operation === "rollback",
+    readInstalled: () => (installed ??= readInstalled(cluster, id, { signal })),
     cluster,
     facts,
     objects,
     prerequisites: new Prerequisites(objects, facts),
-    adopt: options.adopt,
+    // A patch removes the fields that the last version set, as an adoption does.
+    adopt: method ? !method.serverSide : options.adopt,
     signal,
   };
   const needsValidation = ({ object }: Manifest): boolean =>
@@ -186,14 +164,11 @@ export async function observe(cluster: Cluster, release: Release, options: Obser
     const round = release.manifests.filter(
       (manifest) => needsValidation(manifest) && comesFirst(manifest) === isFirstRound,
     );
-    await Promise.all(
-      round.map(async (manifest) =>
-        evaluated.set(manifest, await observeManifest(manifest, release.kind === "bundle", scene)),
-      ),
-    );
+    await Promise.all(round.map(async (manifest) => evaluated.set(manifest, await observeManifest(manifest, scene))));
   }
   const observed = { ...release, manifests: release.manifests.map((manifest) => evaluated.get(manifest) ?? manifest) };
   const changes = upgradeChanges(observed, facts, options);
   noteEffects(facts, changes, await readRelated(cluster, changes, { signal }));
+  facts.unknownEffects = [...facts.unknownEffects, ...unread];
   return { release: observed, facts };
 }

@@ -1,7 +1,10 @@
+import { capabilitiesOf } from "../../core/k8s/api-catalog.js";
+import { crdShape, resourcesServedBy } from "../../core/k8s/crd.js";
 import { hookOf } from "../../core/k8s/hooks.js";
-import { groupKindOf, keyOf, refOf } from "../../core/k8s/object.js";
+import { API_SERVICE, CRD, isKind } from "../../core/k8s/kinds.js";
+import { apiVersionOf, groupKindOf, keyOf, refOf } from "../../core/k8s/object.js";
 import { groupBy } from "../../core/primitives/index.js";
-import { jsonEqual } from "../../core/primitives/json.js";
+import { jsonEqual, stringAt } from "../../core/primitives/json.js";
 import { NOTHING_RELATED } from "../../core/release/effects/effect.js";
 import { noteEffects, upgradeChanges } from "../../core/release/effects/upgrade-changes.js";
 import { type ExistingObject, type ExistingObjects, hasOwnerAmong } from "../../core/release/existing-objects.js";
@@ -16,6 +19,16 @@ export interface OfflineOptions {
   kubeVersion?: string;
   /** A dump of what exists. Without one, the old bundle's examples stand in. */
   objects?: readonly Manifest[];
+}
+
+/** The APIs that a dump shows to be served. */
+export function apisIn(dump: readonly Manifest[] = []): string[] {
+  const objects = dump.map(({ object }) => object);
+  const defined = objects.filter((object) => isKind(object, CRD)).flatMap((crd) => resourcesServedBy(crdShape(crd)));
+  const aggregated = objects
+    .filter((object) => isKind(object, API_SERVICE))
+    .map(({ spec }) => apiVersionOf(stringAt(spec, "group") ?? "", stringAt(spec, "version") ?? ""));
+  return [...capabilitiesOf([...objects, ...defined]), ...aggregated];
 }
 
 function existingObjects(previous: Release, dump: readonly Manifest[] | undefined): ExistingObjects {

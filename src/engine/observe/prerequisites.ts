@@ -33,7 +33,8 @@ export class Prerequisites {
   /** Why the server cannot even be asked about this object yet. */
   beforeAsking(object: KubeObject): string | undefined {
     const crd = this.#crds.get(groupKindOf(object));
-    if (crd && this.#isPending(crd)) return "the server can validate a custom resource only once its CRD is applied";
+    if (crd && this.#isPending(crd) && !this.#facts.shared.has(keyOf(crd)))
+      return "the server can validate a custom resource only once its CRD is applied";
     if (this.#facts.apis?.find(object)) return undefined;
     const servesIt = (other: KubeObject): boolean =>
       isKind(other, API_SERVICE) &&

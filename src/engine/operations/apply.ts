@@ -4,7 +4,7 @@ import type { Finding } from "../../core/release/finding.js";
 import type { ReleaseId } from "../../core/release/release.js";
 import type { Source } from "../../inputs/sources/source.js";
 import type { Cluster } from "../../io/kube/cluster.js";
-import type { RevisionRecord } from "../ledger/record.js";
+import { type RevisionRecord, unfinishedRevisions } from "../ledger/record.js";
 import { conclude, execute, type Outcome } from "./execute.js";
 import type { OperationOptions } from "./operation.js";
 import type { ReleaseOptions } from "./prepare.js";
@@ -25,8 +25,7 @@ export interface ApplyResult extends Finished {
 
 /** A revision that failed earlier may have passed the point, so that the last one's plan no longer shows it. */
 function refusePastNoReturn(revisions: readonly RevisionRecord[]): void {
-  const since = revisions.slice(revisions.findLastIndex(({ state }) => state === "succeeded") + 1);
-  const past = since.find(({ pastNoReturn }) => pastNoReturn);
+  const past = unfinishedRevisions(revisions).find(({ pastNoReturn }) => pastNoReturn);
   if (past) throw new PawlError(`revision ${past.revision} is past its point of no return, since ${past.pastNoReturn}`);
 }
 
@@ -41,12 +40,13 @@ async function goBack(cluster: Cluster, id: ReleaseId, failed: Outcome, options:
     return { finished: withSequel(`Not rolled back: the plan is past its point of no return, since ${pastNoReturn}.`) };
   let isAnnounced = false;
   // What was said about the new version, such as its reference or its images, does not hold for the old.
-  const { repair, waivers, handover, replacesOlm, visibleNamespaces } = options;
+  const { repair, noHooks, waivers, handover, replacesOlm, visibleNamespaces } = options;
   try {
     const back = await execute(cluster, id, options, async (ledger, signal) => {
       refusePastNoReturn(ledger.revisions);
       const prepared = await prepareRollback({ cluster, signal }, ledger, {
         repair,
+        noHooks,
         waivers,
         handover,
         replacesOlm,

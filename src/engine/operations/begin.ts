@@ -1,3 +1,4 @@
+import { endsRelease } from "../../core/k8s/hooks.js";
 import { keyOf, MUST_NOT_EXIST, withMetadata } from "../../core/k8s/object.js";
 import { bareObject, requestFor } from "../../core/release/ownership/labels.js";
 import type { ReleaseId } from "../../core/release/release.js";
@@ -71,11 +72,20 @@ async function storePlan(
   return { ...revision, ...place, sourceDigest };
 }
 
+/** The revisions before this one, with any that are migrated or imported now. */
+async function storeHistory(reader: Reader, ledger: Ledger, work: Work): Promise<RevisionRecord[]> {
+  const { signal } = reader;
+  const migrates = ledger.needsMigration && !endsRelease((work.revision ?? ledger.latest)?.operation);
+  const earlier = migrates ? await ledger.plans.migrate(ledger.revisions, { signal }) : [...ledger.revisions];
+  for (const { record, plan } of work.imported ?? [])
+    earlier.push({ ...record, ...(await storePlan(reader, ledger, earlier, { revision: record, plan })) });
+  return earlier;
+}
+
 /** Stores the intent: the plan, every object that it may create, and the revision as running. */
 export async function beginRevision(reader: Reader, ledger: Ledger, work: Work): Promise<RevisionRecord> {
   const { signal } = reader;
-  const migrates = ledger.needsMigration && (work.revision ?? ledger.latest)?.operation !== "uninstall";
-  const earlier = migrates ? await ledger.plans.migrate(ledger.revisions, { signal }) : ledger.revisions;
+  const earlier = await storeHistory(reader, ledger, work);
   const latest = earlier.at(-1);
   const stored = work.revision && (await storePlan(reader, ledger, earlier, { ...work, revision: work.revision }));
   const inventory = await ledger.storeInventory(work.inventory, { signal }, stored ?? latest);

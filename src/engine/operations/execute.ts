@@ -1,4 +1,5 @@
 import { withWaivers } from "../../core/checks/waivers.js";
+import { endsRelease } from "../../core/k8s/hooks.js";
 import { LEASE } from "../../core/k8s/kinds.js";
 import { ClusterAccessError, messageOf, PawlError, TimeoutError } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
@@ -53,11 +54,15 @@ class Execution {
     let failure: unknown;
     try {
       const preparation = await this.#prepareAndLock(prepare);
-      const { findings, notChecked, valuesFrom } = preparation.result;
+      const { findings, notChecked, valuesFrom, notes } = preparation.result;
       if (valuesFrom) this.#options.onNotice?.(valuesLine(valuesFrom));
       for (const finding of findings) this.#options.onEvent?.({ type: "finding", ...finding });
       const outcome = await this.#carryOut(preparation);
-      return { ...outcome, findings, finished: { ...outcome.finished, notChecked, ...(valuesFrom && { valuesFrom }) } };
+      const extras = {
+        ...(valuesFrom && { valuesFrom }),
+        ...(notes && outcome.revision?.state === "succeeded" && { notes }),
+      };
+      return { ...outcome, findings, finished: { ...outcome.finished, notChecked, ...extras } };
     } catch (error) {
       failure = error;
       if (!this.#lock && hasStatus(error, 403))
@@ -165,7 +170,7 @@ class Execution {
     const setup = { ...work, cluster: this.#cluster, id: ledger.id, lock, revision, settings: this.#options, signal };
     const waive = (finding: Finding): Finding => withWaivers(finding, this.#options.waivers ?? []);
     const result = await rollOut({ ...setup, waive }, journal).finally(unlink);
-    if (revision.operation !== "uninstall" || result.stop || result.failures.length > 0)
+    if (!endsRelease(revision.operation) || result.stop || result.failures.length > 0)
       return this.#close(journal, work, result);
     await journal.detach();
     return this.#finishUninstall(lock, work, ledger.latest ?? revision, result.kept);

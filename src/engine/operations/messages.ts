@@ -4,8 +4,15 @@ import type { Wait } from "../../core/release/events.js";
 import type { Finding } from "../../core/release/finding.js";
 import type { RevisionRecord } from "../ledger/record.js";
 
-export function successMessage(name: string, { operation, version, revision, target }: RevisionRecord): string {
+export function successMessage(
+  name: string,
+  { operation, version, revision, target, choices }: RevisionRecord,
+): string {
   if (operation === "uninstall") return `Uninstalled ${name}.`;
+  if (operation === "forget")
+    return choices.includes("to-helm")
+      ? `Handed ${name} to Helm. Upgrade it with "helm upgrade" from now on.`
+      : `Forgot ${name}. Its objects stay as they are.`;
   const did = { install: `Installed ${name}`, upgrade: `Upgraded ${name} to`, rollback: `Rolled ${name} back to` }[
     operation
   ];

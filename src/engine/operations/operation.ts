@@ -34,13 +34,23 @@ export interface OperationOptions extends CallOptions, RunSettings {
   waivers?: readonly Waiver[];
 }
 
-export type NewRevision = Pick<RevisionRecord, "operation" | "version" | "sourceDigest" | "choices" | "target">;
+export type NewRevision = Pick<
+  RevisionRecord,
+  "operation" | "version" | "sourceDigest" | "repository" | "choices" | "target"
+>;
+
+export interface ImportedRevision {
+  record: Omit<RevisionRecord, "plan" | "remote">;
+  plan: StoredPlan;
+}
 
 /** A plan that has passed its checks, and all that running it takes. */
 export interface Work {
   /** Absent if the ledger's latest revision is resumed. */
   revision?: NewRevision;
   plan: StoredPlan;
+  /** The former installer's revisions, which go into the ledger before this one. */
+  imported?: ImportedRevision[];
   /** Lists every object that the plan may create. */
   inventory: Inventory;
   seen: Seen;
@@ -48,8 +58,12 @@ export interface Work {
 
 /** What an operation found before its first write. An error among the findings refuses it. */
 export interface Preparation {
-  result: CheckResult & Pick<Finished, "valuesFrom">;
+  result: CheckResult & Pick<Finished, "valuesFrom" | "notes">;
   work: Work;
   /** Present if the cluster is as it should be, so that the work need not run: the message that says so. */
   needless?: string;
 }
+
+/** For the plan of an operation that ends a release. */
+export const NOTHING_STORED = { kind: "manifests" as const, waived: [], overruled: [] };
+export const PASSED = { verdict: "pass" as const, findings: [], notChecked: [] };

@@ -49,7 +49,7 @@ export async function plan(
 export async function planOffline(
   id: ReleaseId,
   source: Source,
-  options: RuleOptions & DetailOptions & { kubeVersion?: string } = {},
+  options: RuleOptions & DetailOptions & { kubeVersion?: string; noHooks?: boolean } = {},
 ): Promise<PlanReport> {
   validateReleaseId(id);
   const { kubeVersion, signal } = options;
@@ -57,10 +57,10 @@ export async function planOffline(
   const facts = offlineFacts({ ...release, manifests: [], bundle: undefined }, release, { id, kubeVersion });
   const evidence = await evidenceFor(release, facts, options);
   const result = await runChecks(
-    { release, facts, evidence, options: { handover: options.handover, installs: true } },
+    { release, facts, evidence, options: { handover: options.handover, installs: true, operation: "install" } },
     options.waivers,
   );
-  const planned = planRelease({ release, facts, operation: "install", runsHooks: true });
+  const planned = planRelease({ release, facts, operation: "install", runsHooks: !options.noHooks });
   const steps = reportedSteps(planned, new Set());
   return {
     ...result,
@@ -71,6 +71,7 @@ export async function planOffline(
     steps,
     changes: changesOf(planned, release, facts),
     kept: [],
+    ...(release.chartNotes && { notes: release.chartNotes }),
     ...(await detailsIfAsked({ release, facts }, result, options)),
   };
 }

@@ -2,15 +2,18 @@ import { hookOf } from "../../core/k8s/hooks.js";
 import { isKind, NAMESPACE, SERVICE_ACCOUNT } from "../../core/k8s/kinds.js";
 import { keyOf, refOf } from "../../core/k8s/object.js";
 import { changesOf } from "../../core/plan/diff.js";
-import { advice, CONVERT, InputError, REPAIR } from "../../core/primitives/index.js";
+import { advice, allow, CONVERT, InputError, REPAIR } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
-import type { Release } from "../../core/release/release.js";
+import { type Finding, remedyOf } from "../../core/release/finding.js";
+import { type Release, type ReleaseId, releaseRef } from "../../core/release/release.js";
 import { actionFor, releaseState } from "../../core/release/release-state.js";
+import { statusOf } from "../../inputs/installers/helm/records.js";
 import type { Source } from "../../inputs/sources/source.js";
 import type { Reader } from "../../io/kube/reading.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { OpenedPlan, RevisionRecord } from "../ledger/record.js";
 import { liveReader } from "../observe/live-reader.js";
+import { readHelmHistory } from "./import-history.js";
 import {
   type Intention,
   isNeedless,
@@ -20,7 +23,7 @@ import {
   type ReleaseOptions,
   releaseIn,
 } from "./prepare.js";
-import { renderRelease } from "./render.js";
+import { type RenderOptions, renderRelease } from "./render.js";
 import {
   chooseValues,
   droppedFindings,
@@ -30,7 +33,15 @@ import {
   withFindings,
 } from "./values/choose-values.js";
 import { completePlan, keepGenerated, keepRotatedInDrift } from "./values/credentials.js";
-import { type CurrentValues, readAdoptedValues, readLedgerValues, readValuesOf } from "./values/current-values.js";
+import {
+  type CurrentValues,
+  formerChartOf,
+  nextRevision,
+  readAdoptedValues,
+  readLedgerValues,
+  readValuesOf,
+} from "./values/current-values.js";
+import { valueFindings } from "./values/value-findings.js";
 
 export function validateOptions({ repair, convert }: ReleaseOptions): void {
   if (convert && !repair) throw new InputError(advice`${CONVERT} maps objects during a repair, so it needs ${REPAIR}`);
@@ -50,11 +61,31 @@ export function matchingDigest(source: Source, revision: RevisionRecord, plan: O
   return isSame && !plan.missingIn ? stored : undefined;
 }
 
-function isHelmsOwn({ chart }: Source, current: CurrentValues | undefined): boolean {
+/** Helm's current revision, if it has this very chart and these values. */
+function sameHelmRevision({ chart }: Source, current: CurrentValues | undefined): number | undefined {
   const helm = current?.unknown === undefined ? current?.helm : undefined;
-  if (!chart || !helm || helm.version !== chart.version) return false;
+  if (!chart || !helm || helm.version !== chart.version || statusOf(helm.latest) !== "deployed") return undefined;
+  // A record that `forget` wrote has no templates to compare.
+  if (helm.templates.size === 0) return undefined;
   const isUnchanged = ([path, bytes]: [string, Buffer]): boolean => bytes.equals(chart.files.get(path) ?? Buffer.of());
-  return jsonEqual(helm.values.supplied, chart.values.supplied) && [...helm.templates].every(isUnchanged);
+  const isSame = jsonEqual(helm.values.supplied, chart.values.supplied) && [...helm.templates].every(isUnchanged);
+  return isSame ? helm.revision : undefined;
+}
+
+/** A chart looks up what it must not generate again, so an upgrade without that may replace a password. */
+function lookupFindings(id: ReleaseId, { lookupDenial }: Release): Finding[] {
+  if (lookupDenial === undefined) return [];
+  return [
+    {
+      rule: "lookup-forbidden",
+      severity: "error",
+      object: releaseRef(id),
+      message: `the chart was rendered without lookup, since ${lookupDenial}, so it may replace or drop what it would have kept`,
+      ...remedyOf(
+        advice`Upgrade as a user who may read that, or read the plan's diff and use ${allow("lookup-forbidden")}.`,
+      ),
+    },
+  ];
 }
 
 /** Prepares one apply of one source. */
@@ -101,8 +132,14 @@ class Application {
     this.#values.findings.push(...droppedFindings(id, this.#values.source, unfinished));
   }
 
+  /** A name that holds the revision does not change where only the installer does. */
+  #renderOptions(isUpgrade: boolean): RenderOptions {
+    const revision = sameHelmRevision(this.#values.source, this.#current) ?? nextRevision(this.#ledger, this.#current);
+    return { ...this.#reader, id: this.#ledger.id, isUpgrade, revision };
+  }
+
   #render(isUpgrade: boolean): Promise<Release> {
-    return renderRelease(this.#values.source, { ...this.#reader, id: this.#ledger.id, isUpgrade });
+    return renderRelease(this.#values.source, this.#renderOptions(isUpgrade));
   }
 
   #prepareRevision(intention: Omit<Intention, "sourceDigest">): Promise<PreparedRelease> {
@@ -143,11 +180,23 @@ class Application {
     // The caller looked before the lock was taken, and another writer may have changed the version since.
     const applied = this.#ledger.revisions.findLast(({ state }) => state === "succeeded");
     const staysAtVersion = this.#choices.sameVersion && applied?.version === release.version;
-    const isUnchanged = isHelmsOwn(this.#values.source, this.#current);
+    const isUnchanged = sameHelmRevision(this.#values.source, this.#current) !== undefined;
     const intention = { release, operation: "upgrade" as const, runsHooks: !staysAtVersion && !isUnchanged };
-    const prepared = await this.#prepareRevision(intention);
-    const amended = isUnchanged ? keepGenerated(prepared) : undefined;
-    return amended ? this.#prepareRevision({ ...intention, release: amended }) : prepared;
+    const [draft, aboutValues] = await Promise.all([
+      this.#prepareRevision(intention),
+      formerChartOf(this.#current).then((former) =>
+        valueFindings(this.#values.source, former, this.#renderOptions(true)),
+      ),
+    ]);
+    this.#values.findings.push(...aboutValues, ...lookupFindings(this.#ledger.id, release));
+    const amended = isUnchanged ? keepGenerated(draft) : undefined;
+    const prepared = amended ? await this.#prepareRevision({ ...intention, release: amended }) : draft;
+    if (this.#ledger.revisions.length > 0) return prepared;
+    const imported = await readHelmHistory(this.#reader, this.#ledger.id, prepared.work.plan);
+    const last = imported.at(-1);
+    // A rollback then goes to the version before, and not to the same one under Helm's number.
+    if (last && isUnchanged) last.record.sourceDigest = this.#values.source.digest;
+    return { ...prepared, work: { ...prepared.work, imported } };
   }
 
   /** A chart may render otherwise each time, so its stored rendering is what the cluster is compared with. */
@@ -180,7 +229,14 @@ class Application {
       : [];
     const uncertainties = unknownValuesFindings(this.#ledger.id, this.#values, { version: release.version, changes });
     const evaluated = withFindings(result, [...findings, ...uncertainties], this.#choices.waivers);
-    return { ...prepared, result: { ...evaluated, ...(origin && { valuesFrom: origin }) } };
+    return {
+      ...prepared,
+      result: {
+        ...evaluated,
+        ...(origin && { valuesFrom: origin }),
+        ...(release.chartNotes && { notes: release.chartNotes }),
+      },
+    };
   }
 }
 

@@ -1,16 +1,15 @@
-import type { Operation } from "../../core/k8s/hooks.js";
+import { hookPhasesOf, type Operation } from "../../core/k8s/hooks.js";
 import { type KubeObject, keyOf, type ObjectKey } from "../../core/k8s/object.js";
 import { intendedInventory, keptBy, withFinishedJobs } from "../../core/plan/intent.js";
 import { planRelease, writesNothing } from "../../core/plan/plan-release.js";
 import { unfinishedReattachments } from "../../core/plan/recreation.js";
-import { hookPhasesOf } from "../../core/plan/waves.js";
 import { digestOf } from "../../core/primitives/digest.js";
-import { InputError } from "../../core/primitives/index.js";
+import { InputError, withoutValueAt } from "../../core/primitives/index.js";
 import type { Facts } from "../../core/release/facts.js";
 import type { CheckResult } from "../../core/release/finding.js";
 import type { Inventory } from "../../core/release/inventory.js";
 import type { Mapping } from "../../core/release/mapping.js";
-import type { Release } from "../../core/release/release.js";
+import type { Manifest, Release } from "../../core/release/release.js";
 import type { Plan, Step, Task } from "../../core/release/step.js";
 import type { Reader } from "../../io/kube/reading.js";
 import type { Ledger } from "../ledger/ledger.js";
@@ -28,6 +27,8 @@ export interface ReleaseOptions extends RuleOptions {
   repair?: boolean;
   /** Takes over what another installer made. */
   adopt?: boolean;
+  /** Runs no hook. */
+  noHooks?: boolean;
   /** How a repair maps custom resources, as `readMapping` gives it. */
   convert?: Mapping;
   /** If the source is another selection from the version that runs, it is applied as drift is corrected. */
@@ -48,10 +49,11 @@ export interface PreparedRelease extends Preparation, Pick<Assessment, "release"
   done: ReadonlySet<number>;
 }
 
-function releaseOptionsOf({ repair, adopt, convert, replacesOlm }: ReleaseOptions): string[] {
+function releaseOptionsOf({ repair, adopt, noHooks, convert, replacesOlm }: ReleaseOptions): string[] {
   return [
     repair && "repair",
     adopt && "adopt",
+    noHooks && "no-hooks",
     replacesOlm && "olm",
     convert && `convert:${digestOf([...convert])}`,
   ].filter((choice) => typeof choice === "string");
@@ -105,7 +107,9 @@ export async function prepareRevision(
   choices: ReleaseOptions,
 ): Promise<PreparedRelease> {
   const { cluster, signal } = reader;
-  const { operation, runsHooks, sourceDigest, target } = intention;
+  const { operation, sourceDigest, target } = intention;
+  // A payload has no hooks, and tells an upgrade from the correcting of drift by this.
+  const runsHooks = intention.runsHooks && (!choices.noHooks || intention.release.kind === "payload");
   const { adopt = false } = choices;
   const { inventory, reattachments } = await readCarriedOver(ledger, intention.release, reader);
   const adoption = adopt
@@ -117,7 +121,7 @@ export async function prepareRevision(
     id: ledger.id,
     inventory,
     runsHook,
-    isRollback: operation === "rollback",
+    operation,
     installs: true,
     signal,
   });
@@ -137,8 +141,17 @@ export async function prepareRevision(
     atRisk: crdsAtRisk(checked, facts),
   });
   const result = await withForbiddenSteps({ release, facts, result: checked }, plan, plan.steps, choices.waivers);
+  const origin = ledger.revisions.findLast((each) => each.revision === target || each.sourceDigest === sourceDigest);
+  const repository = release.repository ?? origin?.repository;
   const work = {
-    revision: { operation, version: release.version, sourceDigest, choices: releaseOptionsOf(choices), target },
+    revision: {
+      operation,
+      version: release.version,
+      sourceDigest,
+      repository,
+      choices: releaseOptionsOf(choices),
+      target,
+    },
     plan: storedPlanOf(plan, { release, facts, result }, adopt),
     inventory: intendedInventory(plan, plan.steps, facts),
     seen: facts,
@@ -154,13 +167,7 @@ export async function isNeedless(reader: Reader, { work: { plan, seen } }: Prepa
 export function releaseIn({ kind, bundle, emptyFiles, payload, objects }: StoredPlan, version: string): Release {
   const manifests = objects
     .filter(({ temporary }) => !temporary)
-    .map(({ object, origin, beforeHooks, generatedKeys, slot }) => ({
-      object,
-      origin,
-      beforeHooks,
-      generatedKeys,
-      slot,
-    }));
+    .map((planned): Manifest => withoutValueAt(planned, ["shared"]));
   return { kind, bundle, emptyFiles, payload, version, manifests, notes: [] };
 }
 
@@ -186,7 +193,7 @@ export async function prepareResumption(
 ): Promise<PreparedRelease | undefined> {
   const { cluster, signal } = reader;
   const added = releaseOptionsOf(choices).filter((choice) => !revision.choices.includes(choice));
-  if (added.some((choice) => choice.startsWith("convert:"))) return undefined;
+  if (added.some((choice) => choice.startsWith("convert:") || choice === "no-hooks")) return undefined;
   const [stored, listed] = await Promise.all([ledger.planOf(revision, { signal }), ledger.inventory({ signal })]);
   const done = doneStepsOf(revision);
   const inventory = withFinishedJobs(listed, stored, done, revision.version);
@@ -206,7 +213,7 @@ export async function prepareResumption(
     id: ledger.id,
     inventory,
     runsHook: (hook) => dueHooks.has(hook),
-    isRollback: revision.operation === "rollback",
+    operation: revision.operation,
     installs: true,
     signal,
   });

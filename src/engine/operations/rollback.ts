@@ -17,7 +17,7 @@ import {
 import type { Cluster } from "../../io/kube/cluster.js";
 import { type Reader, readLive } from "../../io/kube/reading.js";
 import type { Ledger } from "../ledger/ledger.js";
-import { doneStepsOf, type RevisionRecord } from "../ledger/record.js";
+import { doneStepsOf, type RevisionRecord, unfinishedRevisions } from "../ledger/record.js";
 import { conclude, execute } from "./execute.js";
 import type { OperationOptions } from "./operation.js";
 import {
@@ -199,12 +199,14 @@ async function prepareReturn(
     runsHooks: !isThere,
     target: target.revision,
   };
+  // An adoption that stopped half-way has left some objects to their old installer.
+  const adopt = unfinishedRevisions(revisions).some((each) => each.choices.includes("adopt"));
   const prepare = (wanted: Release): Promise<PreparedRelease> =>
     prepareRevision(
       reader,
       ledger,
       { ...intention, release: wanted },
-      isRepeat ? { ...choices, convert: undefined } : choices,
+      { ...choices, adopt, ...(isRepeat && { convert: undefined }) },
     );
   const draft = await prepare(release);
   const amended = await keepRotatedInRollback(reader, ledger, draft, target);

@@ -1,3 +1,4 @@
+import { endsRelease } from "../../core/k8s/hooks.js";
 import type { KubeObject } from "../../core/k8s/object.js";
 import { PawlError, TimeoutError } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
@@ -96,7 +97,7 @@ export async function waitFor(cluster: Cluster, id: ReleaseId, options: WaitOpti
       if (revision.state !== "running") return endingOf(revision);
       await pause(POLL_MS, signal);
     }
-    if (last?.operation !== "uninstall") throw new UnknownReleaseError(id);
+    if (!last || !endsRelease(last.operation)) throw new UnknownReleaseError(id);
     show({ ...progressOf(last), done: last.total, percent: 100, waitingOn: [] });
     return { outcome: "succeeded", message: successMessage(id.name, last), kept: last.kept };
   };

@@ -42,6 +42,8 @@ const ACTIONS: { [Name in Step["action"]]: Action<Name> } = {
     perform: async (run, step) => (await adoption()).retireHelmRecord(run, step),
     needsRecord: true,
   },
+  "write-helm-record": { perform: async (run, step) => (await adoption()).writeHelmRecord(run, step) },
+  disown: { perform: async (run, step) => (await adoption()).disown(run, step) },
   remove: { perform: remove, needsRecord: true },
   reattach: { perform: reattach },
   stop: { perform: stop, needsRecord: true },

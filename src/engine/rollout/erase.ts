@@ -17,8 +17,10 @@ const MAX_REMEMBERED = 2000;
 
 async function keepSavedResources(run: Run, lock: ReleaseLock, namespaces: readonly string[]): Promise<void> {
   const copies = new Copies(run.cluster, run.id, run);
+  // After a plain `forget`, Helm's old record is the only one of objects that still run.
+  const keepsRecord = run.revision.operation === "forget" && !run.revision.choices.includes("to-helm");
   for (const copy of await copies.discard(
-    ({ holds }) => holds === "helm-record",
+    ({ holds }) => holds === "helm-record" && !keepsRecord,
     () => lock.assertHeld(),
     namespaces,
   )) {

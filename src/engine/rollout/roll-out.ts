@@ -24,6 +24,10 @@ export interface RunResult {
 /** The failures go into the ledger's head, which is one Secret. */
 const MAX_LOGS = 10;
 
+const STALLED_AFTER_MS = 20_000;
+const STALLED =
+  "The workloads are not ready yet and may be waiting for a post hook, so those hooks start now, as under Helm.";
+
 /** After such a fault no other step would fare better. */
 function isFatal(error: unknown): boolean {
   return !(error instanceof PawlError) || error instanceof ClusterAccessError || error instanceof LeaseLostError;
@@ -48,7 +52,7 @@ class Rollout {
   }
 
   async run(): Promise<RunResult> {
-    const { plan, signal, waits, unproven, uncertainties, kept } = this.#run;
+    const { plan, settings, signal, waits, unproven, uncertainties, kept } = this.#run;
     // A step that an earlier attempt has done does not run again to say what it could not verify.
     for (const { object, reason } of this.#run.revision.unproven ?? []) this.#run.cannotVerify(object, reason);
     for (const { object, reason } of [...plan.kept, ...(this.#run.revision.kept ?? [])]) this.#run.keep(object, reason);
@@ -61,6 +65,9 @@ class Rollout {
     await schedule(
       plan.steps,
       async (step, index, onWritten) => skipped.has(index) || this.#attempt(step, index, onWritten),
+      settings.rollbackOnFailure
+        ? undefined
+        : { afterMs: STALLED_AFTER_MS, onStalled: () => settings.onNotice?.(STALLED) },
     );
     this.#run.close();
     this.#unlink();

@@ -28,6 +28,8 @@ export interface RunSettings {
   removeFinalizers?: readonly string[];
   /** False if pawl may not stop an old pod to let its successor start. */
   handover?: boolean;
+  /** The caller goes back if this fails, so no post hook runs before the workloads are healthy, as with `helm --atomic`. */
+  rollbackOnFailure?: boolean;
   /** An uninstall deletes the release namespace that pawl made, whatever others have put in it. */
   discardHome?: boolean;
   onEvent?: (event: ReleaseEvent) => void;

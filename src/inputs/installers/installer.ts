@@ -3,7 +3,8 @@ import { isKind } from "../../core/k8s/kinds.js";
 import type { KubeObject, TypeRef } from "../../core/k8s/object.js";
 import { type ClusterReader, ReadError } from "../../core/release/cluster-reader.js";
 import type { InstallerRef, InstallerTraits } from "../../core/release/ownership/installer.js";
-import type { ReleaseId } from "../../core/release/release.js";
+import type { Release, ReleaseId, SourceKind } from "../../core/release/release.js";
+import type { UpgradeMethod } from "../../core/release/upgrade-method.js";
 
 /** A tool that installs software. Its readers reject with the server's error if they may not read. */
 export interface Installer extends InstallerTraits, DoctorTraits {
@@ -13,6 +14,21 @@ export interface Installer extends InstallerTraits, DoctorTraits {
   releaseNameOf?(live: KubeObject): string | undefined;
   /** Whether the installation's values are those of a Helm release. */
   usesHelm?(ref: InstallerRef): boolean;
+  /** Undefined if it could not install this kind of source, or is not known to upgrade otherwise than pawl. */
+  upgradeMethod?(scene: UpgradeScene): Promise<UpgradeMethod | undefined>;
+}
+
+export interface UpgradeScene {
+  id: ReleaseId;
+  kind: SourceKind;
+  /** Present if this tool made the installation. */
+  ref?: InstallerRef;
+  /** Absent offline. */
+  cluster?: ClusterReader;
+  /** Only offline: the old version. */
+  previous?: Release;
+  /** The tool's major version, if the user has named one. */
+  major?: number;
 }
 
 export function isManagedBy({ metadata }: KubeObject, pattern: RegExp): boolean {

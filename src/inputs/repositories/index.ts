@@ -1,9 +1,10 @@
 import { InputError } from "../../core/primitives/index.js";
 import type { PullOptions } from "../../io/oci/options.js";
+import { helm } from "./helm/index.js";
 import { olm } from "./olm/repository.js";
 import type { PackageRef, PackageVersion, Repository } from "./repository.js";
 
-const REPOSITORIES: readonly Repository[] = [olm];
+const REPOSITORIES: readonly Repository[] = [helm, olm];
 
 /** The versions that a repository offers of a package, the newest first. */
 export async function listVersions(ref: PackageRef, options: PullOptions = {}): Promise<PackageVersion[]> {

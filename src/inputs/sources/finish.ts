@@ -97,7 +97,7 @@ export async function finishRelease({ name, digest, ...draft }: Draft, context: 
     manifests.push({ ...manifest, object: withoutPlaceholderCa(stripped) });
   }
   // Applying an empty release would prune everything that the last one installed.
-  if (manifests.length === 0) throw noObjects(name);
+  if (manifests.length === 0 && !context.mayBeEmpty) throw noObjects(name);
   const version = draft.version || impliedVersion(manifests.map(({ object }) => object)) || digest().slice(0, 12);
   return { ...draft, version, manifests, notes };
 }

@@ -1,6 +1,5 @@
 import { basename, dirname, join, relative } from "node:path";
 import { InputError } from "../../core/primitives/index.js";
-import { PullError } from "../../io/oci/pull-error.js";
 import { SOURCES } from "./index.js";
 import { type InputFile, namesIn, readFolder } from "./input/files.js";
 import { readUnlessFolder } from "./input/location.js";
@@ -70,22 +69,19 @@ async function openInput(location: string, options: SourceOptions): Promise<Sour
 
 /** Nothing of the image is run. */
 async function openImageSource(location: string, options: SourceOptions): Promise<Source | undefined> {
-  const { openImage } = await import("../../io/oci/image.js");
-  const { env, signal } = options;
-  try {
-    const image = await openImage(location.slice("oci://".length), { ...(env && { env }), signal });
-    return await openFirst(location, options, (type) => type.inImage?.(image, location));
-  } catch (error) {
-    // Like a file or a URL that cannot be read, this is bad input and not a failed release.
-    throw error instanceof PullError ? new InputError(error.message, undefined, { cause: error }) : error;
-  }
+  const { withImage } = await import("./input/image.js");
+  return withImage(location, options, (image, tagged) =>
+    openFirst(tagged, options, (type) => type.inImage?.(image, tagged)),
+  );
 }
 
-/** Finds and reads a file, a folder, a URL, an image or `-`, and tells its kind from its content. */
+/** Finds and reads a file, a folder, a URL, an image, `REPO/CHART` or `-`, and tells its kind from its content. */
 export async function openSource(location: string, options: SourceOptions = {}): Promise<Source> {
   if (location === "-" && options.valuesFiles?.includes("-"))
     throw new InputError("standard input can hold the source or a values file, not both");
-  const source = await (/^oci:\/\//i.test(location) ? openImageSource : openInput)(location, options);
+  const source =
+    (await openFirst(location, options, (type) => type.inRepository?.(location, options))) ??
+    (await (/^oci:\/\//i.test(location) ? openImageSource : openInput)(location, options));
   if (source) return source;
   const kinds = SOURCES.flatMap((type) => (type.inImage ? type.description : []));
   throw new InputError(`${location} is neither ${kinds.join(", nor ")}`);

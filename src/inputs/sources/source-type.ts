@@ -27,6 +27,7 @@ export interface SourceType {
   /** The names of the files that make a folder this type's. Such a file stands for its folder. */
   markers?: readonly string[];
   openMarked?(marker: string, options: SourceOptions): Promise<Source>;
+  inRepository?(location: string, options: SourceOptions): Recognized;
   inFolder?(folder: string, names: readonly string[]): Recognized;
   inFile?(file: InputFile): Recognized;
   inImage?(image: Image, location: string): Recognized;

@@ -1,3 +1,4 @@
+import type { KubeObject } from "../../core/k8s/object.js";
 import type { JsonObject } from "../../core/primitives/json.js";
 import type { ClusterReader } from "../../core/release/cluster-reader.js";
 import type { Release, ReleaseId, SourceKind } from "../../core/release/release.js";
@@ -14,12 +15,27 @@ export interface SourceOptions extends PayloadOptions {
   setValues?: readonly string[];
   /** Helm's `--set-string`, in order. */
   setStringValues?: readonly string[];
+  /** Helm's `--set-json`, in order. */
+  setJsonValues?: readonly string[];
+  /** Helm's `--set-file`, in order. */
+  setFileValues?: readonly string[];
   /** Helm's `--reuse-values`: these values go on top of the current revision's, and of its chart's defaults. */
   reuseValues?: boolean;
   /** Helm's `--reset-values`: the current revision's values play no part. */
   resetValues?: boolean;
-  /** The version that a chart must have. */
+  /** The version that a chart must have, or a range such as `^1.2`. A repository gives the newest that meets it. */
   chartVersion?: string;
+  /** Helm's `--devel`: a prerelease may be the newest version. */
+  devel?: boolean;
+  /** Helm's `--repo`: the URL of the repository that holds the chart. */
+  repo?: string;
+  /** Helm's `--verify`: the chart's provenance file must be signed by a key of `keyring`. */
+  verify?: boolean;
+  keyring?: string;
+  /** Helm's `--skip-crds`. */
+  skipCrds?: boolean;
+  /** Helm's `--api-versions`: APIs that a chart is to see, besides the cluster's. */
+  apiVersions?: readonly string[];
   /** The namespaces that a bundle's operator watches; `[""]` is all of them. The default follows its install modes. */
   watchNamespaces?: readonly string[];
   /** Overrides the version that the source states or implies. */
@@ -40,6 +56,16 @@ export interface RenderContext {
   cluster?: ClusterReader;
   /** Such as `1.34` or `1.34.3`. */
   kubeVersion?: string;
+  /** The revision that the rendering will become. 1 unless given. */
+  revision?: number;
+  /** APIs that a chart is to see, as `GROUP/VERSION` or `GROUP/VERSION/KIND`. */
+  apiVersions?: readonly string[];
+  /** The installer will not apply a chart's `crds/` first. */
+  skipsCrds?: boolean;
+  /** The installer renders a chart with the cluster's APIs, and none of its objects. */
+  skipsLookup?: boolean;
+  /** The installer takes a chart that renders no object. */
+  mayBeEmpty?: boolean;
   /** The time in milliseconds, for certificates. */
   now: number;
   signal?: AbortSignal;
@@ -57,6 +83,8 @@ export interface ChartSource {
   emptyInputs: string[];
   /** The source's digest in a ledger of format 1, which covers the flags as they were written. */
   digestOfFlags: string;
+  /** The templates' objects under other values, with no `lookup`, for comparing one rendering with another. */
+  renderWith(values: ChartValues, context: RenderContext): Promise<KubeObject[]>;
   /** The source with its own values on top of these. */
   over(base: ChartValues): Source;
 }

@@ -15,7 +15,17 @@ export type Credentials = { username: string; password: string } | { identityTok
 /** The name under which `docker login` files Docker Hub. */
 const DOCKER_HUB_SERVER = "https://index.docker.io/v1/";
 
-function configFiles(env: Environment): string[] {
+export function helmConfigFolder(env: Environment): string {
+  const home = env.HOME || homedir();
+  const base = { darwin: join(home, "Library", "Preferences"), win32: env.APPDATA }[String(process.platform)];
+  return env.HELM_CONFIG_HOME || join(env.XDG_CONFIG_HOME || base || join(home, ".config"), "helm");
+}
+
+function helmConfigFile(env: Environment): string {
+  return env.HELM_REGISTRY_CONFIG || join(helmConfigFolder(env), "registry", "config.json");
+}
+
+function containerConfigFiles(env: Environment): string[] {
   if (env.REGISTRY_AUTH_FILE) return [env.REGISTRY_AUTH_FILE];
   if (env.DOCKER_CONFIG) return [join(env.DOCKER_CONFIG, "config.json")];
   const home = env.HOME || homedir();
@@ -87,7 +97,7 @@ function askHelper(helper: string, image: ImageRef, { env, signal }: PullOptions
   });
 }
 
-/** What `docker login` or `podman login` left for this image's registry. */
+/** What `helm registry login`, `docker login` or `podman login` left for this image's registry. */
 export async function credentialsFor(image: ImageRef, options: PullOptions): Promise<Credentials | undefined> {
   for (const given of options.dockerConfigs ?? []) {
     // The older `.dockercfg` is the map of `auths` alone.
@@ -96,7 +106,8 @@ export async function credentialsFor(image: ImageRef, options: PullOptions): Pro
       .find(Boolean);
     if (found) return found;
   }
-  for (const file of configFiles(options.env ?? process.env)) {
+  const env = options.env ?? process.env;
+  for (const file of [helmConfigFile(env), ...containerConfigFiles(env)]) {
     const config = await readConfig(file);
     const helper = stringAt(entriesFor(image, config, "credHelpers"), 0) ?? stringAt(config, "credsStore");
     const found =

@@ -30,6 +30,9 @@ const ACCEPT = [
   "application/vnd.docker.distribution.manifest.v2+json",
 ].join(", ");
 
+/** A signed chart's second layer, which is text and no archive. */
+const CHART_PROVENANCE = "application/vnd.cncf.helm.chart.provenance.v1.prov";
+
 function descriptorOf(value: unknown): Descriptor {
   const [digest = "", size = -1] = [stringAt(value, "digest"), numberAt(value, "size")];
   if (!isDigest(digest) || !Number.isSafeInteger(size) || size < 0) {
@@ -91,10 +94,12 @@ export async function fetchManifest(
   }
   if (document.config === undefined)
     throw new PullError("unsupported", "its manifest is neither an image's nor an index");
-  const layers = listAt(document, "layers").map((layer) => ({
-    ...descriptorOf(layer),
-    foreign: stringsAt(layer, "urls").length > 0,
-  }));
+  const layers = listAt(document, "layers")
+    .filter((layer) => stringAt(layer, "mediaType") !== CHART_PROVENANCE)
+    .map((layer) => ({
+      ...descriptorOf(layer),
+      foreign: stringsAt(layer, "urls").length > 0,
+    }));
   if (layers.length > PULL_LIMITS.layers)
     throw new PullError("unsupported", `it has more than ${PULL_LIMITS.layers} layers`);
   return { digest: top.digest, config: descriptorOf(document.config), layers };

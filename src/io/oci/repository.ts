@@ -61,6 +61,7 @@ export class Repository {
 
   #absence(url: URL): PullError {
     const [section, reference] = url.pathname.split("/").slice(-2);
+    if (section === "tags") return new PullError("absent", `${this.#host} has no repository ${this.#name}`);
     const what = section === "blobs" ? "blob" : reference?.includes(":") ? "manifest" : "tag";
     return new PullError("absent", `${this.#host} has no ${what} ${reference} in ${this.#name}`);
   }

@@ -8,7 +8,7 @@ import {
   checkCluster,
   checkOffline,
   type OfflineCheckOptions,
-} from "../../../src/engine/operations/check.js";
+} from "../../../src/engine/index.js";
 import { openSource } from "../../../src/inputs/sources/open.js";
 import { readObjects } from "../../../src/inputs/sources/read-objects.js";
 import type { Source } from "../../../src/inputs/sources/source.js";

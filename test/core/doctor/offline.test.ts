@@ -6,7 +6,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { dump as toYaml } from "js-yaml";
 import { expect, test } from "vitest";
-import { shellWord } from "../../../src/core/doctor/commands.js";
+import { shellWord } from "../../../src/core/release/commands.js";
 import { doctorOffline } from "../../../src/engine/operations/doctor.js";
 import { runPawl } from "../../support/pawl.js";
 import { ago, briefs, examine, folderWith, gapsOf, made, pod, refusal, textOf, WAITING } from "./objects.js";

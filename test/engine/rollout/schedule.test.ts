@@ -46,3 +46,27 @@ test("the steps of a stage all start before any has ended", () => {
 test("no steps are done at once", async () => {
   await expect(schedule([], () => Promise.reject(new Error("ran")))).resolves.toBeUndefined();
 });
+
+test.each([
+  ["stalls", true, true, ["web", "hooks", "prune"]],
+  ["stalls, and no stall is allowed for", true, false, ["web", "prune", "hooks"]],
+  ["ends in time", false, true, ["web", "prune", "hooks"]],
+])(
+  "a checkpoint is passed once, and early only past a rollout that is stalled: it %s",
+  async (_, stalls, isAllowed, order) => {
+    const steps: any[] = [
+      { id: "web", action: "create", after: [] },
+      { id: "prune", action: "delete", after: ["web"] },
+      { id: "hooks", action: "checkpoint", after: ["prune"], orOnceStalled: ["web"] },
+    ];
+    const started: string[] = [];
+    const perform = async ({ id }: { id: string }, __: number, onWritten: () => void) => {
+      started.push(id);
+      onWritten();
+      if (id === "web" && stalls) await new Promise((resolve) => setTimeout(resolve, 20));
+      return true;
+    };
+    await schedule(steps, perform, isAllowed ? { afterMs: 1, onStalled: () => {} } : undefined);
+    expect(started).toEqual(order);
+  },
+);

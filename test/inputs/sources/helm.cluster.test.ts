@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, inject, it, onTestFinished } from "vitest";
 import { asksToBeKept, hookOf, waveOf } from "../../../src/core/k8s/hooks.js";
+import { ensureBinaries } from "../../../src/io/sandbox/binaries.js";
+import { PINNED_SET } from "../../../src/io/sandbox/tools.js";
 import { useNamespace } from "../../io/kube/fixtures.js";
 import { TestRegistry } from "../../support/registry.js";
 import {
@@ -22,7 +24,15 @@ import {
 } from "./fixtures.js";
 
 const CHART = fixture("chart");
-const NAMES = ["shelves.chart.pawl.test", "kiln-password", "kiln-settings", "kiln-migrate", "top"];
+const NAMES = [
+  "shelves.chart.pawl.test",
+  "kiln-password",
+  "kiln-settings",
+  "kiln-migrate",
+  "top",
+  "on-pre-delete",
+  "on-post-delete",
+];
 const chartOf = (files: Record<string, string>) => folderOf({ "Chart.yaml": textOf("chart/Chart.yaml"), ...files });
 
 function packaged(): string {
@@ -32,7 +42,7 @@ function packaged(): string {
 }
 
 describe("offline", () => {
-  it("renders templates, crds/ and hooks, and leaves out test and delete hooks", async () => {
+  it("renders templates, crds/ and hooks, and leaves out test hooks", async () => {
     const release = await render(CHART, {}, { kubeVersion: "1.31.2" });
     expect(release).toMatchObject({ kind: "helm", version: "0.3.0" });
     expect(namesIn(release)).toEqual(NAMES);
@@ -44,11 +54,7 @@ describe("offline", () => {
     expect(asksToBeKept(oneOf(release, "Secret"), "delete")).toBe(true);
     expect(hookOf(oneOf(release, "Job"))?.runs).toHaveLength(2);
     expect(waveOf(oneOf(release, "Job"))).toBe(-5);
-    expect(release.notes.map(({ rule, object }) => `${rule} ${object.name}`).sort()).toEqual([
-      "hook-skipped on-post-delete",
-      "hook-skipped on-pre-delete",
-      "hook-skipped on-test",
-    ]);
+    expect(release.notes.map(({ rule, object }) => `${rule} ${object.name}`)).toEqual(["hook-skipped on-test"]);
     expect(manifestIn(release, "Job").origin).toEqual({ file: `${CHART}/templates/settings.yaml`, line: 14 });
     expect(manifestIn(release, "CustomResourceDefinition")).toMatchObject({
       beforeHooks: true,
@@ -155,9 +161,8 @@ describe("against a cluster", () => {
   it("looks things up as the impersonated user", async () => {
     const context = await live(true);
     const cluster = { ...context.cluster, access: { kubeconfig: inject("kubeconfig"), as: "nobody" } };
-    expect(await refusalOf(render(CHART, {}, { ...context, cluster }))).toMatch(
-      /password\.yaml:1: .*forbidden.*nobody/,
-    );
+    const { lookupDenial } = await render(CHART, {}, { ...context, cluster });
+    expect(lookupDenial).toMatch(/^you cannot get resource "secrets"/);
   });
 
   it("is not steered by Helm's own variables", async () => {
@@ -181,7 +186,7 @@ describe("bad input", () => {
     [{ "Chart.yaml": "name: a\n  version: 1" }, /Chart\.yaml:2: not valid YAML/],
     [
       { "Chart.yaml": `${textOf("chart/Chart.yaml")}dependencies: [{name: absent, version: 1.0.0}]` },
-      /missing in charts\/ directory: absent/,
+      /depends on the chart absent: it is not in charts\//,
     ],
   ])("explains %j", async (files, message) => {
     expect(await refusalOf(render(chartOf(files)))).toMatch(message);
@@ -209,7 +214,16 @@ describe("bad input", () => {
     expect(await refusalOf(render(file))).toContain("is not a complete .tgz archive");
   });
 
-  it("says what to install", async () => {
-    expect(await refusalOf(render(CHART, { env: { PATH: folderOf() } }))).toContain("no helm on PATH");
+  it("uses the helm of pawl's cache if there is none on PATH", async () => {
+    const [cache, { helm }] = [folderOf(), await ensureBinaries(["helm"])];
+    mkdirSync(join(cache, PINNED_SET));
+    symlinkSync(helm, join(cache, PINNED_SET, "helm"));
+    const env = { PATH: folderOf(), HOME: folderOf(), PAWL_CACHE_DIR: cache };
+    expect(namesIn(await render(CHART, { env }))).toEqual(NAMES);
+  });
+
+  it("says what to install if it cannot", async () => {
+    const env = { PATH: folderOf(), PAWL_CACHE_DIR: fileOf("not a folder") };
+    expect(await refusalOf(render(CHART, { env }))).toMatch(/no helm on PATH, and pawl cannot make pawl's cache/);
   });
 });

@@ -164,7 +164,7 @@ export class Attempt<R extends BrokerRecord = BrokerRecord> {
     const onEvent = (event: ReleaseEvent): void => {
       if (isShown && event.type === "progress") this.describe(progressLine(progressSeenFrom(release.namespace, event)));
     };
-    const options = { ...this.#options(), data: "delete" as const, discardHome, onEvent };
+    const options = { ...this.#options(), data: "delete" as const, rerunFailed: true, discardHome, onEvent };
     const remove = (findsByLabel: boolean): Promise<Finished | undefined> =>
       uninstall(this.cluster, release, { ...options, findsByLabel }).catch((error: unknown) => {
         if (!(error instanceof UnknownReleaseError)) throw error;

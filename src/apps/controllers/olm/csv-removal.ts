@@ -35,7 +35,7 @@ export async function removeOperator(
   // An OperatorGroup's account can write the ledger, so what the ledger says is not run with greater rights.
   const scope = await scopeIn(id.namespace, context);
   const remove = (installer: Cluster): ReturnType<typeof uninstall> =>
-    uninstall(installer, id, { data: "keep", timeoutMs, signal });
+    uninstall(installer, id, { data: "keep", noHooks: true, timeoutMs, signal });
   const finished = await asInstaller(id, "reason" in scope ? {} : scope, context, remove);
   if (finished.outcome !== "succeeded") throw new PawlError(outcomeSeenFrom(id.namespace, finished).message);
 }

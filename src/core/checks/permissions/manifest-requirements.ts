@@ -4,6 +4,7 @@ import { type KubeObject, keyOf } from "../../k8s/object.js";
 import { inGroupsOf, type Permission, type ServiceAccountRef } from "../../k8s/rbac.js";
 import { jsonEqual, objectsAt, stringsAt } from "../../primitives/json.js";
 import { type Manifest, originOf } from "../../release/release.js";
+import { manifestOf } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
 import { accountOf, mainContainersIn, predecessorOf, serversOf } from "../workloads.js";
 import { accountsIn } from "./in-force.js";
@@ -76,7 +77,14 @@ export function* crdRequirements(upgrade: Upgrade): Iterable<RequiredPermission>
   const readsNoneDespiteRoles = ({ object }: Manifest): boolean =>
     !operator && after.rolesGrantedTo(accountOf(object)).length > 0;
 
-  for (const crd of unread) {
+  // `crds/` cannot be templated, so it holds the APIs of every optional feature, and others' too.
+  const isOptional = (crd: CrdShape): boolean =>
+    operator !== undefined &&
+    manifestOf({ ...CRD, name: crd.name }, upgrade)?.beforeHooks === true &&
+    !formers.some(({ reads }) => reads.includes(crd)) &&
+    (crd.group.endsWith(".k8s.io") || ![...stillRead].some(({ group }) => group === crd.group));
+
+  for (const crd of unread.filter((each) => !isOptional(each))) {
     const former = formers.find(({ reads }) => reads.includes(crd));
     const isOwned = release.bundle?.ownedCrds.includes(crd.name) ?? false;
     const isNew = !facts.live.has(keyOf({ ...CRD, name: crd.name }));

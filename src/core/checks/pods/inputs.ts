@@ -1,3 +1,4 @@
+import { hookPhasesOf, waveOf } from "../../k8s/hooks.js";
 import { SECRET, SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type Ref } from "../../k8s/object.js";
 import { requirementsOf } from "../../k8s/pod-requirements.js";
@@ -49,6 +50,35 @@ function keysIn(object: KubeObject | undefined): string[] {
   return ["data", "binaryData"].flatMap((field) => Object.keys(objectAt(object, field) ?? {}));
 }
 
+/** Whether the release makes an object only after a hook that runs before all ordinary objects has ended. */
+function comesAfter(hook: Manifest, ref: Ref, upgrade: Upgrade): boolean {
+  const { release, facts, options } = upgrade;
+  const operation = options.operation ?? "upgrade";
+  if (!hookPhasesOf(hook.object, operation).includes("before") || facts.unreadable.has(keyOf(ref))) return false;
+  const isInTime = ({ object, beforeHooks }: Manifest): boolean =>
+    beforeHooks === true ||
+    (hookPhasesOf(object, operation).includes("before") && waveOf(object) <= waveOf(hook.object));
+  return !release.manifests.some((manifest) => keyOf(manifest.object) === keyOf(ref) && isInTime(manifest));
+}
+
+function lateInputFinding({ ref, keys, path }: Input, hook: Manifest, upgrade: Upgrade): Found | undefined {
+  if (!shipped(ref, upgrade) || !comesAfter(hook, ref, upgrade)) return undefined;
+  const live = upgrade.facts.live.get(keyOf(ref));
+  const absent = keys.filter((key) => !keysIn(live).includes(key) && keysIn(shipped(ref, upgrade)).includes(key));
+  if (live && absent.length === 0) return undefined;
+  return {
+    severity: "error",
+    ...placeOf(hook, path),
+    message: `is a hook that cannot start: it needs ${live ? `the key ${listed(absent)} of ` : ""}${nameOf(ref)}, which the release applies only after this hook has ended`,
+    remedy: `Make ${nameOf(ref)} a hook of the same event with a lower weight, or make this one a post hook.`,
+  };
+}
+
+/** A hook that is allowed to create the object, and that ends before any workload starts. */
+function isMadeByHook(maker: KubeObject, upgrade: Upgrade): boolean {
+  return hookPhasesOf(maker, upgrade.options.operation ?? "upgrade").includes("before");
+}
+
 /** How an input falls short once the release is applied, as the end of a sentence about it. */
 async function shortfallOf(
   { ref, keys }: Input,
@@ -80,6 +110,8 @@ async function evaluate(
   upgrade: Upgrade,
 ): Promise<Result[]> {
   const { ref, path } = input;
+  const late = lateInputFinding(input, manifest, upgrade);
+  if (late) return [late];
   const shortfall = await shortfallOf(input, former, upgrade);
   if (shortfall === undefined) return [];
   if (shortfall instanceof ReadError)
@@ -88,6 +120,7 @@ async function evaluate(
     .map(({ object }) => object)
     .filter((object) => podSpecOf(object) && inputsOf(object).some((each) => keyOf(each.ref) === keyOf(ref)));
   const maker = possibleMakerOf(ref, upgrade, waiting);
+  if (maker && isMadeByHook(maker, upgrade) && !upgrade.facts.live.has(keyOf(ref))) return [];
   return [
     {
       severity: maker ? "warning" : "error",

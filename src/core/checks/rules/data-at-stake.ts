@@ -1,6 +1,6 @@
-import { asksToBeKept } from "../../k8s/hooks.js";
+import { asksHelmToKeep } from "../../k8s/hooks.js";
 import { isKind, PVC, STATEFUL_SET, VOLUME } from "../../k8s/kinds.js";
-import { refOf } from "../../k8s/object.js";
+import { keyOf, refOf } from "../../k8s/object.js";
 import type { EffectOf } from "../../release/effects/effect.js";
 import { DATA_AT_STAKE, findingOf, namesBeside } from "../../release/effects/findings.js";
 import { type Facts, isOffline } from "../../release/facts.js";
@@ -24,9 +24,11 @@ function underAnotherInstaller({ object, claims }: EffectOf<"detached">, facts: 
 /** Pawl keeps the data that leaves a release. Helm deletes it. */
 function* prunedByInstaller({ release, facts }: Upgrade): Iterable<Found> {
   for (const { live, fate } of pruneCandidatesOf(release, facts)) {
-    if (fate !== "keep" || !isKind(live, PVC, VOLUME) || asksToBeKept(live, "prune")) continue;
-    const { prunesData, title } = facts.installers.traits(facts.installers.of(live));
-    if (!prunesData) continue;
+    if (fate !== "keep" || !isKind(live, PVC, VOLUME) || asksHelmToKeep(live)) continue;
+    const { method } = facts;
+    const maker = facts.installers.traits(facts.installers.of(live));
+    const { title } = method ?? maker;
+    if (!(method?.stored?.has(keyOf(live)) ?? maker.prunesData)) continue;
     yield {
       severity: "error",
       object: refOf(live),
@@ -41,10 +43,10 @@ export const dataAtStake: Rule = {
   summary: "Data that the plan would make Kubernetes delete, strand or replace",
   *check(upgrade) {
     const { facts, options } = upgrade;
-    if (!options.installs) yield* prunedByInstaller(upgrade);
+    const isByPawl = options.installs || options.adopt;
+    if (!isByPawl) yield* prunedByInstaller(upgrade);
     for (const effect of facts.effects) {
-      const isAverted =
-        options.installs || (!isOffline(facts) && "object" in effect && belongsTo(effect.object, facts.id));
+      const isAverted = isByPawl || (!isOffline(facts) && "object" in effect && belongsTo(effect.object, facts.id));
       const finding =
         effect.type === "detached" && !isAverted ? underAnotherInstaller(effect, facts) : findingOf(effect);
       if (finding) yield finding;

@@ -1,5 +1,7 @@
 import type { MalformedField } from "../../k8s/malformed-fields.js";
+import { isDropped } from "../leniency.js";
 import { type Found, placeOf, type Rule } from "../rule.js";
+import { awaitingCrd, isInSkippedCrd } from "../skipped-crds.js";
 
 function describe(field: MalformedField, kind: string): Pick<Found, "message" | "remedy"> {
   switch (field.problem) {
@@ -18,12 +20,24 @@ function describe(field: MalformedField, kind: string): Pick<Found, "message" | 
 export const invalidField: Rule = {
   name: "invalid-field",
   summary: "An unknown field, a duplicate list key or a value of the wrong type",
-  *check({ release, facts }) {
+  *check(upgrade) {
+    const { release, facts } = upgrade;
     for (const manifest of release.manifests) {
-      for (const field of facts.dryRuns.get(manifest)?.malformed ?? []) {
-        if (release.kind === "bundle" && field.problem !== "mistyped") continue;
-        yield { severity: "error", ...placeOf(manifest, field.path), ...describe(field, manifest.object.kind) };
-      }
+      const { object } = manifest;
+      const fields = (facts.dryRuns.get(manifest)?.malformed ?? []).filter(
+        (field) => !isDropped(field, manifest, upgrade),
+      );
+      const awaited = fields.filter(
+        ({ problem, path }) => problem === "unknown" && isInSkippedCrd(object, path, facts),
+      );
+      if (awaited[0])
+        yield awaitingCrd(
+          manifest,
+          awaited.map(({ path }) => path),
+          upgrade,
+        );
+      for (const field of fields.filter((each) => !awaited.includes(each)))
+        yield { severity: "error", ...placeOf(manifest, field.path), ...describe(field, object.kind) };
     }
   },
 };

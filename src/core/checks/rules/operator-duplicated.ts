@@ -131,7 +131,8 @@ function cameWithCrd(copy: KubeObject, workload: KubeObject, upgrade: Upgrade): 
     if (jsonEqual(maker, installer)) return true;
     if (owner) return sharersOf(live).some((sharer) => jsonEqual(sharer, owner));
     // Neither kubectl nor a chart's `crds/` records for whom a CRD was made.
-    return !("name" in maker) && upgrade.facts.installers.areNamesakes(copy, workload);
+    const isBySameTool = [installer.tool, "unknown"].includes(maker.tool);
+    return !("name" in maker) && isBySameTool && upgrade.facts.installers.areNamesakes(copy, workload);
   });
 }
 

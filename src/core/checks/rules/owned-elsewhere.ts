@@ -6,11 +6,12 @@ import { isWorkload } from "../../k8s/workload.js";
 import { ADOPT, type Advice, advice, counted, groupBy, listed } from "../../primitives/index.js";
 import { jsonEqual } from "../../primitives/json.js";
 import { ReadError } from "../../release/cluster-reader.js";
-import type { Facts } from "../../release/facts.js";
+import { type Facts } from "../../release/facts.js";
 import { type NotChecked, remedyOf } from "../../release/finding.js";
 import { type InstallerRef, isSucceededBy } from "../../release/ownership/installer.js";
 import { belongsTo, RELEASE_LABEL, releaseOf, sharersOf } from "../../release/ownership/labels.js";
 import type { Manifest } from "../../release/release.js";
+import { ownershipRefusals } from "../installer-ownership.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 
 /** An object of the release that exists, and is not yet the release's. */
@@ -84,7 +85,7 @@ async function* evaluate(group: Group, current: InstallerRef, upgrade: Upgrade):
   if (installer.tool === "pawl") return yield* ofAnotherRelease(group, upgrade);
   if (!options.installs) {
     const tool = installer.tool === "unknown" ? "the same tool" : facts.installers.traits(installer).title;
-    if (isOther(group[0], current, facts))
+    if (isOther(group[0], current, facts) && !facts.method?.stored)
       yield* errors(
         group,
         `belongs to ${owner}, and the rest to ${facts.installers.describe(current)}`,
@@ -118,10 +119,8 @@ async function* contested(manifest: Manifest, live: KubeObject, upgrade: Upgrade
   const { facts, options } = upgrade;
   const conflicts = facts.dryRuns.get(manifest)?.conflicts.filter(({ resolution }) => resolution === "block") ?? [];
   if (conflicts.length === 0) return;
-  const conflicting = facts.installers.of(
-    withMetadata(live, { labels: { ...live.metadata.labels, [RELEASE_LABEL]: "" } }),
-  );
-  const stop = await howToStop(conflicting, upgrade);
+  const other = facts.installers.of(withMetadata(live, { labels: { ...live.metadata.labels, [RELEASE_LABEL]: "" } }));
+  const stop = await howToStop(other, upgrade);
   const commands = stop instanceof ReadError ? [] : stop;
   for (const { path, manager } of conflicts) {
     yield {
@@ -144,6 +143,11 @@ function* changedUnderSharers(manifest: Manifest, live: KubeObject, { facts }: U
   yield { severity: "warning", ...placeOf(manifest, ["spec"]), message, remedy: "Upgrade those releases next." };
 }
 
+/** Another installer gives a hook or a CRD of `crds/` no marks, and expects none. */
+function isOutsideManifest({ object, beforeHooks }: Manifest, { method }: Facts): boolean {
+  return method !== undefined && (beforeHooks === true || hookOf(object) !== undefined);
+}
+
 export const ownedElsewhere: Rule = {
   name: "owned-elsewhere",
   summary: "An object or a field that belongs to another release or installer",
@@ -163,6 +167,9 @@ export const ownedElsewhere: Rule = {
       if (why !== undefined) unreadable.push({ name: nameOf(manifest.object), why });
       if (!live || manifest.slot?.createOnly || (isExpectation(manifest.object) && !releaseOf(live))) continue;
       if (isWorkload(live)) workloads.push(live);
+      const refusals = ownershipRefusals(manifest, live, upgrade);
+      yield* refusals;
+      if (refusals.length > 0 || isOutsideManifest(manifest, facts)) continue;
       if (!belongsTo(live, facts.id) && !facts.shared.has(key)) {
         foreign.push({ manifest, live, ...madeBy(installers.of(live)) });
         continue;

@@ -7,6 +7,7 @@ import { manifestOf } from "../neighbours.js";
 import { type AccountChange, accountChanges } from "../permissions/changes.js";
 import { permissionsInForce, touchesPermissions } from "../permissions/in-force.js";
 import { allows, CLUSTER_WIDE, READ_VERBS } from "../permissions/policy.js";
+import { crdsOf } from "../permissions/resources.js";
 import type { Found, Rule, Upgrade } from "../rule.js";
 
 const DANGEROUS_VERBS = new Map([
@@ -35,7 +36,14 @@ function* findingsFor(change: AccountChange, upgrade: Upgrade): Iterable<Found> 
   const object = { ...SERVICE_ACCOUNT, ...change.account };
   const originOf = (...refs: (Ref | undefined)[]): Found["origin"] =>
     refs.flatMap((ref) => (ref && manifestOf(ref, upgrade)) ?? [])[0]?.origin;
-  const byDanger = groupBy(change.gained, (grant) => dangerOf(grant, change));
+  const crds = [
+    ...crdsOf(upgrade.release),
+    ...crdsOf({ manifests: upgrade.facts.skippedCrds.map(({ manifest }) => manifest) }),
+  ];
+  // An operator may do all that there is to do with its own kinds.
+  const isOwn = ({ permission }: Grant): boolean =>
+    "group" in permission && crds.some(({ group }) => group === permission.group && !group.endsWith(".k8s.io"));
+  const byDanger = groupBy(change.gained, (grant) => (isOwn(grant) ? undefined : dangerOf(grant, change)));
   for (const [danger, grants] of byDanger) {
     if (danger === undefined) continue;
     yield {

@@ -38,6 +38,18 @@ async function answersOn(
   return answer ? [answer] : isOnePod ? [] : [new ReadError(`only one pod was tried: ${room.why}`)];
 }
 
+/** One absent Secret is one finding, however many workloads need it. */
+function* oncePerCause(results: readonly (Found | NotChecked)[]): Iterable<Found | NotChecked> {
+  const causeOf = (each: Found | NotChecked): unknown =>
+    "what" in each ? each : `${each.object.namespace} ${each.message}`;
+  for (const [first, ...others] of groupBy(results, causeOf).values()) {
+    const names = others.flatMap((other) => ("what" in other ? [] : nameOf(other.object)));
+    yield "what" in first || names.length === 0
+      ? first
+      : { ...first, message: `${first.message}. The same goes for ${listed(names, 5)}` };
+  }
+}
+
 export const podRefused: Rule = {
   name: "pod-refused",
   summary: "Pods that admission would refuse, or that lack an account, a volume or an env source",
@@ -56,7 +68,7 @@ export const podRefused: Rule = {
         (await answersOn(manifest, (await rooms).get(manifest), upgrade)).map((answer) => ({ manifest, answer })),
       );
     const [missing, answers] = await Promise.all([Promise.all(inputs), Promise.all(admissions), rooms]);
-    yield* missing.flat();
+    yield* oncePerCause(missing.flat());
     const open: { name: string; why: string }[] = [];
     for (const { manifest, answer } of answers.flat()) {
       if (answer instanceof ReadError) open.push({ name: nameOf(manifest.object), why: answer.why });

@@ -1,5 +1,6 @@
 import { storageVersionOf } from "../../k8s/crd.js";
 import { keyOf } from "../../k8s/object.js";
+import { listed } from "../../primitives/index.js";
 import { removalOf, typeNameOf } from "../api-history.js";
 import { crdChanges, serves, versionNamed } from "../crd-changes.js";
 import { surveysOf } from "../existing/survey.js";
@@ -19,6 +20,19 @@ function* movedStorage(upgrade: Upgrade): Iterable<Found> {
         : `Save the objects first: the old operator needs ${was}, which the new CRD does not serve.`,
     };
   }
+}
+
+const MOST_APART = 2;
+
+/** An operator that moves to a new API version moves all its CRDs, and one decision covers them. */
+function asOne(findings: readonly Found[]): readonly Found[] {
+  const [first, ...others] = findings;
+  if (!first || findings.length <= MOST_APART) return findings;
+  const names = listed(
+    others.map(({ object }) => object.name),
+    10,
+  );
+  return [{ ...first, message: `${first.message}. The storage version also moves in ${names}` }];
 }
 
 /** Changes that the server takes in one direction only. The others are `immutable-field`'s. */
@@ -55,7 +69,7 @@ export const rollbackImpossible: Rule = {
   name: "rollback-impossible",
   summary: "What would stop the way back to the version that runs now",
   async *check(upgrade) {
-    yield* movedStorage(upgrade);
+    yield* asOne([...movedStorage(upgrade)]);
     yield* oneWayChanges(upgrade);
     yield* removedApis(upgrade);
     for (const { change, onReturn } of await surveysOf(upgrade)) {

@@ -20,6 +20,7 @@ const FORETELLING = new Set([
   "crd-invalid",
   "immutable-field",
   "installer-forbidden",
+  "installer-refuses",
   "invalid-field",
   "resource-invalid",
   "stored-version-dropped",
@@ -58,7 +59,7 @@ function isOverLeftovers({ object }: Manifest, { asNew }: Refused, facts: Facts)
 
 function unexplained(manifest: Manifest, dryRun: Refused, { facts, options }: Upgrade): Found[] {
   const findings = findingsFor(manifest, dryRun.refusal);
-  if (options.installs || !isOverLeftovers(manifest, dryRun, facts)) return findings;
+  if (options.installs || options.adopt || facts.method || !isOverLeftovers(manifest, dryRun, facts)) return findings;
   const remedy =
     "The manifest alone is valid, and fails only merged with the live object. " +
     "The installer that set the old fields may remove them itself; any other must have them removed first.";

@@ -72,7 +72,7 @@ export const unexpectedPrune: Rule = {
   *check(upgrade) {
     const { release, facts, options } = upgrade;
     // A payload deletes only what it marks, and a rollback has no source that could be the wrong one.
-    if (release.payload || options.isRollback) return;
+    if (release.payload || options.operation === "rollback") return;
     const pruned = prunedBy(upgrade).filter((object) => !hookOf(object) && !facts.inventory.get(keyOf(object))?.kept);
     const cause = pruned.length > 0 ? (newlyEmptyFiles(upgrade) ?? mismatchOf(upgrade, pruned)) : undefined;
     if (cause === undefined) return;

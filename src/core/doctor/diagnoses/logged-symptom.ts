@@ -1,4 +1,4 @@
-import type { Commands } from "../commands.js";
+import type { Commands } from "../../release/commands.js";
 import type { LogDiagnosis, Problem } from "../diagnosis.js";
 import { logRef, originIn, timesText } from "../logs/reading.js";
 import type { Symptom } from "../logs/symptoms.js";

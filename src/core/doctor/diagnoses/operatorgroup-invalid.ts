@@ -2,7 +2,7 @@ import { CSV, NAMESPACE, OPERATOR_GROUP, SUBSCRIPTION } from "../../k8s/kinds.js
 import { type KubeObject, nameOf, refOf } from "../../k8s/object.js";
 import { groupBy, listed } from "../../primitives/index.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
-import { shellWord } from "../commands.js";
+import { shellWord } from "../../release/commands.js";
 import { BRIEF, type DoctorContext } from "../context.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 import { beside, olmObjects, statusText } from "../olm.js";

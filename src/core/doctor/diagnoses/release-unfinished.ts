@@ -1,13 +1,14 @@
+import { endsRelease } from "../../k8s/hooks.js";
 import { fullNameOf } from "../../k8s/object.js";
+import type { Commands } from "../../release/commands.js";
 import type { ReleaseStatus } from "../../release/events.js";
 import { releaseRef } from "../../release/release.js";
-import type { Commands } from "../commands.js";
 import type { Diagnosis, Problem, RemedyLine } from "../diagnosis.js";
 
 function adviceFor({ name, namespace, operation, state, revision }: ReleaseStatus, commands: Commands): RemedyLine[] {
   const first = state === "failed" ? "Remove the cause, and then run" : "Run";
-  if (operation === "uninstall")
-    return [`${first} it again, with the same flags:`, commands.pawl(namespace, "uninstall", name)];
+  if (endsRelease(operation))
+    return [`${first} it again, with the same flags:`, commands.pawl(namespace, operation, name)];
   if (operation === "rollback") return [`${first} it again:`, commands.pawl(namespace, "rollback", name)];
   return [
     `${first} "pawl apply ${name} SOURCE" with the same source: it resumes where it stopped.`,

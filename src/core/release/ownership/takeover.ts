@@ -68,7 +68,9 @@ export function afterTakeover(
 ): KubeObject {
   const shipped = objectAt(appliedFieldsOf(applied, FIELD_MANAGER)) ?? {};
   const [taken, ...others] = managers.map(({ fieldsV1 = {} }) => fieldsV1);
-  return withoutFields(withFields(live, applied, shipped), taken ?? {}, [shipped, ...others]);
+  // The object keeps its name even if the manifest has no label and no annotation.
+  const identity = { "f:metadata": { "f:name": {} } };
+  return withoutFields(withFields(live, applied, shipped), taken ?? {}, [shipped, identity, ...others]);
 }
 
 function removalsFrom(map: Record<string, string> = {}): Record<string, null> {
@@ -90,5 +92,22 @@ export function takeoverPatch(live: KubeObject, id: ReleaseId): JsonObject {
       ownerReferences: ownerReferences?.filter(({ apiVersion }) => !OLM_GROUPS.has(groupOf(apiVersion))),
       managedFields: managersAfterTakeover(live),
     },
+  };
+}
+
+/** A merge patch that ends the release's hold on an object. With `heir`, that manager gets the fields that pawl held. */
+export function disowningPatch(live: KubeObject, id: ReleaseId, heir: string | undefined): JsonObject {
+  const labels = Object.fromEntries(Object.keys(releaseLabels(id)).map((key) => [key, null]));
+  if (heir === undefined) return { metadata: { labels } };
+  const entries = live.metadata.managedFields ?? [];
+  const passes = ({ manager, operation, subresource }: ManagedFieldsEntry): boolean =>
+    !subresource && (manager === FIELD_MANAGER || (manager === heir && operation === "Apply"));
+  const [own] = withFieldsHeld(
+    entries,
+    live.apiVersion,
+    entries.filter(passes).map(({ fieldsV1 = {} }) => fieldsV1),
+  );
+  return {
+    metadata: { labels, managedFields: [{ ...own, manager: heir }, ...entries.filter((entry) => !passes(entry))] },
   };
 }

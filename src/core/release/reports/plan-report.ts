@@ -43,5 +43,7 @@ export interface PlanReport extends CheckResult, ReleaseId {
   kept: Wait[];
   /** Present if a chart was given the values of the release that runs. */
   valuesFrom?: ValuesOrigin;
+  /** A chart's NOTES.txt. */
+  notes?: string;
   details?: Details;
 }

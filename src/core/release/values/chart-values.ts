@@ -5,6 +5,8 @@ import type { ReleaseId } from "../release.js";
 export interface ChartValues {
   /** The chart's name. */
   chart: string;
+  /** The chart's. */
+  appVersion?: string;
   /** What the user supplied, merged, as `helm get values` prints it. */
   supplied: JsonObject;
   /** The numbers that `--set` gave. A template sees those as integers, and a file's as floats. */

@@ -1,4 +1,5 @@
 import { crdShape, resourcesServedBy } from "../../../core/k8s/crd.js";
+import { endsRelease } from "../../../core/k8s/hooks.js";
 import { CRD, isKind } from "../../../core/k8s/kinds.js";
 import { groupOf, type TypeRef, versionOf } from "../../../core/k8s/object.js";
 import { PawlError } from "../../../core/primitives/index.js";
@@ -45,7 +46,7 @@ function operatorOf({ bundle, objects }: StoredPlan, version: string, catalog: C
 export async function standingOf({ cluster, signal }: Reader, id: ReleaseId, catalog: Catalog): Promise<Standing> {
   const ledger = await Ledger.open(cluster, id, { signal });
   const all = ledger.revisions;
-  const revisions = all.slice(all.findLastIndex(({ operation }) => operation === "uninstall") + 1);
+  const revisions = all.slice(all.findLastIndex(({ operation }) => endsRelease(operation)) + 1);
   const [good, latest] = [revisions.findLast(({ state }) => state === "succeeded"), revisions.at(-1)];
   const [operator, attempted] = await Promise.all(
     [good, latest === good ? undefined : latest].map(

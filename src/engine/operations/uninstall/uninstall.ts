@@ -1,7 +1,8 @@
 import { type Waiver, withWaivers } from "../../../core/checks/waivers.js";
 import { asksToBeKept } from "../../../core/k8s/hooks.js";
-import type { KubeObject } from "../../../core/k8s/object.js";
-import { planUninstall } from "../../../core/plan/plan-uninstall.js";
+import { type KubeObject, keyOf, refOf } from "../../../core/k8s/object.js";
+import { deleteHooksIn } from "../../../core/plan/delete-hooks.js";
+import { planUninstall, type UninstallHooks } from "../../../core/plan/plan-uninstall.js";
 import { reportedSteps } from "../../../core/plan/step-graph.js";
 import { TimeoutError } from "../../../core/primitives/index.js";
 import type { Finished } from "../../../core/release/events.js";
@@ -9,7 +10,7 @@ import { emptyFacts, type Facts } from "../../../core/release/facts.js";
 import { verdictOf } from "../../../core/release/finding.js";
 import type { Inventory } from "../../../core/release/inventory.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
-import { type ReleaseId, UnknownReleaseError } from "../../../core/release/release.js";
+import { type Release, type ReleaseId, UnknownReleaseError } from "../../../core/release/release.js";
 import type { PlanReport } from "../../../core/release/reports/plan-report.js";
 import { mayOutliveUninstall } from "../../../core/release/retention.js";
 import type { DataChoice } from "../../../core/release/uninstall-facts.js";
@@ -19,14 +20,14 @@ import type { CallOptions, Cluster } from "../../../io/kube/cluster.js";
 import { type Reader, readLive, unlessForbidden } from "../../../io/kube/reading.js";
 import { lookUp } from "../../../io/kube/survey.js";
 import { Ledger } from "../../ledger/ledger.js";
-import { doneStepsOf, type StoredPlan } from "../../ledger/record.js";
+import { doneStepsOf, type StoredPlan, unfinishedRevisions } from "../../ledger/record.js";
 import { readInstalledRelease } from "../../observe/installed-release.js";
 import { findLabelledObjects, inventoryOf } from "../../observe/labelled-objects.js";
 import { namespaceRef } from "../../observe/live-objects.js";
 import { namespaceProblem } from "../../rollout/deleting.js";
 import { conclude, execute, type Outcome } from "../execute.js";
 import { failureMessage } from "../messages.js";
-import { type OperationOptions, type Preparation, withDeadline } from "../operation.js";
+import { NOTHING_STORED, type OperationOptions, PASSED, type Preparation, withDeadline } from "../operation.js";
 import { removeTraces } from "./traces.js";
 import { readUninstallFacts } from "./uninstall-facts.js";
 
@@ -34,14 +35,14 @@ export interface UninstallSettings {
   /** Without it, an uninstall that meets data is refused. */
   data?: DataChoice;
   waivers?: readonly Waiver[];
+  /** Runs no delete hook. */
+  noHooks?: boolean;
   /** False spares the search of every kind for the objects of a release that has no ledger. */
   findsByLabel?: boolean;
 }
 
 export type UninstallOptions = UninstallSettings & OperationOptions;
 
-const NOTHING_STORED = { kind: "manifests" as const, waived: [], overruled: [] };
-const PASSED = { verdict: "pass" as const, findings: [], notChecked: [] };
 const POLL_MS = 500;
 
 /** With the ledger lost, the labels tell what is left. What an uninstall has kept goes only with consent. */
@@ -67,6 +68,29 @@ async function seenOf(reader: Reader, { id, record }: Ledger, live: Facts["live"
   return seen;
 }
 
+async function hooksToRun(
+  reader: Reader,
+  ledger: Ledger,
+  installed: Release | undefined,
+): Promise<UninstallHooks | undefined> {
+  const manifests = installed?.manifests ?? [];
+  const hooks = deleteHooksIn(manifests);
+  if (hooks.length === 0) return undefined;
+  // Nothing can be created in a namespace that is being deleted.
+  for (const name of new Set(hooks.flatMap(({ object }) => object.metadata.namespace ?? []))) {
+    const namespace = await readLive(reader, namespaceRef(name)).catch(
+      (error: unknown) => unlessForbidden(error) ?? null,
+    );
+    if (namespace === undefined || namespace?.metadata.deletionTimestamp) return undefined;
+  }
+  let hasBegun = false;
+  for (const attempt of unfinishedRevisions(ledger.revisions).filter(({ operation }) => operation === "uninstall")) {
+    const [{ steps }, done] = [await ledger.planOf(attempt, reader), doneStepsOf(attempt)];
+    hasBegun ||= steps.some(({ action }, index) => action === "delete" && done.has(index));
+  }
+  return { manifests, hasBegun };
+}
+
 async function prepareUninstall(reader: Reader, ledger: Ledger, options: UninstallSettings): Promise<Preparation> {
   const { id, record, latest } = ledger;
   const { data, waivers = [] } = options;
@@ -74,14 +98,19 @@ async function prepareUninstall(reader: Reader, ledger: Ledger, options: Uninsta
   const seen = emptyFacts(id, INSTALLERS);
   if (record?.erasing)
     return { result: PASSED, work: { plan: { ...NOTHING_STORED, objects: [], steps: [], kept: [] }, inventory, seen } };
-  const choices = data ? [`${data}-data`] : [];
+  const choices = [...(data ? [`${data}-data`] : []), ...(options.noHooks ? ["no-hooks"] : [])];
   // Consent to delete data holds for one run. Without it, what is left is planned anew.
   const needsConsent = !data && latest?.choices.includes("delete-data");
   const isResumed = latest?.operation === "uninstall" && choices.every((choice) => latest.choices.includes(choice));
   if (isResumed && !needsConsent)
     return { result: PASSED, work: { plan: await ledger.planOf(latest, reader), inventory, seen } };
-  const facts = await readUninstallFacts(reader, id, inventory, data, await readInstalledRelease(ledger, reader));
-  const { findings: found, ...planned } = planUninstall(facts, data);
+  const installed = await readInstalledRelease(ledger, reader);
+  const facts = await readUninstallFacts(reader, id, inventory, data, installed);
+  const hooks = options.noHooks ? undefined : await hooksToRun(reader, ledger, installed);
+  const { findings: found, ...planned } = planUninstall(facts, data, hooks);
+  // Pawl lists an object before it creates it, so that no stop can leave one behind.
+  for (const { object } of planned.objects)
+    inventory.set(keyOf(object), { ...inventory.get(keyOf(object)), ref: refOf(object) });
   const findings = found.map((finding) => withWaivers(finding, waivers));
   const plan: StoredPlan = { ...NOTHING_STORED, ...planned };
   const revision = { operation: "uninstall" as const, version: latest?.version ?? "", sourceDigest: "", choices };

@@ -1,7 +1,6 @@
-import { hookOf } from "../../../core/k8s/hooks.js";
+import { hookOf, hookPhasesOf } from "../../../core/k8s/hooks.js";
 import { isKind, SECRET } from "../../../core/k8s/kinds.js";
 import { keyOf, refOf } from "../../../core/k8s/object.js";
-import { hookPhasesOf } from "../../../core/plan/waves.js";
 import { advice, allow } from "../../../core/primitives/index.js";
 import { type Finding, remedyOf } from "../../../core/release/finding.js";
 import type { Release, ReleaseId } from "../../../core/release/release.js";

@@ -1,13 +1,15 @@
+import { endsRelease } from "../../../core/k8s/hooks.js";
 import { refOf } from "../../../core/k8s/object.js";
 import { listed } from "../../../core/primitives/index.js";
 import { isSucceededBy } from "../../../core/release/ownership/installer.js";
 import type { Release, ReleaseId } from "../../../core/release/release.js";
 import type { ChartValues, ValuesOrigin } from "../../../core/release/values/chart-values.js";
 import {
-  currentRevisionIn,
+  chartFilesOf,
   type HelmRevision,
   listHelmReleases,
-  readHelmRecords,
+  readCurrentRevision,
+  revisionOf,
 } from "../../../inputs/installers/helm/records.js";
 import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { type Reader, unlessForbidden } from "../../../io/kube/reading.js";
@@ -15,6 +17,7 @@ import { Ledger } from "../../ledger/ledger.js";
 import { doneStepsOf, type RevisionRecord } from "../../ledger/record.js";
 import { listReleases } from "../../ledger/status.js";
 import { liveReader } from "../../observe/live-reader.js";
+import type { FormerChart } from "./value-findings.js";
 
 /** The values of the release that runs. */
 export type CurrentValues =
@@ -40,7 +43,7 @@ export async function readValuesOf(
 
 /** As with Helm, the current revision is the last that succeeded, and else the latest. */
 export function currentRevisionOf({ revisions }: Ledger): RevisionRecord | undefined {
-  const applied = revisions.filter(({ operation }) => operation !== "uninstall");
+  const applied = revisions.filter(({ operation }) => !endsRelease(operation));
   return applied.findLast(({ state }) => state === "succeeded") ?? applied.at(-1);
 }
 
@@ -53,13 +56,14 @@ export async function readLedgerValues(reader: Reader, ledger: Ledger): Promise<
 
 /** Undefined if Helm has no such release. */
 export async function readHelmValues(reader: Reader, id: ReleaseId): Promise<CurrentValues | undefined> {
-  const records = await readHelmRecords(await liveReader(reader), id).catch(unlessForbidden);
-  if (!records)
+  const helm = await readCurrentRevision(await liveReader(reader), id).catch(
+    (error: unknown) => unlessForbidden(error) ?? null,
+  );
+  if (helm === null)
     return { unknown: `the values of the Helm release ${id.name} are unknown, since its record may not be read` };
-  const helm = currentRevisionIn(records);
   if (!helm) return undefined;
   const origin = { installer: "helm" as const, name: id.name, namespace: id.namespace, revision: helm.revision };
-  return { origin, values: helm.values, helm: helm.isSettled ? helm : undefined };
+  return { origin, values: helm.values, helm };
 }
 
 /** Helm has made objects of this release, so a record that is missing does not mean that there were no values. */
@@ -107,4 +111,20 @@ export async function findChartValues(
     .map((outcome) => (outcome.status === "fulfilled" ? outcome.value : undefined))
     .filter((current) => current && current.unknown === undefined && current.values.chart === chart);
   return found.length === 1 ? found[0] : undefined;
+}
+
+/** An adoption carries on Helm's count. */
+export function nextRevision(ledger: Ledger | undefined, current: CurrentValues | undefined): number {
+  const helm = current?.unknown === undefined ? current?.helm : undefined;
+  return (ledger?.revisions.at(-1)?.revision ?? (helm ? revisionOf(helm.latest) : 0)) + 1;
+}
+
+/** The chart that runs, as far as its installer has stored it. */
+export async function formerChartOf(current: CurrentValues | undefined): Promise<FormerChart | undefined> {
+  if (!current || current.unknown !== undefined) return undefined;
+  const { values, helm } = current;
+  const files = helm && chartFilesOf(helm);
+  if (!files) return { values, templates: helm?.templates };
+  const { helmSource } = await import("../../../inputs/sources/helm/helm-source.js");
+  return { values, chart: (await helmSource({ name: values.chart, files, isEdited: true }, {})).chart };
 }

@@ -118,7 +118,7 @@ async function prepareToReplaceHook(run: Run, live: KubeObject): Promise<boolean
 export async function runHook(run: Run, step: StepOf<"run-hook">): Promise<void> {
   const planned = run.planned(step.index);
   const { revision, startedAt, version } = run.revision;
-  const isOncePerVersion = isMigration(planned.object);
+  const isOncePerVersion = isMigration(planned.object) && run.revision.operation !== "uninstall";
   const occasion = isOncePerVersion
     ? migrationOccasion(planned.object, step.phase, version)
     : `${step.phase} ${revision} ${startedAt}`;

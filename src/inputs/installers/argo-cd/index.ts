@@ -1,6 +1,8 @@
 import type { KubeObject } from "../../../core/k8s/object.js";
+import { booleanAt, objectAt, objectsAt, stringsAt } from "../../../core/primitives/json.js";
 import { ReadError } from "../../../core/release/cluster-reader.js";
-import { type Installer, isManagedBy, unlessServed } from "../installer.js";
+import type { UpgradeMethod } from "../../../core/release/upgrade-method.js";
+import { type Installer, isManagedBy, type UpgradeScene, unlessServed } from "../installer.js";
 
 const APPLICATION = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };
 
@@ -9,6 +11,24 @@ function trackedBy({ kind, metadata }: KubeObject): string | undefined {
   const id = metadata.annotations?.["argocd.argoproj.io/tracking-id"] ?? "";
   const [, application, trackedKind, trackedName] = /^([^:]+):[^:/]*\/([^:]+):[^/]*\/(.+)$/.exec(id) ?? [];
   return trackedKind === kind && trackedName === metadata.name ? application : undefined;
+}
+
+async function upgradeMethod({ ref, cluster }: UpgradeScene): Promise<UpgradeMethod> {
+  const query = { fieldSelector: `metadata.name=${ref?.name}` };
+  const found = ref?.name ? await cluster?.list({ ...APPLICATION, namespace: ref.namespace }, query) : undefined;
+  const spec = found instanceof ReadError ? undefined : objectAt(found?.[0], "spec");
+  const sources = [objectAt(spec, "source"), ...objectsAt(spec, "sources")];
+  const isServerSide = stringsAt(spec, "syncPolicy", "syncOptions").includes("ServerSideApply=true");
+  return {
+    title: "Argo CD",
+    description: `an Argo CD sync, with ${isServerSide ? "server" : "client"}-side apply`,
+    crds: sources.some((source) => booleanAt(source, "helm", "skipCrds")) ? "skip" : "apply",
+    crdsAdvice: "Remove helm.skipCrds from the Application.",
+    ...(isServerSide && {
+      serverSide: { manager: "argocd-controller", forcesConflicts: true },
+    }),
+    onlyTemplates: true,
+  };
 }
 
 export const argoCd: Installer = {
@@ -29,6 +49,7 @@ export const argoCd: Installer = {
     return name ? { name, namespace } : { name: application };
   },
   prunes: true,
+  upgradeMethod,
   /** An Application that syncs only by hand counts too: its next sync undoes the upgrade. */
   async howToStop({ name, namespace }, cluster) {
     const unseen = unlessServed(APPLICATION, "Argo CD", cluster);

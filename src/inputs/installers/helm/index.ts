@@ -1,6 +1,5 @@
 import { type Installer, isManagedBy } from "../installer.js";
-
-const RELEASE_NAME = "meta.helm.sh/release-name";
+import { RELEASE_NAME, RELEASE_NAMESPACE } from "./marks.js";
 
 export const helm: Installer = {
   tool: "helm",
@@ -8,7 +7,7 @@ export const helm: Installer = {
   noun: "the Helm release",
   recognize(live) {
     // `app.kubernetes.io/managed-by: Helm` proves nothing: `helm template` prints it too.
-    const { [RELEASE_NAME]: name, "meta.helm.sh/release-namespace": namespace } = live.metadata.annotations ?? {};
+    const { [RELEASE_NAME]: name, [RELEASE_NAMESPACE]: namespace } = live.metadata.annotations ?? {};
     if (name) return { name, namespace };
     return isManagedBy(live, /^helm$/i) ? {} : undefined;
   },
@@ -21,6 +20,8 @@ export const helm: Installer = {
   prunes: true,
   prunesData: true,
   usesHelm: ({ name }) => name !== undefined,
+  upgradeMethod: async (scene) =>
+    scene.kind === "helm" ? (await import("./upgrade.js")).helmUpgrade(scene) : undefined,
   listObjects: async (release, cluster) => (await import("./objects.js")).listObjects(release, cluster),
   rollback: (commands, { name, namespace }) => (name ? commands.helm(namespace, "rollback", name) : undefined),
   diagnose: async (context, earlier) => (await import("./pending.js")).helmPending(context, earlier),

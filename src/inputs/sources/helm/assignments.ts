@@ -1,5 +1,6 @@
-import { InputError } from "../../../core/primitives/index.js";
-import { type FieldPath, isJsonObject, isList, valueAt } from "../../../core/primitives/json.js";
+import { InputError, parseJson } from "../../../core/primitives/index.js";
+import { type FieldPath, isJsonObject, isList, type JsonObject, valueAt } from "../../../core/primitives/json.js";
+import { mergeValues } from "../../../core/release/values/chart-values.js";
 
 /** One `KEY=VALUE` of `--set` or `--set-string`. */
 export interface Assignment {
@@ -42,6 +43,19 @@ class Scanner {
     if (this.#text[this.#at] !== character) return false;
     this.#at++;
     return true;
+  }
+
+  /** A JSON value ends at the first comma before which it is whole. */
+  json(): unknown {
+    for (let end = this.#at; end <= this.#text.length; end++) {
+      if (end < this.#text.length && this.#text[end] !== ",") continue;
+      try {
+        const value = parseJson(this.#text.slice(this.#at, end).trim() || "null");
+        this.#at = end + 1;
+        return value;
+      } catch {}
+    }
+    throw new InputError("--set-json takes KEY=JSON pairs or one JSON object, and this value is not valid JSON");
   }
 
   /** The text up to the first of `stops` that no backslash escapes, and that character. */
@@ -93,6 +107,15 @@ export function assignmentsIn(flag: string, as: "typed" | "text"): Assignment[] 
     assignments.push({ path: pathIn(scanner), value: valueIn(scanner, as === "typed" ? typed : String) });
   }
   return assignments.filter(({ path }) => !path.includes(""));
+}
+
+/** One `--set-json`: an object to merge, or `a.b={"c":1},d=[2]`. */
+export function withJsonFlag(values: JsonObject, flag: string): JsonObject {
+  const scanner = new Scanner(flag.trim());
+  if (flag.trim().startsWith("{")) return mergeValues(values, scanner.json() as JsonObject);
+  let result: unknown = values;
+  while (!scanner.isDone) result = withAssignment(result, { path: pathIn(scanner), value: scanner.json() });
+  return result as JsonObject;
 }
 
 /** A list that is too short for an index is filled with nulls. */

@@ -2,11 +2,11 @@ import { createHash } from "node:crypto";
 import { join, relative, sep } from "node:path";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
-import { codeOf, InputError, stringifyJson } from "../../../core/primitives/index.js";
-import type { JsonObject } from "../../../core/primitives/json.js";
+import { codeOf, InputError } from "../../../core/primitives/index.js";
 import { type InputFile, readFolder } from "../input/files.js";
 import { tooLarge } from "../input/stream.js";
 import { LIMITS } from "../limits.js";
+import { documentsIn } from "../manifests.js";
 
 const PACKED_SUBCHART = /^((?:charts\/[^/]+\/)*charts\/)([^/]+?)(?:-v?\d+\.\d+\.\d+[^/]*)?\.tgz$/;
 
@@ -35,19 +35,18 @@ export interface Chart {
   archive?: Uint8Array;
   /** `files` differ from the folder or the archive. */
   isEdited?: boolean;
+  /** The address of the repository that it came from. */
+  repository?: string;
 }
 
-export function withDefaults(chart: Chart, defaults: JsonObject): Chart {
-  return {
-    ...chart,
-    files: new Map(chart.files).set(VALUES_FILE, Buffer.from(stringifyJson(defaults))),
-    isEdited: true,
-  };
+/** The first document of one of the chart's own YAML files. */
+export function documentIn(chart: Chart, path: string): unknown {
+  return documentsIn([{ file: fileNameIn(chart, path), bytes: chart.files.get(path) ?? new Uint8Array() }])[0]?.value;
 }
 
 /** What messages call a file of the chart. */
 export function fileNameIn(chart: Chart, path: string): string {
-  return chart.archive ? `${chart.name}/${path}` : join(chart.name, path);
+  return chart.archive || chart.repository ? `${chart.name}/${path}` : join(chart.name, path);
 }
 
 /** The same for a folder under any path, and for an archive whenever it was packed. */
@@ -60,7 +59,12 @@ export function fileDigests({ files }: Chart): Record<string, string> {
 export async function readChartFolder(folder: string): Promise<Chart> {
   // A template can read any file of its chart, hidden or not.
   const isContent = (name: string): boolean => name !== ".git";
-  const files = await readFolder(folder, { wants: isContent, enters: isContent, withHidden: true });
+  const files = await readFolder(folder, {
+    wants: isContent,
+    enters: isContent,
+    withHidden: true,
+    withEveryLink: true,
+  });
   return {
     name: folder,
     files: new Map(files.map(({ file, bytes }) => [relative(folder, file).replaceAll(sep, "/"), bytes])),

@@ -8,6 +8,8 @@ import type { Manifest } from "../../../core/release/release.js";
 import type { RenderContext } from "../source.js";
 import { type Chart, fileNameIn } from "./chart.js";
 import { Lookups } from "./lookups.js";
+import type { RenderedChart } from "./render-chart.js";
+import { IN_CRDS } from "./rendered.js";
 
 /** The template functions that give another result at each call, and a digest of the time. */
 const GENERATOR =
@@ -43,25 +45,24 @@ export interface Rendering {
   /** The user's values, which `tpl` may render. */
   valuesText: string;
   context: RenderContext;
-  render: () => Promise<Manifest[]>;
+  render: () => Promise<RenderedChart>;
 }
 
 /** Renders a chart, and a second time if it may generate values, to tell which keys get them. */
-export async function renderWithGeneratedKeys(
-  rendering: Rendering,
-): Promise<{ manifests: Manifest[]; notChecked: NotChecked[] }> {
+export async function renderWithGeneratedKeys(rendering: Rendering): Promise<RenderedChart> {
   const { chart, files, valuesText, context, render } = rendering;
-  const first = await render();
-  const unmarked = { manifests: first, notChecked: [] };
-  if (!first.some(({ object }) => dataOf(object).size > 0)) return unmarked;
-  const texts = [...files].map(([path, bytes]) => [path, Buffer.from(bytes).toString()] as const);
-  if (!GENERATOR.test(valuesText) && !texts.some(([, text]) => GENERATOR.test(text))) return unmarked;
+  const texts = [...files].flatMap(([path, bytes]) =>
+    IN_CRDS.test(path) ? [] : [[path, Buffer.from(bytes).toString()] as const],
+  );
+  const mayGenerate = GENERATOR.test(valuesText) || texts.some(([, text]) => GENERATOR.test(text));
+  const [first, again] = await Promise.all([render(), mayGenerate ? render() : undefined]);
+  if (!again) return first;
 
-  const second = new Map((await render()).map((manifest) => [identityOf(manifest), manifest.object]));
+  const second = new Map(again.manifests.map((manifest) => [identityOf(manifest), manifest.object]));
   const lookups = context.cluster ? undefined : new Lookups(new Map(texts.filter(([path]) => IS_TEMPLATE.test(path))));
   const paths = new Map(texts.map(([path]) => [fileNameIn(chart, path), path]));
-  const notChecked: NotChecked[] = [];
-  const manifests = first.map((manifest) => {
+  const notChecked: NotChecked[] = [...first.notChecked];
+  const manifests = first.manifests.map((manifest) => {
     const keys = differingKeys(manifest.object, second.get(identityOf(manifest)));
     const guarded = keys.filter((key) => lookups?.mayGuard(paths.get(manifest.origin.file) ?? "", key));
     if (guarded.length > 0) {
@@ -73,5 +74,5 @@ export async function renderWithGeneratedKeys(
     const generatedKeys = keys.filter((key) => !guarded.includes(key));
     return generatedKeys.length > 0 ? { ...manifest, generatedKeys } : manifest;
   });
-  return { manifests, notChecked };
+  return { ...first, manifests, notChecked };
 }

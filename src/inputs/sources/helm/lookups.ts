@@ -24,6 +24,11 @@ export class Lookups {
     }
   }
 
+  /** Whether the template at `path` calls `lookup`, itself or through a helper. */
+  isCalledIn(path: string): boolean {
+    return this.#isIn(this.#templates.get(path) ?? "");
+  }
+
   /** Whether the template at `path` may take the value of this key of a Secret or ConfigMap from the cluster. */
   mayGuard(path: string, key: string): boolean {
     const text = this.#templates.get(path);

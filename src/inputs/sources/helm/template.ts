@@ -1,27 +1,37 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { ClusterAccessError, InputError, type PawlError } from "../../../core/primitives/index.js";
+import { stringAt } from "../../../core/primitives/json.js";
 import type { ClusterReader } from "../../../core/release/cluster-reader.js";
 import { readFolder } from "../input/files.js";
 import { complaintIn } from "../programs/complaint.js";
-import { inScratchFolder, runProgram } from "../programs/run.js";
+import { runHelm } from "../programs/helm.js";
+import { inScratchFolder } from "../programs/run.js";
 import type { RenderContext, SourceOptions } from "../source.js";
 import { badAssignment } from "./assignments.js";
-import { type Chart, fileNameIn } from "./chart.js";
+import { CHART_FILE, type Chart, documentIn, fileNameIn } from "./chart.js";
 import { type Values, withValuesHidden } from "./values.js";
 
 const TEMPLATE_PLACE = /[\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[^\s:)"]+)(?::(\d+))?/;
 
+const LOOKUP_FORBIDDEN = /error calling lookup: .*? is forbidden: User "[^"]*" (cannot [^\n]*)/;
+
+/** A template called `lookup` for what the caller may not read. */
+export class LookupForbiddenError extends InputError {}
+
 /** What helm's standard error means to the user. */
 function helmFailure(errors: string, chart: Chart, values: Values): PawlError {
   if (errors.includes("failed parsing --set")) return badAssignment();
-  const complaint = complaintIn(withValuesHidden(errors, values));
+  const complaint = complaintIn(withValuesHidden(errors, values, stringAt(documentIn(chart, CHART_FILE), "name")));
   if (/kubernetes cluster unreachable/i.test(errors)) return new ClusterAccessError(`helm failed: ${complaint}`);
+  const denial = LOOKUP_FORBIDDEN.exec(errors.replace(/\n +/g, " "))?.[1];
+  if (denial) return new LookupForbiddenError(`you ${denial}`);
   const [, path, line = "1"] = TEMPLATE_PLACE.exec(errors.slice(Math.max(0, errors.search(/^Error: /m)))) ?? [];
-  if (path === undefined) return new InputError(`helm cannot render ${chart.name}: ${complaint}`);
+  const code = "render-failed";
+  if (path === undefined) return new InputError(`helm cannot render ${chart.name}: ${complaint}`, undefined, { code });
   const hint = errors.includes("YAML parse error") ? " (helm counts the lines of the rendered text)" : "";
   const origin = { file: fileNameIn(chart, path), line: Number(line) };
-  return new InputError(`helm cannot render this template: ${complaint}${hint}`, origin);
+  return new InputError(`helm cannot render this template: ${complaint}${hint}`, origin, { code });
 }
 
 type Helm = (args: readonly string[]) => Promise<Buffer>;
@@ -33,11 +43,13 @@ export interface RenderedFile {
   bytes: Uint8Array;
 }
 
-/** These would send helm to another cluster than pawl's, or make it print what it renders. */
-const OVERRIDING_VARIABLE = /^HELM_(?:KUBE|NAMESPACE$|DEBUG$)/;
+/** By PATH. A check renders several times, and each start of helm takes a tenth of a second. */
+const versions = new Map<string | undefined, string>();
 
-async function clusterFlags({ access = {} }: ClusterReader, helm: Helm): Promise<string[]> {
-  const [, major, minor] = /v(\d+)\.(\d+)/.exec((await helm(["version", "--short"])).toString()) ?? [];
+async function clusterFlags({ access = {} }: ClusterReader, helm: Helm, path: string | undefined): Promise<string[]> {
+  const version = versions.get(path) ?? (await helm(["version", "--short"])).toString();
+  versions.set(path, version);
+  const [, major, minor] = /v(\d+)\.(\d+)/.exec(version) ?? [];
   if (Number(major) < 3 || (major === "3" && Number(minor) < 13)) {
     throw new InputError(`helm ${major}.${minor} cannot look up objects while it renders; install Helm 3.13 or later`);
   }
@@ -49,6 +61,13 @@ async function clusterFlags({ access = {} }: ClusterReader, helm: Helm): Promise
     ...(access.context ? [`--kube-context=${access.context}`] : []),
     ...(access.as ? [`--kube-as-user=${access.as}`] : []),
     ...(access.asGroups ?? []).map((group) => `--kube-as-group=${group}`),
+  ];
+}
+
+function offlineFlags({ kubeVersion, apiVersions = [] }: RenderContext): string[] {
+  return [
+    ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
+    ...apiVersions.map((api) => `--api-versions=${api}`),
   ];
 }
 
@@ -90,28 +109,20 @@ export function renderTemplates(
   context: RenderContext,
   options: SourceOptions,
 ): Promise<RenderedFile[]> {
-  const variables = Object.entries(options.env ?? process.env).filter(([name]) => !OVERRIDING_VARIABLE.test(name));
-  const signal = context.signal ?? options.signal;
-  const helm: Helm = async (args) => {
-    const outcome = await runProgram("helm", args, {
-      env: Object.fromEntries(variables),
-      ...(signal ? { signal } : {}),
-    });
-    if (outcome.kind === "succeeded") return outcome.output;
-    if (outcome.kind === "failed") throw helmFailure(outcome.errors, chart, values);
-    throw new InputError(`${chart.name} is a Helm chart, but there is no helm on PATH; install Helm 3.13 or later`);
-  };
+  const settings = { env: options.env, signal: context.signal ?? options.signal };
+  const helm: Helm = (args) => runHelm(args, settings, (errors) => helmFailure(errors, chart, values));
   return inScratchFolder(async (scratch) => {
     const output = join(scratch, "output");
     await mkdir(output);
-    const offlineFlags = context.kubeVersion ? [`--kube-version=${context.kubeVersion}`] : [];
     await helm([
       "template",
-      "--include-crds",
+      ...(options.skipCrds ? [] : ["--include-crds"]),
       `--output-dir=${output}`,
       `--namespace=${context.id.namespace}`,
       ...(context.isUpgrade ? ["--is-upgrade"] : []),
-      ...(context.cluster ? await clusterFlags(context.cluster, helm) : offlineFlags),
+      ...(context.cluster
+        ? await clusterFlags(context.cluster, helm, (options.env ?? process.env).PATH)
+        : offlineFlags(context)),
       ...(await valueFlags(values, scratch)),
       "--",
       context.id.name,

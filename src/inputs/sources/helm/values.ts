@@ -8,7 +8,7 @@ import { readUnlessFolder } from "../input/location.js";
 import { errorAt, typeNameOf } from "../manifests.js";
 import type { SourceOptions } from "../source.js";
 import { parseYamlDocuments } from "../yaml/documents.js";
-import { assignmentsIn, integerFlag, withAssignment } from "./assignments.js";
+import { assignmentsIn, integerFlag, withAssignment, withJsonFlag } from "./assignments.js";
 
 const LONG_INTEGER = new Type("tag:pawl.dev:long", {
   kind: "scalar",
@@ -47,7 +47,23 @@ export async function readValues(options: SourceOptions): Promise<Values> {
   const files: Values["files"] = [];
   for (const location of options.valuesFiles ?? []) files.push(await readValuesFile(location, options));
   if (options.values) files.push({ text: stringifyJson(options.values), documents: [options.values] });
-  return { files, set: options.setValues ?? [], setString: options.setStringValues ?? [] };
+  const asFlags = { files, set: options.setValues ?? [], setString: options.setStringValues ?? [] };
+  const { setJsonValues = [], setFileValues = [] } = options;
+  if (setJsonValues.length + setFileValues.length === 0) return asFlags;
+  // Helm's order is the files, --set-json, --set, --set-string and --set-file.
+  const json = setJsonValues.reduce(withJsonFlag, mergedValues({ files, set: [], setString: [] }).supplied);
+  const merged = mergedValues({ ...asFlags, files: [{ text: "", documents: [json] }] });
+  let { supplied } = merged;
+  for (const { path, value } of setFileValues.flatMap((flag) => assignmentsIn(flag, "text"))) {
+    const texts = await Promise.all([value].flat().map((location) => readText(String(location), options)));
+    supplied = withAssignment(supplied, { path, value: isList(value) ? texts : texts[0] }) as JsonObject;
+  }
+  return flagsFor({ ...merged, supplied });
+}
+
+async function readText(location: string, options: SourceOptions): Promise<string> {
+  const { bytes } = (await readUnlessFolder(location, options)) ?? (await readInputFile(location));
+  return Buffer.from(bytes).toString();
 }
 
 const isInteger = (value: unknown): boolean => Number.isInteger(value) || typeof value === "bigint";
@@ -67,7 +83,7 @@ export function mergedValues({ files, set, setString }: Values): Pick<ChartValue
 }
 
 /** What gives a chart these values again. */
-export function flagsFor({ supplied, integers }: ChartValues): Values {
+export function flagsFor({ supplied, integers }: Pick<ChartValues, "supplied" | "integers">): Values {
   const set = integers.flatMap((path) => {
     const value = valueAt(supplied, ...path);
     return isInteger(value) ? integerFlag(path, value) : [];
@@ -86,7 +102,7 @@ function textsIn(value: unknown, path: string): string[] {
 }
 
 /** Hides the user's values in what helm says, since any of them may be bound for a Secret. */
-export function withValuesHidden(text: string, { files, set, setString }: Values): string {
+export function withValuesHidden(text: string, { files, set, setString }: Values, chartName = ""): string {
   const assignments = [...set, ...setString].flatMap((flag) => flag.split(/(?<!\\),(?![^{]*\})/));
   const assigned = assignments.flatMap((assignment) => {
     const [key = "", ...rest] = assignment.replace(/\\(.)/g, "$1").split("=");
@@ -94,6 +110,7 @@ export function withValuesHidden(text: string, { files, set, setString }: Values
     return textsIn([value, ...(/^\{(.*)\}$/.exec(value)?.[1]?.split(",") ?? [])], key);
   });
   return [...assigned, ...files.flatMap(({ documents }) => textsIn(documents, ""))]
+    .filter((value) => !chartName.includes(value))
     .sort((a, b) => b.length - a.length)
     .reduce((result, value) => result.replaceAll(value, HIDDEN), text);
 }

@@ -72,6 +72,8 @@ export interface FolderFilter {
   /** Every folder unless given. */
   enters?: (name: string) => boolean;
   withHidden?: boolean;
+  /** Lists a file under each link that leads to it. */
+  withEveryLink?: boolean;
 }
 
 /**
@@ -83,28 +85,33 @@ async function listFolder(root: string, filter: FolderFilter): Promise<string[]>
   const files: string[] = [];
   let size = 0;
 
+  const realOf = (path: string): Promise<string> => reading(path, realpath(path));
+
   async function isFirstVisit(path: string): Promise<boolean> {
-    const real = await reading(path, realpath(path));
-    return visited.size < visited.add(real).size;
+    return visited.size < visited.add(filter.withEveryLink ? path : await realOf(path)).size;
   }
 
-  async function walk(folder: string): Promise<void> {
-    if (!(await isFirstVisit(folder))) return;
+  function refuseExcess(): void {
+    if (size > LIMITS.bytes) throw tooLarge(root);
+    if (visited.size > LIMITS.filesInFolder)
+      throw new InputError(`${root} holds more than the limit of ${LIMITS.filesInFolder} files and folders`);
+  }
+
+  async function walk(folder: string, above: readonly string[] = []): Promise<void> {
+    const real = await realOf(folder);
+    if (above.includes(real) || !(await isFirstVisit(folder))) return;
     for (const name of await namesIn(folder)) {
       if (name.startsWith(".") && !filter.withHidden) continue;
       const path = join(folder, name);
       // A broken link matters only if it would have been read.
       const stats = filter.wants(name) ? await statOf(path) : await stat(path).catch(() => undefined);
       if (stats?.isDirectory()) {
-        if (filter.enters?.(name) ?? true) await walk(path);
+        if (filter.enters?.(name) ?? true) await walk(path, [...above, real]);
       } else if (stats?.isFile() && filter.wants(name) && (await isFirstVisit(path))) {
         size += stats.size;
         files.push(path);
       }
-      if (size > LIMITS.bytes) throw tooLarge(root);
-      if (visited.size > LIMITS.filesInFolder) {
-        throw new InputError(`${root} holds more than the limit of ${LIMITS.filesInFolder} files and folders`);
-      }
+      refuseExcess();
     }
   }
 

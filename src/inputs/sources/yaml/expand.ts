@@ -47,19 +47,25 @@ export function expand(
   }
 
   function copyMap(map: JsonObject, repeated: boolean): JsonObject {
-    const entries = Object.entries(map).flatMap(([key, value]): [string, unknown][] => {
+    const entries: [string, unknown][] = [];
+    for (const key of Object.keys(map)) {
       if (key === MAP_AS_KEY)
         throw refuse("a key cannot be a map; it looks like an unrendered template", [...path, key]);
-      const child = copyChild(key, value, repeated);
-      if (!isMergeKey(key)) {
+      const child = copyChild(key, map[key], repeated);
+      if (isMergeKey(key)) {
+        for (const entry of mergedEntries(child)) entries.push(entry);
+      } else {
         chargeText(key);
-        return [[key, child]];
+        entries.push([key, child]);
       }
-      const sources = isList(child) ? child.toReversed() : [child];
-      if (!sources.every(isJsonObject)) throw refuse("the value of << must be a map or a list of maps", path);
-      return sources.flatMap((source) => Object.entries(source));
-    });
+    }
     return Object.fromEntries(entries);
+  }
+
+  function mergedEntries(value: unknown): [string, unknown][] {
+    const sources = isList(value) ? value.toReversed() : [value];
+    if (!sources.every(isJsonObject)) throw refuse("the value of << must be a map or a list of maps", path);
+    return sources.flatMap((source) => Object.entries(source));
   }
 
   function copy(value: unknown): unknown {

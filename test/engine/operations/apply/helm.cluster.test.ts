@@ -23,7 +23,7 @@ test("a chart's hooks run by event and weight, its password stays, and a kept ob
     expect.stringMatching(/^delete/),
   ]);
   expect(await scene.live(job("announce"))).toBeUndefined();
-  expect(install.findings.filter(({ rule }) => rule === "hook-skipped")).toHaveLength(2);
+  expect(install.findings.filter(({ rule }) => rule === "hook-skipped")).toHaveLength(1);
   const { data } = await scene.live(secret({}));
   expect((await scene.install(CHART)).requests.filter(isWrite)).toEqual([]);
 

@@ -152,6 +152,7 @@ test("a template that fails on a stored value says where that came from", async 
 
 test("offline, --reuse-values keeps the old chart's defaults", async ({ scene }) => {
   const [from, next] = [await openSource(await chartOf(scene)), await chartOf(scene, "2.0.0", "size: 1")];
-  await expect(checkOffline(from, await openSource(next))).rejects.toThrow("an owner is needed");
+  const { findings } = await checkOffline(from, await openSource(next));
+  expect(findings).toMatchObject([{ rule: "render-failed", message: expect.stringContaining("an owner is needed") }]);
   expect((await checkOffline(from, await openSource(next, { reuseValues: true }))).verdict).toBe("pass");
 });

@@ -1,6 +1,6 @@
 import { isBuiltIn } from "../k8s/kinds.js";
 import { groupKindOf, type KubeObject, type Ref, refOf } from "../k8s/object.js";
-import { withoutControlCodes } from "./foreign-text.js";
+import { withoutControlCodes } from "../primitives/index.js";
 
 /** A line for a POSIX shell. */
 export interface Command {
