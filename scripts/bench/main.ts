@@ -4,6 +4,7 @@ import { catalogAudit } from "./catalog-audit.js";
 import { checkMemory } from "./check-memory.js";
 import { checkOffline } from "./check-offline.js";
 import { controllerLoad } from "./controller.js";
+import { helmCheck } from "./helm-check.js";
 import type { Measurement } from "./measure.js";
 import { largePages } from "./pages.js";
 import { peers } from "./peers/peers.js";
@@ -12,6 +13,7 @@ const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurem
   ["peers", peers],
   ["check-offline", checkOffline],
   ["check-memory", checkMemory],
+  ["helm-check", helmCheck],
   ["catalog-audit", catalogAudit],
   ["broker", brokerLoad],
   ["controller", controllerLoad],
