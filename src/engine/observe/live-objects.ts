@@ -55,7 +55,7 @@ export async function readLiveObjects(
   cluster: Cluster,
   objects: readonly KubeObject[],
   facts: Facts & { apis: ApiCatalog },
-  { signal }: CallOptions,
+  { signal, known }: CallOptions & { known?: ReadonlyMap<ObjectKey, KubeObject> },
 ): Promise<void> {
   const { apis, id, inventory } = facts;
   const refs = new Map<ObjectKey, Ref>([...inventory].map(([key, { ref }]) => [key, ref]));
@@ -80,6 +80,11 @@ export async function readLiveObjects(
     survey,
   );
 
+  for (const [key, live] of known ?? []) {
+    if (refs.get(key)?.apiVersion !== live.apiVersion) continue;
+    facts.live.set(key, live);
+    refs.delete(key);
+  }
   const mayExist = [...refs.values()].filter(
     (ref) => !isKind(ref, NAMESPACE) && !(ref.namespace && isAbsent(facts, namespaceRef(ref.namespace))),
   );

@@ -1,6 +1,6 @@
 import { hookOf, type Operation } from "../../core/k8s/hooks.js";
 import { CRD, DAEMON_SET, DEPLOYMENT, isKind, NAMESPACE, SERVICE_ACCOUNT, STATEFUL_SET } from "../../core/k8s/kinds.js";
-import { type KubeObject, keyOf } from "../../core/k8s/object.js";
+import { type KubeObject, keyOf, type ObjectKey } from "../../core/k8s/object.js";
 import { isRole } from "../../core/k8s/rbac.js";
 import { groupBy, InputError } from "../../core/primitives/index.js";
 import { noteEffects, upgradeChanges } from "../../core/release/effects/upgrade-changes.js";
@@ -36,6 +36,8 @@ export interface ObserveOptions extends CallOptions {
   repair?: boolean;
   operation?: Operation;
   method?: UpgradeMethod;
+  /** Objects that were just read whole. */
+  known?: ReadonlyMap<ObjectKey, KubeObject>;
   /** Whether a hook runs this time. One that does not is left unjudged. */
   runsHook: (hook: KubeObject) => boolean;
 }
@@ -125,7 +127,7 @@ export async function observe(cluster: Cluster, given: Release, options: Observe
   const { release, skippedCrds, unread } = await readSkippedCrds(given, method, facts.cluster);
   const objects = release.manifests.map(({ object }) => object);
   const doomed = release.payload?.deletions.map(({ object }) => object) ?? [];
-  await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal });
+  await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal, known: options.known });
   if (await recoverInventory(cluster, release, facts, { signal }))
     await readLiveObjects(cluster, [...objects, ...doomed], facts, { signal });
   noteCreatedOnce(release, facts);

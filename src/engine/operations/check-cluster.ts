@@ -1,5 +1,5 @@
 import { hookPhasesOf } from "../../core/k8s/hooks.js";
-import { keyOf, refOf } from "../../core/k8s/object.js";
+import { refOf } from "../../core/k8s/object.js";
 import { ClusterAccessError, PawlError } from "../../core/primitives/index.js";
 import type { CheckReport, Installation } from "../../core/release/installation.js";
 import { type Release, type ReleaseId } from "../../core/release/release.js";
@@ -8,6 +8,7 @@ import { INSTALLERS } from "../../inputs/installers/index.js";
 import type { Source } from "../../inputs/sources/source.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { type Reader, unlessForbidden } from "../../io/kube/reading.js";
+import { type Survey, surveyObjects } from "../../io/kube/survey.js";
 import { Ledger } from "../ledger/ledger.js";
 import type { Observation } from "../observe/find-installation.js";
 import { type FormerObjects, formerObjects } from "../observe/former-objects.js";
@@ -55,18 +56,27 @@ async function readStoredRendering(reader: Reader, source: Source, ledger?: Ledg
   return matchingDigest(source, latest, plan) ? storedRelease(plan, latest.version) : undefined;
 }
 
+/** The objects of the installer's stored manifest, as the cluster has them. */
+async function readStoredObjects(
+  { cluster, signal }: Reader,
+  method: UpgradeMethod | undefined,
+): Promise<Survey["found"] | undefined> {
+  if (!method?.stored) return undefined;
+  const options = { apis: await cluster.discover({ signal }), readsWhole: () => true, signal };
+  return (await surveyObjects(cluster, [...method.stored.values()].map(refOf), options)).found;
+}
+
 /** What runs now, so that the rules know which objects leave the release. */
 async function readFormerObjects(
   reader: Reader,
   installation: Installation,
   release: Release,
-  method: UpgradeMethod | undefined,
+  stored: Survey["found"] | undefined,
 ): Promise<FormerObjects> {
   const { cluster, signal } = reader;
   const { inventory, notChecked } = await formerObjects(cluster, installation, release, { signal });
-  if (method?.stored) {
-    for (const live of await (await liveReader(reader)).findAll([...method.stored.values()].map(refOf)))
-      inventory.set(keyOf(live), { ref: refOf(live), uid: live.metadata.uid, inherited: true });
+  if (stored) {
+    for (const [key, live] of stored) inventory.set(key, { ref: refOf(live), uid: live.metadata.uid, inherited: true });
   } else if (installation.installer?.tool === "helm") {
     await inherit(reader, release, installation.namespace, inventory).catch((error: unknown) => {
       if (!(error instanceof PawlError) || error instanceof ClusterAccessError) throw error;
@@ -144,7 +154,9 @@ class ClusterCheck {
       return this.#assess(installation, withoutGeneratedKeys(release), rendering);
     }
     const [result, ignored] = await Promise.all([
-      this.#render(values.source, rendering).then((release) => this.#assess(installation, release, rendering)),
+      Promise.all([this.#render(values.source, rendering), readStoredObjects(this.#reader, method)]).then(
+        ([release, known]) => this.#assess(installation, release, rendering, known),
+      ),
       formerChartOf(current).then((former) => valueFindings(values.source, former, this.#renderOptions(rendering))),
     ]);
     const aboutValues = [...values.findings, ...unknownValuesFindings(id, values), ...ignored];
@@ -155,9 +167,10 @@ class ClusterCheck {
     installation: Installation,
     release: Release,
     { id, isUpgrade, method }: RenderOptions,
+    known?: Survey["found"],
   ): Promise<CheckReport> {
     const options = this.#options;
-    const { inventory, notChecked } = await readFormerObjects(this.#reader, installation, release, method);
+    const { inventory, notChecked } = await readFormerObjects(this.#reader, installation, release, known);
     const operation = isUpgrade ? "upgrade" : "install";
     const { result, ...observed } = await assess(this.#reader.cluster, release, {
       ...options,
@@ -165,6 +178,7 @@ class ClusterCheck {
       inventory,
       operation,
       method,
+      known,
       runsHook: (hook) => hookPhasesOf(hook, operation).length > 0,
       adopt: this.#about.upgradedBy?.installer === "pawl" && installation.installer?.tool !== "pawl",
       installs: false,

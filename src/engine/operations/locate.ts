@@ -1,3 +1,4 @@
+import { serversOf } from "../../core/checks/workloads.js";
 import type { Installation } from "../../core/release/installation.js";
 import type { Release, ReleaseId } from "../../core/release/release.js";
 import { manifestsOfRecord } from "../../inputs/installers/helm/records.js";
@@ -40,10 +41,9 @@ export async function locate(
   const id = { name: current.origin.name, namespace: current.origin.namespace };
   if (!current.helm) return (await recordedInstallation(reader, id)) ?? find(await render(source, id));
   // The objects tell whether Flux or another controller stands behind Helm.
-  const found = await find({
-    kind,
-    manifests: manifestsOfRecord(current.helm.record, (await liveReader(reader)).apis),
-  });
+  const stored = manifestsOfRecord(current.helm.record, (await liveReader(reader)).apis);
+  const servers = serversOf({ manifests: stored });
+  const found = await find({ kind, manifests: servers.length > 0 ? servers : stored });
   const { name, namespace, installer } = found.installation;
   const isIt = installer?.name !== undefined && name === id.name && namespace === id.namespace;
   return {
