@@ -42,6 +42,13 @@ export {
 } from "./operations/doctor.js";
 export { type ForgetOptions, forget } from "./operations/forget.js";
 export { type PlanOptions, plan, planOffline } from "./operations/plan.js";
+export {
+  type RehearsalReport,
+  type RehearseOptions,
+  rehearse,
+  rehearseAndApply,
+  rehearseOffline,
+} from "./operations/rehearse/rehearse.js";
 export { type RollbackOptions, rollback } from "./operations/rollback.js";
 export {
   deleteSaved,

@@ -10,9 +10,11 @@ import {
   releaseOptionsOf,
   runOperation,
 } from "./operation-flags.js";
+import { imageOption } from "./rule-flags.js";
 
 interface Flags extends OperationFlags, ReleaseFlags, SourceFlags {
   rollbackOnFailure?: boolean;
+  rehearse?: boolean;
   catalog?: string;
   channel?: string;
   withDependencies?: boolean;
@@ -50,9 +52,14 @@ async function runFromCatalog(name: string, wanted: string, location: string, fl
 }
 
 async function run(name: string, location: string, flags: Flags): Promise<void> {
+  if (flags.image && !flags.rehearse) throw new InputError("--image needs --rehearse");
+  if (flags.rehearse && flags.catalog !== undefined)
+    throw new InputError("--rehearse does not go with --catalog; give the bundle as the source");
   if (flags.catalog !== undefined) return runFromCatalog(name, location, flags.catalog, flags);
   if (flags.channel ?? flags.withDependencies) throw new InputError("--channel and --with-dependencies need --catalog");
-  const { apply } = await import("../../engine/operations/apply.js");
+  const apply = flags.rehearse
+    ? (await import("../../engine/operations/rehearse/rehearse.js")).rehearseAndApply
+    : (await import("../../engine/operations/apply.js")).apply;
   const { openSource } = await import("../../inputs/sources/open.js");
   const choices = { ...(await releaseOptionsOf(flags)), rollbackOnFailure: flags.rollbackOnFailure };
   const source = await openSource(location, sourceOptionsOf(flags));
@@ -71,6 +78,8 @@ export function registerApply(program: Command): void {
     .option("--catalog <catalog>", CATALOG_FORMS)
     .option("--channel <name>", "with --catalog, the channel (default: the package's default)")
     .option("--with-dependencies", "with --catalog, install the operators that it needs first")
+    .option("--rehearse", "rehearse on a copy first, and refuse if that finds an error or is inconclusive")
+    .addOption(imageOption())
     .option("--adopt", "take over what kubectl, Helm or OLM installed")
     .option("--rollback-on-failure", "on failure, go back, unless the plan is past its point of no return");
   addSourceFlags(addReleaseFlags(addRolloutFlags(command))).action((name: string, source: string) =>

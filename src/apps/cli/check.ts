@@ -2,6 +2,8 @@ import type { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { InputError } from "../../core/primitives/index.js";
 import type { CheckReport } from "../../core/release/installation.js";
+import type { OfflineCheckOptions } from "../../engine/operations/check.js";
+import type { Source } from "../../inputs/sources/source.js";
 import { checkText } from "../report/check-text.js";
 import { painterFor } from "../report/terminal-text.js";
 import { withCluster } from "./connection.js";
@@ -19,7 +21,7 @@ import {
 import { addRuleFlags, type RuleFlags, ruleOptionsOf } from "./rule-flags.js";
 import { print, printJson, sayValuesOrigin } from "./streams.js";
 
-interface Flags extends ClusterFlags, SourceFlags, RuleFlags, OutputFlags {
+export interface CheckFlags extends ClusterFlags, SourceFlags, RuleFlags, OutputFlags {
   release?: string;
   objects?: string;
   kubeVersion?: string;
@@ -30,7 +32,14 @@ interface Flags extends ClusterFlags, SourceFlags, RuleFlags, OutputFlags {
   failOn: "warning" | "error";
 }
 
-async function resultOf(first: string, second: string | undefined, flags: Flags): Promise<CheckReport> {
+/** `from` is absent where the cluster has the old version. */
+export interface Sides {
+  from?: Source;
+  to: Source;
+  options: OfflineCheckOptions;
+}
+
+export async function openSides(first: string, second: string | undefined, flags: CheckFlags): Promise<Sides> {
   if ([first, second, flags.objects, flags.reference].filter((location) => location === "-").length > 1) {
     throw new InputError("standard input can be read only once; give - for one input at most");
   }
@@ -51,9 +60,7 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
       throw new InputError("--objects is for `pawl check FROM TO`; a cluster has its own");
     if (flags.fromValues ?? flags.fromSet ?? flags.fromVersion)
       throw new InputError("--from-values, --from-set and --from-version are for `pawl check FROM TO`");
-    const { checkCluster } = await import("../../engine/operations/check-cluster.js");
-    const source = await openSource(first, sourceOptions);
-    return withCluster(flags, ({ cluster, signal }) => checkCluster(cluster, source, { ...options, signal }));
+    return { to: await openSource(first, sourceOptions), options };
   }
   const repoFor = (location: string): string | undefined =>
     /[/\\]|^\.|\.(?:tgz|ya?ml)$/.test(location) ? undefined : flags.repo;
@@ -71,35 +78,43 @@ async function resultOf(first: string, second: string | undefined, flags: Flags)
   });
   const to = await openSource(second, { ...sourceOptions, repo: repoFor(second) });
   const objects = flags.objects === undefined ? undefined : await readObjects(flags.objects);
-  const { checkOffline } = await import("../../engine/operations/check.js");
-  return checkOffline(from, to, { ...options, objects, inheritsValues: hasOwnValues });
+  return { from, to, options: { ...options, objects, inheritsValues: hasOwnValues } };
 }
 
-async function printReport(report: CheckReport, flags: Flags, sources: string[]): Promise<void> {
+async function printReport(report: CheckReport, flags: CheckFlags, sources: string[]): Promise<void> {
   const format = flags.output;
   if (format === "html") return print((await import("../report/html.js")).reportHtml(report, sources));
   if (format === "json") return printJson(report);
   if (format === "markdown") return print((await import("../report/check-markdown.js")).checkMarkdown(report));
   if (format !== "sarif") return print(checkText(report, painterFor(process.stdout), verbosityOf(flags)));
   const { checkSarif } = await import("../report/check-sarif.js");
-  const { RULES, SOURCE_NOTES } = await import("../../core/checks/rules.js");
+  const { ALL_RULES: rules } = await import("../../core/checks/rules.js");
   const source = sources.at(-1) ?? "";
-  const rules = [...RULES, ...SOURCE_NOTES];
   printJson(checkSarif(report, { version: manifest.version, rules, source, root: process.cwd() }));
 }
 
-async function check(first: string, second: string | undefined, flags: Flags): Promise<void> {
-  const result = await resultOf(first, second, flags);
+/** Prints the report, and sets the exit status by its verdict. */
+export async function concludeCheck(
+  result: CheckReport,
+  first: string,
+  second: string | undefined,
+  flags: CheckFlags,
+): Promise<void> {
   if (!flags.quiet) sayValuesOrigin(result);
   await printReport(result, flags, second === undefined ? [first] : [first, second]);
   if (result.verdict === "block" || (result.verdict === "warn" && flags.failOn === "warning")) process.exitCode = 1;
 }
 
-export function registerCheck(program: Command): void {
-  const command = program
-    .command("check")
-    .description("Say what an upgrade would break: from one source to another, or from the cluster to a source")
-    .usage("[options] <source> <to>\n       pawl check [options] <source>")
+async function resultOf({ from, to, options }: Sides, flags: CheckFlags): Promise<CheckReport> {
+  if (from) return (await import("../../engine/operations/check.js")).checkOffline(from, to, options);
+  const { checkCluster } = await import("../../engine/operations/check-cluster.js");
+  return withCluster(flags, ({ cluster, signal }) => checkCluster(cluster, to, { ...options, signal }));
+}
+
+/** The arguments and flags that `check` and `rehearse` share. */
+export function addCheckArguments(command: Command): Command {
+  command
+    .usage(`[options] <source> <to>\n       pawl ${command.name()} [options] <source>`)
     .argument("<source>", "the new version, to check against the cluster; or, with [to], the old version")
     .argument("[to]", "the new version, to check against the old one with no cluster")
     .option("--release <name>", "the release's name (default: inferred from the cluster)")
@@ -117,7 +132,15 @@ export function registerCheck(program: Command): void {
     )
     .addOption(failOnOption())
     .addOption(outputOption("markdown", "sarif", "html"));
-  addRuleFlags(addSourceFlags(command)).action((first: string, second: string | undefined) =>
-    check(first, second, command.optsWithGlobals<Flags>()),
-  );
+  return addRuleFlags(addSourceFlags(command));
+}
+
+export function registerCheck(program: Command): void {
+  const command = program
+    .command("check")
+    .description("Say what an upgrade would break: from one source to another, or from the cluster to a source");
+  addCheckArguments(command).action(async (first: string, second: string | undefined) => {
+    const flags = command.optsWithGlobals<CheckFlags>();
+    await concludeCheck(await resultOf(await openSides(first, second, flags), flags), first, second, flags);
+  });
 }

@@ -51,7 +51,12 @@ export function addRolloutFlags(command: Command): Command {
 }
 
 export function addReleaseFlags(command: Command): Command {
-  return addRuleFlags(command)
+  return addStepFlags(addRuleFlags(command));
+}
+
+/** The flags that change a plan's steps. */
+export function addStepFlags(command: Command): Command {
+  return command
     .option("--no-hooks", "run no hook")
     .option("--repair", "fix what pawl can fix, as steps of the plan")
     .option("--convert <file>", "with --repair, a file that says how custom resources map to their new version");

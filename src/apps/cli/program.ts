@@ -12,6 +12,7 @@ import { addClusterFlags } from "./flags.js";
 import { registerForget } from "./forget.js";
 import { registerHistory } from "./history.js";
 import { registerPlan } from "./plan.js";
+import { registerRehearse } from "./rehearse.js";
 import { registerRollback } from "./rollback.js";
 import { registerSandbox } from "./sandbox.js";
 import { registerSaved } from "./saved.js";
@@ -30,6 +31,7 @@ or oci://…. A release is what one source installed, under a name that you choo
 
 Examples:
   pawl check old.yaml new.yaml           what would break? Needs no cluster
+  pawl rehearse new.yaml --pull-images   what will the new operator do? On a copy
   export KUBECONFIG=$(pawl sandbox up)   a throwaway cluster to try things in
   pawl plan shop new.yaml -n shop        findings, steps and diff
   pawl apply shop new.yaml -n shop       install, upgrade or resume
@@ -63,6 +65,7 @@ function registerHelmHints(program: Command): void {
 
 const COMMANDS = [
   registerCheck,
+  registerRehearse,
   registerDoctor,
   registerPlan,
   registerApply,

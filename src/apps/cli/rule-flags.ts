@@ -1,13 +1,14 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseWaiver } from "../../core/checks/waivers.js";
 import type { RuleOptions } from "../../engine/operations/assess.js";
-import type { EvidenceOptions, ImageFiles } from "../../engine/operations/evidence.js";
+import type { EvidenceOptions, ImageFiles, LocalImage } from "../../engine/operations/evidence.js";
 import { collect, type SourceFlags, sourceOptionsOf } from "./flags.js";
 
 export interface EvidenceFlags extends SourceFlags {
   reference?: string;
   pullImages?: boolean;
   imageFiles?: ImageFiles[];
+  image?: LocalImage[];
 }
 
 function collectImageFiles(text: string, earlier: ImageFiles[] = []): ImageFiles[] {
@@ -16,17 +17,31 @@ function collectImageFiles(text: string, earlier: ImageFiles[] = []): ImageFiles
   return [...earlier, { image, directory }];
 }
 
+function collectImages(text: string, earlier: LocalImage[] = []): LocalImage[] {
+  const [, image, path] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!image || !path) throw new InvalidArgumentError("Give IMAGE=PATH.");
+  return [...earlier, { image, path }];
+}
+
+export function imageOption(): Option {
+  const meaning = "an image to rehearse with: an OCI layout, a docker save archive or a root file system (repeatable)";
+  return new Option("--image <image=path>", meaning).argParser(collectImages);
+}
+
 /** The flags that let the rules learn about the operator's code. */
 function addEvidenceFlags(command: Command): Command {
   return command
     .option("--reference <source>", "the upstream release of the new version, whose permissions it is taken to need")
-    .option("--pull-images", "ask registries whether the images exist, and read what the operator's image needs")
+    .option(
+      "--pull-images",
+      "ask registries whether the images exist, and fetch the operator's, to read or to rehearse",
+    )
     .option("--image-files <image=dir>", "a folder that holds an image's watches.yaml (repeatable)", collectImageFiles);
 }
 
 async function evidenceOptionsOf(flags: EvidenceFlags): Promise<EvidenceOptions> {
-  const { reference, pullImages, imageFiles } = flags;
-  if (reference === undefined) return { pullImages, imageFiles };
+  const { reference, pullImages, imageFiles, image: images } = flags;
+  if (reference === undefined) return { pullImages, imageFiles, images };
   const { openSource } = await import("../../inputs/sources/open.js");
   // Values decide which roles a chart has, so they hold for the reference too.
   return {
@@ -38,6 +53,7 @@ async function evidenceOptionsOf(flags: EvidenceFlags): Promise<EvidenceOptions>
     }),
     pullImages,
     imageFiles,
+    images,
   };
 }
 

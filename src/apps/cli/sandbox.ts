@@ -59,7 +59,11 @@ async function status(flags: Flags): Promise<void> {
 
 async function runSupervisor(flags: Flags): Promise<void> {
   const { supervise } = await import("../../io/sandbox/supervisor.js");
-  await supervise({ directory: await directoryOf(flags), audit: flags.audit ?? false });
+  const options = { directory: await directoryOf(flags), audit: flags.audit, supervised: true };
+  await supervise(async (context) => {
+    const { startSandbox } = await import("../../io/sandbox/sandbox.js");
+    return { sandbox: await startSandbox({ ...options, ...context }) };
+  });
 }
 
 export function registerSandbox(program: Command): void {

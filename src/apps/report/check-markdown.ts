@@ -2,7 +2,7 @@ import { fullNameOf, keyOf } from "../../core/k8s/object.js";
 import { counted, formatOrigin, groupBy, shortened } from "../../core/primitives/index.js";
 import type { Finding } from "../../core/release/finding.js";
 import type { CheckReport } from "../../core/release/installation.js";
-import { installationLine, verdictLine } from "./check-text.js";
+import { installationLine, rehearsalLine, verdictLine } from "./check-text.js";
 import { adviceOf, isNote, labelOf } from "./findings-text.js";
 import { printable, printableLine } from "./terminal-text.js";
 
@@ -65,6 +65,7 @@ export function checkMarkdown(report: CheckReport): string {
   return [
     `## ${verdictLine(report)}`,
     escaped(installationLine(report)),
+    escaped(rehearsalLine(report)),
     ...sections(shown.filter((finding) => !isNote(finding))),
     ...(notes.length > 0
       ? [`<details><summary>${counted(notes.length, "note")}</summary>`, ...sections(notes), "</details>"]

@@ -1,6 +1,7 @@
-import { counted, listed } from "../../core/primitives/index.js";
+import { fullNameOf } from "../../core/k8s/object.js";
+import { counted, groupBy, listed } from "../../core/primitives/index.js";
 import type { CheckResult, Finding, Verdict } from "../../core/release/finding.js";
-import type { CheckReport } from "../../core/release/installation.js";
+import type { CheckReport, RehearsedChange } from "../../core/release/installation.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
 import { chartNotesText, paragraphs } from "./progress-text.js";
 import { type Colour, type Painter, printableLine, type Verbosity } from "./terminal-text.js";
@@ -23,8 +24,13 @@ function tally(findings: readonly Finding[]): string {
   return parts.length > 0 ? listed(parts, parts.length) : "no findings";
 }
 
+function labelOfVerdict({ verdict, rehearsal }: CheckReport): string {
+  return verdict !== "block" && rehearsal?.conclusive === false ? "Inconclusive" : VERDICTS[verdict].label;
+}
+
 /** `Blocked: 2 errors and 1 note; 1 thing not checked.` */
-export function verdictLine({ verdict, findings, notChecked }: CheckResult, label = VERDICTS[verdict].label): string {
+export function verdictLine(report: CheckReport, label = labelOfVerdict(report)): string {
+  const { findings, notChecked } = report;
   const gaps = notChecked.length > 0 ? `; ${counted(notChecked.length, "thing")} not checked` : "";
   return `${label}: ${tally(findings)}${gaps}.`;
 }
@@ -45,6 +51,30 @@ export function installationLine({ installation, installedBy, upgradedBy }: Chec
   return `Checked against ${installer.name ? installedBy : `what ${installedBy} installed`}${method}.`;
 }
 
+/** `Rehearsed in 38 s. The new version changed 2 objects: 1 updated and 1 restarted.` */
+export function rehearsalLine({ rehearsal }: CheckReport): string {
+  if (!rehearsal) return "";
+  const { changes, conclusive, seconds } = rehearsal;
+  const counts = [...groupBy(changes, ({ effect }) => effect)].map(([effect, same]) => `${same.length} ${effect}`);
+  const outcome = `changed ${changes.length > 0 ? `${counted(changes.length, "object")}: ${listed(counts, 5)}` : "nothing"}`;
+  return `Rehearsed in ${Math.round(seconds)} s.${conclusive || changes.length > 0 ? ` The new version's code ${outcome}.` : ""}`;
+}
+
+const MAX_CHANGES = 10;
+
+export function changeLine({ object, effect, path }: RehearsedChange): string {
+  return `${effect} ${fullNameOf(object)}${path ? ` (${path})` : ""}`;
+}
+
+function rehearsalText(report: CheckReport, verbosity: Verbosity): string {
+  const changes = report.rehearsal?.changes ?? [];
+  const shown = verbosity === "verbose" ? changes : changes.slice(0, MAX_CHANGES);
+  const rest = shown.length < changes.length ? [`and ${changes.length - shown.length} more (--verbose shows all)`] : [];
+  return [rehearsalLine(report), ...[...shown.map(changeLine), ...rest].map((line) => `  ${printableLine(line)}`)].join(
+    "\n",
+  );
+}
+
 /** The verdict comes last, where a terminal leaves it in view. */
 export function checkText(
   result: CheckReport,
@@ -58,6 +88,7 @@ export function checkText(
   return paragraphs(
     printableLine(installationLine(result)),
     chartNotesText(result.notes, paint, verbosity),
+    rehearsalText(result, verbosity),
     findings,
     notCheckedText(result.notChecked, paint),
     verdict,

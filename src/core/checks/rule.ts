@@ -40,6 +40,8 @@ export interface CheckOptions extends Visibility {
   namesAbsentRelease?: boolean;
   /** False if pawl may not stop an old pod to let its successor start. */
   handover?: boolean;
+  /** The new code is about to be run, so what no manifest shows is not yet a gap. */
+  rehearses?: boolean;
   /** Pawl serves OLM's API itself, so a ClusterServiceVersion does not mean that OLM is at work. */
   replacesOlm?: boolean;
 }

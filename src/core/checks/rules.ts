@@ -53,6 +53,18 @@ export const SOURCE_NOTES: readonly Pick<Rule, "name" | "summary">[] = [
   { name: "watch-scope-changed", summary: "A bundle's operator would watch other namespaces than it does now" },
 ];
 
+/** The findings that only a rehearsal gives. */
+const REHEARSAL_RULES: readonly Pick<Rule, "name" | "summary">[] = [
+  {
+    name: "operand-refused",
+    summary: "A write of the new operator that the server refuses, or a resource whose condition turns bad",
+  },
+  { name: "operand-restarted", summary: "A workload that the new operator restarts, recreates or scales" },
+  { name: "operator-busy", summary: "Writes of the new operator that never stop" },
+  { name: "operator-crashed", summary: "A new operator that exits, or never becomes ready" },
+  { name: "rehearsal-inconclusive", summary: "A rehearsal that could not show what the new operator does" },
+];
+
 /** In the order in which they run. `server-refused` is last, since it reports only what no other rule explained. */
 export const RULES: readonly Rule[] = [
   releaseUnknown,
@@ -92,4 +104,6 @@ export const RULES: readonly Rule[] = [
   serverRefused,
 ];
 
-export const WAIVABLE_NAMES: readonly string[] = [...RULES, ...SOURCE_NOTES].map(({ name }) => name);
+export const ALL_RULES: readonly Pick<Rule, "name" | "summary">[] = [...RULES, ...SOURCE_NOTES, ...REHEARSAL_RULES];
+
+export const WAIVABLE_NAMES: readonly string[] = ALL_RULES.map(({ name }) => name);

@@ -3,24 +3,27 @@ import { keyOf } from "../k8s/object.js";
 import { secretScrubber } from "../k8s/secrets.js";
 import { isWorkload } from "../k8s/workload.js";
 import { groupBy } from "../primitives/index.js";
-import { type CheckResult, type NotChecked, remedyOf, verdictOf } from "../release/finding.js";
+import { bySeverity, type CheckResult, type NotChecked, remedyOf, verdictOf } from "../release/finding.js";
 import type { Upgrade } from "./rule.js";
 import { RULES } from "./rules.js";
 import { type Waiver, withWaivers } from "./waivers.js";
 
 /** The failures that live in an operator's code, where new code would run. */
-function undecidable({ release, facts }: Upgrade): NotChecked[] {
+function undecidable({ release, facts, options }: Upgrade): NotChecked[] {
   const runsNewCode = release.manifests.some(
     ({ object }) => isWorkload(object) && !hookOf(object) && !facts.upToDate.has(keyOf(object)),
   );
-  if (!runsNewCode) return [];
+  if (!runsNewCode || options.rehearses) return [];
   const what =
     "whether the new code restarts or breaks what it manages, migrates its data safely, honours old finalizers, " +
     "fits its memory limit, or needs an intermediate version";
-  return [{ what, why: "no manifest shows that; read the release notes" }];
+  return [
+    {
+      what,
+      why: 'no manifest shows that; "pawl rehearse" runs the code on a copy, and the release notes tell the rest',
+    },
+  ];
 }
-
-const SEVERITY_ORDER = ["error", "warning", "info"];
 
 /** A create-only object that exists stays as it is, whatever its manifest says. So does another's CRD. */
 function asItWillBe(upgrade: Upgrade): Upgrade {
@@ -56,7 +59,7 @@ export async function runChecks(given: Upgrade, waivers: readonly Waiver[] = [])
       const parts = (remedyParts ?? [finding.remedy]).map((part) => (typeof part === "string" ? scrub(part) : part));
       return withWaivers({ ...finding, message: scrub(finding.message), ...remedyOf(parts) }, waivers);
     })
-    .sort((a, b) => SEVERITY_ORDER.indexOf(a.severity) - SEVERITY_ORDER.indexOf(b.severity));
+    .sort(bySeverity);
   const gaps = [...notChecked, ...undecidable(upgrade), ...(given.release.notChecked ?? [])];
   return {
     verdict: verdictOf(findings),

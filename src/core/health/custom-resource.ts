@@ -18,6 +18,16 @@ const SUMMARIES = [
 ];
 const PROBLEMS = ["Degraded", "Failure", "Failed", "Error", "Reconciling"];
 
+const PROBLEM_TYPE = /^(Stalled|Degraded|Failure|Failed|Error)$/;
+const PROBLEM_REASON = /fail|error|forbidden|denied|invalid|degraded/i;
+
+/** Whether its conditions say that something went wrong, and not just that it is being worked on. */
+export function reportsFailure(resource: KubeObject): boolean {
+  return conditionsOf(resource).some(({ type, status, reason }) =>
+    PROBLEM_TYPE.test(type) ? status === "True" : status === "False" && PROBLEM_REASON.test(reason),
+  );
+}
+
 function silent(reason: string): Health {
   return { state: "unknown", reason, mayReport: true };
 }

@@ -13,6 +13,7 @@ const RBAC = "rbac.authorization.k8s.io/v1";
 const ADMISSION = "admissionregistration.k8s.io/v1";
 
 export const NAMESPACE: TypeRef = { apiVersion: "v1", kind: "Namespace" };
+export const NODE: TypeRef = { apiVersion: "v1", kind: "Node" };
 export const SECRET: TypeRef = { apiVersion: "v1", kind: "Secret" };
 export const CONFIG_MAP: TypeRef = { apiVersion: "v1", kind: "ConfigMap" };
 export const SERVICE: TypeRef = { apiVersion: "v1", kind: "Service" };
@@ -116,4 +117,12 @@ const CLUSTER_SCOPED = new Set(
 /** For when no cluster can be asked: the built-in kinds, and the add-ons that bundles often carry. */
 export function isKnownClusterScoped(subject: TypeRef): boolean {
   return CLUSTER_SCOPED.has(groupKindOf(subject));
+}
+
+/** Kubernetes' own guess, for when neither discovery nor a CRD gives the plural. Right for every built-in kind. */
+export function guessPlural(kind: string): string {
+  const singular = kind.toLowerCase();
+  if (singular === "endpoints" || singular === "securitycontextconstraints") return singular;
+  if (/(?:s|x|ch|sh)$/.test(singular)) return `${singular}es`;
+  return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`;
 }

@@ -1,7 +1,8 @@
 import { booleanAt, type JsonObject, objectAt, objectsAt, stringAt, valueAt } from "../primitives/json.js";
 import { CONFIG_MAP, isKind, PVC, SECRET } from "./kinds.js";
 import type { KubeObject, Ref, TypeRef } from "./object.js";
-import { containersOf } from "./workload.js";
+import { keyOf } from "./object.js";
+import { containersOf, podSpecOf } from "./workload.js";
 
 /** An object without which a kubelet does not start a pod. */
 export interface Requirement {
@@ -10,16 +11,16 @@ export interface Requirement {
   neededBy: { volume: string } | { container: string };
 }
 
-type Need = Pick<Requirement, "keys"> & { type: TypeRef; name: string };
+type Need = Pick<Requirement, "keys"> & { type: TypeRef; name: string; isOptional: boolean };
 
 // It is in every pod's token volume, and is published a moment after its namespace appears.
-const ROOT_CERTIFICATE = "kube-root-ca.crt";
+export const ROOT_CERTIFICATE = "kube-root-ca.crt";
 
 function needOf(type: TypeRef, source: JsonObject | undefined, nameField = "name"): Need[] {
   const name = stringAt(source, nameField);
-  if (!name || booleanAt(source, "optional") || (type === CONFIG_MAP && name === ROOT_CERTIFICATE)) return [];
+  if (!name || (type === CONFIG_MAP && name === ROOT_CERTIFICATE)) return [];
   const keys = [source, ...objectsAt(source, "items")].flatMap((holder) => stringAt(holder, "key") ?? []);
-  return [{ type, name, keys }];
+  return [{ type, name, keys, isOptional: booleanAt(source, "optional") ?? false }];
 }
 
 function needsOfVolume(volume: JsonObject, pod: KubeObject): Need[] {
@@ -49,16 +50,28 @@ function needsOfContainer(container: JsonObject): Need[] {
   ];
 }
 
+/** The Secrets, ConfigMaps and PVCs that a pod or a workload's pods name, be they optional. */
+export function referencesOfPod(workload: KubeObject): Ref[] {
+  const needs = [
+    ...objectsAt(podSpecOf(workload), "volumes").flatMap((volume) => needsOfVolume(volume, workload)),
+    ...containersOf(workload).flatMap(needsOfContainer),
+  ];
+  const refs = needs.map(({ type, name }) => ({ ...type, namespace: workload.metadata.namespace, name }));
+  return [...new Map(refs.map((ref) => [keyOf(ref), ref])).values()];
+}
+
 /** In the order in which a kubelet meets them. Like a kubelet, it passes over a volume that no container mounts. */
 export function requirementsOf(pod: KubeObject): Requirement[] {
   const containers = containersOf(pod);
   const mounts = containers.flatMap((one) => [...objectsAt(one, "volumeMounts"), ...objectsAt(one, "volumeDevices")]);
   const required = (needs: Need[], neededBy: Requirement["neededBy"]): Requirement[] =>
-    needs.map(({ type, name, keys }) => ({
-      ref: { ...type, namespace: pod.metadata.namespace, name },
-      keys,
-      neededBy,
-    }));
+    needs
+      .filter(({ isOptional }) => !isOptional)
+      .map(({ type, name, keys }) => ({
+        ref: { ...type, namespace: pod.metadata.namespace, name },
+        keys,
+        neededBy,
+      }));
   return [
     ...objectsAt(pod, "spec", "volumes").flatMap((volume) => {
       const isMounted = mounts.some((mount) => mount.name === volume.name);

@@ -116,6 +116,19 @@ function fieldChanges(
   });
 }
 
+/** How two live states of an object differ, with no credential in it. */
+export function fieldsChanged(before: KubeObject, after: KubeObject, scrub: Scrubber): FieldChange[] {
+  const root = { path: [], oldPath: [], label: "", before: contentOf(before), after: contentOf(after) };
+  return [...differences(root, false)].map((at) => ({
+    path: at.label,
+    ...maskedTexts(
+      { object: before, path: at.oldPath, value: at.before },
+      { object: after, path: at.path, value: at.after },
+      scrub,
+    ),
+  }));
+}
+
 const WRITING: ReadonlySet<Step["action"]> = new Set(["create", "update", "unchanged", "widen", "trim", "run-hook"]);
 
 /** Pawl makes the release namespace before the first step, even if the release does not ship it. */

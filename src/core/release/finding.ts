@@ -51,6 +51,13 @@ export function fixesOf({ remedy, remedyParts = [remedy], repairCost }: Finding)
   return repairCost ? [remedyParts, advice`${lead}, ${repairCost}.`] : [remedyParts];
 }
 
+const SEVERITY_ORDER = ["error", "warning", "info"];
+
+/** Sorts the gravest first. */
+export function bySeverity(a: Finding, b: Finding): number {
+  return SEVERITY_ORDER.indexOf(a.severity) - SEVERITY_ORDER.indexOf(b.severity);
+}
+
 export function verdictOf(findings: readonly Finding[]): Verdict {
   if (findings.some((finding) => finding.severity === "error")) return "block";
   return findings.some((finding) => finding.severity === "warning") ? "warn" : "pass";

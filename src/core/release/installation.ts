@@ -1,3 +1,4 @@
+import type { Ref } from "../k8s/object.js";
 import type { CheckResult } from "./finding.js";
 import type { InstallerRef } from "./ownership/installer.js";
 import type { ReleaseId } from "./release.js";
@@ -22,4 +23,25 @@ export interface CheckReport extends CheckResult {
   /** Present if a chart was given the values of the release that runs. */
   valuesFrom?: ValuesOrigin;
   details?: Details;
+  /** Present if the upgrade was also run on a copy. */
+  rehearsal?: Rehearsal;
+}
+
+/** What the new version's code did to one object of the copy. */
+export interface RehearsedChange {
+  object: Ref;
+  effect: "created" | "updated" | "restarted" | "recreated" | "deleted";
+  /** The first field that differs. */
+  path?: string;
+}
+
+export interface Rehearsal {
+  /** False if the copy could not show what the new version does. */
+  conclusive: boolean;
+  /** Present if it is not conclusive. */
+  reason?: string;
+  seconds: number;
+  changes: RehearsedChange[];
+  /** Present if the copy was left running. */
+  kubeconfig?: string;
 }

@@ -1,3 +1,4 @@
+import { guessPlural } from "../k8s/kinds.js";
 import { groupOf, type TypeRef } from "../k8s/object.js";
 import type { Permission } from "../k8s/rbac.js";
 import type { Origin } from "../primitives/index.js";
@@ -74,14 +75,6 @@ export interface OperatorNeeds {
   needs: Need[];
   delegations: Delegation[];
   undecided: Undecided[];
-}
-
-/** Kubernetes' own guess, for when neither discovery nor a CRD gives the plural. Right for every built-in kind. */
-export function guessPlural(kind: string): string {
-  const singular = kind.toLowerCase();
-  if (singular === "endpoints" || singular === "securitycontextconstraints") return singular;
-  if (/(?:s|x|ch|sh)$/.test(singular)) return `${singular}es`;
-  return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`;
 }
 
 const UNNAMED_VERBS = new Set(["list", "watch", "deletecollection"]);

@@ -58,6 +58,12 @@ export function ruleYaml(permission: Permission, verbs: readonly string[]): stri
   return `- ${lines.join("\n  ")}`;
 }
 
+/** One rule for each target. */
+export function rulesYaml(grants: readonly Grant[]): string {
+  const targets = groupBy(grants, ({ permission }) => targetOf(permission));
+  return [...targets.values()].map((same) => ruleYaml(same[0].permission, verbsOf(same))).join("\n");
+}
+
 /** `jobs in batch`, for a message that is about one target. */
 export function spelledTarget(permission: Permission): string {
   if ("url" in permission) return permission.url;

@@ -10,10 +10,13 @@ import type { OperationOptions } from "./operation.js";
 import type { ReleaseOptions } from "./prepare.js";
 import { prepareApply, validateOptions } from "./prepare-apply.js";
 import { prepareRollback } from "./rollback.js";
+import { withFindings } from "./values/choose-values.js";
 
 export interface ApplyOptions extends OperationOptions, ReleaseOptions {
   /** Goes back to the last revision that succeeded, unless the plan has passed its point of no return. */
   rollbackOnFailure?: boolean;
+  /** What was found beforehand, as by a rehearsal. An error among them refuses the apply. */
+  findings?: readonly Finding[];
 }
 
 export interface ApplyResult extends Finished {
@@ -81,9 +84,10 @@ export async function apply(
   options: ApplyOptions = {},
 ): Promise<ApplyResult> {
   validateOptions(options);
-  const outcome = await execute(cluster, id, options, (ledger, signal) =>
-    prepareApply({ cluster, signal }, ledger, source, options),
-  );
+  const outcome = await execute(cluster, id, options, async (ledger, signal) => {
+    const prepared = await prepareApply({ cluster, signal }, ledger, source, options);
+    return { ...prepared, result: withFindings(prepared.result, options.findings ?? [], options.waivers) };
+  });
   const goesBack = options.rollbackOnFailure && outcome.finished.outcome === "failed" && !outcome.error;
   const last = goesBack ? await goBack(cluster, id, outcome, options) : outcome;
   const rolledBack = last.revision?.operation === "rollback" && last.revision.state === "succeeded";

@@ -12,7 +12,7 @@ import { type EvidenceOptions, evidenceFor } from "./evidence.js";
 /** What a user may say about the rules, to any operation that runs them. */
 export interface RuleOptions
   extends EvidenceOptions,
-    Pick<CheckOptions, "handover" | "replacesOlm" | "visibleNamespaces"> {
+    Pick<CheckOptions, "handover" | "rehearses" | "replacesOlm" | "visibleNamespaces"> {
   waivers?: readonly Waiver[];
 }
 

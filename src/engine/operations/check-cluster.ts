@@ -2,7 +2,7 @@ import { hookPhasesOf } from "../../core/k8s/hooks.js";
 import { refOf } from "../../core/k8s/object.js";
 import { ClusterAccessError, PawlError } from "../../core/primitives/index.js";
 import type { CheckReport, Installation } from "../../core/release/installation.js";
-import { type Release, type ReleaseId } from "../../core/release/release.js";
+import type { Release, ReleaseId } from "../../core/release/release.js";
 import type { UpgradeMethod } from "../../core/release/upgrade-method.js";
 import { INSTALLERS } from "../../inputs/installers/index.js";
 import type { Source } from "../../inputs/sources/source.js";
@@ -15,6 +15,7 @@ import { type FormerObjects, formerObjects } from "../observe/former-objects.js"
 import { liveReader, withSharedReads } from "../observe/live-reader.js";
 import { inherit } from "./adoption.js";
 import { assess, detailsIfAsked } from "./assess.js";
+import type { Checked } from "./check.js";
 import { assumedId, type CommonOptions, renderFailure, validateKubeVersion, withoutGeneratedKeys } from "./check.js";
 import { chooseInstaller, parseInstaller } from "./installer-choice.js";
 import { locate } from "./locate.js";
@@ -96,6 +97,7 @@ class ClusterCheck {
   /** What is known so far, for a report that a chart's failure cuts short. */
   #id: ReleaseId;
   #about: Partial<CheckReport> = {};
+  #upgrade: Checked["upgrade"];
 
   constructor(reader: Reader, source: Source, options: ClusterCheckOptions) {
     this.#reader = reader;
@@ -104,7 +106,7 @@ class ClusterCheck {
     this.#id = assumedId(options, reader.cluster.namespace);
   }
 
-  async run(): Promise<CheckReport> {
+  async run(): Promise<Checked> {
     const { release: name, namespace } = this.#options;
     try {
       const naming = { given: { name, namespace }, assumed: this.#id };
@@ -112,9 +114,10 @@ class ClusterCheck {
         this.#render(source, { id, isUpgrade: true }),
       );
       const result = await this.#checkAgainst(found);
-      return { ...result, notChecked: [...found.notChecked, ...result.notChecked], ...this.#about };
+      const report = { ...result, notChecked: [...found.notChecked, ...result.notChecked], ...this.#about };
+      return { report, upgrade: this.#upgrade };
     } catch (error) {
-      return { ...renderFailure(error, this.#id, this.#options), ...this.#about };
+      return { report: { ...renderFailure(error, this.#id, this.#options), ...this.#about } };
     }
   }
 
@@ -184,6 +187,7 @@ class ClusterCheck {
       installs: false,
       namesAbsentRelease: options.release !== undefined && !isUpgrade,
     });
+    this.#upgrade = { ...observed, source: this.#source };
     return {
       ...result,
       notChecked: [...notChecked, ...result.notChecked],
@@ -193,14 +197,23 @@ class ClusterCheck {
   }
 }
 
+/** `checkCluster`, with the upgrade that it judged. */
+export async function examineCluster(
+  cluster: Cluster,
+  source: Source,
+  options: ClusterCheckOptions = {},
+): Promise<Checked> {
+  const { kubeVersion, installer, signal } = options;
+  validateKubeVersion(kubeVersion);
+  if (installer !== undefined) parseInstaller(installer);
+  return new ClusterCheck(await withSharedReads({ cluster, signal }), source, options).run();
+}
+
 /** What upgrading a cluster to a source would break, under the installer that made what is there. Writes nothing. */
 export async function checkCluster(
   cluster: Cluster,
   source: Source,
   options: ClusterCheckOptions = {},
 ): Promise<CheckReport> {
-  const { kubeVersion, installer, signal } = options;
-  validateKubeVersion(kubeVersion);
-  if (installer !== undefined) parseInstaller(installer);
-  return new ClusterCheck(await withSharedReads({ cluster, signal }), source, options).run();
+  return (await examineCluster(cluster, source, options)).report;
 }

@@ -1,3 +1,4 @@
+import type { Upgrade } from "../../core/checks/rule.js";
 import { runChecks } from "../../core/checks/run-checks.js";
 import { withoutSkippedCrds } from "../../core/checks/skipped-crds.js";
 import { CRD, isKind } from "../../core/k8s/kinds.js";
@@ -38,6 +39,12 @@ export interface OfflineCheckOptions extends CommonOptions {
   inheritsValues?: boolean;
 }
 
+export interface Checked {
+  report: CheckReport;
+  /** Absent if the new version did not render. */
+  upgrade?: Pick<Upgrade, "release" | "facts"> & { source: Source };
+}
+
 export function assumedId({ release, namespace }: CommonOptions, defaultNamespace: string): ReleaseId {
   const id = { name: release ?? UNNAMED_RELEASE, namespace: namespace ?? defaultNamespace };
   validateReleaseId(id);
@@ -71,12 +78,8 @@ export function renderFailure(error: unknown, id: ReleaseId, { waivers }: RuleOp
   return withFindings({ verdict: "pass", findings: [], notChecked }, [finding], waivers);
 }
 
-/** What upgrading from one source to another would break. Needs no cluster. */
-export async function checkOffline(
-  from: Source,
-  next: Source,
-  options: OfflineCheckOptions = {},
-): Promise<CheckReport> {
+/** `checkOffline`, with the upgrade that it judged. */
+export async function examineOffline(from: Source, next: Source, options: OfflineCheckOptions = {}): Promise<Checked> {
   const inherits = next.chart?.mode === "reuse" || (next.chart?.mode === "inherit" && options.inheritsValues);
   const to = from.chart && next.chart && inherits ? next.chart.over(from.chart.values) : next;
   const { kubeVersion, objects, signal } = options;
@@ -92,7 +95,7 @@ export async function checkOffline(
   ];
   const asUpgrade = { ...rendering, apiVersions, isUpgrade: true, revision: 2, method };
   const rendered = await renderRelease(to, asUpgrade).catch((error: unknown) => renderFailure(error, id, options));
-  if ("verdict" in rendered) return { ...rendered, ...choice };
+  if ("verdict" in rendered) return { report: { ...rendered, ...choice } };
   const known = new Map([...previous.manifests, ...(objects ?? [])].map(({ object }) => [keyOf(object), object]));
   // Applying the same chart with the same values again keeps what it has generated.
   const whole = to.kind === "helm" && from.digest === to.digest && !method ? withoutGeneratedKeys(rendered) : rendered;
@@ -104,10 +107,16 @@ export async function checkOffline(
   const aboutValues = from.chart
     ? await valueFindings(to, { values: from.chart.values, chart: from.chart }, asUpgrade)
     : [];
-  return {
+  const report = {
     ...withFindings(result, aboutValues, options.waivers),
     ...choice,
     ...(release.chartNotes && { notes: release.chartNotes }),
     ...(await detailsIfAsked(upgrade, result, options)),
   };
+  return { report, upgrade: { release, facts, source: to } };
+}
+
+/** What upgrading from one source to another would break. Needs no cluster. */
+export async function checkOffline(from: Source, to: Source, options: OfflineCheckOptions = {}): Promise<CheckReport> {
+  return (await examineOffline(from, to, options)).report;
 }

@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import type { Evidence } from "../../core/checks/rule.js";
+import type { ImageAvailability } from "../../core/k8s/image.js";
 import { formatImage, imageRefOf, parseImage } from "../../core/k8s/image.js";
 import { CRD, isKind } from "../../core/k8s/kinds.js";
 import { containersOf } from "../../core/k8s/workload.js";
@@ -19,15 +20,22 @@ export interface ImageFiles {
   directory: string;
 }
 
+export interface LocalImage extends Pick<ImageFiles, "image"> {
+  /** An OCI layout, an archive of `docker save`, or a root file system. */
+  path: string;
+}
+
 export interface EvidenceOptions extends CallOptions, Pick<PullOptions, "env"> {
   /** The upstream release of the new version, whose permissions the operator is taken to need. */
   reference?: Source;
   /** Whether the release's images may be read from their registries. */
   pullImages?: boolean;
   imageFiles?: readonly ImageFiles[];
+  /** Images that are on this machine, for a rehearsal. No registry is asked about them. */
+  images?: readonly LocalImage[];
 }
 
-function standsFor({ image: written }: ImageFiles, image: string): boolean {
+export function standsFor({ image: written }: Pick<ImageFiles, "image">, image: string): boolean {
   const [pattern, ref] = [parseImage(written), imageRefOf(image)];
   return (
     ref?.registry === pattern.registry &&
@@ -64,11 +72,12 @@ function remembered<T>(read: (image: string) => Promise<T>): (image: string) => 
 
 function needsReader(
   release: Release,
-  { imageFiles = [], pullImages: pull, env, signal }: EvidenceOptions,
+  { imageFiles = [], images = [], pullImages, env, signal }: EvidenceOptions,
 ): Evidence["needsOf"] {
   const crds = release.manifests.map(({ object }) => object).filter((object) => isKind(object, CRD));
   return remembered(async (image) => {
     const directory = imageFiles.findLast((files) => standsFor(files, image))?.directory;
+    const pull = pullImages && !images.some((local) => standsFor(local, image));
     if (directory === undefined && !pull) return new ReadError("--image-files does not name it");
     const { imageNeeds } = await import("../../inputs/operator-rbac/image-needs.js");
     return imageNeeds(image, { directory, pull, crds, env, signal }).catch((error: unknown) => {
@@ -85,14 +94,17 @@ export async function evidenceFor(
   { id, kubeVersion }: Facts,
   options: EvidenceOptions,
 ): Promise<Evidence> {
-  const { reference, pullImages, imageFiles = [], env, signal } = options;
+  const { reference, pullImages, imageFiles = [], images = [], env, signal } = options;
   for (const files of imageFiles) await refuseUnusable(files, release);
   return {
     reference: reference && (await renderRelease(reference, { id, isUpgrade: true, kubeVersion, signal })),
     needsOf: pullImages || imageFiles.length > 0 ? needsReader(release, options) : undefined,
     availabilityOf: pullImages
-      ? remembered(async (image) =>
-          (await import("../../io/oci/availability.js")).imageAvailability(image, { env, signal }),
+      ? remembered(
+          async (image): Promise<ImageAvailability> =>
+            images.some((local) => standsFor(local, image))
+              ? { state: "unknown", reason: "it was given with --image" }
+              : (await import("../../io/oci/availability.js")).imageAvailability(image, { env, signal }),
         )
       : undefined,
   };

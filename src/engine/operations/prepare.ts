@@ -1,4 +1,5 @@
 import { hookPhasesOf, type Operation } from "../../core/k8s/hooks.js";
+import type { Ref } from "../../core/k8s/object.js";
 import { type KubeObject, keyOf, type ObjectKey } from "../../core/k8s/object.js";
 import { intendedInventory, keptBy, withFinishedJobs } from "../../core/plan/intent.js";
 import { planRelease, writesNothing } from "../../core/plan/plan-release.js";
@@ -33,6 +34,8 @@ export interface ReleaseOptions extends RuleOptions {
   convert?: Mapping;
   /** If the source is another selection from the version that runs, it is applied as drift is corrected. */
   sameVersion?: boolean;
+  /** With `adopt`: what the former installer made, where its own record is not in the cluster. */
+  inherited?: readonly Ref[];
 }
 
 export interface Intention {
@@ -112,6 +115,8 @@ export async function prepareRevision(
   const runsHooks = intention.runsHooks && (!choices.noHooks || intention.release.kind === "payload");
   const { adopt = false } = choices;
   const { inventory, reattachments } = await readCarriedOver(ledger, intention.release, reader);
+  for (const ref of choices.inherited ?? [])
+    if (!inventory.has(keyOf(ref))) inventory.set(keyOf(ref), { ref, inherited: true });
   const adoption = adopt
     ? { helmRecords: await inherit(reader, intention.release, ledger.id.namespace, inventory) }
     : undefined;

@@ -1,3 +1,4 @@
+import type { WaitCycle } from "../../core/health/wait-cycle.js";
 import { type KubeObject, keyOf, type ObjectKey, type Ref, refOf } from "../../core/k8s/object.js";
 import { SANDBOX_MARKER } from "../../core/k8s/sandbox-marker.js";
 import { PawlError } from "../../core/primitives/index.js";
@@ -32,6 +33,8 @@ export interface RunSettings {
   rollbackOnFailure?: boolean;
   /** An uninstall deletes the release namespace that pawl made, whatever others have put in it. */
   discardHome?: boolean;
+  /** Is told, each time that it is seen, of an old pod that keeps its successor from starting. */
+  onWaitCycle?: (deployment: Ref, cycle: WaitCycle) => void;
   onEvent?: (event: ReleaseEvent) => void;
   /** Receives what is worth telling a person but is no event, such as a wait for the lock or a Job's log. */
   onNotice?: (notice: string) => void;

@@ -1,5 +1,5 @@
+import { guessPlural } from "../../core/k8s/kinds.js";
 import { groupOf, type TypeRef } from "../../core/k8s/object.js";
-import { guessPlural } from "../../core/release/need.js";
 import { HOLES, knownText } from "./partial-value.js";
 
 /** Kinds, each with its short name if it has a usual one. */

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
-import { mkdir, readdir, rename, rm, stat } from "node:fs/promises";
-import { homedir } from "node:os";
-import { isAbsolute, join, resolve } from "node:path";
+import { mkdir, readdir, rename, rm, stat, utimes } from "node:fs/promises";
+import { join } from "node:path";
 import { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { codeOf, type Environment } from "../../core/primitives/index.js";
+import { codeOf } from "../../core/primitives/index.js";
+import { cacheDirectory } from "./cache-directory.js";
 import { type Descriptor, verified } from "./digest.js";
 import type { PullOptions } from "./options.js";
 import { PullError } from "./pull-error.js";
@@ -13,11 +13,6 @@ import type { Repository } from "./repository.js";
 
 const PARTIAL = ".partial";
 const ABANDONED_AFTER_MS = 24 * 60 * 60 * 1000;
-
-function folderFor({ PAWL_CACHE_DIR: own, XDG_CACHE_HOME: xdg, HOME: home }: Environment): string {
-  const shared = xdg && isAbsolute(xdg) ? xdg : join(home || homedir(), ".cache");
-  return resolve(own || join(shared, "pawl"), "blobs");
-}
 
 /**
  * Blobs on disk, named by digest. One is written under a name of its own and renamed once verified, so concurrent runs
@@ -31,7 +26,7 @@ export class BlobCache {
 
   constructor(repository: Repository, { env = process.env, signal }: PullOptions) {
     this.#repository = repository;
-    this.#folder = folderFor(env);
+    this.#folder = join(cacheDirectory(env), "blobs");
     this.#signal = signal;
   }
 
@@ -47,6 +42,8 @@ export class BlobCache {
     const file = join(this.#folder, blob.digest.replace(":", "-"));
     try {
       if (!(await this.#holds(file, blob))) await this.#download(file, blob);
+      // The cache drops what has gone unused the longest. One that is read-only still serves.
+      else await utimes(file, new Date(), new Date()).catch(() => {});
       return file;
     } catch (error) {
       this.#signal?.throwIfAborted();

@@ -35,3 +35,8 @@ export async function* verified(
     throw new PullError("corrupt", `the content of ${digest} does not match its digest`);
   }
 }
+
+/** Where an image's pieces are found. */
+export interface Blobs {
+  fileOf(blob: Descriptor): Promise<string>;
+}

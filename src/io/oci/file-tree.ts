@@ -71,6 +71,14 @@ export class FileTree {
     }
   }
 
+  /** Every name, a folder before what it holds. No link is followed, so no path leads through one. */
+  *walk(folder: Folder = this.#root, prefix = ""): Generator<[path: string, node: Node]> {
+    for (const [name, node] of folder.children) {
+      yield [`${prefix}/${name}`, node];
+      if (node.type === "folder") yield* this.walk(node, `${prefix}/${name}`);
+    }
+  }
+
   /** The files under a folder, or the one file that the path names, by absolute path. Links are followed. */
   filesUnder(path: string): Map<string, Content> {
     const files = new Map<string, Content>();

@@ -85,12 +85,24 @@ export async function fetchManifest(
   platform?: string,
 ): Promise<ImageManifest> {
   const top = await fetchDocument(repository, image.digest ?? image.tag ?? "latest");
+  return resolveManifest(
+    top,
+    async ({ digest, size }) => (await fetchDocument(repository, digest, size)).document,
+    platform,
+  );
+}
+
+/** Follows indexes down to one platform's manifest. */
+export async function resolveManifest(
+  top: { digest: string; document: JsonObject },
+  read: (descriptor: Descriptor) => Promise<JsonObject>,
+  platform?: string,
+): Promise<ImageManifest> {
   let { document } = top;
   for (let depth = 0; isList(document.manifests); depth++) {
     if (depth === PULL_LIMITS.nestedIndexes)
       throw new PullError("unsupported", `its indexes nest more than ${depth} deep`);
-    const { digest, size } = choosePlatform(document.manifests, platform);
-    ({ document } = await fetchDocument(repository, digest, size));
+    document = await read(choosePlatform(document.manifests, platform));
   }
   if (document.config === undefined)
     throw new PullError("unsupported", "its manifest is neither an image's nor an index");

@@ -1,11 +1,21 @@
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
+import { delimiter, join, relative, resolve } from "node:path";
+import { isBefore } from "../../core/k8s/kube-version.js";
 import { codeOf, type Environment, InputError, listed, messageOf, PawlError } from "../../core/primitives/index.js";
+import { cacheDirectory } from "../oci/cache-directory.js";
 import { downloadRelease } from "./download.js";
 import { tailOf } from "./programs.js";
-import { type BinaryName, CONDA_PACKAGES, officialRelease, PINNED_SET, type ReleaseFile } from "./tools.js";
+import {
+  type BinaryName,
+  CONDA_PACKAGES,
+  CONTROL_PLANE,
+  OLDEST_MINOR,
+  officialRelease,
+  PINNED_MINOR,
+  PINNED_SET,
+  type ReleaseFile,
+} from "./tools.js";
 
 export type { BinaryName };
 
@@ -15,20 +25,21 @@ export interface BinariesOptions {
   signal?: AbortSignal;
   /** `process.env` unless given. */
   env?: Environment;
+  /** Passes over a program on `PATH` that is too old. */
+  accepts?: (path: string) => boolean;
   /** Where to download a program from. Its project's official release unless given. */
   releaseOf?: (name: BinaryName) => ReleaseFile | undefined;
+}
+
+interface InstallOptions extends BinariesOptions {
+  /** Others than the pinned ones. */
+  packages?: string[];
 }
 
 /** One way to put programs into `PREFIX/bin`. */
 interface Installer {
   source: string;
   install(names: readonly BinaryName[], prefix: string): Promise<void>;
-}
-
-export function cacheDirectory(env: Environment): string {
-  if (env.PAWL_CACHE_DIR) return resolve(env.PAWL_CACHE_DIR);
-  const xdg = env.XDG_CACHE_HOME;
-  return join(xdg && isAbsolute(xdg) ? xdg : join(env.HOME || homedir(), ".cache"), "pawl");
 }
 
 function isExecutable(path: string): boolean {
@@ -40,16 +51,22 @@ function isExecutable(path: string): boolean {
   }
 }
 
-function findIn(directories: readonly string[], name: string): string | undefined {
-  return directories.map((directory) => resolve(directory, name)).find(isExecutable);
+function findIn(directories: readonly string[], name: string, accepts?: (path: string) => boolean): string | undefined {
+  return directories
+    .map((directory) => resolve(directory, name))
+    .find((path) => isExecutable(path) && (accepts?.(path) ?? true));
 }
 
-function condaInstaller(tool: string, { env, signal }: BinariesOptions): Installer {
+function foldersOfPath(env: Environment): string[] {
+  return (env.PATH ?? "").split(delimiter).filter((folder) => folder !== "");
+}
+
+function condaInstaller(tool: string, { env, signal, packages: given }: InstallOptions): Installer {
   return {
     source: `conda-forge with ${tool}`,
     install: (names, prefix) =>
       new Promise((done, fail) => {
-        const packages = new Set(names.map((name) => CONDA_PACKAGES[name]));
+        const packages = new Set(given ?? names.map((name) => CONDA_PACKAGES[name]));
         const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge"];
         execFile(tool, [...args, ...packages], { env, signal, maxBuffer: 2 ** 26 }, (error, stdout, stderr) => {
           if (error) fail(new PawlError(`it failed:\n${tailOf(stdout + stderr || error.message, 8)}`));
@@ -113,7 +130,7 @@ async function install(
   names: readonly BinaryName[],
   links: string,
   path: string[],
-  options: BinariesOptions,
+  options: InstallOptions,
 ): Promise<void> {
   try {
     fs.mkdirSync(links, { recursive: true });
@@ -145,11 +162,36 @@ export async function ensureBinaries<Name extends BinaryName>(
   if (chosen.some((folder) => !fs.existsSync(`${folder}/`))) {
     throw new InputError(`PAWL_K8S_BIN is ${env.PAWL_K8S_BIN}, which is not a folder`);
   }
-  const path = (env.PATH ?? "").split(delimiter).filter((folder) => folder !== "");
+  const path = foldersOfPath(env);
   const links = join(cacheDirectory(env), PINNED_SET);
-  const find = (name: Name): string | undefined => findIn([...chosen, ...path, links], name);
+  const find = (name: Name): string | undefined => findIn([...chosen, ...path, links], name, options.accepts);
 
   const missing = names.filter((name) => find(name) === undefined);
   if (missing.length > 0) await install(missing, links, path, { ...options, env, log });
   return Object.fromEntries(names.map((name) => [name, find(name) ?? join(links, name)])) as Record<Name, string>;
+}
+
+/** The control plane of a minor version such as `1.31`, where conda-forge has it. Otherwise it is the usual one. */
+export async function ensureControlPlane(
+  minor: string | undefined,
+  options: BinariesOptions,
+): Promise<Record<(typeof CONTROL_PLANE)[number], string>> {
+  const { env = process.env, signal } = options;
+  if (minor === undefined || minor === PINNED_MINOR || env.PAWL_K8S_BIN || isBefore(minor, OLDEST_MINOR))
+    return ensureBinaries(CONTROL_PLANE, options);
+  const links = join(cacheDirectory(env), `kubernetes-${minor}`);
+  const [server, controllers] = [join(links, "kube-apiserver"), join(links, "kube-controller-manager")];
+  try {
+    const source = { ...options, env, packages: [`kubernetes-server=${minor}`], releaseOf: () => undefined };
+    if (![server, controllers].every(isExecutable))
+      await install(["kube-apiserver", "kube-controller-manager"], links, foldersOfPath(env), source);
+  } catch (error) {
+    if (signal?.aborted || !(error instanceof PawlError)) throw error;
+    return ensureBinaries(CONTROL_PLANE, options);
+  }
+  return {
+    ...(await ensureBinaries(["etcd"], options)),
+    "kube-apiserver": server,
+    "kube-controller-manager": controllers,
+  };
 }

@@ -1,8 +1,8 @@
 import { FILES } from "./configuration.js";
 import type { Command } from "./programs.js";
 
-// Nothing can listen on port 0, and Go sends all but loopback addresses to the proxy. This closes webhooks that are
-// registered by URL; the egress selector closes Services, pods and the node. No other variable is inherited.
+// Nothing can listen on port 0, and Go sends all but loopback addresses to the proxy. The egress selector closes
+// webhooks, Services, pods and the node besides. No other variable is inherited.
 const ENVIRONMENT = { HTTP_PROXY: "http://127.0.0.1:0", HTTPS_PROXY: "http://127.0.0.1:0", GOGC: "200" };
 
 // Sockets in the private directory keep other users out. They are relative, since a socket's path is limited to about
@@ -10,14 +10,15 @@ const ENVIRONMENT = { HTTP_PROXY: "http://127.0.0.1:0", HTTPS_PROXY: "http://127
 const ETCD_URL = `unix://${FILES.etcdSocket}`;
 const ETCD_PEER_URL = "unix://etcd-peer:0";
 
+// By the names that every version knows.
 const UNWANTED_CONTROLLERS = [
   // These would take the simulated node, which sends no heartbeat, for dead.
-  "node-lifecycle-controller",
-  "pod-garbage-collector-controller",
+  "nodelifecycle",
+  "podgc",
   // It deletes the directory of a released hostPath volume from the machine that it runs on. The node binds instead.
-  "persistentvolume-binder-controller",
-  "persistentvolume-attach-detach-controller",
-  "persistentvolume-expander-controller",
+  "persistentvolume-binder",
+  "attachdetach",
+  "persistentvolume-expander",
 ];
 
 function flags(values: Record<string, string | number | boolean>): string[] {
@@ -46,7 +47,13 @@ export function etcdCommand(path: string): Command {
   return { name: "etcd", path, args, env: { ...ENVIRONMENT, ...tolerated } };
 }
 
-export function apiServerCommand(path: string, port: number, auditLog: string | undefined): Command {
+export function apiServerCommand(
+  path: string,
+  port: number,
+  auditLog: string | undefined,
+  callsWebhooks: boolean,
+): Command {
+  const webhooks = callsWebhooks ? [] : ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
   const args = flags({
     "etcd-servers": ETCD_URL,
     "bind-address": "127.0.0.1",
@@ -63,12 +70,14 @@ export function apiServerCommand(path: string, port: number, auditLog: string | 
     "endpoint-reconciler-type": "none",
     "egress-selector-config-file": FILES.egress,
     // Only the node lifecycle controller would lift the taint that the last of these puts on a new node.
-    "disable-admission-plugins": "MutatingAdmissionWebhook,ValidatingAdmissionWebhook,TaintNodesByCondition",
+    "disable-admission-plugins": [...webhooks, "TaintNodesByCondition"].join(","),
+    // It then dials a pod's address, and not its Service's.
+    "enable-aggregator-routing": callsWebhooks,
     "allow-privileged": true,
     profiling: false,
     ...(auditLog && { "audit-policy-file": FILES.auditPolicy, "audit-log-path": auditLog, "audit-log-maxsize": 4096 }),
   });
-  return { name: "kube-apiserver", path, args, env: ENVIRONMENT };
+  return { name: "kube-apiserver", path, args, env: { ...ENVIRONMENT, ...(callsWebhooks && { NO_PROXY: ".svc" }) } };
 }
 
 const CONTROLLER_FLAGS = {
@@ -80,7 +89,7 @@ const CONTROLLER_FLAGS = {
 };
 
 export function collectorCommand(path: string): Command {
-  const args = flags({ ...CONTROLLER_FLAGS, controllers: "garbage-collector-controller" });
+  const args = flags({ ...CONTROLLER_FLAGS, controllers: "garbagecollector" });
   return { name: "early-collector", path, args, env: ENVIRONMENT, optional: true };
 }
 

@@ -8,6 +8,8 @@ export const FILES = {
   serviceAccountKey: "service-accounts.key",
   tokens: "tokens.csv",
   egress: "egress.json",
+  // Only a copy has this socket. Its name is for whoever reads the error of `kubectl logs` or of a conversion webhook.
+  egressSocket: "no-container-runs-in-the-sandbox",
   auditPolicy: "audit-policy.json",
   serverCertificate: "apiserver.crt",
   serverKey: "apiserver.key",
@@ -19,30 +21,33 @@ const USERS = { admin: "admin", controllers: "system:kube-controller-manager", n
 
 export type Tokens = Record<keyof typeof USERS, string>;
 
-// The socket never exists. Its name is for whoever reads the error of `kubectl logs` or of a conversion webhook.
-const CLOSED_EGRESS = {
+// A webhook that is registered by URL goes through `controlplane`, and could otherwise reach the machine's loopback.
+const EGRESS = {
   apiVersion: "apiserver.k8s.io/v1beta1",
   kind: "EgressSelectorConfiguration",
-  egressSelections: [
-    {
-      name: "cluster",
-      connection: { proxyProtocol: "HTTPConnect", transport: { uds: { udsName: "no-container-runs-in-the-sandbox" } } },
-    },
-  ],
+  egressSelections: ["cluster", "controlplane"].map((name) => ({
+    name,
+    connection: { proxyProtocol: "HTTPConnect", transport: { uds: { udsName: FILES.egressSocket } } },
+  })),
 };
 
-const AUDIT_POLICY = {
-  apiVersion: "audit.k8s.io/v1",
-  kind: "Policy",
-  omitStages: ["RequestReceived"],
-  rules: [
-    { level: "None", users: [USERS.controllers, USERS.node, "system:apiserver", "system:aggregator"] },
-    { level: "Metadata" },
-  ],
-};
+const USERS_RULES = [
+  { level: "None", users: [USERS.controllers, USERS.node, "system:apiserver", "system:aggregator"] },
+  { level: "Metadata" },
+];
 
-/** Writes what the API server reads at its start, with new secrets. */
-export function writeConfiguration(workDirectory: string): Tokens {
+const PODS = { userGroups: ["system:serviceaccounts"] };
+const PODS_RULES = [
+  {
+    ...PODS,
+    level: "RequestResponse",
+    resources: [{ group: "authorization.k8s.io", resources: ["selfsubjectaccessreviews"] }],
+  },
+  { ...PODS, level: "Metadata" },
+];
+
+/** Writes what the API server reads at its start, with new secrets. A copy audits only its pods. */
+export function writeConfiguration(workDirectory: string, isCopy: boolean): Tokens {
   const write = (name: string, text: string | Buffer): void =>
     writeFileSync(join(workDirectory, name), text, { mode: 0o600 });
   const token = (): string => randomBytes(24).toString("hex");
@@ -55,8 +60,9 @@ export function writeConfiguration(workDirectory: string): Tokens {
     holders.map((holder) => `${tokens[holder]},${USERS[holder]},${holder},system:masters\n`).join(""),
   );
   write(FILES.serviceAccountKey, privateKey.export({ type: "sec1", format: "pem" }));
-  write(FILES.egress, JSON.stringify(CLOSED_EGRESS));
-  write(FILES.auditPolicy, JSON.stringify(AUDIT_POLICY));
+  write(FILES.egress, JSON.stringify(EGRESS));
+  const policy = { apiVersion: "audit.k8s.io/v1", kind: "Policy", omitStages: ["RequestReceived"] };
+  write(FILES.auditPolicy, JSON.stringify({ ...policy, rules: isCopy ? PODS_RULES : USERS_RULES }));
   return tokens;
 }
 

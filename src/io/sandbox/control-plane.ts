@@ -11,6 +11,7 @@ import { apiServerCommand, controllerManagerCommand, etcdCommand } from "./comma
 import { FILES, writeConfiguration, writeKubeconfig } from "./configuration.js";
 import { nodeObjects } from "./node/registration.js";
 import type { Programs } from "./programs.js";
+import type { Seed } from "./seed.js";
 import type { CONTROL_PLANE } from "./tools.js";
 
 type ProgramName = (typeof CONTROL_PLANE)[number];
@@ -21,6 +22,8 @@ export interface Launch {
   workDirectory: string;
   kubeconfig: string;
   auditLog: string | undefined;
+  /** Present in a copy of another cluster: what it holds from the start. */
+  seeds: readonly Seed[] | undefined;
   /** Also aborts when a program ends. */
   signal: AbortSignal;
 }
@@ -57,16 +60,18 @@ async function waitFor(launch: Launch, name: ProgramName, isDone: () => unknown)
 }
 
 async function startApiServer(launch: Launch): Promise<Cluster> {
-  const { binaries, programs, workDirectory } = launch;
+  const { binaries, programs, workDirectory, seeds } = launch;
   const file = (name: string): string => join(workDirectory, name);
 
   programs.start(etcdCommand(binaries.etcd));
-  const tokens = writeConfiguration(workDirectory);
+  const tokens = writeConfiguration(workDirectory, seeds !== undefined);
   // An API server that finds no socket backs off for a second.
   await waitFor(launch, "etcd", () => existsSync(file(FILES.etcdSocket)));
 
+  if (seeds) await (await import("./seed.js")).seedEtcd(workDirectory, seeds, launch.signal);
+
   const port = await freePort();
-  programs.start(apiServerCommand(binaries["kube-apiserver"], port, launch.auditLog));
+  programs.start(apiServerCommand(binaries["kube-apiserver"], port, launch.auditLog, seeds !== undefined));
   // It signs its own certificate, and writes the key last.
   await waitFor(launch, "kube-apiserver", () => statSync(file(FILES.serverKey)).size > 0);
 
@@ -88,9 +93,8 @@ export async function launchControlPlane(launch: Launch): Promise<Cluster> {
     launch.programs.start(controllerManagerCommand(launch.binaries["kube-controller-manager"]));
     // The server makes kube-public in the background, so the first attempt may find no namespace.
     await waitFor(launch, "kube-apiserver", async () => {
-      for (const object of [...nodeObjects(await cluster.version({ signal })), ...markerObjects()]) {
-        await cluster.create(object, { signal }).catch(ignoreConflict);
-      }
+      const objects = launch.seeds ? [] : [...nodeObjects(await cluster.version({ signal })), ...markerObjects()];
+      for (const object of objects) await cluster.create(object, { signal }).catch(ignoreConflict);
       return true;
     });
     await waitFor(launch, "kube-controller-manager", () => controllersHaveSettled(cluster, signal));

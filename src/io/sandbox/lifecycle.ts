@@ -72,7 +72,7 @@ export async function sandboxUp(options: UpOptions): Promise<{ status: RunningSt
     if (performance.now() > deadline)
       throw new PawlError(`another process is still starting a sandbox in ${directory}`);
     if (status.state === "starting") await sleep(100);
-    else isNew = (await detachSupervisor(options.supervisorArgs, options.log)) === "ready";
+    else isNew = (await detachSupervisor(options.supervisorArgs, options.log)) !== "busy";
   }
 }
 

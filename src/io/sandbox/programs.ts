@@ -25,7 +25,9 @@ require("node:readline").createInterface({ input: process.stdin })
   .on("line", (line) => { order = JSON.parse(line); })
   .on("close", () => {
     for (const pid of order.pids) try { process.kill(pid, "SIGKILL"); } catch {}
-    if (order.remove) require("node:fs").rmSync(order.remove, { recursive: true, force: true, maxRetries: 5 });
+    if (!order.remove) return;
+    require("node:child_process").spawnSync("chmod", ["-R", "u+rwX", "--", order.remove]);
+    require("node:fs").rmSync(order.remove, { recursive: true, force: true, maxRetries: 5 });
   });`;
 
 /** The last lines of a program's output, indented, without control codes. */

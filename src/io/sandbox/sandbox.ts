@@ -1,17 +1,24 @@
-import { appendFile, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { appendFile, mkdirSync, mkdtempSync, readFileSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf, PawlError } from "../../core/primitives/index.js";
+import type { RuntimeOptions } from "../containers/runtime.js";
+import { Runtime } from "../containers/runtime.js";
 import type { Cluster } from "../kube/cluster.js";
-import { ensureBinaries } from "./binaries.js";
+import { removeTree } from "../oci/remove-tree.js";
+import { ensureControlPlane } from "./binaries.js";
+import { withBootstrapObjects } from "./bootstrap.js";
 import { collectorCommand } from "./commands.js";
+import { FILES } from "./configuration.js";
 import { type Launch, launchControlPlane } from "./control-plane.js";
 import { EarlyCollector } from "./early-collector.js";
+import { serveEgress } from "./egress.js";
 import { runNode } from "./node/node.js";
 import { identify } from "./process-identity.js";
 import { ProgramError, Programs } from "./programs.js";
-import { ENTRIES, holdDirectory } from "./state-directory.js";
-import { CONTROL_PLANE } from "./tools.js";
+import type { Seed } from "./seed.js";
+import { ENTRIES, holdDirectory, removeAbandoned } from "./state-directory.js";
+import { PINNED_MINOR } from "./tools.js";
 
 export interface SandboxOptions {
   /** New, empty, or a stopped sandbox's; its logs outlast `stop`. Unless given, a temporary one that `stop` deletes. */
@@ -24,6 +31,14 @@ export interface SandboxOptions {
   signal?: AbortSignal;
   /** This process exists only to run the sandbox, so `pawl sandbox down` may end it. */
   supervised?: boolean;
+  /** Makes it a copy of another cluster, in which some pods really run and webhooks are called. */
+  copy?: CopyOptions;
+}
+
+export interface CopyOptions extends RuntimeOptions {
+  seeds: readonly Seed[];
+  /** Such as `1.31`. */
+  minor: string | undefined;
 }
 
 export interface Sandbox {
@@ -31,6 +46,8 @@ export interface Sandbox {
   kubeconfig: string;
   directory: string;
   auditLog?: string;
+  /** Present in a copy. */
+  runtime?: Runtime;
   /** Resolves once nothing of the sandbox runs. May be called again. */
   stop(): Promise<void>;
   /** Kills the API server, and starts it again at the same address once `whileDown` has ended. The data stays. */
@@ -40,14 +57,33 @@ export interface Sandbox {
 }
 
 const PORT_ATTEMPTS = 3;
+const COPY_PREFIX = "pawl-rehearsal-";
+
+async function startRuntime(
+  options: RuntimeOptions,
+  cluster: Cluster,
+  { workDirectory, logDirectory }: { workDirectory: string; logDirectory: string },
+  signal: AbortSignal,
+): Promise<Runtime> {
+  const runtime = new Runtime(options, {
+    cluster,
+    authority: readFileSync(join(workDirectory, FILES.serverCertificate)),
+    serverPort: Number(new URL(cluster.server).port),
+    directory: join(realpathSync(workDirectory), "volumes"),
+    logDirectory,
+    signal,
+  });
+  await serveEgress(workDirectory, runtime, signal);
+  return runtime;
+}
 
 async function start(
   binaries: Launch["binaries"],
   options: SandboxOptions & { log: (line: string) => void },
 ): Promise<Sandbox> {
-  const { audit = false, supervised = false, signal, log } = options;
+  const { audit = false, supervised = false, signal, log, copy } = options;
   const isTemporary = options.directory === undefined;
-  const directory = resolve(options.directory ?? mkdtempSync(join(tmpdir(), "pawl-sandbox-")));
+  const directory = resolve(options.directory ?? mkdtempSync(join(tmpdir(), copy ? COPY_PREFIX : "pawl-sandbox-")));
   const held = await holdDirectory(directory, { supervised, audit });
   const kubeconfig = join(directory, ENTRIES.kubeconfig);
   const auditLog = audit ? join(directory, ENTRIES.auditLog) : undefined;
@@ -64,16 +100,16 @@ async function start(
       held.update({ programs: running.map(({ name, pid }) => ({ name, pid, start: identify(pid)?.start ?? "" })) }),
   });
   let cluster: Cluster | undefined;
+  let runtime: Runtime | undefined;
   let loops: Promise<void>[] = [];
   let stopped: Promise<void> | undefined;
   const shutDown = async (): Promise<void> => {
+    await runtime?.stop();
     await programs.stop();
     life.abort();
     cluster?.close();
     await Promise.all(loops);
-    for (const path of isTemporary ? [directory] : [kubeconfig, workDirectory]) {
-      rmSync(path, { recursive: true, force: true });
-    }
+    for (const path of isTemporary ? [directory] : [kubeconfig, workDirectory]) removeTree(path);
     held.update({ owner: undefined, programs: [], server: undefined });
   };
   const stop = (): Promise<void> => (stopped ??= shutDown());
@@ -89,8 +125,10 @@ async function start(
       workDirectory,
       kubeconfig,
       auditLog,
+      seeds: copy && withBootstrapObjects(copy.seeds, `${copy.minor ?? PINNED_MINOR}.0`),
       signal: life.signal,
     });
+    runtime = copy && (await startRuntime(copy, cluster, { workDirectory, logDirectory }, life.signal));
     life.signal.throwIfAborted();
     held.update({ server: cluster.server });
   } catch (error) {
@@ -103,14 +141,22 @@ async function start(
   const note = (line: string): void =>
     appendFile(join(logDirectory, "sandbox.log"), `${new Date().toISOString()} ${line}\n`, () => {});
   const collector = new EarlyCollector(cluster, programs, collectorCommand(binaries["kube-controller-manager"]));
-  loops = [runNode(cluster, life.signal, note), collector.run(life.signal, note)];
+  loops = [runNode(cluster, life.signal, note, runtime), collector.run(life.signal, note)];
   life.signal.addEventListener("abort", () => {
     if (stopped) return;
     for (const report of [log, note]) report(`The sandbox has stopped: ${messageOf(life.signal.reason)}`);
     stop().catch((error: unknown) => log(messageOf(error)));
   });
   const restartApiServer: Sandbox["restartApiServer"] = (whileDown) => programs.restart("kube-apiserver", whileDown);
-  return { kubeconfig, directory, ...(auditLog && { auditLog }), stop, restartApiServer, lifetime: life.signal };
+  return {
+    kubeconfig,
+    directory,
+    ...(auditLog && { auditLog }),
+    runtime,
+    stop,
+    restartApiServer,
+    lifetime: life.signal,
+  };
 }
 
 /**
@@ -120,7 +166,8 @@ async function start(
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   if (process.platform === "win32") throw new PawlError("the sandbox needs Linux or macOS; on Windows, use WSL");
   const { signal, log = (line: string): void => void process.stderr.write(`${line}\n`) } = options;
-  const binaries = await ensureBinaries(CONTROL_PLANE, { log, signal });
+  if (options.copy) await removeAbandoned(tmpdir(), COPY_PREFIX);
+  const binaries = await ensureControlPlane(options.copy?.minor, { log, signal });
   for (let attempt = 1; ; attempt++) {
     try {
       return await start(binaries, { ...options, log });

@@ -3,6 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { codeOf, InputError, messageOf, PawlError } from "../../core/primitives/index.js";
 import { booleanAt, numberAt, objectsAt, stringAt, valueAt } from "../../core/primitives/json.js";
+import { removeTree } from "../oci/remove-tree.js";
 import { endProcess, identify, isRunning, type ProcessIdentity } from "./process-identity.js";
 
 /** All that a sandbox keeps in its directory, beside its records. Nothing else there is ever deleted. */
@@ -128,7 +129,7 @@ export async function holdDirectory(
   } catch (error) {
     throw codeOf(error) === "EEXIST" ? busy : error;
   }
-  const erase = (entry: string): void => fs.rmSync(join(directory, entry), { recursive: true, force: true });
+  const erase = (entry: string): void => removeTree(join(directory, entry));
   await Promise.all(previous.programs.map((program) => endProcess(program)));
   Object.values(ENTRIES).forEach(erase);
 
@@ -144,4 +145,19 @@ export async function holdDirectory(
       if (isEmptied) fs.rmdirSync(directory);
     },
   };
+}
+
+/** Removes the sandboxes with this prefix that a killed process of this user has left in `parent`. */
+export async function removeAbandoned(parent: string, prefix: string): Promise<void> {
+  for (const name of entriesOf(parent).filter((entry) => entry.startsWith(prefix))) {
+    const directory = join(parent, name);
+    try {
+      // One with no record yet is about to get it.
+      if (fs.lstatSync(directory).isDirectory() && readRecord(directory))
+        (await holdDirectory(directory, { supervised: false, audit: false })).remove();
+    } catch (error) {
+      // It is in use, another user's, or being removed by another run.
+      if (!(error instanceof PawlError) && codeOf(error) !== "ENOENT") throw error;
+    }
+  }
 }

@@ -9,7 +9,7 @@ import { gzipSync } from "node:zlib";
 import { packTar } from "modern-tar";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { InputError } from "../../../src/core/primitives/errors.js";
-import { type BinaryName, cacheDirectory, ensureBinaries } from "../../../src/io/sandbox/binaries.js";
+import { type BinaryName, ensureBinaries } from "../../../src/io/sandbox/binaries.js";
 import { officialRelease, PINNED_SET } from "../../../src/io/sandbox/tools.js";
 
 const root = fs.mkdtempSync(join(tmpdir(), "pawl-binaries-"));

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { installationLine, verdictLine } from "../../report/check-text.js";
+import { installationLine, rehearsalLine, verdictLine } from "../../report/check-text.js";
 import { summaryOf } from "../../report/plan-text.js";
 import { isPlan, type ReportPage, titleOf } from "../../report/report-page.js";
 import { Findings, Gaps, VERDICT_TONES } from "../parts/findings.js";
@@ -10,6 +10,7 @@ import { mount } from "../parts/mount.js";
 import { Diff } from "./diff.js";
 import { Permissions } from "./permissions.js";
 import { PlanGraph } from "./plan-graph.js";
+import { RehearsedChanges } from "./rehearsed-changes.js";
 import { Schemas } from "./schemas.js";
 
 function sectionsOf(report: ReportPage["report"], query: string): [title: string, count: number, body: VNode][] {
@@ -21,8 +22,13 @@ function sectionsOf(report: ReportPage["report"], query: string): [title: string
         ["Diff", report.changes.length, <Diff plan={report} query={query} />],
       ]
     : [];
+  const changes = isPlan(report) ? undefined : report.rehearsal?.changes;
+  const ofRehearsal: ReturnType<typeof sectionsOf> = changes
+    ? [["Changes", changes.length, <RehearsedChanges changes={changes} query={query} />]]
+    : [];
   return [
     ["Findings", findings.length, <Findings findings={findings} query={query} />],
+    ...ofRehearsal,
     ["Permissions", permissions.length, <Permissions changes={permissions} query={query} />],
     ["Schemas", schemas.length, <Schemas schemas={schemas} query={query} />],
     ...ofPlan,
@@ -61,6 +67,7 @@ function Report({ page }: { page: ReportPage }): VNode {
         <Banner tone={VERDICT_TONES[report.verdict]} title={verdictLine(report)}>
           <p>{titleOf(page)}</p>
           <p>{isPlan(report) ? report.verdict !== "block" && summaryOf(report) : installationLine(report)}</p>
+          {!isPlan(report) && report.rehearsal && <p>{rehearsalLine(report)}</p>}
           {noReturn && (
             <p>
               It has a <a href="#steps">point of no return</a>: from there on, {noReturn}.

@@ -1,6 +1,7 @@
-import { DAEMON_SET, isKind } from "../../k8s/kinds.js";
+import { DAEMON_SET, isKind, NODE } from "../../k8s/kinds.js";
 import { selectorMatches } from "../../k8s/label-selector.js";
 import type { KubeObject } from "../../k8s/object.js";
+import { obstacleOn } from "../../k8s/scheduling.js";
 import { podSpecOf } from "../../k8s/workload.js";
 import {
   booleanAt,
@@ -9,7 +10,6 @@ import {
   numberAt,
   objectsAt,
   stringAt,
-  stringMapAt,
   stringsAt,
 } from "../../primitives/json.js";
 import { ReadError } from "../../release/cluster-reader.js";
@@ -17,7 +17,6 @@ import type { Upgrade } from "../rule.js";
 import { containersIn, podLabelsOf, podSpecPath, replicasOf } from "../workloads.js";
 import type { WaitCycle } from "./locks.js";
 
-const NODE = { apiVersion: "v1", kind: "Node" };
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
 
 /** Keeps a new pod out of each place that holds an old one. A place is a node, or the nodes with one label value. */
@@ -75,26 +74,6 @@ function exclusionsOf(workload: KubeObject, old: KubeObject): Exclusion[] {
   ];
 }
 
-function tolerates(spec: JsonObject | undefined, taint: JsonObject): boolean {
-  return objectsAt(spec, "tolerations").some(
-    ({ key, operator, value, effect }) =>
-      (!effect || effect === taint.effect) &&
-      (operator === "Exists" ? !key || key === taint.key : key === taint.key && (value ?? "") === (taint.value ?? "")),
-  );
-}
-
-function mayRunOn(node: KubeObject, spec: JsonObject | undefined): boolean {
-  const { labels, name } = node.metadata;
-  const terms = objectsAt(spec, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms");
-  return (
-    !booleanAt(node, "spec", "unschedulable") &&
-    (stringAt(spec, "nodeName") || name) === name &&
-    selectorMatches({ matchLabels: stringMapAt(spec, "nodeSelector") }, labels) &&
-    (terms.length === 0 || terms.some((term) => selectorMatches(term, labels))) &&
-    objectsAt(node, "spec", "taints").every((taint) => taint.effect === "PreferNoSchedule" || tolerates(spec, taint))
-  );
-}
-
 /** A host port or an anti-affinity that leaves the new pod no node. */
 export async function placementCycle(
   workload: KubeObject,
@@ -107,7 +86,7 @@ export async function placementCycle(
   const nodes = await facts.cluster?.list(NODE);
   if (!nodes || nodes instanceof ReadError)
     return { ...first, cause: `${first.cause}, so it starts only if a spare node suits it` };
-  const suitable = nodes.filter((node) => mayRunOn(node, podSpecOf(workload)));
+  const suitable = nodes.filter((node) => obstacleOn(node, podSpecOf(workload)) === undefined);
   const full = exclusions.find(({ topologyKey }) => {
     // A node without the label is in no such place, and so takes any number of pods.
     if (topologyKey && suitable.some(({ metadata }) => metadata.labels?.[topologyKey] === undefined)) return false;

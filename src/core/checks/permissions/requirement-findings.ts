@@ -26,7 +26,11 @@ function accountText({ workload }: RequiredPermission): string {
   return nameOf({ ...SERVICE_ACCOUNT, ...accountOf(workload) });
 }
 
-function roleFor({ workload, scope }: RequiredPermission, { release }: Upgrade): string {
+/** The role that a missing rule fits best. */
+export function roleFor(
+  { workload, scope }: Pick<RequiredPermission, "workload" | "scope">,
+  { release }: Pick<Upgrade, "release">,
+): string {
   const own = new Set(release.manifests.map(({ object }) => keyOf(object)));
   const [fullest] = Policy.of(release)
     .rolesGrantedTo(accountOf(workload))

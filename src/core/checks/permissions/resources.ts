@@ -1,8 +1,7 @@
 import { type CrdShape, crdShape } from "../../k8s/crd.js";
-import { CRD, isKind, isKnownClusterScoped } from "../../k8s/kinds.js";
+import { CRD, guessPlural, isKind, isKnownClusterScoped } from "../../k8s/kinds.js";
 import { groupOf, type TypeRef } from "../../k8s/object.js";
 import { writersOf } from "../../k8s/operators.js";
-import { guessPlural } from "../../release/need.js";
 import type { Manifest, Release } from "../../release/release.js";
 import type { Upgrade } from "../rule.js";
 import { serversOf } from "../workloads.js";

@@ -33,7 +33,7 @@ async function* evidenceOn(
     yield* referenceRequirements(object, counterpart, reference, upgrade);
   } else if (reference) {
     yield { what: `${nameOf(object)} against the reference`, why: "no one workload there has its name or its image" };
-  } else if (isOperator) {
+  } else if (isOperator && !upgrade.options.rehearses) {
     for (const { image, why } of unread) {
       if (runsNewCode(object, image, upgrade)) yield { what: `the permissions that the code in ${image} needs`, why };
     }

@@ -95,6 +95,7 @@ export class Handover {
 
   async #resolve(deployment: KubeObject, succession: Succession, cycle: WaitCycle): Promise<string> {
     const run = this.#run;
+    run.settings.onWaitCycle?.(refOf(deployment), cycle);
     if (run.settings.handover === false) return `${cycle.cause}; --no-handover keeps pawl from stopping the old pod`;
     const outages = await outagesOf(run, deployment, cycle);
     const blocking = outages.find(({ blocks }) => blocks);

@@ -5,7 +5,7 @@ import { identityOf, type ServiceAccountRef } from "../../../core/k8s/rbac.js";
 import { serviceAccountNameOf } from "../../../core/k8s/workload.js";
 import { groupBy } from "../../../core/primitives/index.js";
 import type { Finding } from "../../../core/release/finding.js";
-import { describeGrants, ruleYaml, scopeText, targetOf, verbsOf } from "../../../core/release/permission-text.js";
+import { describeGrants, rulesYaml, scopeText } from "../../../core/release/permission-text.js";
 import { accountMay } from "../../../io/kube/access-review.js";
 import { type Run, StepFailure } from "../run.js";
 
@@ -38,12 +38,9 @@ async function confirmedAmong(
 }
 
 function findingFor(workload: KubeObject, account: ServiceAccountRef, denials: readonly Denial[]): Finding {
-  const rules = [...groupBy(denials, ({ namespace }) => namespace)].map(([namespace, inScope]) => {
-    const yaml = [...groupBy(inScope, ({ permission }) => targetOf(permission)).values()].map((group) =>
-      ruleYaml(group[0].permission, verbsOf(group)),
-    );
-    return `Add to a role of ${account.name} ${scopeText(namespace)}:\n${yaml.join("\n")}`;
-  });
+  const rules = [...groupBy(denials, ({ namespace }) => namespace)].map(
+    ([namespace, inScope]) => `Add to a role of ${account.name} ${scopeText(namespace)}:\n${rulesYaml(inScope)}`,
+  );
   return {
     rule: RULE,
     severity: "error",

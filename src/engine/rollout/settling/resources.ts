@@ -1,4 +1,5 @@
 import { type Denial, denialsIn } from "../../../core/doctor/logs/denials.js";
+import { reportsFailure } from "../../../core/health/custom-resource.js";
 import { healthOf } from "../../../core/health/health-of.js";
 import { conditionsOf } from "../../../core/k8s/conditions.js";
 import { CRD } from "../../../core/k8s/kinds.js";
@@ -16,8 +17,6 @@ export interface Relapse {
   denials: Denial[];
 }
 
-const PROBLEM_TYPE = /^(Stalled|Degraded|Failure|Failed|Error)$/;
-const PROBLEM_REASON = /fail|error|forbidden|denied|invalid|degraded/i;
 const MAX_RELAPSES = 50;
 
 function relapseOf(resource: KubeObject): Relapse | undefined {
@@ -25,13 +24,10 @@ function relapseOf(resource: KubeObject): Relapse | undefined {
   if (resource.metadata.deletionTimestamp || (health.state !== "waiting" && health.state !== "failed"))
     return undefined;
   const conditions = conditionsOf(resource);
-  const isFailing = conditions.some(({ type, status, reason }) =>
-    PROBLEM_TYPE.test(type) ? status === "True" : status === "False" && PROBLEM_REASON.test(reason),
-  );
   return {
     object: refOf(resource),
     reason: health.reason,
-    isFailing,
+    isFailing: reportsFailure(resource),
     denials: denialsIn(conditions.map(({ message }) => message).join("\n")),
   };
 }

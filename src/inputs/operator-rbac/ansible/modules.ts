@@ -1,4 +1,5 @@
 import * as kinds from "../../../core/k8s/kinds.js";
+import { NODE } from "../../../core/k8s/kinds.js";
 import { groupOf, type TypeRef } from "../../../core/k8s/object.js";
 import { type JsonObject, stringAt } from "../../../core/primitives/json.js";
 import { booleanOf } from "../jinja/filters.js";
@@ -23,7 +24,6 @@ export interface Call {
 type Add = (verbs: readonly string[], uncertainty?: Uncertainty, other?: Partial<Target>) => void;
 type Subject = Call & { target: Target; outline: Outline; add: Add; tolerance?: Uncertainty };
 
-const NODE: TypeRef = { apiVersion: "v1", kind: "Node" };
 const IF_ABSENT: Uncertainty = { kind: "lifecycle", text: "if the object does not exist" };
 const IF_FOUND: Uncertainty = { kind: "state", text: IF_EXISTS.text };
 const OTHER_STATE: Uncertainty = { kind: "setting", text: "if a setting changes the task's state" };

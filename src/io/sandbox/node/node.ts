@@ -1,8 +1,9 @@
-import { CONFIG_MAP, isKind, POD, PVC, SECRET, STORAGE_CLASS, VOLUME } from "../../../core/k8s/kinds.js";
+import { CONFIG_MAP, isKind, NODE, POD, PVC, SECRET, STORAGE_CLASS, VOLUME } from "../../../core/k8s/kinds.js";
 import type { KubeObject, TypeRef } from "../../../core/k8s/object.js";
 import { requirementsOf } from "../../../core/k8s/pod-requirements.js";
 import { messageOf } from "../../../core/primitives/index.js";
 import { stringAt } from "../../../core/primitives/json.js";
+import { Runtime } from "../../containers/runtime.js";
 import { hasStatus } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { cacheKey, Informer, nameFromKey } from "../../runtime/informer.js";
@@ -40,7 +41,12 @@ async function runWorkers(
 }
 
 /** Simulates the node until the signal aborts. Every error is logged and retried. */
-export async function runNode(cluster: Cluster, signal: AbortSignal, log: (line: string) => void): Promise<void> {
+export async function runNode(
+  cluster: Cluster,
+  signal: AbortSignal,
+  log: (line: string) => void,
+  runtime?: Runtime,
+): Promise<void> {
   const reportAs =
     (subject: string) =>
     (key: string, error: unknown): void => {
@@ -48,8 +54,8 @@ export async function runNode(cluster: Cluster, signal: AbortSignal, log: (line:
     };
   const informerOf = (type: TypeRef, metadataOnly = false): Informer =>
     new Informer(cluster, { ...type, metadataOnly }, { onError: (error) => reportAs("watch")(type.kind, error) });
-  const [pods, claims, volumes] = [informerOf(POD), informerOf(PVC), informerOf(VOLUME)];
-  const kubelet = new Kubelet(cluster, signal);
+  const [pods, claims, volumes, nodes] = [informerOf(POD), informerOf(PVC), informerOf(VOLUME), informerOf(NODE)];
+  const kubelet = new Kubelet(cluster, { nodes, runtime, wake: (key) => podQueue.add(key) }, signal);
   const storage = new Storage(cluster, { pods, volumes }, signal);
   const podQueue = new WorkQueue(RATE_LIMIT);
   const claimQueue = new WorkQueue(RATE_LIMIT);
@@ -63,6 +69,9 @@ export async function runNode(cluster: Cluster, signal: AbortSignal, log: (line:
   const wakeWaitingPods = ({ metadata: { namespace } }: KubeObject): void => {
     const neighbours = pods.known().filter((pod) => pod.metadata.namespace === namespace);
     for (const key of neighbours.map((pod) => cacheKey(pod.metadata))) if (!kubelet.hasStarted(key)) podQueue.add(key);
+  };
+  const wakeUnscheduledPods = (): void => {
+    for (const pod of pods.known()) if (!stringAt(pod, "spec", "nodeName")) podQueue.add(cacheKey(pod.metadata));
   };
   const wakePendingClaims = (): void => {
     for (const claim of claims.known())
@@ -89,6 +98,7 @@ export async function runNode(cluster: Cluster, signal: AbortSignal, log: (line:
   };
   await Promise.all([
     follow(pods, onPod),
+    follow(nodes, wakeUnscheduledPods),
     follow(claims, onClaim),
     follow(volumes, onVolume),
     follow(informerOf(SECRET, true), wakeWaitingPods),

@@ -111,16 +111,37 @@ function unreadinessOf({ pod, state }: Moment): Partial<Warning> | undefined {
 /** What a kubelet would report of a pod in this state, as a strategic merge patch of its status. */
 export function podStatus(pod: KubeObject, state: PodState, ip: string, now: number): JsonObject {
   const moment = { pod, state, now };
-  const statuses = (containers: string, field: string, statusOf: typeof containerStatus): JsonObject[] =>
+  const statuses = (containers: string, field: string, describe: typeof containerStatus): JsonObject[] =>
     objectsAt(pod, "spec", containers).map((container) => {
       const previous = objectsAt(pod, "status", field).find((status) => status.name === container.name);
-      return statusOf(moment, container, previous);
+      return describe(moment, container, previous);
     });
   const phase = phaseOf(moment);
-  const isInitializing = phase === "Pending" && objectsAt(pod, "spec", "initContainers").length > 0;
-  const hasNetwork = state.kind !== "unmounted";
-  return {
+  return statusOf(pod, ip, now, {
     phase,
+    isInitializing: phase === "Pending" && objectsAt(pod, "spec", "initContainers").length > 0,
+    hasNetwork: state.kind !== "unmounted",
+    unreadiness: unreadinessOf(moment),
+    initContainerStatuses: statuses("initContainers", "initContainerStatuses", initContainerStatus),
+    containerStatuses: statuses("containers", "containerStatuses", containerStatus),
+  });
+}
+
+/** What a pod's containers add up to. */
+export interface Summary {
+  phase: string;
+  isInitializing: boolean;
+  hasNetwork: boolean;
+  unreadiness: Partial<Warning> | undefined;
+  initContainerStatuses: JsonObject[];
+  containerStatuses: JsonObject[];
+}
+
+export function statusOf(pod: KubeObject, ip: string, now: number, summary: Summary): JsonObject {
+  const { isInitializing, hasNetwork, unreadiness, ...fields } = summary;
+  const hasEnded = ["Succeeded", "Failed"].includes(fields.phase);
+  return {
+    ...fields,
     observedGeneration: pod.metadata.generation,
     startTime: stringAt(pod, "status", "startTime") ?? timestampOf(now),
     hostIP: NODE_IP,
@@ -128,13 +149,11 @@ export function podStatus(pod: KubeObject, state: PodState, ip: string, now: num
     ...(hasNetwork && { podIP: ip, podIPs: [{ ip }] }),
     conditions: [
       condition(pod, "PodScheduled", now),
-      condition(pod, "PodReadyToStartContainers", now, hasNetwork && state.kind !== "exited" ? undefined : {}),
+      condition(pod, "PodReadyToStartContainers", now, hasNetwork && !hasEnded ? undefined : {}),
       condition(pod, "Initialized", now, isInitializing ? { reason: "ContainersNotInitialized" } : undefined),
-      condition(pod, "ContainersReady", now, unreadinessOf(moment)),
-      condition(pod, "Ready", now, unreadinessOf(moment)),
+      condition(pod, "ContainersReady", now, unreadiness),
+      condition(pod, "Ready", now, unreadiness),
     ],
-    initContainerStatuses: statuses("initContainers", "initContainerStatuses", initContainerStatus),
-    containerStatuses: statuses("containers", "containerStatuses", containerStatus),
   };
 }
 

@@ -1,4 +1,4 @@
-import { STORAGE_CLASS } from "../../../core/k8s/kinds.js";
+import { NODE, STORAGE_CLASS } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { timestampOf } from "../../../core/primitives/index.js";
 
@@ -23,12 +23,16 @@ export function nodeObjects(version: string): KubeObject[] {
     "kubernetes.io/hostname": NODE_NAME,
     "kubernetes.io/os": "linux",
     "kubernetes.io/arch": architecture,
+    "beta.kubernetes.io/os": "linux",
+    // The only node of a cluster has every role.
+    "node-role.kubernetes.io/control-plane": "",
+    "node-role.kubernetes.io/master": "",
+    "node-role.kubernetes.io/worker": "",
   };
   const ready = { type: "Ready", status: "True", reason: "Simulated", message: "no container runs on this node" };
   return [
     {
-      apiVersion: "v1",
-      kind: "Node",
+      ...NODE,
       metadata: { name: NODE_NAME, labels },
       status: {
         capacity,

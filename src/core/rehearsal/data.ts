@@ -1,0 +1,64 @@
+import { isBuiltIn, isKind, SECRET } from "../k8s/kinds.js";
+import { keyOf, nameOf } from "../k8s/object.js";
+import { advice, allow, listed, segmentsOf } from "../primitives/index.js";
+import type { Finding } from "../release/finding.js";
+import { remedyOf } from "../release/finding.js";
+import type { FieldChange } from "../release/reports/plan-report.js";
+import type { Difference } from "./changes.js";
+import { describeFields, holdsData } from "./changes.js";
+
+/** An operator writes these from its resource's spec, and another version writes them otherwise. */
+const CONFIGURATION_FILE = /\.(ya?ml|json|toml|ini|conf|cfg|cnf|xml|properties|tmpl|sh)(\.gz)?$/;
+
+/** The values that it had and has no more. What the old version also rewrote when it started is made anew each time. */
+function overwrittenIn({ object, before, fields }: Difference, inControl: Difference | undefined): FieldChange[] {
+  const isOwned = (before?.metadata.ownerReferences?.length ?? 0) > 0;
+  const lost = fields.filter(
+    (field) =>
+      field.before !== undefined &&
+      !field.path.endsWith("(order)") &&
+      !inControl?.fields.some(({ path }) => path === field.path),
+  );
+  if (isKind(object, SECRET))
+    return lost.filter(
+      ({ path }) =>
+        path.startsWith("data") &&
+        !(
+          isOwned &&
+          CONFIGURATION_FILE.test(
+            segmentsOf(path)
+              .at(-1)
+              ?.replace(/^\["|"\]$/g, "") ?? "",
+          )
+        ),
+    );
+  // A resource that has an owner is made from that.
+  return isBuiltIn(object) || isOwned ? [] : lost.filter(({ path }) => !path.startsWith("metadata"));
+}
+
+/** Each PVC, Secret or custom resource that the new code deletes or overwrites. `control` is what the old code did. */
+export function dataFindings(differences: readonly Difference[], control: readonly Difference[]): Finding[] {
+  const inControl = new Map(control.map((each) => [keyOf(each.object), each]));
+  return differences
+    .filter(({ object, effect }) => holdsData(object) && effect !== "created")
+    .flatMap((difference): Finding | [] => {
+      const { object, effect } = difference;
+      const common = {
+        rule: "data-at-stake",
+        severity: "error" as const,
+        object,
+        ...remedyOf(
+          advice`Back it up, and look in the release notes for a way to keep it. If it may go, use ${allow(`data-at-stake:${nameOf(object)}`)}.`,
+        ),
+      };
+      const lost = overwrittenIn(difference, inControl.get(keyOf(object)));
+      const isSecret = isKind(object, SECRET);
+      if (effect === "deleted" || (effect === "recreated" && !isSecret))
+        return {
+          ...common,
+          message: `the new version deletes it${effect === "recreated" ? ", and makes another of its name" : ""}`,
+        };
+      const what = isSecret ? listed(lost.map(({ path }) => path)) : `what was set: ${describeFields(lost)}`;
+      return lost.length > 0 ? { ...common, path: lost[0]?.path, message: `the new version overwrites ${what}` } : [];
+    });
+}

@@ -1,0 +1,254 @@
+import { CLUSTER_WIDE } from "../checks/permissions/policy.js";
+import { roleFor } from "../checks/permissions/requirement-findings.js";
+import { accountOf } from "../checks/workloads.js";
+import type { WaitCycle } from "../health/wait-cycle.js";
+import { ApiCatalog } from "../k8s/api-catalog.js";
+import type { ContainerRun } from "../k8s/container-run.js";
+import { SERVICE_ACCOUNT } from "../k8s/kinds.js";
+import type { KubeObject, Ref } from "../k8s/object.js";
+import { fullNameOf, keyOf, nameOf, refOf } from "../k8s/object.js";
+import type { Grant } from "../k8s/rbac.js";
+import { describePermission } from "../k8s/rbac.js";
+import type { Scrubber } from "../k8s/secrets.js";
+import { counted, groupBy, listed, shortened } from "../primitives/index.js";
+import { jsonEqual } from "../primitives/json.js";
+import type { Finding, NotChecked } from "../release/finding.js";
+import type { Rehearsal } from "../release/installation.js";
+import { describeGrants, rulesYaml, scopeText, targetOf } from "../release/permission-text.js";
+import type { Release } from "../release/release.js";
+import type { Writes } from "./activity.js";
+import { Activity } from "./activity.js";
+import type { Difference, Snapshot } from "./changes.js";
+import { dataFindings } from "./data.js";
+import type { PodFailure, Relapse } from "./failures.js";
+import { describeFailure, lastLinesOf, persistentlyUnreachable, saysUnreachable } from "./failures.js";
+import { operandFindings } from "./operands.js";
+import type { PodRequest, Target } from "./requests.js";
+import { targetKey } from "./requests.js";
+
+/** What was seen of one version. */
+export interface Trial {
+  activity: Activity;
+  /** At its end. */
+  snapshot: Snapshot;
+  differences: Difference[];
+  relapses: Relapse[];
+  failures: PodFailure[];
+  /** The writes of its last seconds. */
+  lastWrites: Writes[];
+  /** Those that had not stopped when it was given up. */
+  endlessWrites: Writes[];
+  deadlocks: { workload: Ref; cycle: WaitCycle; isResolved: boolean }[];
+  runs: ContainerRun[];
+  /** Why it did not get to its end, where no pod's failure says so. */
+  obstacle?: string;
+}
+
+export interface Scene {
+  control: Trial;
+  /** Absent if the control gave nothing to compare with. */
+  upgrade?: Trial;
+  release: Release;
+  /** The workloads whose pods ran, the new version's first. */
+  running: readonly KubeObject[];
+  /** What was copied. */
+  originals: Snapshot;
+  apis: ApiCatalog;
+  scrub: Scrubber;
+}
+
+const MAX_MESSAGE_LENGTH = 600;
+/** A permission that is missing in more namespaces than this is missing in the cluster. */
+const MAX_NAMESPACES = 3;
+
+function workloadOf({ account }: PodRequest, { running }: Scene): KubeObject | undefined {
+  return running.find((workload) => jsonEqual(accountOf(workload), account));
+}
+
+function subjectOf(request: PodRequest, scene: Scene): Ref {
+  return refOf(workloadOf(request, scene) ?? { ...SERVICE_ACCOUNT, ...request.account });
+}
+
+function refOfTarget({ group, resource, namespace, name }: Target, { apis }: Scene): Ref | undefined {
+  const type = apis.findByPlural(group, resource);
+  return type && name ? refOf({ ...type, namespace, name }) : undefined;
+}
+
+function grantsOf(denials: readonly PodRequest[]): Grant[] {
+  const byPermission = groupBy(
+    denials.flatMap(({ denied }) => denied ?? []),
+    ({ permission }) => describePermission(permission),
+  );
+  return [...byPermission.values()].flatMap((same) => {
+    const isWide = same.length > MAX_NAMESPACES || same.some(({ namespace }) => namespace === undefined);
+    return isWide ? { permission: same[0].permission } : same;
+  });
+}
+
+function permissionFindings(upgrade: Trial, scene: Scene): Finding[] {
+  const denials = [...upgrade.activity.denials].flatMap(([key, denial]) =>
+    scene.control.activity.denials.has(key) ? [] : denial,
+  );
+  return [...groupBy(denials, ({ account }) => JSON.stringify(account)).values()].map((same) => {
+    const [grants, workload] = [grantsOf(same), workloadOf(same[0], scene)];
+    const rules = [...groupBy(grants, ({ namespace }) => namespace)].map(([namespace, inScope]) => {
+      const role = workload
+        ? roleFor({ workload, scope: namespace ?? CLUSTER_WIDE }, scene)
+        : `a role ${scopeText(namespace)}`;
+      const count = new Set(inScope.map(({ permission }) => targetOf(permission))).size;
+      return `Add ${count > 1 ? "these rules" : "this rule"} to ${role}:\n${rulesYaml(inScope)}`;
+    });
+    const message = `the operator was denied: ${describeGrants(grants)}`;
+    return {
+      rule: "permission-missing",
+      severity: "error",
+      object: subjectOf(same[0], scene),
+      message,
+      remedy: rules.join("\n"),
+    };
+  });
+}
+
+function needsWhatCopyLacks({ log }: PodFailure, { scrub }: Scene): boolean {
+  return lastLinesOf(log, scrub).slice(-3).some(saysUnreachable);
+}
+
+function crashFindings({ failures }: Trial, scene: Scene): Finding[] {
+  const oldStumbled = scene.control.failures.length > 0;
+  return failures
+    .filter((failure) => !needsWhatCopyLacks(failure, scene) && !(failure.hasRecovered && oldStumbled))
+    .map((failure) => ({
+      rule: "operator-crashed",
+      severity: "error",
+      object: failure.workload,
+      message: describeFailure(failure, scene.scrub),
+      remedy:
+        "Look in the release notes for a step that this version needs first. With --keep, the copy and the whole log stay for a closer look.",
+    }));
+}
+
+function deadlockFindings({ deadlocks }: Trial): Finding[] {
+  return deadlocks.map(({ workload, cycle, isResolved }) => ({
+    rule: "handover-deadlock",
+    severity: isResolved ? "warning" : "error",
+    object: workload,
+    message: `the rollout deadlocked: ${cycle.cause}. ${isResolved ? "Pawl's handover resolved it, by stopping the old pod" : "It was not resolved"}`,
+    remedy: `${isResolved ? 'Upgrade with "pawl apply". With any other tool, let' : "Let"} the old pod go first, with maxSurge: 0 and maxUnavailable: 1 in the rollingUpdate strategy.`,
+  }));
+}
+
+function refusalFindings({ activity, relapses }: Trial, scene: Scene): Finding[] {
+  const common = { rule: "operand-refused", severity: "error" as const };
+  const told = (text: string): string => shortened(scene.scrub(text), MAX_MESSAGE_LENGTH);
+  const refusals = [...activity.refusals].flatMap(([key, request]) =>
+    scene.control.activity.refusals.has(key) ? [] : request,
+  );
+  return [
+    ...refusals.map((request) => ({
+      ...common,
+      object: refOfTarget(request.target, scene) ?? subjectOf(request, scene),
+      message: `the server refused the operator's ${request.verb} of ${request.target.name ? "it" : request.target.resource}, with status ${request.status}: ${told(request.message)}`,
+      remedy: "The operator cannot manage it until that is settled. Look in the release notes for a migration step.",
+    })),
+    ...relapses
+      .filter(({ isCopysDoing }) => !isCopysDoing)
+      .map(({ object, reason }) => ({
+        ...common,
+        object,
+        message: `under the new version, ${told(reason)}`,
+        remedy:
+          "Correct the resource as its condition says before you upgrade, or look in the release notes for a migration step.",
+      })),
+  ];
+}
+
+function busyFindings({ endlessWrites }: Trial, scene: Scene): Finding[] {
+  const byWorkload = groupBy(endlessWrites, ({ request }) => keyOf(subjectOf(request, scene)));
+  return [...byWorkload.values()].map((same) => {
+    const names = same.map(({ request: { target } }) => {
+      const ref = refOfTarget(target, scene);
+      return ref ? fullNameOf(ref) : target.resource;
+    });
+    const count = same.reduce((sum, writes) => sum + writes.count, 0);
+    return {
+      rule: "operator-busy",
+      severity: "warning",
+      object: subjectOf(same[0].request, scene),
+      message: `it does not stop writing ${listed(names)} (${counted(count, "write")}), which the old version left alone`,
+      remedy: "That loads the API server, and may be a fight with another controller. Tell the operator's authors.",
+    };
+  });
+}
+
+/** The writes that keep coming, where the control had none at its end. */
+export function unlikeControl(writes: readonly Writes[], control: readonly Writes[]): Writes[] {
+  const known = new Set(control.map(({ request }) => targetKey(request.target)));
+  return writes.filter(({ request }) => !known.has(targetKey(request.target)));
+}
+
+/** Why the old version's run is no ground for a comparison at all. */
+export function controlFailure({ failures, obstacle }: Trial, scrub: Scrubber): string | undefined {
+  const failure = failures.find(({ hasRecovered }) => !hasRecovered);
+  if (failure)
+    return `the old version does not run in the copy, in ${nameOf(failure.workload)}: ${describeFailure(failure, scrub)}`;
+  return obstacle && `the old version does not run in the copy: ${scrub(obstacle)}`;
+}
+
+function relapseText({ object, reason }: Relapse, { scrub }: Scene): string {
+  return `${fullNameOf(object)}, ${shortened(scrub(reason), MAX_MESSAGE_LENGTH)}`;
+}
+
+function doubtAboutControl(scene: Scene): string | undefined {
+  const { control, originals, scrub } = scene;
+  const [relapse] = control.relapses;
+  if (relapse)
+    return `the old version does not work in the copy as it does in the cluster: for ${relapseText(relapse, scene)}`;
+  const [restart] = operandFindings(control.differences, originals);
+  if (restart) return `even the old version changes ${fullNameOf(restart.object)} in the copy (${restart.message})`;
+  const line = persistentlyUnreachable(control.runs, scrub);
+  return line && `the old version needs something that the copy lacks. Its log says:\n${line}`;
+}
+
+function doubtAboutUpgrade({ failures, relapses, runs, obstacle }: Trial, scene: Scene): string | undefined {
+  const lead = "the new version needs something that the copy lacks";
+  const failure = failures.find((each) => needsWhatCopyLacks(each, scene));
+  if (failure) return `${lead}: ${describeFailure(failure, scene.scrub)}`;
+  const relapse = relapses.find(({ isCopysDoing }) => isCopysDoing);
+  if (relapse) return `${lead}: for ${relapseText(relapse, scene)}`;
+  const line = persistentlyUnreachable(runs, scene.scrub);
+  if (line) return `${lead}. Its log says:\n${line}`;
+  return obstacle && `the upgrade did not finish in the copy: ${scene.scrub(obstacle)}`;
+}
+
+export interface Judgement extends Pick<Rehearsal, "reason" | "changes"> {
+  findings: Finding[];
+  notChecked: NotChecked[];
+}
+
+/** What differs from the control. */
+export function judge(scene: Scene): Judgement {
+  const { control, upgrade, originals, scrub } = scene;
+  if (!upgrade) return { reason: controlFailure(control, scrub), changes: [], findings: [], notChecked: [] };
+  const findings = [
+    ...permissionFindings(upgrade, scene),
+    ...crashFindings(upgrade, scene),
+    ...deadlockFindings(upgrade),
+    ...dataFindings(upgrade.differences, control.differences),
+    ...refusalFindings(upgrade, scene),
+    ...operandFindings(upgrade.differences, originals),
+    ...busyFindings(upgrade, scene),
+  ];
+  const always = grantsOf(
+    [...upgrade.activity.denials].flatMap(([key, denial]) => (control.activity.denials.has(key) ? denial : [])),
+  );
+  const gap = {
+    what: `what the operator would do if it might ${describeGrants(always)}`,
+    why: "the old version is denied that too",
+  };
+  return {
+    reason: doubtAboutControl(scene) ?? doubtAboutUpgrade(upgrade, scene),
+    changes: upgrade.differences.map(({ object, effect, path }) => ({ object, effect, ...(path && { path }) })),
+    findings,
+    notChecked: always.length > 0 ? [gap] : [],
+  };
+}

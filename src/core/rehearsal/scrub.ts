@@ -1,0 +1,43 @@
+import { bytesOf } from "../k8s/container-env.js";
+import { withoutCredentials } from "../k8s/credentials/in-text.js";
+import { isKind, SECRET } from "../k8s/kinds.js";
+import type { KubeObject } from "../k8s/object.js";
+import type { Scrubber } from "../k8s/secrets.js";
+import { hidden, secretScrubber, valueScrubber } from "../k8s/secrets.js";
+
+/** In running text, a shorter value could not be told from a word or a number. */
+const SHORTEST_HIDDEN = 4;
+const TOKEN = /eyJ[\w-]{8,}\.[\w-]+\.[\w-]*/g;
+/** Go prints a `[]byte` so, and with it a whole Secret. */
+const BYTE_LIST = /\[(?:\d{1,3} ){3,}\d{1,3}\]|\[\]byte\{[^}]*\}|<Buffer [\da-f ]+/g;
+
+/** The other ways in which a program may print a value. One of several lines may show only in part. */
+function printedForms(bytes: Buffer): string[] {
+  const text = bytes.toString();
+  const lines = text.includes("\n")
+    ? text
+        .split("\n")
+        .map((line) => line.trim())
+        .filter((line) => line.length >= 12)
+    : [];
+  return [bytes.toString("hex"), bytes.toString("base64url"), encodeURIComponent(text), ...lines];
+}
+
+/** Hides the values of these Secrets in what an operator wrote, also where they are short, encoded or on several lines. */
+export function logScrubber(objects: readonly KubeObject[]): Scrubber {
+  const values = objects.filter((object) => isKind(object, SECRET)).flatMap((secret) => [...bytesOf(secret).values()]);
+  const names = new Set(objects.flatMap(({ metadata }) => [metadata.name, metadata.namespace]));
+  const hidable = values.filter((bytes) => bytes.length >= SHORTEST_HIDDEN && !names.has(bytes.toString()));
+  const short = new Set(
+    hidable.map((bytes) => bytes.toString().trim()).filter((text) => text.length < 6 && !/^(true|false)$/.test(text)),
+  );
+  const whole = secretScrubber(objects);
+  const encoded = valueScrubber(
+    hidable.flatMap((bytes) => printedForms(bytes).filter((form) => form !== bytes.toString())),
+  );
+  return (text, hide = hidden) =>
+    withoutCredentials(encoded(whole(text, hide)), hide)
+      .replace(TOKEN, hide)
+      .replace(BYTE_LIST, hide)
+      .replace(/[^\s"'=:,;()[\]{}]+/g, (word) => (short.has(word) ? hide(word) : word));
+}

@@ -1,0 +1,292 @@
+import { replicasOf } from "../../../core/checks/workloads.js";
+import { hasExited } from "../../../core/k8s/container-run.js";
+import type { KubeObject } from "../../../core/k8s/object.js";
+import { keyOf, refOf } from "../../../core/k8s/object.js";
+import type { Grant } from "../../../core/k8s/rbac.js";
+import { podSpecOf } from "../../../core/k8s/workload.js";
+import { groupBy, InterruptedError, spanText } from "../../../core/primitives/index.js";
+import { objectsAt } from "../../../core/primitives/json.js";
+import type { Writes } from "../../../core/rehearsal/activity.js";
+import { Activity } from "../../../core/rehearsal/activity.js";
+import type { PodFailure } from "../../../core/rehearsal/failures.js";
+import { crashOf } from "../../../core/rehearsal/failures.js";
+import type { Trial } from "../../../core/rehearsal/findings.js";
+import { unlikeControl } from "../../../core/rehearsal/findings.js";
+import { isPodOf, workloadOfPod } from "../../../core/rehearsal/workloads.js";
+import { describeGrants } from "../../../core/release/permission-text.js";
+import type { RunningPod } from "../../../io/containers/running-pod.js";
+import { pause } from "../../../io/http/abort.js";
+import { readLive } from "../../../io/kube/reading.js";
+import { examine } from "../../rollout/examination.js";
+import { Stage } from "./stage.js";
+
+const TICK_MS = 200;
+/** An operator is through once it has asked nothing new for this long. Slower timers stay unseen. */
+export const QUIET_MS = 10_000;
+/** For a program that is slow to make its first request. */
+const SILENT_START_MS = 30_000;
+/** A candidate may ask for its lock only twice a minute. */
+const LOCK_WAIT_MS = 45_000;
+/** Denials come in bursts. After one, the operator is restarted, since many ask only once. */
+const RESTART_AFTER_MS = 2500;
+const MAX_RESTARTS = 12;
+const MAX_CRASHES = 3;
+const REPEATS = 3;
+
+export interface TrialOptions {
+  /** The long-running workloads of this version. */
+  workloads: readonly KubeObject[];
+  /** Whether they have roles, and so are expected to make requests. */
+  makesRequests: boolean;
+  limitMs: number;
+  /** Brings the version about. Resolves with the reason if that fails. */
+  work: (signal: AbortSignal) => Promise<string | undefined>;
+  /** Present for the new version, whose denials are granted unless the control had them too. */
+  control?: Pick<Trial, "activity" | "lastWrites">;
+  onNotice?: (text: string) => void;
+}
+
+export type Observed = Pick<Trial, "activity" | "failures" | "lastWrites" | "endlessWrites" | "runs" | "obstacle">;
+
+/** Watches one version from its start until it is quiet, keeps crashing, or runs out of time. */
+class Watch {
+  readonly #stage: Stage;
+  readonly #options: TrialOptions;
+  readonly #activity = new Activity();
+  readonly #stop = new AbortController();
+  /** The pods of the version before, as long as they have not been restarted. */
+  readonly #predecessors: Set<RunningPod>;
+  readonly #handled = new Set<string>();
+  readonly #toRestart = new Set<RunningPod>();
+  #work: { startedAt: number; done: Promise<unknown>; endedAt?: number; failure?: string };
+  /** What crashed before this may have crashed for want of a permission. */
+  #lastGrantAt: number;
+  #lastStirAt = Date.now();
+  #deadline: number;
+  #restarts = 0;
+
+  constructor(stage: Stage, options: TrialOptions) {
+    this.#stage = stage;
+    this.#options = options;
+    this.#predecessors = new Set(options.control ? stage.pods : []);
+    this.#lastGrantAt = options.control ? Date.now() : 0;
+    this.#deadline = Date.now() + options.limitMs;
+    this.#work = this.#startWork();
+  }
+
+  async run(): Promise<Observed> {
+    try {
+      for (;;) {
+        await Promise.race([pause(TICK_MS, this.#stage.signal), this.#work.done.then(() => pause(TICK_MS))]);
+        await this.#look();
+        const observed = await this.#conclude(Date.now());
+        if (observed) return observed;
+      }
+    } finally {
+      this.#stop.abort(new InterruptedError());
+      await this.#work.done.catch(() => {});
+    }
+  }
+
+  #startWork(): { startedAt: number; done: Promise<unknown> } {
+    const work = {
+      startedAt: Date.now(),
+      done: this.#options
+        .work(AbortSignal.any([this.#stop.signal, this.#stage.signal]))
+        .then((failure): unknown => Object.assign(work, { endedAt: (this.#lastStirAt = Date.now()), failure })),
+    };
+    // The loop takes up a rejection at its next turn.
+    work.done.catch(() => {});
+    return work;
+  }
+
+  get #pods(): RunningPod[] {
+    return this.#stage.pods.filter((pod) => !this.#predecessors.has(pod));
+  }
+
+  async #look(): Promise<void> {
+    const stage = this.#stage;
+    for await (const request of stage.readRequests()) {
+      const pod = stage.podOf(request);
+      this.#activity.note(request, !pod || !this.#predecessors.has(pod));
+    }
+    await stage.releaseAbandonedLeases();
+    if (!this.#options.control) return;
+    await this.#grantDenials(this.#options.control.activity);
+    if (this.#work.endedAt !== undefined && this.#work.failure === undefined) await this.#adoptSurvivors();
+    if (this.#toRestart.size > 0 && Date.now() - this.#lastGrantAt > RESTART_AFTER_MS) await this.#restart();
+  }
+
+  async #grantDenials(control: Activity): Promise<void> {
+    const fresh = [...this.#activity.denials].filter(([key]) => !this.#handled.has(key) && !control.denials.has(key));
+    const granted: Grant[] = [];
+    for (const [key, request] of fresh) {
+      const { account, denied } = request;
+      if (!denied || !(await this.#stage.grant(account, denied))) {
+        this.#activity.denials.delete(key);
+        continue;
+      }
+      this.#handled.add(key);
+      granted.push(denied);
+      const pod = this.#stage.podOf(request);
+      if (pod && this.#restarts < MAX_RESTARTS) this.#toRestart.add(pod);
+    }
+    if (granted.length === 0) return;
+    this.#lastGrantAt = Date.now();
+    this.#options.onNotice?.(`The operator was denied, and is granted in the copy: ${describeGrants(granted)}.`);
+  }
+
+  /** A pod that the upgrade did not replace keeps the watches that its old roles allowed, until it next starts. */
+  async #adoptSurvivors(): Promise<void> {
+    for (const pod of [...this.#predecessors].filter(
+      ({ phase, object }) => !phase && isPodOf(object, this.#options.workloads),
+    )) {
+      const live = await this.#stage.cluster.get(refOf(pod.object), { signal: this.#stage.signal, metadataOnly: true });
+      if (live?.metadata.uid !== pod.uid || live.metadata.deletionTimestamp) continue;
+      this.#predecessors.delete(pod);
+      this.#toRestart.add(pod);
+    }
+  }
+
+  async #restart(): Promise<void> {
+    const pods = [...this.#toRestart].filter(({ object }) => isPodOf(object, this.#options.workloads));
+    this.#toRestart.clear();
+    this.#restarts++;
+    this.#activity.forgetRequests();
+    await Promise.all(pods.map((pod) => pod.restart()));
+    this.#lastStirAt = Date.now();
+    this.#deadline = Date.now() + this.#options.limitMs;
+  }
+
+  #crashes(): PodFailure[] {
+    const crashes = this.#pods.flatMap((pod) => {
+      const crash = crashOf(pod, podSpecOf(pod.object), this.#lastGrantAt);
+      return crash ? { ...crash, workload: workloadOfPod(pod.object) ?? refOf(pod.object) } : [];
+    });
+    return [...groupBy(crashes, ({ workload }) => keyOf(workload)).values()].map(
+      (same) => same.find(({ hasRecovered }) => !hasRecovered) ?? same[0],
+    );
+  }
+
+  #keepsCrashing(): boolean {
+    const crashesOf = ({ runs }: RunningPod): number =>
+      Math.max(
+        0,
+        ...[
+          ...groupBy(
+            runs.filter((run) => hasExited(run) && run.startedAt > this.#lastGrantAt),
+            ({ container }) => container,
+          ).values(),
+        ].map(({ length }) => length),
+      );
+    return this.#pods.some((pod) => crashesOf(pod) >= MAX_CRASHES);
+  }
+
+  #podsOf(workload: KubeObject): RunningPod[] {
+    return this.#pods.filter(({ object, phase }) => !phase && isPodOf(object, [workload]));
+  }
+
+  /** One ready pod is enough: a leader's standby may never be. */
+  #unready(): KubeObject[] {
+    const isReady = ({ runs, isInitialized, object }: RunningPod): boolean =>
+      isInitialized &&
+      objectsAt(object, "spec", "containers").every(
+        ({ name }) => runs.findLast(({ container }) => container === name)?.isReady,
+      );
+    return this.#options.workloads.filter(
+      (workload) => replicasOf(workload) > 0 && !this.#podsOf(workload).some(isReady),
+    );
+  }
+
+  /** When the operator last did, or waited for, anything new. */
+  #activeAt(now: number): number {
+    if (this.#work.endedAt === undefined || this.#unready().length > 0) this.#lastStirAt = now;
+    const startedAt = Math.max(0, ...this.#pods.flatMap(({ runs }) => runs.map((run) => run.startedAt)));
+    const isSilent =
+      this.#options.makesRequests && this.#activity.lastNewAt < startedAt && now - startedAt < SILENT_START_MS;
+    if (isSilent || now - this.#stage.awaitedLockAt < LOCK_WAIT_MS) this.#lastStirAt = now;
+    return Math.max(this.#lastStirAt, this.#activity.lastNewAt, this.#stage.lastPodChangeAt, startedAt);
+  }
+
+  async #conclude(now: number): Promise<Observed | undefined> {
+    if (this.#toRestart.size > 0) return undefined;
+    const { failure, startedAt } = this.#work;
+    if (failure !== undefined && this.#options.control && this.#lastGrantAt > startedAt) {
+      this.#work = this.#startWork();
+      return undefined;
+    }
+    if (this.#keepsCrashing()) return this.#observed(now, []);
+    const unlike = (least: number): Writes[] => {
+      const { control } = this.#options;
+      return control ? unlikeControl(this.#activity.writesSince(now - QUIET_MS, least), control.lastWrites) : [];
+    };
+    const quietMs = now - this.#activeAt(now);
+    if (failure !== undefined) return this.#giveUp(now, failure);
+    // Writes that repeat get as long again to stop.
+    if (quietMs > (unlike(REPEATS).length > 0 ? 2 : 1) * QUIET_MS) return this.#observed(now, unlike(REPEATS));
+    if (now < this.#deadline) return undefined;
+    const limit = spanText(this.#options.limitMs);
+    if (this.#work.endedAt === undefined || this.#unready().length > 0)
+      return this.#giveUp(now, `it was not ready after ${limit}`);
+    return {
+      ...this.#observed(now, unlike(1)),
+      ...(unlike(1).length === 0 && { obstacle: `it was still at work after ${limit}` }),
+    };
+  }
+
+  /** Says why the pods are not ready, if that is what held it up. */
+  async #giveUp(now: number, obstacle: string): Promise<Observed> {
+    const observed = this.#observed(now, []);
+    const explained = new Set(
+      observed.failures.filter(({ hasRecovered }) => !hasRecovered).map(({ workload }) => keyOf(workload)),
+    );
+    const failures = await Promise.all(
+      this.#unready()
+        .filter((workload) => !explained.has(keyOf(workload)))
+        .map((workload) => this.#explainUnready(workload)),
+    );
+    const all = [...observed.failures, ...failures.flat()];
+    return {
+      ...observed,
+      failures: all,
+      obstacle: all.every(({ hasRecovered }) => hasRecovered) ? obstacle : undefined,
+    };
+  }
+
+  async #explainUnready(workload: KubeObject): Promise<PodFailure[]> {
+    const common = { workload: refOf(workload), hasRecovered: false };
+    const run = this.#podsOf(workload)[0]?.runs.findLast(({ isReady, exit }) => !isReady && !exit);
+    if (run)
+      return [
+        {
+          ...common,
+          what: `its container ${run.container} never became ready${run.problem ? `, since ${run.problem}` : ""}`,
+          log: run.log,
+        },
+      ];
+    // No container of it has started. If the upgrade has got as far as writing it, its health says why.
+    const live = await readLive(this.#stage, common.workload);
+    const health = live && (await examine(this.#stage, live, { seeksCause: true, baseline: live })).health;
+    return health && health.state !== "healthy"
+      ? [{ ...common, what: `no pod of it started: ${health.reason}`, log: "" }]
+      : [];
+  }
+
+  #observed(now: number, endlessWrites: Writes[]): Observed {
+    const activity = this.#activity;
+    const failures = this.#crashes();
+    const isMute = this.#options.makesRequests && activity.isEmpty && failures.length === 0;
+    return {
+      activity,
+      failures,
+      lastWrites: activity.writesSince(now - QUIET_MS),
+      endlessWrites,
+      runs: this.#pods.flatMap(({ runs }) => runs.map((run) => ({ ...run }))),
+      ...(isMute && { obstacle: "it made no request to the API server" }),
+    };
+  }
+}
+
+export function watchTrial(stage: Stage, options: TrialOptions): Promise<Observed> {
+  return new Watch(stage, options).run();
+}
