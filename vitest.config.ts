@@ -10,6 +10,7 @@ const SUITES = {
   browser: "test/apps/web/*.test.ts",
   platform: "test/apps/controllers/platform/*.test.ts",
   helm: "test/helm/*.test.ts",
+  rehearsal: "test/rehearsal/*.test.ts",
   faults: "test/faults/*.test.ts",
   e2e: "test/e2e/*.test.ts",
   "e2e-bench": "test/e2e/bench/*.test.ts",
@@ -71,6 +72,8 @@ export default defineConfig({
       suite("browser", { globalSetup: SANDBOX, maxConcurrency: 2, testTimeout: 240_000 }),
       // A cluster has one version, so each file starts a sandbox of its own.
       suite("platform", { globalSetup: CLIENTS, testTimeout: 600_000 }),
+      // Each test starts a control plane of its own, and then mostly waits for quiet.
+      suite("rehearsal", { globalSetup: "test/rehearsal/support/setup.ts", maxConcurrency: 3, testTimeout: 300_000 }),
       // Each schedule has a time limit of its own.
       suite("faults", { globalSetup: SANDBOX, testTimeout: 0 }),
       suite("e2e", onRealNode),

@@ -8,12 +8,14 @@ import { helmCheck } from "./helm-check.js";
 import type { Measurement } from "./measure.js";
 import { largePages } from "./pages.js";
 import { peers } from "./peers/peers.js";
+import { rehearsal } from "./rehearse.js";
 
 const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurement>>([
   ["peers", peers],
   ["check-offline", checkOffline],
   ["check-memory", checkMemory],
   ["helm-check", helmCheck],
+  ["rehearse", rehearsal],
   ["catalog-audit", catalogAudit],
   ["broker", brokerLoad],
   ["controller", controllerLoad],

@@ -19,6 +19,9 @@ interface Flags extends CheckFlags, ReleaseFlags {
 /** Set in the process that stays behind with a copy that is kept. */
 const SUPERVISED = "PAWL_KEEPS_REHEARSAL";
 
+/** That a kind which is copied is deprecated says nothing about the upgrade. */
+const ignoreWarning = (): void => {};
+
 async function reportOf(
   first: string,
   second: string | undefined,
@@ -31,7 +34,7 @@ async function reportOf(
   const options = { ...common, ...choices, timeoutMs: flags.timeout, ...given };
   return from
     ? rehearseOffline(from, to, options)
-    : withCluster(flags, ({ cluster }) => rehearse(cluster, to, options), given.onNotice);
+    : withCluster(flags, ({ cluster }) => rehearse(cluster, to, options), ignoreWarning);
 }
 
 /** A copy lives in the process that made it, so one that is to outlast the command is made by a detached process. */

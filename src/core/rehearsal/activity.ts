@@ -27,6 +27,7 @@ export class Activity {
   readonly refusals = new Map<string, PodRequest>();
   /** Those that succeeded, by `targetKey`. */
   readonly writes = new Map<string, Writes>();
+  readonly #reads = new Map<string, number>();
   readonly #seen = new Set<string>();
 
   /** `isJudged` is false for a pod of the version that is on its way out, whose failures are not the new one's. */
@@ -36,6 +37,8 @@ export class Activity {
     const signature = `${pod} ${verb} ${key} ${status} ${denied ? grantKey(request) : ""}`;
     if (!this.#seen.has(signature)) this.lastNewAt = Math.max(this.lastNewAt, at);
     this.#seen.add(signature);
+    if (isJudged && (verb === "list" || verb === "watch"))
+      this.#reads.set(`${request.target.resource}.${request.target.group}`, at);
     if (denied && isJudged) this.denials.set(grantKey(request), request);
     if (denied || !isWrite(request)) return;
     if (hasSucceeded(request)) {
@@ -45,14 +48,18 @@ export class Activity {
     } else if (isJudged && !ORDINARY_FAILURES.includes(status)) this.refusals.set(key, request);
   }
 
-  /** After a restart, all that the pods do is new again. */
-  forgetRequests(): void {
-    this.#seen.clear();
-    this.refusals.clear();
+  /** After a restart, all that these pods do is new again, and what was refused them may be tried anew. */
+  forget(pods: readonly string[]): void {
+    for (const signature of this.#seen)
+      if (pods.some((pod) => signature.startsWith(`${pod} `))) this.#seen.delete(signature);
+    for (const [key, { pod }] of this.refusals) if (pods.includes(pod)) this.refusals.delete(key);
   }
 
-  get isEmpty(): boolean {
-    return this.lastNewAt === 0;
+  /** When a pod last listed or watched one of these, given as `PLURAL.GROUP`. With none, any request counts. */
+  lastReadOf(resources: readonly string[]): number {
+    return resources.length === 0
+      ? this.lastNewAt
+      : Math.max(0, ...resources.map((name) => this.#reads.get(name) ?? 0));
   }
 
   /** The objects besides Leases that were written after this time, and at least so many times. */

@@ -31,8 +31,13 @@ export function holdsData(type: TypeRef): boolean {
   return isKind(type, PVC, SECRET) || !isBuiltIn(type);
 }
 
-export function isTemplateField({ path }: FieldChange): boolean {
-  return path.startsWith("spec.template");
+/** The changes of a pod template, those of its main containers first. */
+export function templateFields(fields: readonly FieldChange[]): FieldChange[] {
+  const rankOf = ({ path }: FieldChange): number =>
+    ["spec.template.spec.containers", "spec.template.spec", "spec.template"].findIndex((prefix) =>
+      path.startsWith(prefix),
+    );
+  return fields.filter((field) => rankOf(field) >= 0).sort((a, b) => rankOf(a) - rankOf(b));
 }
 
 function differenceOf(before: KubeObject, after: KubeObject | undefined, scrub: Scrubber): Difference | undefined {
@@ -49,7 +54,7 @@ function differenceOf(before: KubeObject, after: KubeObject | undefined, scrub: 
     isKind(before, DEPLOYMENT, STATEFUL_SET, DAEMON_SET) &&
     stringAt(after, "spec", "updateStrategy", "type") !== "OnDelete";
   const inTemplate =
-    rolls && before.metadata.generation !== after.metadata.generation ? fields.find(isTemplateField) : undefined;
+    rolls && before.metadata.generation !== after.metadata.generation ? templateFields(fields)[0] : undefined;
   if (inTemplate) return { ...common, effect: "restarted", path: inTemplate.path };
   return cause && { ...common, effect: "updated", path: cause.path };
 }
@@ -83,16 +88,24 @@ export function differencesIn({ before, after, wasWritten, release, scrub }: Com
   ];
 }
 
+/** A diff marks a list's item that has no name with `[]`. */
+export function withoutItemMark(path: string): string {
+  return path.replace(/\[\]$/, "");
+}
+
 const MAX_VALUE_LENGTH = 100;
 
 /** `containers[db].args gains --checksums`. */
 export function describeFields(fields: readonly FieldChange[]): string {
   const clauses = fields.map(({ path, before, after }) => {
     const field = path.replace(/^spec\.(template\.(spec\.)?)?/, "");
+    // Of two versions of one image, the tags say it all.
+    const [repository = ""] = (path.endsWith(".image") && /^.*:(?=[^/]*$)/.exec(before ?? "")) || [];
+    const start = after?.startsWith(repository) ? repository.length : 0;
     const [older, newer] = [before, after].map(
-      (text) => text && shortened(text.replace(/\s+/g, " "), MAX_VALUE_LENGTH),
+      (text) => text && shortened(text.slice(start).replace(/\s+/g, " "), MAX_VALUE_LENGTH),
     );
-    const [, list] = /^(.*)\[\]$/.exec(field) ?? [];
+    const list = field.endsWith("[]") && withoutItemMark(field);
     if (older === undefined) return list ? `${list} gains ${newer}` : `${field} is set to ${newer}`;
     if (newer === undefined) return list ? `${list} loses ${older}` : `${field} is removed`;
     return `${field} changes from ${older} to ${newer}`;

@@ -1,5 +1,5 @@
 import { isBuiltIn, isKind, SECRET } from "../k8s/kinds.js";
-import { keyOf, nameOf } from "../k8s/object.js";
+import { keyOf } from "../k8s/object.js";
 import { advice, allow, listed, segmentsOf } from "../primitives/index.js";
 import type { Finding } from "../release/finding.js";
 import { remedyOf } from "../release/finding.js";
@@ -48,7 +48,7 @@ export function dataFindings(differences: readonly Difference[], control: readon
         severity: "error" as const,
         object,
         ...remedyOf(
-          advice`Back it up, and look in the release notes for a way to keep it. If it may go, use ${allow(`data-at-stake:${nameOf(object)}`)}.`,
+          advice`Back it up, and look in the release notes for a way to keep it. If it may go, use ${allow(`data-at-stake:${[object.kind.toLowerCase(), object.namespace ?? [], object.name].flat().join("/")}`)}.`,
         ),
       };
       const lost = overwrittenIn(difference, inControl.get(keyOf(object)));

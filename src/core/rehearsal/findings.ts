@@ -12,6 +12,7 @@ import { describePermission } from "../k8s/rbac.js";
 import type { Scrubber } from "../k8s/secrets.js";
 import { counted, groupBy, listed, shortened } from "../primitives/index.js";
 import { jsonEqual } from "../primitives/json.js";
+import type { Wait } from "../release/events.js";
 import type { Finding, NotChecked } from "../release/finding.js";
 import type { Rehearsal } from "../release/installation.js";
 import { describeGrants, rulesYaml, scopeText, targetOf } from "../release/permission-text.js";
@@ -19,6 +20,7 @@ import type { Release } from "../release/release.js";
 import type { Writes } from "./activity.js";
 import { Activity } from "./activity.js";
 import type { Difference, Snapshot } from "./changes.js";
+import { withoutItemMark } from "./changes.js";
 import { dataFindings } from "./data.js";
 import type { PodFailure, Relapse } from "./failures.js";
 import { describeFailure, lastLinesOf, persistentlyUnreachable, saysUnreachable } from "./failures.js";
@@ -39,6 +41,8 @@ export interface Trial {
   /** Those that had not stopped when it was given up. */
   endlessWrites: Writes[];
   deadlocks: { workload: Ref; cycle: WaitCycle; isResolved: boolean }[];
+  /** The upgrade's own writes that a webhook denied. */
+  vetoes: Wait[];
   runs: ContainerRun[];
   /** Why it did not get to its end, where no pod's failure says so. */
   obstacle?: string;
@@ -91,12 +95,11 @@ function permissionFindings(upgrade: Trial, scene: Scene): Finding[] {
   );
   return [...groupBy(denials, ({ account }) => JSON.stringify(account)).values()].map((same) => {
     const [grants, workload] = [grantsOf(same), workloadOf(same[0], scene)];
-    const rules = [...groupBy(grants, ({ namespace }) => namespace)].map(([namespace, inScope]) => {
-      const role = workload
-        ? roleFor({ workload, scope: namespace ?? CLUSTER_WIDE }, scene)
-        : `a role ${scopeText(namespace)}`;
-      const count = new Set(inScope.map(({ permission }) => targetOf(permission))).size;
-      return `Add ${count > 1 ? "these rules" : "this rule"} to ${role}:\n${rulesYaml(inScope)}`;
+    const roleOf = ({ namespace }: Grant): string =>
+      workload ? roleFor({ workload, scope: namespace ?? CLUSTER_WIDE }, scene) : `a role ${scopeText(namespace)}`;
+    const rules = [...groupBy(grants, roleOf)].map(([role, ofRole]) => {
+      const count = new Set(ofRole.map(({ permission }) => targetOf(permission))).size;
+      return `Add ${count > 1 ? "these rules" : "this rule"} to ${role}:\n${rulesYaml(ofRole)}`;
     });
     const message = `the operator was denied: ${describeGrants(grants)}`;
     return {
@@ -137,13 +140,20 @@ function deadlockFindings({ deadlocks }: Trial): Finding[] {
   }));
 }
 
-function refusalFindings({ activity, relapses }: Trial, scene: Scene): Finding[] {
+function refusalFindings({ activity, relapses, vetoes }: Trial, scene: Scene): Finding[] {
   const common = { rule: "operand-refused", severity: "error" as const };
   const told = (text: string): string => shortened(scene.scrub(text), MAX_MESSAGE_LENGTH);
   const refusals = [...activity.refusals].flatMap(([key, request]) =>
     scene.control.activity.refusals.has(key) ? [] : request,
   );
   return [
+    ...vetoes.map(({ object, reason }) => ({
+      ...common,
+      rule: "server-refused",
+      object,
+      message: told(reason),
+      remedy: "Change the object so that the new version's webhook takes it.",
+    })),
     ...refusals.map((request) => ({
       ...common,
       object: refOfTarget(request.target, scene) ?? subjectOf(request, scene),
@@ -247,7 +257,11 @@ export function judge(scene: Scene): Judgement {
   };
   return {
     reason: doubtAboutControl(scene) ?? doubtAboutUpgrade(upgrade, scene),
-    changes: upgrade.differences.map(({ object, effect, path }) => ({ object, effect, ...(path && { path }) })),
+    changes: upgrade.differences.map(({ object, effect, path }) => ({
+      object,
+      effect,
+      ...(path && { path: withoutItemMark(path) }),
+    })),
     findings,
     notChecked: always.length > 0 ? [gap] : [],
   };

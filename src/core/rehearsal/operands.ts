@@ -7,7 +7,7 @@ import { numberAt } from "../primitives/json.js";
 import type { Finding } from "../release/finding.js";
 import type { FieldChange } from "../release/reports/plan-report.js";
 import type { Difference, Snapshot } from "./changes.js";
-import { describeFields, isTemplateField } from "./changes.js";
+import { describeFields, templateFields, withoutItemMark } from "./changes.js";
 import { workloadOfPod } from "./workloads.js";
 
 const REMEDY =
@@ -23,7 +23,7 @@ function findingOn(object: Ref, outcome: string, fields: readonly FieldChange[])
     rule: "operand-restarted",
     severity: "warning",
     object,
-    path: fields[0]?.path.replace(/\[\]$/, ""),
+    path: fields[0] && withoutItemMark(fields[0].path),
     message,
     remedy: REMEDY,
   };
@@ -41,8 +41,7 @@ function workloadFinding(
   if (count > 0 && effect === "deleted") return findingOn(object, `it would be deleted, with its ${pods}`, []);
   if (count > 0 && effect === "recreated")
     return findingOn(object, `it would be deleted and made again, with its ${pods}`, inSpec);
-  if (count > 0 && effect === "restarted")
-    return findingOn(object, `it would restart ${pods}`, fields.filter(isTemplateField));
+  if (count > 0 && effect === "restarted") return findingOn(object, `it would restart ${pods}`, templateFields(fields));
   const scaling = inSpec.filter(({ path }) => path === "spec.replicas");
   return scaling.length > 0
     ? findingOn(object, `it would be scaled from ${podsOf(before)} to ${counted(podsOf(after), "pod")}`, scaling)
@@ -70,7 +69,7 @@ export function operandFindings(differences: readonly Difference[], originals: S
   return [
     ...findings,
     ...byOwner.map(([key, same]) => {
-      const inTemplate = workloads.find(({ object }) => keyOf(object) === key)?.fields.filter(isTemplateField) ?? [];
+      const inTemplate = templateFields(workloads.find(({ object }) => keyOf(object) === key)?.fields ?? []);
       const outcome = `it would restart ${counted(same.length, "pod")}, which the operator replaces itself`;
       return findingOn(same[0].owner, outcome, inTemplate.length > 0 ? inTemplate : same[0].fields);
     }),

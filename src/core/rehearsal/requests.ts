@@ -59,28 +59,37 @@ function refusedReviewIn(entry: unknown): Grant | undefined {
   return grantOf(stringAt(attributes ?? other, "verb") ?? "", attributes, stringAt(other, "path") ?? "");
 }
 
+function targetIn(ref: JsonObject | undefined, path: string): Target {
+  const [group = "", resource = path, name = ""] = ["apiGroup", "resource", "name"].map((key) => stringAt(ref, key));
+  // A namespace is given as its own namespace.
+  return { group, resource, name, namespace: resource === "namespaces" ? undefined : stringAt(ref, "namespace") };
+}
+
+function denialIn(entry: unknown, target: Target): Grant | undefined {
+  // What an impersonated user may not do is no permission of the operator's.
+  if (objectAt(entry, "impersonatedUser")) return undefined;
+  if (stringAt(entry, "annotations", "authorization.k8s.io/decision") !== "forbid") return refusedReviewIn(entry);
+  const ref = objectAt(entry, "objectRef");
+  return grantOf(stringAt(entry, "verb") ?? "", ref && { ...ref, ...target }, target.resource);
+}
+
 /** Undefined for a request that tells nothing of what an operator does, such as an event or a dry run. */
 export function requestOf(entry: unknown): PodRequest | undefined {
   const [, , home = "", name] = (stringAt(entry, "user", "username") ?? "").split(":");
   const [path = "", query = ""] = (stringAt(entry, "requestURI") ?? "").split("?");
-  const [verb, ref] = [stringAt(entry, "verb") ?? "", objectAt(entry, "objectRef")];
-  const [group = "", resource = path] = [stringAt(ref, "apiGroup"), stringAt(ref, "resource")];
-  // A namespace is given as its own namespace.
-  const namespace = resource === "namespaces" ? undefined : stringAt(ref, "namespace");
-  const isForbidden = stringAt(entry, "annotations", "authorization.k8s.io/decision") === "forbid";
-  const denied = isForbidden ? grantOf(verb, ref && { ...ref, group, namespace }, path) : refusedReviewIn(entry);
-  if (name === undefined || (!denied && (resource === "events" || /(^|&)dryRun=/.test(query)))) return undefined;
-  // What an impersonated user may not do is no permission of the operator's.
-  const isOwn = objectAt(entry, "impersonatedUser") === undefined;
+  const ref = objectAt(entry, "objectRef");
+  const target = targetIn(ref, path);
+  const denied = denialIn(entry, target);
+  if (name === undefined || (!denied && (target.resource === "events" || /(^|&)dryRun=/.test(query)))) return undefined;
   return {
     pod: `${home}/${stringAt(entry, "user", "extra", "authentication.kubernetes.io/pod-name", 0)}`,
     account: { namespace: home, name },
     at: Date.parse(stringAt(entry, "stageTimestamp") ?? ""),
     // An eviction deletes its pod.
-    verb: ref?.subresource === "eviction" ? "delete" : verb,
-    target: { group, resource, namespace, name: stringAt(ref, "name") ?? "" },
+    verb: ref?.subresource === "eviction" ? "delete" : (stringAt(entry, "verb") ?? ""),
+    target,
     status: numberAt(entry, "responseStatus", "code") ?? 0,
     message: stringAt(entry, "responseStatus", "message") ?? "",
-    ...(denied && isOwn && { denied }),
+    denied,
   };
 }

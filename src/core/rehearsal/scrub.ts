@@ -3,7 +3,7 @@ import { withoutCredentials } from "../k8s/credentials/in-text.js";
 import { isKind, SECRET } from "../k8s/kinds.js";
 import type { KubeObject } from "../k8s/object.js";
 import type { Scrubber } from "../k8s/secrets.js";
-import { hidden, secretScrubber, valueScrubber } from "../k8s/secrets.js";
+import { hidden, secretScrubber } from "../k8s/secrets.js";
 
 /** In running text, a shorter value could not be told from a word or a number. */
 const SHORTEST_HIDDEN = 4;
@@ -31,12 +31,11 @@ export function logScrubber(objects: readonly KubeObject[]): Scrubber {
   const short = new Set(
     hidable.map((bytes) => bytes.toString().trim()).filter((text) => text.length < 6 && !/^(true|false)$/.test(text)),
   );
-  const whole = secretScrubber(objects);
-  const encoded = valueScrubber(
-    hidable.flatMap((bytes) => printedForms(bytes).filter((form) => form !== bytes.toString())),
-  );
+  // One search finds them all, since hiding a value first would break up a longer one that holds it.
+  const stringData = Object.fromEntries(hidable.flatMap(printedForms).entries());
+  const scrub = secretScrubber([...objects, { ...SECRET, metadata: { name: "" }, stringData }]);
   return (text, hide = hidden) =>
-    withoutCredentials(encoded(whole(text, hide)), hide)
+    withoutCredentials(scrub(text, hide), hide)
       .replace(TOKEN, hide)
       .replace(BYTE_LIST, hide)
       .replace(/[^\s"'=:,;()[\]{}]+/g, (word) => (short.has(word) ? hide(word) : word));

@@ -2,6 +2,7 @@ import type { GrantedRole } from "../checks/permissions/policy.js";
 import { ANYWHERE, allows, allowsForSomeName, Policy, READ_VERBS } from "../checks/permissions/policy.js";
 import { accountOf } from "../checks/workloads.js";
 import type { ApiResource } from "../k8s/api-catalog.js";
+import { crdShape, resourcesServedBy } from "../k8s/crd.js";
 import { CONFIG_MAP, CRD, isBuiltIn, isKind, PVC, SECRET, SERVICE, SERVICE_ACCOUNT, VOLUME } from "../k8s/kinds.js";
 import type { KubeObject, ObjectKey, Ref } from "../k8s/object.js";
 import { groupKindOf, groupOf, keyOf, refOf } from "../k8s/object.js";
@@ -62,6 +63,19 @@ export class Access {
   }
 }
 
+/** The names of one version's CRDs whose objects these workloads may list. `all` holds their roles too. */
+export function crdsReadBy(
+  workloads: readonly KubeObject[],
+  own: readonly KubeObject[],
+  all: readonly KubeObject[],
+): string[] {
+  const access = new Access(workloads, [all]);
+  const crds = own.filter((object) => isKind(object, CRD)).map(crdShape);
+  return crds
+    .filter((crd) => resourcesServedBy(crd).some((type) => access.may(["list", "watch"], type)))
+    .map(({ name }) => name);
+}
+
 /** What an object may refer to by name: `NAMESPACE/NAME`, and `/NAME` for what has no namespace. */
 function namesIn(object: KubeObject): string[] {
   // What these hold is data.
@@ -92,8 +106,9 @@ export class Candidates {
   /** `mayBeOperand` says that the operator may create its kind. */
   add(object: KubeObject, mayBeOperand: boolean): void {
     const ref = refOf(object);
-    const file = (index: Map<string, Ref[]>, key: string): void =>
-      void (index.get(key)?.push(ref) ?? index.set(key, [ref]));
+    const file = (index: Map<string, Ref[]>, key: string): void => {
+      if (!index.get(key)?.push(ref)) index.set(key, [ref]);
+    };
     const { ownerReferences = [], labels = {}, namespace = "", name } = object.metadata;
     for (const { uid } of ownerReferences) file(this.#byOwner, uid);
     if (mayBeOperand) for (const value of new Set(Object.values(labels))) file(this.#byLabel, `${namespace}/${value}`);

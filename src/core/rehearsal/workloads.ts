@@ -17,8 +17,9 @@ import {
 import type { KubeObject, Ref } from "../k8s/object.js";
 import { keyOf } from "../k8s/object.js";
 import { writersOf } from "../k8s/operators.js";
-import { isBinding, serviceAccountsBoundBy } from "../k8s/rbac.js";
+import { isBinding, isRole, permissionsOfRole, roleRefOf, serviceAccountsBoundBy } from "../k8s/rbac.js";
 import { jsonEqual, objectAt, objectsAt, stringAt } from "../primitives/json.js";
+import type { Release } from "../release/release.js";
 
 /** The Services that a webhook configuration, or a CRD's conversion, calls. */
 export function servicesCalledBy(object: KubeObject): Ref[] {
@@ -57,6 +58,17 @@ export function operatorsAmong(objects: readonly KubeObject[], related: readonly
     (server) => controllers.includes(server) || services.some((service) => isServedBy(service, server)),
   );
   return chosen.length > 0 ? chosen : servers;
+}
+
+/** Whether the release alters or drops a role or a binding of the installation. */
+export function changesRoles(installation: readonly KubeObject[], { manifests }: Release): boolean {
+  const wanted = new Map(manifests.map(({ object }) => [keyOf(object), object]));
+  const grantIn = (object: KubeObject | undefined): unknown =>
+    object && (isRole(object) ? permissionsOfRole(object) : [roleRefOf(object), serviceAccountsBoundBy(object)]);
+  return installation.some(
+    (old) =>
+      (isRole(old) || isBinding(old)) && !hookOf(old) && !jsonEqual(grantIn(old), grantIn(wanted.get(keyOf(old)))),
+  );
 }
 
 /** The workload that made a pod. A Deployment's name is that of its ReplicaSet, less the hash. */

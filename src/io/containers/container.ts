@@ -2,7 +2,6 @@ import type { ChildProcess } from "node:child_process";
 import { spawn } from "node:child_process";
 import { closeSync, readFileSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
-import { text } from "node:stream/consumers";
 import { codeOf, PawlError } from "../../core/primitives/index.js";
 import { openBelow, resolveInRoot } from "./paths.js";
 import { PodNetwork } from "./pod-network.js";
@@ -136,11 +135,11 @@ export class Container {
   }
 
   /** Runs a command among the same files and in the same network. It does not see this container's processes. */
-  async exec(command: readonly string[]): Promise<Container> {
+  async exec(command: readonly string[], onOutput: (text: string) => void = () => {}): Promise<Container> {
     const init = await this.#init;
     if (init === undefined || this.#hasEnded) throw new PawlError("the container has ended");
     const [, stage = ""] = /^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${init}/status`, "utf8")) ?? [];
-    return new Container(this.#runner, this.#spec, ["--mount", "--target", stage, "--"], command, () => {});
+    return new Container(this.#runner, this.#spec, ["--mount", "--target", stage, "--"], command, onOutput);
   }
 
   /** Sends SIGTERM, and SIGKILL after `graceMs`. */

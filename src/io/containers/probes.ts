@@ -1,7 +1,7 @@
 import { request } from "node:http";
 import type { Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
-import { messageOf, PawlError } from "../../core/primitives/index.js";
+import { messageOf, PawlError, withoutControlCodes } from "../../core/primitives/index.js";
 import type { JsonObject } from "../../core/primitives/json.js";
 import { numberAt, objectAt, objectsAt, stringAt, stringsAt, valueAt } from "../../core/primitives/json.js";
 import { pause, unlessAborted } from "../http/abort.js";
@@ -12,6 +12,9 @@ import { PodNetwork } from "./pod-network.js";
 const SHORTEST_TIMEOUT_MS = 5000;
 /** Until a probe first succeeds, it is tried this often. That changes when a pod is ready, but not whether. */
 const EAGER_PERIOD_MS = 500;
+
+/** Longer output is left out whole, since a secret that was cut in two would not be recognised. */
+const MAX_OUTPUT = 300;
 
 export interface Probed {
   spec: JsonObject;
@@ -52,9 +55,16 @@ function fetchStatus(socket: Socket, action: JsonObject, signal: AbortSignal): P
 /** Rejects with the reason if it fails. A gRPC probe passes if its port is open. */
 async function attempt(probe: JsonObject, { spec, container, network }: Probed, signal: AbortSignal): Promise<void> {
   if (probe.exec) {
-    const command = await container.exec(stringsAt(probe, "exec", "command"));
+    let output = "";
+    const command = await container.exec(
+      stringsAt(probe, "exec", "command"),
+      (text) => (output += output.length > MAX_OUTPUT ? "" : text),
+    );
     const status = await unlessAborted(command.ended, signal).finally(() => command.stop());
-    if (status !== 0) throw new PawlError(`its command exited with status ${status}`);
+    if (status !== 0)
+      throw new PawlError(
+        `its command exited with status ${status}${output && output.length <= MAX_OUTPUT ? ` (${withoutControlCodes(output).trim()})` : ""}`,
+      );
     return;
   }
   const http = objectAt(probe, "httpGet");

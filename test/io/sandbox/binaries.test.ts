@@ -9,6 +9,7 @@ import { gzipSync } from "node:zlib";
 import { packTar } from "modern-tar";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { InputError } from "../../../src/core/primitives/errors.js";
+import { cacheDirectory } from "../../../src/io/oci/cache-directory.js";
 import { type BinaryName, ensureBinaries } from "../../../src/io/sandbox/binaries.js";
 import { officialRelease, PINNED_SET } from "../../../src/io/sandbox/tools.js";
 

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { KubeObject } from "../../../src/core/k8s/object.js";
 import { RootFolder } from "../../e2e/support/images/root-folder.js";
 
 export const IMAGE = "localhost/database-operator";
@@ -20,7 +21,7 @@ export function writeObjects(path: string, objects: readonly object[]): string {
 }
 
 /** A ServiceAccount with these rules in the whole cluster. */
-export function accountWith(name: string, namespace: string, rules: object[]): any[] {
+export function accountWith(name: string, namespace: string, rules: object[]): KubeObject[] {
   return [
     { apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace } },
     { apiVersion: `${RBAC}/v1`, kind: "ClusterRole", metadata: { name }, rules },
@@ -34,7 +35,7 @@ export function accountWith(name: string, namespace: string, rules: object[]): a
   ];
 }
 
-export function deploymentOf(name: string, namespace: string, spec: object): any {
+export function deploymentOf(name: string, namespace: string, spec: object): KubeObject {
   const labels = { app: name };
   return {
     apiVersion: "apps/v1",
@@ -47,7 +48,7 @@ export function deploymentOf(name: string, namespace: string, spec: object): any
   };
 }
 
-export function operatorRelease(version: string, ...faults: string[]): any[] {
+export function operatorRelease(version: string, ...faults: string[]): KubeObject[] {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   const container = {
     name: "operator",
@@ -82,7 +83,7 @@ export function operatorRelease(version: string, ...faults: string[]): any[] {
   ];
 }
 
-export function database(name: string, replicas: number, more: object = {}): any {
+export function database(name: string, replicas: number, more: object = {}): KubeObject {
   return {
     apiVersion: `${GROUP}/v1`,
     kind: "Database",
@@ -91,7 +92,7 @@ export function database(name: string, replicas: number, more: object = {}): any
   };
 }
 
-export function secret(name: string, password: string): any {
+export function secret(name: string, password: string): KubeObject {
   return { apiVersion: "v1", kind: "Secret", metadata: { name, namespace: "shop" }, stringData: { password } };
 }
 

@@ -1,4 +1,6 @@
 // A small operator that runs each Database as a StatefulSet. `FAULTS` lists what this version does wrong.
+import { once } from "node:events";
+import { json } from "node:stream/consumers";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { request } from "node:https";
@@ -6,21 +8,24 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const faults = new Set((process.env.FAULTS ?? "").split(","));
 const account = (name) => readFileSync(`/var/run/secrets/kubernetes.io/serviceaccount/${name}`, "utf8");
-const server = { host: process.env.KUBERNETES_SERVICE_HOST, port: process.env.KUBERNETES_SERVICE_PORT, ca: account("ca.crt") };
+const server = {
+  host: process.env.KUBERNETES_SERVICE_HOST,
+  port: process.env.KUBERNETES_SERVICE_PORT,
+  ca: account("ca.crt"),
+};
 const DATABASES = "/apis/rehearsal.pawl.dev/v1";
 
-function call(method, path, body, type = "application/json") {
+async function call(method, path, body, type = "application/json") {
   const headers = { authorization: `Bearer ${account("token")}`, "content-type": type };
-  return new Promise((resolve, reject) => {
-    request({ ...server, method, path, headers }, async (response) => {
-      const answer = JSON.parse(Buffer.concat(await response.toArray()).toString());
-      resolve(response.statusCode < 400 ? answer : undefined);
-    })
-      .on("error", reject)
-      .end(body && JSON.stringify(body));
-  });
+  const [response] = await once(
+    request({ ...server, method, path, headers }).end(body && JSON.stringify(body)),
+    "response",
+  );
+  const answer = await json(response);
+  return response.statusCode < 400 ? answer : undefined;
 }
-const apply = (path, object) => call("PATCH", `${path}?fieldManager=db&force=true`, object, "application/apply-patch+yaml");
+const apply = (path, object) =>
+  call("PATCH", `${path}?fieldManager=db&force=true`, object, "application/apply-patch+yaml");
 const merge = (path, patch) => call("PATCH", path, patch, "application/merge-patch+json");
 
 function statefulSetOf({ apiVersion, kind, metadata: { name, uid }, spec }) {
@@ -50,14 +55,20 @@ async function misbehave(core, { metadata: { name, namespace }, spec }) {
   const secret = await call("GET", `${core}/secrets/${spec.secret}`);
   const password = Buffer.from(secret?.data.password ?? "", "base64");
   if (faults.has("crash")) {
-    console.log(`cannot log in with ${password} (${password.toString("base64")}, ${password.toString("hex")})`);
+    console.log(
+      `cannot log in with ${password.toString()} (${password.toString("base64")}, ${password.toString("hex")})`,
+    );
     process.exit(3);
   }
-  if (faults.has("needs-cloud")) await fetch("http://cloud.invalid/").catch(({ cause }) => (console.log(cause.message), process.exit(1)));
+  if (faults.has("needs-cloud"))
+    await fetch("http://cloud.invalid/").catch(({ cause }) => (console.log(cause.message), process.exit(1)));
   // Each denial hides the next.
-  if (faults.has("needs-jobs") && (await call("GET", `/apis/batch/v1/namespaces/${namespace}/jobs`))) await call("GET", "/api/v1/nodes");
-  if (faults.has("new-password") && name === "orders") await merge(`${core}/secrets/${spec.secret}`, { stringData: { password: "made-anew-0123" } });
-  if (faults.has("deletes-pvc") && name === "orders") await call("DELETE", `${core}/persistentvolumeclaims/data-orders-0`);
+  if (faults.has("needs-jobs") && (await call("GET", `/apis/batch/v1/namespaces/${namespace}/jobs`)))
+    await call("GET", "/api/v1/nodes");
+  if (faults.has("new-password") && name === "orders")
+    await merge(`${core}/secrets/${spec.secret}`, { stringData: { password: "made-anew-0123" } });
+  if (faults.has("deletes-pvc") && name === "orders")
+    await call("DELETE", `${core}/persistentvolumeclaims/data-orders-0`);
 }
 
 async function reconcile(database) {
@@ -70,6 +81,7 @@ async function reconcile(database) {
 }
 
 createServer((_, response) => response.writeHead(faults.has("unready") ? 503 : 200).end()).listen(8081);
+if (faults.has("stuck")) await call("GET", "/version").then(() => sleep(1e6));
 const done = new Set();
 for (;;) {
   const { items = [] } = (await call("GET", `${DATABASES}/databases`)) ?? {};
@@ -78,7 +90,9 @@ for (;;) {
   const [first] = items;
   if (faults.has("busy") && first) {
     const { name, namespace } = first.metadata;
-    await merge(`${DATABASES}/namespaces/${namespace}/databases/${name}`, { metadata: { annotations: { seen: String(Date.now()) } } });
+    await merge(`${DATABASES}/namespaces/${namespace}/databases/${name}`, {
+      metadata: { annotations: { seen: String(Date.now()) } },
+    });
   }
   await sleep(items.length > 100 ? 5000 : 1000);
 }

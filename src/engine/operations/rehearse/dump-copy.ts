@@ -69,7 +69,13 @@ export function copyOfDump(
   const [installation = [], wanted = []] = [previous, next].map(({ manifests }) =>
     manifests.map(({ object }) => object),
   );
-  const isNamespaced = scopeRule([...previous.manifests, ...next.manifests, ...given]);
+  const byDefinition = scopeRule([...previous.manifests, ...next.manifests, ...given]);
+  // An object that a server has stored shows its kind's scope.
+  const stored = new Map(given.flatMap(({ object }) => (object.metadata.uid ? [[groupKindOf(object), object]] : [])));
+  const isNamespaced = (type: TypeRef): boolean => {
+    const example = stored.get(groupKindOf(type));
+    return example ? example.metadata.namespace !== undefined : byDefinition(type);
+  };
   const placed = new Map(
     given.map((manifest) => [
       withStringDataEncoded(placeObject(manifest.object, namespace, isNamespaced(manifest.object))),

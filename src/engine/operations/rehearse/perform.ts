@@ -13,7 +13,9 @@ import { relapsesBetween } from "../../../core/rehearsal/failures.js";
 import type { Scene, Trial } from "../../../core/rehearsal/findings.js";
 import { controlFailure } from "../../../core/rehearsal/findings.js";
 import { logScrubber } from "../../../core/rehearsal/scrub.js";
-import { hasOwnRoles } from "../../../core/rehearsal/workloads.js";
+import { crdsReadBy } from "../../../core/rehearsal/selection.js";
+import { changesRoles, hasOwnRoles } from "../../../core/rehearsal/workloads.js";
+import type { Wait } from "../../../core/release/events.js";
 import type { Manifest, Release, ReleaseId } from "../../../core/release/release.js";
 import type { Source } from "../../../inputs/sources/source.js";
 import { pause } from "../../../io/http/abort.js";
@@ -47,7 +49,8 @@ async function createSample({ cluster, signal }: Reader, { object, origin }: Man
   const { namespace } = object.metadata;
   for (let attempt = 1; ; attempt++) {
     try {
-      return void (await cluster.apply(object, { signal, force: true }));
+      await cluster.apply(object, { signal, force: true });
+      return;
     } catch (error) {
       if (hasStatus(error, 404) && namespace && attempt === 1)
         await cluster.apply({ ...NAMESPACE, metadata: { name: namespace } }, { signal });
@@ -67,6 +70,7 @@ export class Performer {
   readonly #stage: Stage;
   readonly #performance: Performance;
   readonly #deadlocks = new Map<ObjectKey, Trial["deadlocks"][number]>();
+  #vetoes: Wait[] = [];
 
   constructor(stage: Stage, performance: Performance) {
     this.#stage = stage;
@@ -104,6 +108,8 @@ export class Performer {
     return watchTrial(this.#stage, {
       workloads,
       makesRequests: workloads.some((workload) => replicasOf(workload) > 0 && hasOwnRoles(workload, objects)),
+      crds: crdsReadBy(workloads, control ? release.manifests.map(({ object }) => object) : copy.installation, objects),
+      changesRoles: changesRoles(copy.installation, release),
       limitMs: choices.timeoutMs || DEFAULT_LIMIT_MS + copy.resourceCount * LIMIT_PER_RESOURCE_MS,
       work,
       control,
@@ -131,7 +137,11 @@ export class Performer {
     };
     try {
       const signal = AbortSignal.any([outer, stuck.signal]);
-      const { outcome, message } = await apply(this.#stage.cluster, id, source, {
+      const {
+        outcome,
+        message,
+        failures = [],
+      } = await apply(this.#stage.cluster, id, source, {
         ...choices,
         signal,
         timeoutMs: 0,
@@ -139,6 +149,7 @@ export class Performer {
         onWaitCycle,
         onNotice: undefined,
       });
+      this.#vetoes = failures.filter(({ reason }) => /admission webhook .* denied the request/.test(reason));
       if (outcome !== "succeeded") return message;
       for (const deadlock of this.#deadlocks.values()) deadlock.isResolved = true;
       return undefined;
@@ -166,6 +177,7 @@ export class Performer {
       apis,
       snapshot,
       deadlocks,
+      vetoes: this.#vetoes,
       failures: observed.failures.filter((failure) => !isDeadlocked(failure)),
       obstacle: observed.obstacle ?? (isUnread ? `${listed(unread)} cannot be listed` : undefined),
       differences: differencesIn({ before, after: snapshot, wasWritten, release: own, scrub: this.#scrubber() }),

@@ -94,6 +94,7 @@ const POLICIES = ["LimitRange", "ResourceQuota"].map((kind) => ({ apiVersion: "v
 const NEVER_SEARCHED = /^(Event|EndpointSlice|Namespace|Node|CustomResourceDefinition|APIService|Lease)$/;
 /** With more, one list of the whole cluster is fewer requests. */
 const FEW_NAMESPACES = 8;
+const MAX_SINGLETONS = 5;
 const PAGE_SIZE = 100;
 
 /** Reads what an operator needs, with GET requests alone. */
@@ -140,6 +141,7 @@ class CopyReader {
       homes.flatMap((namespace) => [CONFIG_MAP, LEASE].map((type) => this.#addAll({ ...type, namespace }))),
     );
     const candidates = await this.#search([...installation, ...resources], resources, access);
+    await this.#addSingletons(access);
     await this.#addRelated([...installation, ...resources, ...cast.running], new Set(resources), candidates);
     await this.#addOwners([...this.#objects, ...settings.flat()]);
     await this.#addSurroundings(wanted, access);
@@ -286,6 +288,22 @@ class CopyReader {
     for (const object of sample.flatMap((ref) => whole.get(keyOf(ref)) ?? [])) this.#keep(object);
     await this.#add(sample);
     return { resources: sample.flatMap((ref) => this.#survey.found.get(keyOf(ref)) ?? []), total: all.length };
+  }
+
+  /** An operator may read the cluster's settings by a name that only its code knows, such as OpenShift's `cluster`. */
+  async #addSingletons(access: Access): Promise<void> {
+    const types = this.#apis
+      .preferred()
+      .filter(
+        (type) =>
+          !type.namespaced && !isBuiltIn(type) && type.verbs.includes("watch") && access.names(type, READ_VERBS),
+      );
+    await this.#addCrds(types);
+    for (const { apiVersion, kind } of types) {
+      const refs: Ref[] = [];
+      await this.#each({ apiVersion, kind }, (object) => refs.push(refOf(object)), true);
+      if (refs.length <= MAX_SINGLETONS) await this.#add(refs);
+    }
   }
 
   async #search(roots: readonly KubeObject[], resources: readonly KubeObject[], access: Access): Promise<Candidates> {

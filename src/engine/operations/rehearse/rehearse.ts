@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { WAIVABLE_NAMES } from "../../../core/checks/rules.js";
 import type { Waiver } from "../../../core/checks/waivers.js";
+import { CRD, isKind } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { keyOf, refOf, withMetadata } from "../../../core/k8s/object.js";
 import { digestOf } from "../../../core/primitives/digest.js";
@@ -150,6 +151,8 @@ async function perform(
         what: `the operator on Kubernetes ${minor}`,
         why: `that version could not be installed from conda-forge, so the copy ran ${actual}`,
       });
+    if (copy.resourceCount === 0 && release.manifests.some(({ object }) => isKind(object, CRD)))
+      notChecked.push({ what: "what the operator does with a custom resource", why: "there was none to copy" });
     options.keep?.(sandbox);
     isKept = options.keep !== undefined;
     return {

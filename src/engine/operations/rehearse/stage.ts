@@ -24,17 +24,13 @@ import type { Runtime } from "../../../io/containers/runtime.js";
 import { accountMay } from "../../../io/kube/access-review.js";
 import { ApiError } from "../../../io/kube/api-error.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
-import { Informer } from "../../../io/runtime/informer.js";
+import { cacheKey, Informer } from "../../../io/runtime/informer.js";
 import { AuditLog } from "../../../io/sandbox/audit-log.js";
 
 /** Kinds that say nothing of what an operator did, or that change all the time. */
 const UNCOMPARED =
   /^(Event|Lease|EndpointSlice|ControllerRevision|ComponentStatus|FlowSchema|PriorityLevelConfiguration|IPAddress|APIService)$/;
 const GRANT_PREFIX = "pawl-rehearsal-";
-
-function keyOfPod({ namespace, name }: RunningPod): string {
-  return `${namespace}/${name}`;
-}
 
 /** A copy while it runs: what can be seen of it, and the few things that a rehearsal does to it besides the upgrade. */
 export class Stage {
@@ -76,7 +72,7 @@ export class Stage {
   }
 
   podOf({ pod, at }: PodRequest): RunningPod | undefined {
-    return this.pods.findLast((each) => keyOfPod(each) === pod && (each.runs[0]?.startedAt ?? Infinity) <= at);
+    return this.pods.findLast((each) => cacheKey(each) === pod && (each.runs[0]?.startedAt ?? Infinity) <= at);
   }
 
   readonly #isAlive = (request: PodRequest): boolean =>

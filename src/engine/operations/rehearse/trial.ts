@@ -4,7 +4,7 @@ import type { KubeObject } from "../../../core/k8s/object.js";
 import { keyOf, refOf } from "../../../core/k8s/object.js";
 import type { Grant } from "../../../core/k8s/rbac.js";
 import { podSpecOf } from "../../../core/k8s/workload.js";
-import { groupBy, InterruptedError, spanText } from "../../../core/primitives/index.js";
+import { groupBy, InterruptedError, listed, spanText } from "../../../core/primitives/index.js";
 import { objectsAt } from "../../../core/primitives/json.js";
 import type { Writes } from "../../../core/rehearsal/activity.js";
 import { Activity } from "../../../core/rehearsal/activity.js";
@@ -17,6 +17,7 @@ import { describeGrants } from "../../../core/release/permission-text.js";
 import type { RunningPod } from "../../../io/containers/running-pod.js";
 import { pause } from "../../../io/http/abort.js";
 import { readLive } from "../../../io/kube/reading.js";
+import { cacheKey } from "../../../io/runtime/informer.js";
 import { examine } from "../../rollout/examination.js";
 import { Stage } from "./stage.js";
 
@@ -38,6 +39,10 @@ export interface TrialOptions {
   workloads: readonly KubeObject[];
   /** Whether they have roles, and so are expected to make requests. */
   makesRequests: boolean;
+  /** The CRDs whose objects they manage. Until they have read one of these kinds, they have not begun. */
+  crds: readonly string[];
+  /** Whether this version alters a role or a binding that the one before had. */
+  changesRoles: boolean;
   limitMs: number;
   /** Brings the version about. Resolves with the reason if that fails. */
   work: (signal: AbortSignal) => Promise<string | undefined>;
@@ -58,6 +63,8 @@ class Watch {
   readonly #predecessors: Set<RunningPod>;
   readonly #handled = new Set<string>();
   readonly #toRestart = new Set<RunningPod>();
+  /** The control's pods may start before it is watched. */
+  readonly #startedAt: number;
   #work: { startedAt: number; done: Promise<unknown>; endedAt?: number; failure?: string };
   /** What crashed before this may have crashed for want of a permission. */
   #lastGrantAt: number;
@@ -69,7 +76,8 @@ class Watch {
     this.#stage = stage;
     this.#options = options;
     this.#predecessors = new Set(options.control ? stage.pods : []);
-    this.#lastGrantAt = options.control ? Date.now() : 0;
+    this.#startedAt = options.control ? Date.now() : 0;
+    this.#lastGrantAt = this.#startedAt;
     this.#deadline = Date.now() + options.limitMs;
     this.#work = this.#startWork();
   }
@@ -144,7 +152,7 @@ class Watch {
       const live = await this.#stage.cluster.get(refOf(pod.object), { signal: this.#stage.signal, metadataOnly: true });
       if (live?.metadata.uid !== pod.uid || live.metadata.deletionTimestamp) continue;
       this.#predecessors.delete(pod);
-      this.#toRestart.add(pod);
+      if (this.#options.changesRoles) this.#toRestart.add(pod);
     }
   }
 
@@ -152,8 +160,8 @@ class Watch {
     const pods = [...this.#toRestart].filter(({ object }) => isPodOf(object, this.#options.workloads));
     this.#toRestart.clear();
     this.#restarts++;
-    this.#activity.forgetRequests();
     await Promise.all(pods.map((pod) => pod.restart()));
+    this.#activity.forget(pods.map(cacheKey));
     this.#lastStirAt = Date.now();
     this.#deadline = Date.now() + this.#options.limitMs;
   }
@@ -198,12 +206,23 @@ class Watch {
     );
   }
 
+  get #lastStartAt(): number {
+    return Math.max(0, ...this.#pods.flatMap(({ runs }) => runs.map(({ startedAt }) => startedAt)));
+  }
+
+  /** An upgrade that replaces no pod has no reason to make one speak. */
+  get #isExpectedToSpeak(): boolean {
+    return this.#options.makesRequests && this.#lastStartAt > this.#startedAt;
+  }
+
   /** When the operator last did, or waited for, anything new. */
   #activeAt(now: number): number {
     if (this.#work.endedAt === undefined || this.#unready().length > 0) this.#lastStirAt = now;
-    const startedAt = Math.max(0, ...this.#pods.flatMap(({ runs }) => runs.map((run) => run.startedAt)));
+    const startedAt = this.#lastStartAt;
     const isSilent =
-      this.#options.makesRequests && this.#activity.lastNewAt < startedAt && now - startedAt < SILENT_START_MS;
+      this.#isExpectedToSpeak &&
+      this.#activity.lastReadOf(this.#options.crds) <= this.#startedAt &&
+      now - startedAt < SILENT_START_MS;
     if (isSilent || now - this.#stage.awaitedLockAt < LOCK_WAIT_MS) this.#lastStirAt = now;
     return Math.max(this.#lastStirAt, this.#activity.lastNewAt, this.#stage.lastPodChangeAt, startedAt);
   }
@@ -275,14 +294,16 @@ class Watch {
   #observed(now: number, endlessWrites: Writes[]): Observed {
     const activity = this.#activity;
     const failures = this.#crashes();
-    const isMute = this.#options.makesRequests && activity.isEmpty && failures.length === 0;
+    const isMute = this.#isExpectedToSpeak && activity.lastReadOf(this.#options.crds) === 0 && failures.length === 0;
     return {
       activity,
       failures,
       lastWrites: activity.writesSince(now - QUIET_MS),
       endlessWrites,
       runs: this.#pods.flatMap(({ runs }) => runs.map((run) => ({ ...run }))),
-      ...(isMute && { obstacle: "it made no request to the API server" }),
+      ...(isMute && {
+        obstacle: `it never ${this.#options.crds.length > 0 ? `read ${listed(this.#options.crds)}` : "made a request"}, so it did not begin its work`,
+      }),
     };
   }
 }
