@@ -42,16 +42,41 @@ function runCommandLine(args) {
   return statusOf(child);
 }
 
+async function runStep(args, signal) {
+  signal.throwIfAborted();
+  const child = startPawl(args, { cwd: root });
+  const stop = () => child.kill("SIGTERM");
+  signal.addEventListener("abort", stop);
+  return statusOf(child).finally(() => signal.removeEventListener("abort", stop));
+}
+
+/** The operator's two images are put together from this machine's Node. */
+async function showRehearsal(tsImport, folder, signal) {
+  const [{ RECIPES }, { RootFolder }] = await Promise.all(
+    ["recipes", "root-folder"].map((name) => tsImport(`../test/e2e/support/images/${name}.ts`, import.meta.url)),
+  );
+  const releases = "examples/node-features/releases";
+  const args = ["rehearse", `${releases}/1.0.0/manifests.yaml`, `${releases}/2.0.0/manifests.yaml`];
+  args.push("--objects", `${releases}/1.0.0/sample.yaml`, "-n", "node-features-system");
+  for (const version of ["1.0.0", "2.0.0"]) {
+    const [image, path] = [`localhost/node-features:${version}`, join(folder, version)];
+    await RECIPES[image](new RootFolder(path, { isBare: true }));
+    args.push("--image", `${image}=${path}`);
+  }
+  console.log(
+    `\n== And last: run a real operator's upgrade on a copy, to see what its new code does\n$ pawl ${args.join(" ")}\n`,
+  );
+  const status = await runStep(args, signal);
+  signal.throwIfAborted();
+  if (status !== 0) console.log("The rehearsal could not be shown on this machine.");
+}
+
 async function walkThrough(kubeconfig, signal) {
   for (const [index, { title, command, expected = 0 }] of TOUR.entries()) {
     signal.throwIfAborted();
     const args = [...command.split(" "), "-n", "apiary"];
     console.log(`\n== ${index + 1} of ${TOUR.length}: ${title}\n$ pawl ${args.join(" ")}\n`);
-    const child = startPawl([...args, "--kubeconfig", kubeconfig], { cwd: root });
-    const stop = () => child.kill("SIGTERM");
-    signal.addEventListener("abort", stop);
-    const status = await statusOf(child);
-    signal.removeEventListener("abort", stop);
+    const status = await runStep([...args, "--kubeconfig", kubeconfig], signal);
     if (status !== expected) throw new Error(`pawl ${command} ended with status ${status} instead of ${expected}`);
   }
 }
@@ -68,6 +93,7 @@ async function giveTour() {
     const { startSandbox } = await tsImport("../src/io/sandbox/sandbox.ts", import.meta.url);
     sandbox = await startSandbox({ signal });
     await walkThrough(sandbox.kubeconfig, signal);
+    if (process.platform === "linux") await showRehearsal(tsImport, join(sandbox.directory, "images"), signal);
     console.log("\nThat was the tour. For the commands, run: npm start -- --help");
     return 0;
   } catch (error) {

@@ -25,14 +25,18 @@ async function start(args: string[], { standingIn = root, interruptAt = "" } = {
   };
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", hear);
   const [status] = await once(child, "close");
-  return { status, output, sandboxes: readdirSync(temporary).filter((name) => name.startsWith("pawl-sandbox-")) };
+  return {
+    status,
+    output,
+    sandboxes: readdirSync(temporary).filter((name) => /^pawl-(sandbox|rehearsal)-/.test(name)),
+  };
 }
 
 describe("npm start", () => {
-  test("installs, is refused, upgrades, uninstalls and cleans up", async () => {
+  test("installs, is refused, upgrades, uninstalls, rehearses and cleans up", async () => {
     const { status, output, sandboxes } = await start([]);
     expect(output).toMatch(
-      /Installed beekeeper.*immutable-field.*"Beatrix".*Refused, with nothing changed.*waiting on deployment\/beekeeper.*100% complete.*Uninstalled beekeeper/s,
+      /Installed beekeeper.*immutable-field.*"Beatrix".*Refused, with nothing changed.*waiting on deployment\/beekeeper.*100% complete.*Uninstalled beekeeper.*operand-restarted.*That was the tour/s,
     );
     expect({ status, sandboxes }).toEqual({ status: 0, sandboxes: [] });
   });

@@ -36,7 +36,7 @@ import { unexpectedPrune } from "./rules/unexpected-prune.js";
 import { webhookUnsafe } from "./rules/webhook-unsafe.js";
 
 /** The findings that reading a source gives. They can be waived like a rule's. */
-export const SOURCE_NOTES: readonly Pick<Rule, "name" | "summary">[] = [
+const SOURCE_NOTES: readonly Pick<Rule, "name" | "summary">[] = [
   { name: "bundle-dependency", summary: "Another operator that a bundle depends on" },
   { name: "bundle-metadata-unreadable", summary: "A bundle's examples or dependencies cannot be read" },
   { name: "chart-deprecated", summary: "A chart that its authors have marked as deprecated" },

@@ -20,14 +20,15 @@ function librariesOf(program: string): string[] {
   }
 }
 
-/** An image's files, gathered from this machine. It starts with busybox's commands and three users. */
+/** An image's files, gathered from this machine. Unless bare, it starts with busybox's commands and three users. */
 export class RootFolder {
   readonly path: string;
   /** For an image that is given only arguments. */
   entrypoint = "";
 
-  constructor(path: string) {
+  constructor(path: string, { isBare = false } = {}) {
     this.path = path;
+    if (isBare) return;
     const busybox = findProgram("busybox", "install busybox-static");
     this.addProgram(busybox, "/bin/busybox");
     const commands = execFileSync(busybox, ["--list"], { encoding: "utf8" }).trim().split("\n");
