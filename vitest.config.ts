@@ -10,6 +10,7 @@ const SUITES = {
   browser: "test/apps/web/*.test.ts",
   platform: "test/apps/controllers/platform/*.test.ts",
   helm: "test/helm/*.test.ts",
+  gitops: "test/gitops/*.test.ts",
   rehearsal: "test/rehearsal/*.test.ts",
   faults: "test/faults/*.test.ts",
   e2e: "test/e2e/*.test.ts",
@@ -69,6 +70,7 @@ export default defineConfig({
       // Each file runs brokers of its own, in namespaces of its own.
       suite("broker", { globalSetup: [CLIENTS, SANDBOX], maxConcurrency: 5, testTimeout: 300_000 }),
       suite("helm", { ...shared, globalSetup: [CLIENTS, SANDBOX], maxWorkers: 3, maxConcurrency: 3 }),
+      suite("gitops", { ...shared, globalSetup: [CLIENTS, SANDBOX], maxWorkers: 2, maxConcurrency: 3 }),
       suite("browser", { globalSetup: SANDBOX, maxConcurrency: 2, testTimeout: 240_000 }),
       // A cluster has one version, so each file starts a sandbox of its own.
       suite("platform", { globalSetup: CLIENTS, testTimeout: 600_000 }),

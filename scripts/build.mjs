@@ -44,7 +44,10 @@ const [commandLine, pages] = await Promise.all([
   // A page holds its script and style, which the command line reads from beside itself when it makes one.
   build({
     absWorkingDir: root,
-    entryPoints: ["report/main.tsx", "catalog/main.tsx", "dashboard/main.tsx", "style.css"].map((path) => ({
+    entryPoints: [
+      ...["report", "declarations", "scan", "catalog", "dashboard"].map((page) => `${page}/main.tsx`),
+      "style.css",
+    ].map((path) => ({
       in: `src/apps/web/${path}`,
       out: path.split(/[/.]/)[0],
     })),

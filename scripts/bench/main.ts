@@ -9,12 +9,14 @@ import type { Measurement } from "./measure.js";
 import { largePages } from "./pages.js";
 import { peers } from "./peers/peers.js";
 import { rehearsal } from "./rehearse.js";
+import { scanLoad } from "./scan.js";
 
 const BENCHMARKS = new Map<string, (args: readonly string[]) => Promise<Measurement>>([
   ["peers", peers],
   ["check-offline", checkOffline],
   ["check-memory", checkMemory],
   ["helm-check", helmCheck],
+  ["scan", scanLoad],
   ["rehearse", rehearsal],
   ["catalog-audit", catalogAudit],
   ["broker", brokerLoad],

@@ -14,7 +14,9 @@ export type { CheckResult, Finding, NotChecked, Severity, Verdict } from "../cor
 export type { Edit, Mapping } from "../core/release/mapping.js";
 export type { ReleaseId } from "../core/release/release.js";
 export type { AuditReport, CheckedEdge, PathReport } from "../core/release/reports/catalog-report.js";
+export type { CheckedDeclaration, DeclarationsReport } from "../core/release/reports/declarations-report.js";
 export type { FieldChange, ObjectChange, PlanReport, ReportedStep } from "../core/release/reports/plan-report.js";
+export type { Candidate, ScannedInstallation, ScanReport } from "../core/release/reports/scan-report.js";
 export type { ValuesOrigin } from "../core/release/values/chart-values.js";
 export { listVersions } from "../inputs/repositories/index.js";
 export * from "../inputs/repositories/olm/index.js";
@@ -32,6 +34,7 @@ export { type PackageRequest, upgradePath } from "./operations/catalog/upgrade-p
 export { checkOffline, type OfflineCheckOptions } from "./operations/check.js";
 export { type ClusterCheckOptions, checkCluster } from "./operations/check-cluster.js";
 export { type ClusterVersionWaitOptions, waitForClusterVersion } from "./operations/cluster-version-wait.js";
+export { checkDeclarations, type DeclarationsOptions } from "./operations/declarations/check-declarations.js";
 export {
   type DoctorFinding,
   type DoctorOptions,
@@ -58,6 +61,7 @@ export {
   type SavedSummary,
   savedObjects,
 } from "./operations/saved.js";
+export { type ScanOptions, scan } from "./operations/scan/scan.js";
 export { history, status, statuses, type WaitOptions, waitFor } from "./operations/status.js";
 export { previewUninstall, type UninstallOptions, uninstall } from "./operations/uninstall/uninstall.js";
 export { releaseValues, type ValuesOptions } from "./operations/values/values.js";

@@ -1,12 +1,16 @@
 import type { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { InputError } from "../../core/primitives/index.js";
+import type { CheckResult } from "../../core/release/finding.js";
+import { isFailure } from "../../core/release/finding.js";
 import type { CheckReport } from "../../core/release/installation.js";
+import type { DeclarationsReport } from "../../core/release/reports/declarations-report.js";
 import type { OfflineCheckOptions } from "../../engine/operations/check.js";
 import type { Source } from "../../inputs/sources/source.js";
 import { checkText } from "../report/check-text.js";
+import { shownLocation, titleOf } from "../report/report-page.js";
 import { painterFor } from "../report/terminal-text.js";
-import { withCluster } from "./connection.js";
+import { interruptionSignal, withCluster } from "./connection.js";
 import {
   addSourceFlags,
   type ClusterFlags,
@@ -30,6 +34,8 @@ export interface CheckFlags extends ClusterFlags, SourceFlags, RuleFlags, Output
   fromSet?: string[];
   fromVersion?: string;
   failOn: "warning" | "error";
+  base?: string;
+  live?: boolean;
 }
 
 /** `from` is absent where the cluster has the old version. */
@@ -81,16 +87,61 @@ export async function openSides(first: string, second: string | undefined, flags
   return { from, to, options: { ...options, objects, inheritsValues: hasOwnValues } };
 }
 
+/** The formats that a CI system reads, and that need only the findings. */
+async function printForCi(result: CheckResult, format: string, source: string): Promise<void> {
+  const place = { source, root: process.cwd() };
+  if (format === "gitlab") return printJson((await import("../report/check-gitlab.js")).checkGitlab(result, place));
+  const { checkSarif } = await import("../report/check-sarif.js");
+  const { ALL_RULES: rules } = await import("../../core/checks/rules.js");
+  printJson(checkSarif(result, { version: manifest.version, rules, ...place }));
+}
+
 async function printReport(report: CheckReport, flags: CheckFlags, sources: string[]): Promise<void> {
   const format = flags.output;
+  if (format === "text") return print(checkText(report, painterFor(process.stdout), verbosityOf(flags)));
   if (format === "html") return print((await import("../report/html.js")).reportHtml(report, sources));
   if (format === "json") return printJson(report);
   if (format === "markdown") return print((await import("../report/check-markdown.js")).checkMarkdown(report));
-  if (format !== "sarif") return print(checkText(report, painterFor(process.stdout), verbosityOf(flags)));
-  const { checkSarif } = await import("../report/check-sarif.js");
-  const { ALL_RULES: rules } = await import("../../core/checks/rules.js");
-  const source = sources.at(-1) ?? "";
-  printJson(checkSarif(report, { version: manifest.version, rules, source, root: process.cwd() }));
+  if (format !== "junit") return printForCi(report, format, sources.at(-1) ?? "");
+  const name = titleOf({ report, sources: sources.map(shownLocation) });
+  print((await import("../report/check-junit.js")).checkJunit([{ ...report, name }], flags.failOn));
+}
+
+async function printDeclarations(report: DeclarationsReport, flags: CheckFlags, path: string): Promise<void> {
+  const format = flags.output;
+  const { changeCell, declarationName, declarationsText, placeOfDeclaration } = await import(
+    "../report/declarations-text.js"
+  );
+  if (format === "text") return print(declarationsText(report, painterFor(process.stdout), verbosityOf(flags)));
+  if (format === "html") return print((await import("../report/html.js")).declarationsHtml(report));
+  if (format === "json") return printJson(report);
+  if (format === "markdown")
+    return print((await import("../report/declarations-markdown.js")).declarationsMarkdown(report));
+  if (format !== "junit") return printForCi(report, format, path);
+  const cases = report.declarations.map((each) => ({
+    ...each,
+    name: `${declarationName(each)}, ${changeCell(each)} (${placeOfDeclaration(each, report.declarations)})`,
+  }));
+  print((await import("../report/check-junit.js")).checkJunit(cases, flags.failOn));
+}
+
+/** A declaration says all of this itself. */
+const NOT_WITH_BASE =
+  /^--(?:release|installer|from-|objects|reference|values|set|re(?:use|set)-values|version|devel|repo|verify|keyring|skip-crds|api-versions|watch-namespace)/;
+
+async function checkBase(base: string, path: string, command: Command): Promise<void> {
+  const flags = command.optsWithGlobals<CheckFlags>();
+  const stray = command.options.find(
+    (option) => NOT_WITH_BASE.test(option.long ?? "") && command.getOptionValueSource(option.attributeName()) === "cli",
+  );
+  if (stray) throw new InputError(`${stray.long} does not go with --base, where each declaration has its own settings`);
+  const { checkDeclarations } = await import("../../engine/operations/declarations/check-declarations.js");
+  const options = { ...(await ruleOptionsOf(flags)), kubeVersion: flags.kubeVersion, signal: interruptionSignal() };
+  const report = await (flags.live
+    ? withCluster(flags, ({ cluster }) => checkDeclarations(base, path, { ...options, cluster }))
+    : checkDeclarations(base, path, options));
+  await printDeclarations(report, flags, path);
+  if (isFailure(report.verdict, flags.failOn)) process.exitCode = 1;
 }
 
 /** Prints the report, and sets the exit status by its verdict. */
@@ -102,7 +153,7 @@ export async function concludeCheck(
 ): Promise<void> {
   if (!flags.quiet) sayValuesOrigin(result);
   await printReport(result, flags, second === undefined ? [first] : [first, second]);
-  if (result.verdict === "block" || (result.verdict === "warn" && flags.failOn === "warning")) process.exitCode = 1;
+  if (isFailure(result.verdict, flags.failOn)) process.exitCode = 1;
 }
 
 async function resultOf({ from, to, options }: Sides, flags: CheckFlags): Promise<CheckReport> {
@@ -131,7 +182,7 @@ export function addCheckArguments(command: Command): Command {
       "the Kubernetes version to check for (default: the cluster's, or offline the newest known)",
     )
     .addOption(failOnOption())
-    .addOption(outputOption("markdown", "sarif", "html"));
+    .addOption(outputOption("markdown", "sarif", "html", "junit", "gitlab"));
   return addRuleFlags(addSourceFlags(command));
 }
 
@@ -139,8 +190,18 @@ export function registerCheck(program: Command): void {
   const command = program
     .command("check")
     .description("Say what an upgrade would break: from one source to another, or from the cluster to a source");
-  addCheckArguments(command).action(async (first: string, second: string | undefined) => {
+  addCheckArguments(command)
+    .usage(`${command.usage()}\n       pawl check [options] --base <ref> <path>`)
+    .option(
+      "--base <ref>",
+      "check what Flux, Argo CD or helmfile would install under the path, from this git revision to the working tree",
+    )
+    .option("--live", "with --base, hold each changed installation against the cluster");
+  command.action(async (first: string, second: string | undefined) => {
     const flags = command.optsWithGlobals<CheckFlags>();
+    if (flags.base !== undefined && second !== undefined) throw new InputError("--base takes one path");
+    if (flags.base !== undefined) return checkBase(flags.base, first, command);
+    if (flags.live) throw new InputError('--live goes with --base; "pawl check SOURCE" always reads the cluster');
     await concludeCheck(await resultOf(await openSides(first, second, flags), flags), first, second, flags);
   });
 }

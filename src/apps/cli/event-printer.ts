@@ -1,63 +1,11 @@
-import type { Finished, Progress, ReleaseEvent } from "../../core/release/events.js";
+import type { Finished, ReleaseEvent } from "../../core/release/events.js";
 import type { Finding } from "../../core/release/finding.js";
 import { findingsText, notCheckedText } from "../report/findings-text.js";
 import { finishedText, paragraphs, progressBlock, progressLine } from "../report/progress-text.js";
-import { painterFor, printable } from "../report/terminal-text.js";
+import { painterFor } from "../report/terminal-text.js";
 import { type OutputFlags, verbosityOf } from "./flags.js";
-import { isLive, print, printJson, say } from "./streams.js";
-
-/** Where progress goes. `note` writes a line that stays. */
-interface ProgressView {
-  show(progress: Progress): void;
-  note(text: string): void;
-  end(): void;
-}
-
-const LINE_EVERY_MS = 2000;
-const NO_PROGRESS: ProgressView = { show() {}, note() {}, end() {} };
-
-/** For a log. Of the lines within one interval only the last is written. */
-function plainLines(intervalMs: number): ProgressView {
-  let [written, latest] = ["", ""];
-  let timer: NodeJS.Timeout | undefined;
-  const flush = (): void => {
-    clearTimeout(timer);
-    timer = undefined;
-    if (latest === written) return;
-    say((written = latest));
-    if (intervalMs > 0) timer = setTimeout(flush, intervalMs).unref();
-  };
-  return {
-    show(progress) {
-      latest = progressLine(progress);
-      if (!timer) flush();
-    },
-    note(text) {
-      flush();
-      say(text);
-    },
-    end: flush,
-  };
-}
-
-async function liveBar(stream: NodeJS.WriteStream): Promise<ProgressView> {
-  const { createLogUpdate } = await import("log-update");
-  // Hiding the cursor would install signal handlers that end the process before the lock is freed.
-  const redraw = createLogUpdate(stream, { showCursor: true });
-  let block = "";
-  return {
-    show: (progress) => redraw((block = progressBlock(progress, stream.columns || 80, painterFor(stream)))),
-    note(text) {
-      redraw.clear();
-      stream.write(`${printable(text)}\n`);
-      if (block !== "") redraw(block);
-    },
-    end() {
-      if (block !== "") redraw.done();
-      block = "";
-    },
-  };
-}
+import { progressView } from "./progress-view.js";
+import { print, printJson, say } from "./streams.js";
 
 export interface EventPrinter {
   onEvent: (event: ReleaseEvent) => void;
@@ -68,8 +16,7 @@ export interface EventPrinter {
 export async function eventPrinter(flags: OutputFlags): Promise<EventPrinter> {
   if (flags.output === "json") return { onEvent: (event) => printJson(event, 0), onNotice: say };
   const verbosity = verbosityOf(flags);
-  let view = flags.quiet ? NO_PROGRESS : plainLines(flags.verbose ? 0 : LINE_EVERY_MS);
-  if (!flags.quiet && isLive(process.stderr)) view = await liveBar(process.stderr);
+  const view = await progressView(flags, { line: progressLine, block: progressBlock });
   const paint = painterFor(process.stdout);
   const findings: Finding[] = [];
   const printFindings = (): void => {

@@ -16,6 +16,7 @@ import { registerRehearse } from "./rehearse.js";
 import { registerRollback } from "./rollback.js";
 import { registerSandbox } from "./sandbox.js";
 import { registerSaved } from "./saved.js";
+import { registerScan } from "./scan.js";
 import { registerStatus } from "./status.js";
 import { print } from "./streams.js";
 import { registerUi } from "./ui.js";
@@ -31,6 +32,8 @@ or oci://…. A release is what one source installed, under a name that you choo
 
 Examples:
   pawl check old.yaml new.yaml           what would break? Needs no cluster
+  pawl check --base main clusters/       the same, for a change to a GitOps repository
+  pawl scan                              what is installed, and can it be upgraded?
   pawl rehearse new.yaml --pull-images   what will the new operator do? On a copy
   export KUBECONFIG=$(pawl sandbox up)   a throwaway cluster to try things in
   pawl plan shop new.yaml -n shop        findings, steps and diff
@@ -66,6 +69,7 @@ function registerHelmHints(program: Command): void {
 const COMMANDS = [
   registerCheck,
   registerRehearse,
+  registerScan,
   registerDoctor,
   registerPlan,
   registerApply,

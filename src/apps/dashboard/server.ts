@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { codeOf, InputError, messageOf } from "../../core/primitives/index.js";
-import type { DoctorView } from "../../core/release/reports/dashboard.js";
+import type { DoctorView, ScanView } from "../../core/release/reports/dashboard.js";
 import { Timelines } from "../../engine/operations/timeline.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { dashboardHtml, pageJson } from "../report/html.js";
@@ -29,14 +29,18 @@ function refusalOf(caller: Caller, token: string): { status: number; message: st
   return caller.method === "GET" ? undefined : { status: 405, message: "The dashboard only reads." };
 }
 
-/** Runs `doctor` when asked. It reads a great deal, so those who ask at the same time share one run. */
-function doctorVisits(cluster: Cluster, namespace: string | undefined, signal: AbortSignal): () => Promise<DoctorView> {
-  let visit: Promise<DoctorView> | undefined;
-  const examine = async (): Promise<DoctorView> => {
-    const { doctor } = await import("../../engine/operations/doctor.js");
-    return { ...(await doctor(cluster, { namespace, signal })), namespace, at: new Date().toISOString() };
-  };
-  return () => (visit ??= examine().finally(() => (visit = undefined)));
+/** `doctor` and `scan` read a great deal, so those who ask at the same time share one run. */
+function sharedRun<Result>(
+  namespace: string | undefined,
+  run: () => Promise<Result>,
+): () => Promise<Result & { at: string }> {
+  let running: Promise<Result & { at: string }> | undefined;
+  const start = async (): Promise<Result & { at: string }> => ({
+    ...(await run()),
+    namespace,
+    at: new Date().toISOString(),
+  });
+  return () => (running ??= start().finally(() => (running = undefined)));
 }
 
 const LOOPBACK = "127.0.0.1";
@@ -65,7 +69,12 @@ function begin(response: ServerResponse, status: number, type: string): ServerRe
 function routesOf(cluster: Cluster, { namespace, signal }: DashboardOptions, pages: Broadcast): Map<string, Route> {
   const page = dashboardHtml();
   const timelines = new Timelines(cluster);
-  const visit = doctorVisits(cluster, namespace, signal);
+  const runDoctor: () => Promise<DoctorView> = sharedRun(namespace, async () =>
+    (await import("../../engine/operations/doctor.js")).doctor(cluster, { namespace, signal }),
+  );
+  const runScan: () => Promise<ScanView> = sharedRun(namespace, async () =>
+    (await import("../../engine/operations/scan/scan.js")).scan(cluster, { namespace, signal }),
+  );
   const json = (response: ServerResponse, value: unknown): void =>
     void begin(response, 200, "application/json").end(pageJson(value));
   const release: Route = async (response, query) => {
@@ -78,7 +87,8 @@ function routesOf(cluster: Cluster, { namespace, signal }: DashboardOptions, pag
     ["/", (response) => void begin(response, 200, "text/html").end(page)],
     ["/api/overview", (response) => pages.add(begin(response, 200, "text/event-stream"))],
     ["/api/release", release],
-    ["/api/doctor", async (response) => json(response, await visit())],
+    ["/api/doctor", async (response) => json(response, await runDoctor())],
+    ["/api/scan", async (response) => json(response, await runScan())],
   ]);
 }
 

@@ -6,7 +6,7 @@ import { findingsText, notCheckedText } from "./findings-text.js";
 import { chartNotesText, paragraphs } from "./progress-text.js";
 import { type Colour, type Painter, printableLine, type Verbosity } from "./terminal-text.js";
 
-const VERDICTS: Record<Verdict, { label: string; colour: Colour }> = {
+export const VERDICTS: Record<Verdict, { label: string; colour: Colour }> = {
   pass: { label: "Passed", colour: "green" },
   warn: { label: "Passed with warnings", colour: "yellow" },
   block: { label: "Blocked", colour: "red" },
@@ -33,6 +33,10 @@ export function verdictLine(report: CheckReport, label = labelOfVerdict(report))
   const { findings, notChecked } = report;
   const gaps = notChecked.length > 0 ? `; ${counted(notChecked.length, "thing")} not checked` : "";
   return `${label}: ${tally(findings)}${gaps}.`;
+}
+
+export function paintedVerdict(report: CheckReport, paint: Painter, label?: string): string {
+  return paint(VERDICTS[report.verdict].colour, verdictLine(report, label));
 }
 
 const CONCLUSIONS = { pass: "Nothing found stuck", warn: "Possibly stuck", block: "Stuck" };
@@ -83,7 +87,7 @@ export function checkText(
   label?: string,
 ): string {
   const findings = findingsText(result.findings, paint, verbosity);
-  const verdict = paint(VERDICTS[result.verdict].colour, verdictLine(result, label));
+  const verdict = paintedVerdict(result, paint, label);
   if (verbosity === "quiet") return findings && paragraphs(findings, verdict);
   return paragraphs(
     printableLine(installationLine(result)),

@@ -1,16 +1,20 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { CatalogChart } from "../../core/release/reports/catalog-report.js";
+import type { DeclarationsReport } from "../../core/release/reports/declarations-report.js";
+import type { ScanReport } from "../../core/release/reports/scan-report.js";
 import { checkText } from "./check-text.js";
+import { declarationsText } from "./declarations-text.js";
 import { escapeMarkup } from "./picture/shape.js";
 import { PICTURE_STYLE } from "./picture/style.js";
 import { graphTally } from "./picture/verdicts.js";
 import { planText } from "./plan-text.js";
 import { isPlan, type ReportPage, shownLocation, titleOf } from "./report-page.js";
+import { scanText } from "./scan-text.js";
 import { printable, unpainted } from "./terminal-text.js";
 
 interface Page {
-  script: "report" | "catalog" | "dashboard";
+  script: "report" | "declarations" | "scan" | "catalog" | "dashboard";
   title: string;
   data?: unknown;
   /** For a viewer that runs no script, such as the preview of an attachment. */
@@ -66,6 +70,15 @@ export function reportHtml(report: ReportPage["report"], sources: readonly strin
     data,
     plain: `${text.slice(cut)}\n\n${text.slice(0, cut)}`,
   });
+}
+
+export function declarationsHtml(report: DeclarationsReport): string {
+  const plain = declarationsText(report, unpainted, "verbose");
+  return pageHtml({ script: "declarations", title: `Check of the changes since ${report.base}`, data: report, plain });
+}
+
+export function scanHtml(report: ScanReport): string {
+  return pageHtml({ script: "scan", title: "Scan of installations", data: report, plain: scanText(report, unpainted) });
 }
 
 export function catalogHtml(chart: CatalogChart): string {

@@ -65,7 +65,7 @@ function objectsText(objects: readonly [Ref, ...Ref[]]): string {
 }
 
 /** New objects show no diff, so many of one kind share a line. What changes or goes is always named. */
-function changesText(changes: readonly ObjectChange[], paint: Painter, verbosity: Verbosity): string {
+export function changesText(changes: readonly ObjectChange[], paint: Painter, verbosity: Verbosity): string {
   const isFoldable = ({ change, fields }: ObjectChange): boolean =>
     change === "create" && fields.length === 0 && verbosity !== "verbose";
   const groups = groupBy(changes, (each): unknown => (isFoldable(each) ? each.object.kind : each));

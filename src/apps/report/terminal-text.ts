@@ -17,10 +17,10 @@ const COLOURS = { red: 31, green: 32, yellow: 33, cyan: 36, bold: 1, dim: 2 } as
 
 export type Colour = keyof typeof COLOURS;
 
-/** Colours text that is already printable. */
 /** `normal` folds notes and repeated lines into counts. `quiet` shows only errors. */
 export type Verbosity = "quiet" | "normal" | "verbose";
 
+/** Colours text that is already printable. */
 export type Painter = (colour: Colour, text: string) => string;
 
 export const unpainted: Painter = (_colour, text) => text;

@@ -67,12 +67,15 @@ function covers([apiVersion, kinds]: readonly [string, string, ...unknown[]], ty
   return apiVersion === type.apiVersion && (kinds === "*" || kinds.split(" ").includes(type.kind));
 }
 
-export function targetVersion(facts: Facts): string {
+export function targetVersion(facts: Pick<Facts, "kubeVersion">): string {
   return facts.kubeVersion ?? NEWEST_KUBE_VERSION;
 }
 
 /** When this type left Kubernetes, if the target version is without it. */
-export function removalOf(type: TypeRef, facts: Facts): { since: string; successor?: string } | undefined {
+export function removalOf(
+  type: TypeRef,
+  facts: Pick<Facts, "kubeVersion">,
+): { since: string; successor?: string } | undefined {
   const [, , since, successor] = REMOVALS.find((row) => covers(row, type)) ?? [];
   return since && !isBefore(targetVersion(facts), since) ? { since, successor } : undefined;
 }

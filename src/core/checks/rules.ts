@@ -65,6 +65,17 @@ const REHEARSAL_RULES: readonly Pick<Rule, "name" | "summary">[] = [
   { name: "rehearsal-inconclusive", summary: "A rehearsal that could not show what the new operator does" },
 ];
 
+/** The findings that only `check --base` and `scan` give. */
+const DISCOVERY_RULES: readonly Pick<Rule, "name" | "summary">[] = [
+  {
+    name: "declaration-invalid",
+    summary: "A declaration that no longer builds, or names a version that does not exist",
+  },
+  { name: "declaration-removed", summary: "What becomes of an installation whose declaration is removed" },
+  { name: "declaration-unresolved", summary: "A declaration that could not be checked, or only in part" },
+  { name: "versions-unknown", summary: "An installation whose newer versions could not be found or fetched" },
+];
+
 /** In the order in which they run. `server-refused` is last, since it reports only what no other rule explained. */
 export const RULES: readonly Rule[] = [
   releaseUnknown,
@@ -104,6 +115,11 @@ export const RULES: readonly Rule[] = [
   serverRefused,
 ];
 
-export const ALL_RULES: readonly Pick<Rule, "name" | "summary">[] = [...RULES, ...SOURCE_NOTES, ...REHEARSAL_RULES];
+export const ALL_RULES: readonly Pick<Rule, "name" | "summary">[] = [
+  ...RULES,
+  ...SOURCE_NOTES,
+  ...REHEARSAL_RULES,
+  ...DISCOVERY_RULES,
+];
 
 export const WAIVABLE_NAMES: readonly string[] = ALL_RULES.map(({ name }) => name);

@@ -129,6 +129,26 @@ export function fieldsChanged(before: KubeObject, after: KubeObject, scrub: Scru
   }));
 }
 
+/** How two renderings of a release differ, with no credential in it. */
+export function changesBetween(before: readonly KubeObject[], after: readonly KubeObject[]): ObjectChange[] {
+  const scrub = secretScrubber([...before, ...after]);
+  const [older, newer] = [before, after].map((objects) => new Map(objects.map((object) => [keyOf(object), object])));
+  const changeOf = (object: KubeObject, change: ObjectChange["change"], fields: FieldChange[] = []): ObjectChange => ({
+    object: refOf(object),
+    change,
+    fields,
+    yielded: [],
+  });
+  return [
+    ...before.filter((object) => !newer?.has(keyOf(object))).map((object) => changeOf(object, "delete")),
+    ...after.flatMap((object) => {
+      const old = older?.get(keyOf(object));
+      const fields = old && fieldsChanged(old, object, scrub);
+      return fields?.length === 0 ? [] : changeOf(object, old ? "update" : "create", fields);
+    }),
+  ];
+}
+
 const WRITING: ReadonlySet<Step["action"]> = new Set(["create", "update", "unchanged", "widen", "trim", "run-hook"]);
 
 /** Pawl makes the release namespace before the first step, even if the release does not ship it. */

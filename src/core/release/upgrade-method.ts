@@ -28,6 +28,8 @@ export interface UpgradeMethod {
   revision?: number;
   /** The objects of its stored manifest. It deletes those that the new version lacks. */
   stored?: ReadonlyMap<ObjectKey, KubeObject>;
+  /** The annotation that keeps it from deleting an object, as `KEY=VALUE`. Helm's unless given. */
+  keepAnnotation?: string;
   /** The commands without which it refuses to take over an object that is not in `stored`. */
   howToImport?: (live: KubeObject) => string[];
   /** Why it would refuse the upgrade whatever the objects hold. */
@@ -38,4 +40,8 @@ export interface UpgradeMethod {
 export interface SkippedCrd {
   manifest: Manifest;
   live: KubeObject | undefined;
+}
+
+export function keepAnnotationOf(method: UpgradeMethod | undefined): string {
+  return method?.keepAnnotation ?? "helm.sh/resource-policy=keep";
 }

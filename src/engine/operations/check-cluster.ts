@@ -15,7 +15,7 @@ import { type FormerObjects, formerObjects } from "../observe/former-objects.js"
 import { liveReader, withSharedReads } from "../observe/live-reader.js";
 import { inherit } from "./adoption.js";
 import { assess, detailsIfAsked } from "./assess.js";
-import type { Checked } from "./check.js";
+import type { Checked, Known } from "./check.js";
 import { assumedId, type CommonOptions, renderFailure, validateKubeVersion, withoutGeneratedKeys } from "./check.js";
 import { chooseInstaller, parseInstaller } from "./installer-choice.js";
 import { locate } from "./locate.js";
@@ -41,8 +41,11 @@ interface Installed {
 /** The values of what runs, and its ledger if pawl installed it. */
 async function readInstalled(reader: Reader, { installer, name, namespace }: Installation): Promise<Installed> {
   const id = { name, namespace };
-  if (installer && INSTALLERS.traits(installer).usesHelm?.(installer))
-    return { current: await requireHelmValues(reader, id) };
+  const traits = installer && INSTALLERS.traits(installer);
+  if (installer && traits?.usesHelm?.(installer)) {
+    const storage = await traits.storageNamespaceOf?.(installer, await liveReader(reader));
+    return { current: await requireHelmValues(reader, { name, namespace: storage ?? namespace }) };
+  }
   if (installer?.tool !== "pawl") return {};
   const ledger = await Ledger.open(reader.cluster, id, reader).catch(unlessForbidden);
   if (!ledger) return { current: { unknown: "the release's values are unknown, since its ledger may not be read" } };
@@ -92,6 +95,7 @@ class ClusterCheck {
   readonly #reader: Reader;
   readonly #source: Source;
   readonly #options: ClusterCheckOptions;
+  readonly #known: Known;
   /** Locating a release may take the very rendering that is then checked. */
   readonly #renderings = new Map<string, Promise<Release>>();
   /** What is known so far, for a report that a chart's failure cuts short. */
@@ -99,7 +103,8 @@ class ClusterCheck {
   #about: Partial<CheckReport> = {};
   #upgrade: Checked["upgrade"];
 
-  constructor(reader: Reader, source: Source, options: ClusterCheckOptions) {
+  constructor(reader: Reader, source: Source, options: ClusterCheckOptions, known: Known) {
+    this.#known = known;
     this.#reader = reader;
     this.#source = source;
     this.#options = options;
@@ -110,9 +115,12 @@ class ClusterCheck {
     const { release: name, namespace } = this.#options;
     try {
       const naming = { given: { name, namespace }, assumed: this.#id };
-      const found = await locate(this.#reader, this.#source, naming, (source, id) =>
-        this.#render(source, { id, isUpgrade: true }),
-      );
+      const { installation } = this.#known;
+      const found = installation
+        ? { installation, isCertain: true, notChecked: [] }
+        : await locate(this.#reader, this.#source, naming, (source, id) =>
+            this.#render(source, { id, isUpgrade: true }),
+          );
       const result = await this.#checkAgainst(found);
       const report = { ...result, notChecked: [...found.notChecked, ...result.notChecked], ...this.#about };
       return { report, upgrade: this.#upgrade };
@@ -134,7 +142,7 @@ class ClusterCheck {
   }
 
   async #chooseMethod({ installer }: Installation): Promise<UpgradeMethod | undefined> {
-    const scene = { id: this.#id, kind: this.#source.kind, cluster: await liveReader(this.#reader) };
+    const scene = { ...this.#known, id: this.#id, kind: this.#source.kind, cluster: await liveReader(this.#reader) };
     const { method, ...choice } = await chooseInstaller(this.#options.installer, installer, scene);
     Object.assign(this.#about, choice);
     return method;
@@ -197,6 +205,16 @@ class ClusterCheck {
   }
 }
 
+/** One of several checks that share what they read of a cluster. `reader` comes from `withSharedReads`. */
+export function examineWith(
+  reader: Reader,
+  source: Source,
+  options: ClusterCheckOptions,
+  known: Known = {},
+): Promise<Checked> {
+  return new ClusterCheck(reader, source, options, known).run();
+}
+
 /** `checkCluster`, with the upgrade that it judged. */
 export async function examineCluster(
   cluster: Cluster,
@@ -206,7 +224,7 @@ export async function examineCluster(
   const { kubeVersion, installer, signal } = options;
   validateKubeVersion(kubeVersion);
   if (installer !== undefined) parseInstaller(installer);
-  return new ClusterCheck(await withSharedReads({ cluster, signal }), source, options).run();
+  return examineWith(await withSharedReads({ cluster, signal }), source, options);
 }
 
 /** What upgrading a cluster to a source would break, under the installer that made what is there. Writes nothing. */

@@ -6,9 +6,10 @@ import { isKubeVersion } from "../../core/k8s/kube-version.js";
 import { keyOf } from "../../core/k8s/object.js";
 import { formatOrigin, InputError } from "../../core/primitives/index.js";
 import type { CheckResult, Finding } from "../../core/release/finding.js";
-import type { CheckReport } from "../../core/release/installation.js";
+import type { CheckReport, Installation } from "../../core/release/installation.js";
 import { type Manifest, type Release, type ReleaseId, releaseRef } from "../../core/release/release.js";
 import type { DetailOptions } from "../../core/release/reports/details.js";
+import type { UpgradeScene } from "../../inputs/installers/installer.js";
 import type { Source } from "../../inputs/sources/source.js";
 import type { CallOptions } from "../../io/kube/cluster.js";
 import { validateReleaseId } from "../ledger/names.js";
@@ -37,6 +38,14 @@ export interface OfflineCheckOptions extends CommonOptions {
   objects?: readonly Manifest[];
   /** A new chart that was given no values gets the old one's, as in `helm upgrade`. */
   inheritsValues?: boolean;
+}
+
+/** What a repository or a scan knows of an installation, and a source does not. */
+export interface Known extends Pick<UpgradeScene, "declared" | "previous" | "uninstalls"> {
+  /** Against a cluster, it is then not searched for. */
+  installation?: Installation;
+  /** Offline, the old version's name and namespace, if they differ. */
+  formerId?: ReleaseId;
 }
 
 export interface Checked {
@@ -79,15 +88,21 @@ export function renderFailure(error: unknown, id: ReleaseId, { waivers }: RuleOp
 }
 
 /** `checkOffline`, with the upgrade that it judged. */
-export async function examineOffline(from: Source, next: Source, options: OfflineCheckOptions = {}): Promise<Checked> {
+export async function examineOffline(
+  from: Source,
+  next: Source,
+  options: OfflineCheckOptions = {},
+  { formerId, declared, uninstalls }: Known = {},
+): Promise<Checked> {
   const inherits = next.chart?.mode === "reuse" || (next.chart?.mode === "inherit" && options.inheritsValues);
   const to = from.chart && next.chart && inherits ? next.chart.over(from.chart.values) : next;
   const { kubeVersion, objects, signal } = options;
   validateKubeVersion(kubeVersion);
   const id = assumedId(options, "default");
   const rendering = { id, kubeVersion, apiVersions: apisIn(objects), signal };
-  const previous = await renderRelease(from, { ...rendering, isUpgrade: false });
-  const { method, ...choice } = await chooseInstaller(options.installer, undefined, { id, kind: to.kind, previous });
+  const previous = await renderRelease(from, { ...rendering, id: formerId ?? id, isUpgrade: false });
+  const scene = { id, kind: to.kind, previous, declared, uninstalls };
+  const { method, ...choice } = await chooseInstaller(options.installer, undefined, scene);
   // The old version's CRDs are served by now.
   const apiVersions = [
     ...rendering.apiVersions,

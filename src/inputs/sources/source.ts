@@ -3,6 +3,8 @@ import type { JsonObject } from "../../core/primitives/json.js";
 import type { ClusterReader } from "../../core/release/cluster-reader.js";
 import type { Release, ReleaseId, SourceKind } from "../../core/release/release.js";
 import type { ChartValues } from "../../core/release/values/chart-values.js";
+import type { RepositoryLogin } from "./helm/repositories.js";
+import type { RepositoryIndex } from "./helm/repository-index.js";
 import type { PayloadOptions } from "./payload/selection.js";
 
 /** What the user says about a source. */
@@ -29,6 +31,10 @@ export interface SourceOptions extends PayloadOptions {
   devel?: boolean;
   /** Helm's `--repo`: the URL of the repository that holds the chart. */
   repo?: string;
+  /** The login of that repository or registry, in place of Helm's own. */
+  login?: RepositoryLogin;
+  /** For work on many charts: the indexes that it has read, so that each is read once. */
+  indexes?: Map<string, Promise<RepositoryIndex>>;
   /** Helm's `--verify`: the chart's provenance file must be signed by a key of `keyring`. */
   verify?: boolean;
   keyring?: string;

@@ -75,19 +75,25 @@ export function redirectOf(from: URL, { statusCode = 0, headers: { location } }:
 
 export interface GetOptions extends SendOptions {
   accept?: string;
+  /** The ETag of a copy that the caller has. */
+  ifNoneMatch?: string;
   maxRedirects: number;
 }
 
 /** Gives `read` the response at the end of the redirects. The URL's user and password go only to its own origin. */
 export async function getFollowing<T>(
   first: URL,
-  { accept, maxRedirects, ...options }: GetOptions,
+  { accept, ifNoneMatch, maxRedirects, ...options }: GetOptions,
   read: (response: IncomingMessage) => Promise<T>,
 ): Promise<T> {
   let url = first;
   for (let redirects = 0; redirects <= maxRedirects; redirects++) {
     const authorization = url.origin === first.origin ? basicAuthorization(first) : undefined;
-    const headers = { ...(accept && { accept }), ...(authorization && { authorization }) };
+    const headers = {
+      ...(accept && { accept }),
+      ...(ifNoneMatch && { "if-none-match": ifNoneMatch }),
+      ...(authorization && { authorization }),
+    };
     const response = await send(url, { headers }, options);
     try {
       const target = redirectOf(url, response);

@@ -2,7 +2,7 @@
 
 export const CONTROL_PLANE = ["etcd", "kube-apiserver", "kube-controller-manager"] as const;
 
-export type BinaryName = (typeof CONTROL_PLANE)[number] | "kubectl" | "helm" | "bwrap" | "nsenter";
+export type BinaryName = (typeof CONTROL_PLANE)[number] | "kubectl" | "helm" | "helmfile" | "bwrap" | "nsenter";
 
 const KUBERNETES = "1.34.3";
 export const PINNED_MINOR = "1.34";
@@ -21,6 +21,7 @@ export const CONDA_PACKAGES: Record<BinaryName, string> = {
   "kube-controller-manager": "kubernetes-server=1.34",
   kubectl: "kubernetes-client=1.34",
   helm: "kubernetes-helm=4.2",
+  helmfile: "helmfile>=1,<2",
   bwrap: "bubblewrap>=0.11",
   nsenter: "util-linux",
 };
@@ -43,7 +44,7 @@ export function officialRelease(
 ): ReleaseFile | undefined {
   const architecture = ARCHITECTURES[nodeArchitecture];
   const isClient = name === "kubectl" || name === "helm";
-  if (name === "bwrap" || name === "nsenter") return undefined;
+  if (name === "helmfile" || name === "bwrap" || name === "nsenter") return undefined;
   if (!architecture || !(os === "linux" || (os === "darwin" && isClient))) return undefined;
   if (name === "etcd") {
     const release = `https://github.com/etcd-io/etcd/releases/download/v${ETCD}`;

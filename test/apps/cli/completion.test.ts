@@ -43,7 +43,7 @@ echo "\${COMPREPLY[@]}" $files`;
 
 test.each([
   ["pawl catalog a", "audit"],
-  ["pawl check --output=", "text json markdown sarif html"],
+  ["pawl check --output=", "text json markdown sarif html junit gitlab"],
   ["pawl apply --set a=b shop ", "FILES"],
   ["pawl check oci://a:1 ", "FILES"],
   ["pawl history ", ""],

@@ -8,6 +8,7 @@ import { mount } from "../parts/mount.js";
 import { DoctorPage } from "./doctor.js";
 import { OverviewPage } from "./overview.js";
 import { ReleasePage } from "./release.js";
+import { ScanPage } from "./scan.js";
 import { type Link, useOverview } from "./server-link.js";
 
 const LINKS: Record<Link, { tone: Tone; word: string; notice?: string }> = {
@@ -30,6 +31,7 @@ interface ViewProps {
 
 function View({ place, overview, query, epoch }: ViewProps): VNode {
   if (place.has("doctor")) return <DoctorPage query={query} epoch={epoch} />;
+  if (place.has("installations")) return <ScanPage query={query} />;
   const [name, namespace] = [place.get("release"), place.get("namespace")];
   if (name === null) return <OverviewPage overview={overview} query={query} />;
   const { rows, state, note } = overview.releases;
@@ -60,6 +62,9 @@ function Dashboard(): VNode {
         <nav aria-label="Pages">
           <a href="#" aria-current={place.size === 0 && "page"}>
             Overview
+          </a>
+          <a href="#installations" aria-current={place.has("installations") && "page"}>
+            Installations
           </a>
           <a href="#doctor" aria-current={place.has("doctor") && "page"}>
             Doctor

@@ -18,7 +18,7 @@ export const SEVERITIES: Record<Severity, { tone: Tone; sign?: string; noun: str
   info: { tone: "busy", sign: "•", noun: "note" },
 };
 
-function findingMatches(query: string, finding: Finding): boolean {
+export function findingMatches(query: string, finding: Finding): boolean {
   const { rule, object, path, message, remedy, origin } = finding;
   return matches(query, rule, fullNameOf(object), path, message, remedy, origin?.file);
 }

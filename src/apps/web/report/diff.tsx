@@ -74,7 +74,11 @@ function narrowed(change: ObjectChange, query: string): ObjectChange[] {
   return fields.length > 0 ? [{ ...change, fields }] : [];
 }
 
-export function Diff({ plan: { changes, kept }, query }: { plan: PlanReport; query: string }): VNode {
+export function Diff({
+  changes,
+  kept = [],
+  query,
+}: Pick<PlanReport, "changes"> & { kept?: PlanReport["kept"]; query: string }): VNode {
   const [only, setOnly] = useState("");
   const kinds = groupBy(changes, ({ change }) => change);
   const shown = changes

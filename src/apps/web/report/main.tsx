@@ -19,7 +19,7 @@ function sectionsOf(report: ReportPage["report"], query: string): [title: string
   const ofPlan: ReturnType<typeof sectionsOf> = isPlan(report)
     ? [
         ["Steps", report.steps.length, <PlanGraph plan={report} query={query} />],
-        ["Diff", report.changes.length, <Diff plan={report} query={query} />],
+        ["Diff", report.changes.length, <Diff changes={report.changes} kept={report.kept} query={query} />],
       ]
     : [];
   const changes = isPlan(report) ? undefined : report.rehearsal?.changes;

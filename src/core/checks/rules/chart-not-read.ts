@@ -73,8 +73,7 @@ function inputsOf(helmRelease: KubeObject): string[] {
   );
 }
 
-const REMEDY =
-  'Check what it installs: fetch both versions, and run "pawl check OLD NEW" on them with the values that it sets.';
+const REMEDY = 'In the repository that declares it, "pawl check --base REF PATH" checks what it installs.';
 
 export const chartNotRead: Rule = {
   name: "chart-not-read",

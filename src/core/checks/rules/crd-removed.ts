@@ -8,6 +8,7 @@ import { UnlistableError } from "../../release/existing-objects.js";
 import { type Facts, isOffline } from "../../release/facts.js";
 import type { NotChecked } from "../../release/finding.js";
 import { pruneCandidatesOf } from "../../release/prune-candidates.js";
+import { keepAnnotationOf } from "../../release/upgrade-method.js";
 import { whyUnlisted } from "../existing/survey.js";
 import type { Found, Rule, Upgrade } from "../rule.js";
 
@@ -48,7 +49,7 @@ type Judgement = Pick<Found, "severity" | "message" | "remedy">;
 async function whenDeleted(live: KubeObject, title: string, upgrade: Upgrade, gaps: NotChecked[]): Promise<Judgement> {
   const { facts } = upgrade;
   const stake = await stakeOf(crdShape(live), upgrade, gaps, "would go with it");
-  const { command } = new Commands(facts.cluster?.access).on("annotate", live, "helm.sh/resource-policy=keep");
+  const { command } = new Commands(facts.cluster?.access).on("annotate", live, keepAnnotationOf(facts.method));
   return {
     severity: stake ? "error" : isOffline(facts) ? "warning" : "info",
     message: `is not among the new version's templates, so ${title} would delete it. ${stake ?? wordsForNone(facts)}`,

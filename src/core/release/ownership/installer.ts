@@ -17,12 +17,16 @@ export interface InstallerTraits {
   tool: string;
   /** The tool in a sentence: `Argo CD`. */
   title: string;
+  /** What the JSON and the command line call it, if not `tool`. */
+  publicName?: string;
   /** What stands before an installation's name: `the Helm release`. */
   noun?: string;
   /** Undefined unless the object bears the tool's marks. Its metadata is enough. */
   recognize(live: KubeObject): Omit<InstallerRef, "tool"> | undefined;
   /** The package that a manifest's labels name, whichever tool applies it. */
   packageOf?(object: KubeObject): string | undefined;
+  /** That package's version. */
+  versionOf?(object: KubeObject): string | undefined;
   /** An installation has a release's name and namespace, and keeps them from one version to the next. */
   hasReleases?: boolean;
   /** An installation is one application. A Kustomization or an Application often holds many. */
@@ -66,6 +70,10 @@ export class Installers<T extends InstallerTraits = InstallerTraits> {
     const { title, noun } = this.traits(ref);
     const words = [noun, ref.kind, ref.name, ref.namespace && `in ${ref.namespace}`];
     return ref.name ? words.filter(Boolean).join(" ") : title;
+  }
+
+  publicNameOf(ref: InstallerRef): string {
+    return this.traits(ref).publicName ?? ref.tool;
   }
 
   /** Whether an adoption retires the installation, and prunes its other objects. */

@@ -1,6 +1,7 @@
 import type { ReleaseStatus, RevisionSummary } from "../events.js";
 import type { CheckResult } from "../finding.js";
 import type { ReleaseId } from "../release.js";
+import type { ScanReport } from "./scan-report.js";
 import type { Timeline } from "./timeline.js";
 
 /** A release whose ledger cannot be read has a `problem` in place of a status. */
@@ -74,6 +75,11 @@ export interface ReleaseView {
 }
 
 export interface DoctorView extends CheckResult {
+  namespace?: string;
+  at: string;
+}
+
+export interface ScanView extends ScanReport {
   namespace?: string;
   at: string;
 }

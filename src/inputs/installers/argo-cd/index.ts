@@ -1,10 +1,13 @@
+import { asksHelmToKeep } from "../../../core/k8s/hooks.js";
+import { CRD, isKind } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { booleanAt, objectAt, objectsAt, stringsAt } from "../../../core/primitives/json.js";
+import type { JsonObject } from "../../../core/primitives/json.js";
+import { booleanAt, objectAt, stringsAt } from "../../../core/primitives/json.js";
 import { ReadError } from "../../../core/release/cluster-reader.js";
 import type { UpgradeMethod } from "../../../core/release/upgrade-method.js";
-import { type Installer, isManagedBy, type UpgradeScene, unlessServed } from "../installer.js";
+import { type Installer, isManagedBy, prunableIn, type UpgradeScene, unlessServed } from "../installer.js";
 
-const APPLICATION = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };
+import { APPLICATION, sourcesOf } from "./objects.js";
 
 /** A controller that copies annotations onto what it makes copies the tracking id too, which then names another object. */
 function trackedBy({ kind, metadata }: KubeObject): string | undefined {
@@ -13,11 +16,32 @@ function trackedBy({ kind, metadata }: KubeObject): string | undefined {
   return trackedKind === kind && trackedName === metadata.name ? application : undefined;
 }
 
-async function upgradeMethod({ ref, cluster }: UpgradeScene): Promise<UpgradeMethod> {
+const SYNC_OPTIONS = "argocd.argoproj.io/sync-options";
+
+function isKept({ metadata }: KubeObject): boolean {
+  return /\bPrune=(false|confirm)/.test(metadata.annotations?.[SYNC_OPTIONS] ?? "");
+}
+
+function outlivesApplication(object: KubeObject): boolean {
+  const options = object.metadata.annotations?.[SYNC_OPTIONS] ?? "";
+  return isKind(object, CRD) || asksHelmToKeep(object) || /\bDelete=(false|confirm)/.test(options);
+}
+
+function storedOf(spec: JsonObject | undefined, { previous, uninstalls }: UpgradeScene): UpgradeMethod["stored"] {
+  if (uninstalls) return previous && prunableIn(previous, outlivesApplication);
+  return previous && booleanAt(spec, "syncPolicy", "automated", "prune") ? prunableIn(previous, isKept) : undefined;
+}
+
+async function upgradeMethod(scene: UpgradeScene): Promise<UpgradeMethod> {
+  const { ref, cluster, declared } = scene;
   const query = { fieldSelector: `metadata.name=${ref?.name}` };
-  const found = ref?.name ? await cluster?.list({ ...APPLICATION, namespace: ref.namespace }, query) : undefined;
+  const found = declared
+    ? [declared]
+    : ref?.name
+      ? await cluster?.list({ ...APPLICATION, namespace: ref.namespace }, query)
+      : undefined;
   const spec = found instanceof ReadError ? undefined : objectAt(found?.[0], "spec");
-  const sources = [objectAt(spec, "source"), ...objectsAt(spec, "sources")];
+  const sources = sourcesOf(spec);
   const isServerSide = stringsAt(spec, "syncPolicy", "syncOptions").includes("ServerSideApply=true");
   return {
     title: "Argo CD",
@@ -28,6 +52,8 @@ async function upgradeMethod({ ref, cluster }: UpgradeScene): Promise<UpgradeMet
       serverSide: { manager: "argocd-controller", forcesConflicts: true },
     }),
     onlyTemplates: true,
+    stored: storedOf(spec, scene),
+    keepAnnotation: `${SYNC_OPTIONS}=Prune=false,Delete=false`,
   };
 }
 
@@ -50,6 +76,9 @@ export const argoCd: Installer = {
   },
   prunes: true,
   upgradeMethod,
+  publicName: "argocd",
+  loadDeclarationReader: async () => (await import("./declarations.js")).argoDeclarations,
+  findInstalled: async (survey) => (await import("./installed.js")).findApplications(survey),
   /** An Application that syncs only by hand counts too: its next sync undoes the upgrade. */
   async howToStop({ name, namespace }, cluster) {
     const unseen = unlessServed(APPLICATION, "Argo CD", cluster);

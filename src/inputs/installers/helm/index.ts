@@ -14,6 +14,8 @@ export const helm: Installer = {
   releaseNameOf: ({ metadata }) => metadata.annotations?.[RELEASE_NAME],
   packageOf: ({ metadata: { labels = {} } }) =>
     /^(.+?)-v?\d+\.\d+/.exec(labels["helm.sh/chart"] ?? labels.chart ?? "")?.[1],
+  versionOf: ({ metadata: { labels = {} } }) =>
+    /-(v?\d+\.\d+.*)/.exec(labels["helm.sh/chart"] ?? labels.chart ?? "")?.[1]?.replace("_", "+"),
   hasReleases: true,
   isExclusive: true,
   keepsList: true,
@@ -22,6 +24,7 @@ export const helm: Installer = {
   usesHelm: ({ name }) => name !== undefined,
   upgradeMethod: async (scene) =>
     scene.kind === "helm" ? (await import("./upgrade.js")).helmUpgrade(scene) : undefined,
+  findInstalled: async (survey) => (await import("./installed.js")).findReleases(survey),
   listObjects: async (release, cluster) => (await import("./objects.js")).listObjects(release, cluster),
   rollback: (commands, { name, namespace }) => (name ? commands.helm(namespace, "rollback", name) : undefined),
   diagnose: async (context, earlier) => (await import("./pending.js")).helmPending(context, earlier),

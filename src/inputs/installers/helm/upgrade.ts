@@ -103,9 +103,16 @@ async function usesServerSide(current: HelmRevision | undefined, { cluster, majo
 }
 
 /** What `helm upgrade` does with no flags. Flux runs the same code, as the field manager `manager`. */
-export async function helmUpgrade(scene: UpgradeScene, controller?: { manager: string }): Promise<UpgradeMethod> {
+export async function helmUpgrade(
+  scene: UpgradeScene,
+  controller?: { manager: string; storageNamespace?: string },
+): Promise<UpgradeMethod> {
   const { id, cluster } = scene;
-  const current = cluster && (await readCurrentRevision(cluster, id).catch(unlessForbidden));
+  const current =
+    cluster &&
+    (await readCurrentRevision(cluster, { ...id, namespace: controller?.storageNamespace ?? id.namespace }).catch(
+      unlessForbidden,
+    ));
   const commands = new Commands(cluster?.access);
   const stored = storedObjects(current, scene);
   const isServerSide = await usesServerSide(current, scene);

@@ -1,3 +1,5 @@
+import { CONFIG_MAP } from "../../../core/k8s/kinds.js";
+import { stringAt } from "../../../core/primitives/json.js";
 import type { Installer } from "../installer.js";
 
 export const kapp: Installer = {
@@ -9,4 +11,12 @@ export const kapp: Installer = {
     return name ? { name } : undefined;
   },
   prunes: true,
+  async findInstalled({ list }) {
+    const labels = { matchExpressions: [{ key: "kapp.k14s.io/is-app", operator: "Exists" }] };
+    return (await list(CONFIG_MAP, { labels })).map((record) => {
+      const { name, namespace = "" } = record.metadata;
+      const label = /"labelValue":\s*"([^"]*)"/.exec(stringAt(record, "data", "spec") ?? "")?.[1];
+      return { name: name.replace(/\.apps\.k14s\.io$/, ""), namespace, installer: { tool: "kapp", name: label } };
+    });
+  },
 };

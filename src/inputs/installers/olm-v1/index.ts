@@ -13,6 +13,8 @@ export const olmV1: Installer = {
   },
   isExclusive: true,
   prunes: true,
+  publicName: "olm",
+  findInstalled: async (survey) => (await import("./installed.js")).findExtensions(survey, EXTENSION),
   async howToStop({ name = "" }, cluster) {
     const extension = await cluster.get({ ...EXTENSION, name }, { metadataOnly: true });
     if (extension instanceof ReadError) return extension;

@@ -62,6 +62,7 @@ export const olm: Installer = {
       .map(({ metadata }) => `kubectl delete subscriptions.operators.coreos.com ${metadata.name} -n ${namespace}`)
       .concat(removal);
   },
+  findInstalled: async (survey) => (await import("./installed.js")).findOperators(survey),
   async listObjects({ name, namespace }, cluster) {
     const query = {
       labels: { matchLabels: { "olm.owner": name, "olm.owner.namespace": namespace } },

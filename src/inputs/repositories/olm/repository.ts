@@ -5,7 +5,7 @@ import { openCatalog } from "./open.js";
 import { compareVersions } from "./range.js";
 
 export const olm: Repository = {
-  recognizes: (location) => !location.includes("://") || /^(?:oci|grpc):/i.test(location),
+  recognizes: ({ repository: location }) => !location.includes("://") || /^(?:oci|grpc):/i.test(location),
   async listVersions({ repository, name }, options) {
     const { bundles } = packageIn(await openCatalog(repository, { ...options, only: name }), name);
     return [...bundles.values()]

@@ -31,8 +31,8 @@ async function fetchDependency(chart: Chart, name: string, entry: JsonObject, op
   const wanted =
     typeof entry.version === "string" || typeof entry.version === "number" ? String(entry.version) : undefined;
   const chartVersion = typeof version === "string" && meets(version, wanted ?? "*", true) ? version : wanted;
-  const { env, signal } = options;
-  return fetchChart(repository.replace(/^(?:@|alias:)/, ""), name, { env, signal, chartVersion });
+  const { env, signal, indexes } = options;
+  return fetchChart(repository.replace(/^(?:@|alias:)/, ""), name, { env, signal, indexes, chartVersion });
 }
 
 /** The chart with the subcharts that `charts/` lacks, in the versions of its lock file. Its folder is not changed. */

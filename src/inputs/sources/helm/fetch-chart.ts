@@ -1,6 +1,8 @@
-import { join } from "node:path";
+import { writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { parseImage } from "../../../core/k8s/image.js";
 import { InputError } from "../../../core/primitives/index.js";
+import { stringAt } from "../../../core/primitives/json.js";
 import { isLoopback } from "../../../io/http/url.js";
 import type { Image } from "../../../io/oci/image.js";
 import { chooseVersion } from "../input/choose-version.js";
@@ -12,7 +14,8 @@ import { inScratchFolder } from "../programs/run.js";
 import type { SourceOptions } from "../source.js";
 import { type Chart, readChartArchive } from "./chart.js";
 import { chartFolderIn } from "./image-chart.js";
-import { repositoryError, UnknownRepositoryError, withIndex } from "./repository-index.js";
+import { fetchFrom } from "./repositories.js";
+import { openIndex, UnknownRepositoryError } from "./repository-index.js";
 
 function verifyFlags({ keyring }: SourceOptions): string[] {
   return keyring === undefined ? [] : [`--keyring=${keyring}`];
@@ -39,7 +42,7 @@ function pullChart(args: readonly string[], name: string, options: SourceOptions
     const failure = (errors: string): InputError =>
       options.verify && /provenance|openpgp|keyring|sha256 sum|signature/i.test(errors)
         ? unverified(name)(errors)
-        : repositoryError(`cannot fetch ${name}`, errors);
+        : new InputError(`cannot fetch ${name}: ${complaintIn(errors).replace(/\/\/[^\s/@]+@/g, "//")}`);
     await runHelm(["pull", ...flags, ...args.slice(0, -1), "--", ...args.slice(-1)], options, failure);
     const [archive = ""] = (await namesIn(scratch)).filter((file) => file.endsWith(".tgz"));
     return readChartArchive({ ...(await readInputFile(join(scratch, archive))), file: name });
@@ -47,13 +50,44 @@ function pullChart(args: readonly string[], name: string, options: SourceOptions
 }
 
 /** A chart of a repository with an index, in the newest version that meets `chartVersion`. */
-function fetchFromIndex(repository: string, name: string, options: SourceOptions): Promise<Chart> {
-  return withIndex(repository, options, async (index) => {
-    const offered = (await index.versionsOf(name)).map(({ version }) => version);
-    const version = chooseVersion(offered, options, `${name} in ${index.url}`, index.hint);
-    const args = [...index.flags, `--version=${version}`, `${index.name}/${name}`];
-    return { ...(await pullChart(args, `${name}-${version}.tgz`, options)), repository: index.url };
-  });
+async function fetchFromIndex(location: string, name: string, options: SourceOptions): Promise<Chart> {
+  const index = await openIndex(location, options);
+  const entries = index.entriesOf(name);
+  const version = chooseVersion(
+    entries.map((entry) => entry.version),
+    options,
+    `${name} in ${index.url}`,
+    index.hint,
+  );
+  const file = `${name}-${version}.tgz`;
+  const { repository, url } = index;
+  if (!/^https?:$/.test(repository.address.protocol))
+    return {
+      ...(await pullChart([`--version=${version}`, `${repository.name}/${name}`], file, options)),
+      repository: url,
+    };
+  const path = stringAt(
+    entries.find((entry) => entry.version === version),
+    "urls",
+    0,
+  );
+  if (path === undefined) throw new InputError(`the index of ${url} has no address for ${file}`);
+  // The index's login is not for a registry that it names.
+  if (/^oci:\/\//i.test(path))
+    return withImage(path, { ...options, login: undefined }, (image, tagged) => chartOfImage(image, tagged, options));
+  const { bytes = Buffer.of() } = await fetchFrom(repository, path, options);
+  if (options.verify) {
+    const provenance = await fetchFrom(repository, `${path}.prov`, options).catch((error: unknown) => {
+      throw error instanceof InputError ? unverified(file)(error.message) : error;
+    });
+    await inScratchFolder(async (scratch) => {
+      // The signature covers the archive's name.
+      const archive = join(scratch, basename(decodeURIComponent(path)));
+      await Promise.all([writeFile(archive, bytes), writeFile(`${archive}.prov`, provenance.bytes ?? "")]);
+      await runHelm(["verify", ...verifyFlags(options), "--", archive], options, unverified(file));
+    });
+  }
+  return { ...(await readChartArchive({ file, bytes })), repository: url };
 }
 
 export async function chartOfImage(image: Image, location: string, options: SourceOptions): Promise<Chart> {

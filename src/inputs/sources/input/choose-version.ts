@@ -35,6 +35,14 @@ export function newestFirst(versions: readonly string[]): string[] {
     .map(({ text }) => text);
 }
 
+/** Whether a version comes after the installed one. A prerelease counts only after a prerelease. */
+export function isUpgradeOf(installed: string, version: string): boolean {
+  const [old, next] = [parsed(installed), parsed(version)];
+  return (
+    old !== null && next !== null && semver.gt(next, old) && (next.prerelease.length === 0 || old.prerelease.length > 0)
+  );
+}
+
 export function nearestTo(wanted: string | undefined, versions: readonly string[]): string[] {
   const target = semver.coerce(wanted);
   const place = target ? versions.findIndex((version) => semver.lte(parsed(version) ?? target, target)) : 0;
@@ -58,5 +66,5 @@ export function chooseVersion(
     versions.length > 0 && `The nearest are ${listed(nearestTo(wanted, versions), NEAREST_SHOWN)}`,
     isPrerelease ? "Pass --devel to allow a prerelease" : hint,
   ];
-  throw new InputError(sentences.filter(Boolean).join(". "));
+  throw new InputError(sentences.filter(Boolean).join(". "), undefined, { code: "unknown-version" });
 }

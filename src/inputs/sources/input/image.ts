@@ -13,7 +13,7 @@ import { chooseVersion, nearestTo, newestFirst } from "./choose-version.js";
 const MAX_PAGES = 100;
 
 /** A tag cannot hold the `+` of a version, so Helm writes `_`. */
-async function listTaggedVersions(image: string, options: PullOptions): Promise<string[]> {
+export async function listTaggedVersions(image: string, options: PullOptions): Promise<string[]> {
   const repository = new Repository(parseImage(image), options);
   const tags: string[] = [];
   for (let [query, page] = ["", 0]; page < MAX_PAGES; page++) {
@@ -31,8 +31,14 @@ async function listTaggedVersions(image: string, options: PullOptions): Promise<
   return tags.map((tag) => tag.replaceAll("_", "+"));
 }
 
+/** A login goes to the registry of `oci://IMAGE`, and to no other. */
+export function pullOptionsOf(location: string, { env, signal, login }: SourceOptions): PullOptions {
+  const { registry } = parseImage(location.slice("oci://".length));
+  return { env, signal, dockerConfigs: login && [{ auths: { [registry]: login } }] };
+}
+
 async function openTagged(location: string, options: SourceOptions): Promise<[Image, string]> {
-  const [reference, pull] = [location.slice("oci://".length), { env: options.env, signal: options.signal }];
+  const [reference, pull] = [location.slice("oci://".length), pullOptionsOf(location, options)];
   const { tag, digest, registry, repository } = parseImage(reference);
   const untagged = `${registry}/${repository}`;
   const isChosen = tag !== undefined || digest !== undefined;

@@ -9,14 +9,35 @@ const BUILDERS = [
   ["kubectl", "kustomize"],
 ] as const;
 
-/** With kustomize's safe defaults: no plugins, no Helm, and no file from outside a kustomization's folder. */
-export async function build(folder: string, options: SourceOptions): Promise<Uint8Array> {
+/** kubectl may wrap its error in a log line, with a time and a process id. */
+function withoutLogFrame(errors: string): string {
+  return errors.replace(/^E\d{4} .*?"command failed" err="(.*)"$/m, (_line, quoted: string) =>
+    quoted.replaceAll('\\"', '"').replaceAll("\\n", " "),
+  );
+}
+
+/**
+ * With kustomize's safe defaults: no plugins, no Helm, and no file from outside a kustomization's folder. A caller that
+ * has seen where those files lie may allow them, as Flux does.
+ */
+export async function build(
+  folder: string,
+  options: SourceOptions,
+  { allowsOuterFiles = false } = {},
+): Promise<Uint8Array> {
+  // An absolute path cannot be taken for a flag or a repository's address.
+  const args = [resolve(folder), ...(allowsOuterFiles ? ["--load-restrictor=LoadRestrictionsNone"] : [])];
   for (const [program, command] of BUILDERS) {
-    // An absolute path cannot be taken for a flag or a repository's address.
-    const outcome = await runProgram(program, [command, resolve(folder)], options);
+    const outcome = await runProgram(program, [command, ...args], options);
     if (outcome.kind === "succeeded") return outcome.output;
     if (outcome.kind === "failed") {
-      throw new InputError(`${program} ${command} cannot build ${folder}: ${complaintIn(outcome.errors)}`);
+      throw new InputError(
+        `${program} ${command} cannot build ${folder}: ${complaintIn(withoutLogFrame(outcome.errors))}`,
+        undefined,
+        {
+          code: "build-failed",
+        },
+      );
     }
   }
   throw new InputError(`${folder} is a kustomize folder, but there is no kustomize or kubectl on PATH; install either`);

@@ -3,6 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { codeOf, InputError, messageOf } from "../../../core/primitives/index.js";
+import { linkSignals } from "../../../io/http/abort.js";
 import { tooLarge } from "../input/stream.js";
 import { LIMITS } from "../limits.js";
 import type { SourceOptions } from "../source.js";
@@ -17,7 +18,15 @@ export async function runProgram(
 ): Promise<Outcome> {
   signal?.throwIfAborted();
   if (args.some((arg) => arg.includes("\0"))) throw new InputError(`an argument for ${program} holds a NUL character`);
-  const settings = { env, signal, encoding: "buffer", maxBuffer: LIMITS.bytes, timeout: LIMITS.programMs } as const;
+  // Many programs may run under one signal, and Node warns at the eleventh listener.
+  const link = linkSignals(signal);
+  const settings = {
+    env,
+    signal: link.signal,
+    encoding: "buffer",
+    maxBuffer: LIMITS.bytes,
+    timeout: LIMITS.programMs,
+  } as const;
   const { error, output, errors } = await new Promise<{ error: Error | null; output: Buffer; errors: Buffer }>(
     (resolve) => {
       const child = execFile(program, args, { ...settings, killSignal: "SIGKILL" }, (error, output, errors) =>
@@ -25,11 +34,13 @@ export async function runProgram(
       );
       child.stdin?.end();
     },
-  ).catch((error: unknown) => {
-    throw new InputError(
-      `cannot run ${program}: ${codeOf(error) === "E2BIG" ? "its arguments are too long" : messageOf(error)}`,
-    );
-  });
+  )
+    .finally(link.unlink)
+    .catch((error: unknown) => {
+      throw new InputError(
+        `cannot run ${program}: ${codeOf(error) === "E2BIG" ? "its arguments are too long" : messageOf(error)}`,
+      );
+    });
   signal?.throwIfAborted();
   if (!error) return { kind: "succeeded", output };
   const code = codeOf(error);
