@@ -18,6 +18,7 @@ const CAUSES: Record<string, string> = {
   "owned-elsewhere": "an object is another's",
   "permission-changed": "its permissions change",
   "permission-missing": "a permission is missing",
+  "reference-broken": "a reference breaks",
   "render-failed": "the chart does not render",
   "server-refused": "the server refuses an object",
   "stored-version-dropped": "a stored version goes",

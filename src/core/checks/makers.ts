@@ -1,12 +1,11 @@
 import { hookOf, hookPhasesOf } from "../k8s/hooks.js";
 import { CONFIG_MAP, isBuiltIn, isKind, SECRET } from "../k8s/kinds.js";
 import { groupOf, type KubeObject, type Ref } from "../k8s/object.js";
-import { isWorkload } from "../k8s/workload.js";
+import { accountOf, isWorkload } from "../k8s/workload.js";
 import { isJsonObject, isList } from "../primitives/json.js";
 import { allows, Policy } from "./permissions/policy.js";
 import { resourceOf } from "./permissions/resources.js";
 import type { Upgrade } from "./rule.js";
-import { accountOf } from "./workloads.js";
 
 const OPENSHIFT_CERTIFICATE = /^service\.(?:alpha|beta)\.openshift\.io\/serving-cert-secret-name$/;
 

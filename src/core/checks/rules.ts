@@ -26,6 +26,7 @@ import { ownedElsewhere } from "./rules/owned-elsewhere.js";
 import { permissionChanged } from "./rules/permission-changed.js";
 import { permissionMissing } from "./rules/permission-missing.js";
 import { podRefused } from "./rules/pod-refused.js";
+import { referenceBroken } from "./rules/reference-broken.js";
 import { releaseUnknown } from "./rules/release-unknown.js";
 import { resourceInvalid } from "./rules/resource-invalid.js";
 import { rollbackImpossible } from "./rules/rollback-impossible.js";
@@ -108,6 +109,7 @@ export const RULES: readonly Rule[] = [
   handoverDeadlock,
   podRefused,
   webhookUnsafe,
+  referenceBroken,
   rollbackImpossible,
   ownedElsewhere,
   operatorDuplicated,

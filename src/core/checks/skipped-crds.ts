@@ -10,7 +10,7 @@ import {
   type TypeRef,
   versionOf,
 } from "../k8s/object.js";
-import { isWorkload } from "../k8s/workload.js";
+import { accountOf, isWorkload } from "../k8s/workload.js";
 import { formatPath, listed } from "../primitives/index.js";
 import { type FieldPath, valueAt } from "../primitives/json.js";
 import { Commands } from "../release/commands.js";
@@ -20,7 +20,6 @@ import type { SkippedCrd, UpgradeMethod } from "../release/upgrade-method.js";
 import { schemaOf } from "../schema/custom-resource-schema.js";
 import { allowsForSomeName, CLUSTER_WIDE, Policy } from "./permissions/policy.js";
 import { type Found, placeOf, type Upgrade } from "./rule.js";
-import { accountOf } from "./workloads.js";
 
 const WRITES_CRDS = ["patch", "update"].map((verb) => ({
   verb,

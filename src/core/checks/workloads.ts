@@ -3,8 +3,7 @@ import { imageRefOf } from "../k8s/image.js";
 import { DAEMON_SET, DEPLOYMENT, isKind, STATEFUL_SET } from "../k8s/kinds.js";
 import { type KubeObject, keyOf } from "../k8s/object.js";
 import { replicasBeforeStop } from "../k8s/operators.js";
-import type { ServiceAccountRef } from "../k8s/rbac.js";
-import { isWorkload, podSpecOf, podTemplateOf, podTemplatePath, serviceAccountNameOf } from "../k8s/workload.js";
+import { isWorkload, podSpecOf, podTemplateOf, podTemplatePath } from "../k8s/workload.js";
 import {
   type FieldPath,
   isJsonObject,
@@ -67,10 +66,6 @@ export function runsSameProgram(a: KubeObject, b: KubeObject): boolean {
 export function tagVersionOf(image: string): [major: number, minor: number] | undefined {
   const [, major, minor] = /^(?:[a-z]+-)?v?(\d+)\.(\d+)(?![a-z\d])/i.exec(imageRefOf(image)?.tag ?? "") ?? [];
   return major === undefined ? undefined : [Number(major), Number(minor)];
-}
-
-export function accountOf(workload: KubeObject): ServiceAccountRef {
-  return { namespace: workload.metadata.namespace ?? "", name: serviceAccountNameOf(workload) };
 }
 
 export function podLabelsOf(workload: KubeObject): Record<string, string> {

@@ -1,6 +1,7 @@
 import { EVENT, POD } from "../k8s/kinds.js";
 import { fullNameOf, type KubeObject, type Ref, type TypeRef } from "../k8s/object.js";
 import { identityOf } from "../k8s/rbac.js";
+import { accountOf } from "../k8s/workload.js";
 import { groupBy, listed, MINUTE_MS } from "../primitives/index.js";
 import { type ClusterReader, type ListQuery, type LogRef, ReadError } from "../release/cluster-reader.js";
 import { Commands } from "../release/commands.js";
@@ -9,7 +10,6 @@ import { Installers, type InstallerTraits } from "../release/ownership/installer
 import type { ReleaseId } from "../release/release.js";
 import type { DoctorTraits } from "./diagnosis.js";
 import { type LogReading, readingOf } from "./logs/reading.js";
-import { accountOfPod } from "./pods.js";
 
 export interface DoctorContextOptions {
   /** Every namespace unless given. */
@@ -112,7 +112,7 @@ export class DoctorContext {
       // The run before is often gone, with its node's garbage.
       if (log instanceof ReadError && previous) return undefined;
       const text = this.received(`the log of ${fullNameOf(pod)}`, log);
-      return text && readingOf(text, identityOf(accountOfPod(pod)).user);
+      return text && readingOf(text, identityOf(accountOf(pod)).user);
     });
   }
 

@@ -22,7 +22,9 @@ import { operatorGroupInvalid } from "./diagnoses/operatorgroup-invalid.js";
 import { permissionMissing } from "./diagnoses/permission-missing.js";
 import { podRefused } from "./diagnoses/pod-refused.js";
 import { podStuck } from "./diagnoses/pod-stuck.js";
+import { referenceBroken } from "./diagnoses/reference-broken.js";
 import { releaseUnfinished } from "./diagnoses/release-unfinished.js";
+import { statefulSetStuck } from "./diagnoses/statefulset-stuck.js";
 import { subscriptionStuck } from "./diagnoses/subscription-stuck.js";
 import { webhookDead } from "./diagnoses/webhook-dead.js";
 import type { Diagnosis, DoctorFinding, DoctorResult, LogDiagnosis, Problem, RemedyLine } from "./diagnosis.js";
@@ -33,6 +35,7 @@ import { readingOf } from "./logs/reading.js";
 const DIAGNOSES: readonly Diagnosis[] = [
   permissionMissing,
   handoverDeadlock,
+  statefulSetStuck,
   memoryKill,
   crashLoop,
   imageUnavailable,
@@ -41,6 +44,7 @@ const DIAGNOSES: readonly Diagnosis[] = [
   jobFailed,
   webhookDead,
   apiServiceDead,
+  referenceBroken,
   finalizerStuck,
   namespaceStuck,
   operatorGroupInvalid,

@@ -3,7 +3,7 @@ import { listed } from "../primitives/index.js";
 import type { Commands } from "../release/commands.js";
 import { ruleYaml, scopeText, spelledTarget, verbsOf } from "../release/permission-text.js";
 import type { RemedyLine } from "./diagnosis.js";
-import { accountOf, type Denial } from "./logs/denials.js";
+import { accountOfUser, type Denial } from "./logs/denials.js";
 import { UNNAMED_USER } from "./logs/reading.js";
 
 /** Denials of one user, on one target, in one scope. */
@@ -29,7 +29,7 @@ function targetFlag(permission: Permission): string {
 /** A role of its own: the installer would undo an edit to one of its roles. */
 function grantCommands(denials: Refusals, commands: Commands): RemedyLine[] {
   const [{ user, permission, namespace }] = denials;
-  const [account, verbs] = [accountOf(user), verbsOf(denials)];
+  const [account, verbs] = [accountOfUser(user), verbsOf(denials)];
   const holder =
     account && account.namespace !== namespace ? [account.namespace, account.name] : [account?.name ?? user];
   const name = [...holder, ...verbs, spelledTarget(permission).replace(" in ", "-")]

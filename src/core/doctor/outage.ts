@@ -1,7 +1,7 @@
 import { podProblem } from "../health/cause.js";
 import { isReady } from "../health/pod.js";
 import { allowanceOf, isAlive } from "../health/wait-cycle.js";
-import { DEPLOYMENT, POD, SERVICE } from "../k8s/kinds.js";
+import { DEPLOYMENT, ENDPOINT_SLICE, POD, SERVICE } from "../k8s/kinds.js";
 import { selectorMatches } from "../k8s/label-selector.js";
 import { fullNameOf, type KubeObject, nameOf, type Ref } from "../k8s/object.js";
 import { podTemplateOf } from "../k8s/workload.js";
@@ -11,8 +11,6 @@ import type { Backend } from "../release/step.js";
 import { BRIEF, type DoctorContext } from "./context.js";
 import type { RemedyLine } from "./diagnosis.js";
 import { workloadOf } from "./pods.js";
-
-const ENDPOINT_SLICE = { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice" };
 
 /** Why a Service that the API server calls cannot answer. */
 export interface Outage {

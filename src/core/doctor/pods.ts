@@ -2,8 +2,6 @@ import { safeExitMessage } from "../health/cause.js";
 import { isAlive } from "../health/wait-cycle.js";
 import { DEPLOYMENT, isKind, REPLICA_SET } from "../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type OwnerReference, type Ref, refOf } from "../k8s/object.js";
-import type { ServiceAccountRef } from "../k8s/rbac.js";
-import { serviceAccountNameOf } from "../k8s/workload.js";
 import { counted, groupBy } from "../primitives/index.js";
 import { type JsonObject, objectAt, objectsAt, stringAt } from "../primitives/json.js";
 
@@ -25,10 +23,6 @@ export function workloadOf(pod: KubeObject): Ref {
 
 export function byWorkload(pods: readonly KubeObject[]): [KubeObject, ...KubeObject[]][] {
   return [...groupBy(pods, (pod) => keyOf(workloadOf(pod))).values()];
-}
-
-export function accountOfPod(pod: KubeObject): ServiceAccountRef {
-  return { namespace: pod.metadata.namespace ?? "", name: serviceAccountNameOf(pod) };
 }
 
 /** Neither ended nor on its way out. */

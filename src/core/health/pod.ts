@@ -1,6 +1,6 @@
 import { conditionOf } from "../k8s/conditions.js";
 import type { KubeObject } from "../k8s/object.js";
-import { numberAt, stringAt } from "../primitives/json.js";
+import { numberAt, objectsAt, stringAt } from "../primitives/json.js";
 import { failed, HEALTHY, type Health, staleStatus, waiting } from "./health.js";
 
 const MAX_NAME_LENGTH = 253;
@@ -16,6 +16,21 @@ export function isReady(pod: KubeObject): boolean {
 /** Deleted, with containers that may still run. */
 export function isStopping(pod: KubeObject): boolean {
   return pod.metadata.deletionTimestamp !== undefined && !["Succeeded", "Failed"].includes(phaseOf(pod));
+}
+
+const CANNOT_START = /BackOff|Err|Invalid/;
+
+/** It keeps crashing, or a container of it cannot start. */
+export function isBroken(pod: KubeObject): boolean {
+  const statuses = [
+    ...objectsAt(pod, "status", "initContainerStatuses"),
+    ...objectsAt(pod, "status", "containerStatuses"),
+  ];
+  return statuses.some(
+    (status) =>
+      (numberAt(status, "restartCount") ?? 0) > 1 ||
+      CANNOT_START.test(stringAt(status, "state", "waiting", "reason") ?? ""),
+  );
 }
 
 /** Selectors overlap: two operators in one namespace often both pick `control-plane: controller-manager`. */

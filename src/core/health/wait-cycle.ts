@@ -3,6 +3,7 @@ import { isKind, LEASE, POD } from "../k8s/kinds.js";
 import { selectorMatches } from "../k8s/label-selector.js";
 import { type KubeObject, nameOf } from "../k8s/object.js";
 import { booleanAt, type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringsAt } from "../primitives/json.js";
+import { eventsAbout } from "./cause.js";
 import { isReady, phaseOf } from "./pod.js";
 
 const REVISION_ANNOTATION = "deployment.kubernetes.io/revision";
@@ -101,7 +102,7 @@ function holdsLease(lock: KubeObject, { metadata: { name } }: KubeObject): boole
 export interface WaitCycle {
   newPod: KubeObject;
   oldPod: KubeObject;
-  /** Absent where the old pod leaves the new one no node. */
+  /** Absent where the old pod leaves the new one no node, or no volume. */
   lock?: KubeObject;
   /** A clause that names all three. */
   cause: string;
@@ -110,6 +111,8 @@ export interface WaitCycle {
 export interface Scene extends Pick<Generations, "newPods" | "oldPods"> {
   /** Leases, and whole ConfigMaps. They may hold others than locks. */
   locks: readonly KubeObject[];
+  /** Those of the new pods that `mayAwaitVolume` picks. They may hold others. */
+  events?: readonly KubeObject[];
   /** By the cluster's clock, in milliseconds. */
   now: number;
 }
@@ -173,6 +176,26 @@ function placementCycle(newPod: KubeObject, oldPod: KubeObject, { now }: Scene):
     : undefined;
 }
 
+/** Whether a pod has a node, but has not started there, while an old pod on another node has one of its PVCs. */
+export function mayAwaitVolume(newPod: KubeObject, oldPod: KubeObject): boolean {
+  const [node, other] = [newPod, oldPod].map((pod) => stringAt(pod, "spec", "nodeName"));
+  const shares = claimsOf(newPod).some((claim) => claimsOf(oldPod).includes(claim));
+  return shares && phaseOf(newPod) === "Pending" && node !== undefined && other !== undefined && node !== other;
+}
+
+function attachmentCycle(newPod: KubeObject, oldPod: KubeObject, { events = [] }: Scene): WaitCycle | undefined {
+  const refusal = eventsAbout(newPod, events).find(({ message }) => message.includes("Multi-Attach"));
+  // The controller names the pods that hold the volume, if they are in this namespace.
+  const holders = /used by pod\(s\) (.*)/.exec(refusal?.message ?? "")?.[1]?.split(/[, ]+/);
+  if (!refusal || !mayAwaitVolume(newPod, oldPod) || holders?.includes(oldPod.metadata.name) === false)
+    return undefined;
+  return {
+    newPod,
+    oldPod,
+    cause: `${nameOf(newPod)} cannot attach its volume, since the old ${nameOf(oldPod)} holds it on another node`,
+  };
+}
+
 /** The cycle that holds a rollout up, if the evidence shows one. A new pod that is ready, or that crashes, shows none. */
 export function waitCycleIn(scene: Scene): WaitCycle | undefined {
   const { newPods, oldPods } = scene;
@@ -181,6 +204,12 @@ export function waitCycleIn(scene: Scene): WaitCycle | undefined {
   if (newPods.some(isReady) || newPods.some(hasCrashed)) return undefined;
   const staying = oldPods.filter(({ metadata }) => !metadata.deletionTimestamp);
   return newPods.flatMap((newPod) =>
-    staying.flatMap((oldPod) => lockCycle(newPod, oldPod, scene) ?? placementCycle(newPod, oldPod, scene) ?? []),
+    staying.flatMap(
+      (oldPod) =>
+        lockCycle(newPod, oldPod, scene) ??
+        placementCycle(newPod, oldPod, scene) ??
+        attachmentCycle(newPod, oldPod, scene) ??
+        [],
+    ),
   )[0];
 }

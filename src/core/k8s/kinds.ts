@@ -18,6 +18,7 @@ export const SECRET: TypeRef = { apiVersion: "v1", kind: "Secret" };
 export const CONFIG_MAP: TypeRef = { apiVersion: "v1", kind: "ConfigMap" };
 export const SERVICE: TypeRef = { apiVersion: "v1", kind: "Service" };
 export const ENDPOINTS: TypeRef = { apiVersion: "v1", kind: "Endpoints" };
+export const ENDPOINT_SLICE: TypeRef = { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice" };
 export const SERVICE_ACCOUNT: TypeRef = { apiVersion: "v1", kind: "ServiceAccount" };
 export const PVC: TypeRef = { apiVersion: "v1", kind: "PersistentVolumeClaim" };
 export const VOLUME: TypeRef = { apiVersion: "v1", kind: "PersistentVolume" };

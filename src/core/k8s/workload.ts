@@ -9,6 +9,7 @@ import {
 } from "../primitives/json.js";
 import { CRON_JOB, DEPLOYMENT, isBuiltIn, isKind, JOB, POD } from "./kinds.js";
 import { groupOf, type KubeObject, keyOf, type Ref, type TypeRef } from "./object.js";
+import type { ServiceAccountRef } from "./rbac.js";
 
 export const REPLICAS = ["spec", "replicas"] as const;
 
@@ -69,4 +70,8 @@ export function containersOf(workload: KubeObject): JsonObject[] {
 export function serviceAccountNameOf(workload: KubeObject): string {
   const spec = podSpecOf(workload);
   return stringAt(spec, "serviceAccountName") || stringAt(spec, "serviceAccount") || "default";
+}
+
+export function accountOf(workload: KubeObject): ServiceAccountRef {
+  return { namespace: workload.metadata.namespace ?? "", name: serviceAccountNameOf(workload) };
 }

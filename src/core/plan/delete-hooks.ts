@@ -1,9 +1,8 @@
 import { allows, CLUSTER_WIDE, type GrantedRole, Policy } from "../checks/permissions/policy.js";
-import { accountOf } from "../checks/workloads.js";
 import { asksToBeKept, type HookPhase, hookPhasesOf } from "../k8s/hooks.js";
 import { CRD, isKind, NAMESPACE, PVC } from "../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type ObjectKey, refOf } from "../k8s/object.js";
-import { isWorkload } from "../k8s/workload.js";
+import { accountOf, isWorkload } from "../k8s/workload.js";
 import { listed } from "../primitives/index.js";
 import { DATA_AT_STAKE } from "../release/effects/findings.js";
 import type { Finding } from "../release/finding.js";

@@ -1,10 +1,9 @@
 import { Policy } from "../checks/permissions/policy.js";
-import { accountOf } from "../checks/workloads.js";
 import { type HookPhase, hookOf, isArgoHook, isDeclaredMigration } from "../k8s/hooks.js";
 import { runsOnce } from "../k8s/jobs.js";
 import { SERVICE } from "../k8s/kinds.js";
 import { groupOf, type KubeObject, keyOf, refOf } from "../k8s/object.js";
-import { isWorkload } from "../k8s/workload.js";
+import { accountOf, isWorkload } from "../k8s/workload.js";
 import { groupBy } from "../primitives/index.js";
 import { stringsAt } from "../primitives/json.js";
 import { backendsOf } from "../release/backends.js";

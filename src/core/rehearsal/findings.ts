@@ -1,6 +1,5 @@
 import { CLUSTER_WIDE } from "../checks/permissions/policy.js";
 import { roleFor } from "../checks/permissions/requirement-findings.js";
-import { accountOf } from "../checks/workloads.js";
 import type { WaitCycle } from "../health/wait-cycle.js";
 import { ApiCatalog } from "../k8s/api-catalog.js";
 import type { ContainerRun } from "../k8s/container-run.js";
@@ -10,6 +9,7 @@ import { fullNameOf, keyOf, nameOf, refOf } from "../k8s/object.js";
 import type { Grant } from "../k8s/rbac.js";
 import { describePermission } from "../k8s/rbac.js";
 import type { Scrubber } from "../k8s/secrets.js";
+import { accountOf } from "../k8s/workload.js";
 import { counted, groupBy, listed, shortened } from "../primitives/index.js";
 import { jsonEqual } from "../primitives/json.js";
 import type { Wait } from "../release/events.js";

@@ -1,6 +1,5 @@
 import type { GrantedRole } from "../checks/permissions/policy.js";
 import { ANYWHERE, allows, allowsForSomeName, Policy, READ_VERBS } from "../checks/permissions/policy.js";
-import { accountOf } from "../checks/workloads.js";
 import type { ApiResource } from "../k8s/api-catalog.js";
 import { crdShape, resourcesServedBy } from "../k8s/crd.js";
 import { CONFIG_MAP, CRD, isBuiltIn, isKind, PVC, SECRET, SERVICE, SERVICE_ACCOUNT, VOLUME } from "../k8s/kinds.js";
@@ -8,6 +7,7 @@ import type { KubeObject, ObjectKey, Ref } from "../k8s/object.js";
 import { groupKindOf, groupOf, keyOf, refOf } from "../k8s/object.js";
 import { ROOT_CERTIFICATE, referencesOfPod } from "../k8s/pod-requirements.js";
 import { isRole, ruleAllows } from "../k8s/rbac.js";
+import { accountOf } from "../k8s/workload.js";
 import { digestOf } from "../primitives/digest.js";
 import { groupBy } from "../primitives/index.js";
 import { isJsonObject, isList, stringAt, stringsAt } from "../primitives/json.js";

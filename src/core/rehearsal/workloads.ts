@@ -1,5 +1,5 @@
 import { isServedBy } from "../checks/webhooks/servers.js";
-import { accountOf, containersIn } from "../checks/workloads.js";
+import { containersIn } from "../checks/workloads.js";
 import { crdShape } from "../k8s/crd.js";
 import { hookOf } from "../k8s/hooks.js";
 import {
@@ -18,6 +18,7 @@ import type { KubeObject, Ref } from "../k8s/object.js";
 import { keyOf } from "../k8s/object.js";
 import { writersOf } from "../k8s/operators.js";
 import { isBinding, isRole, permissionsOfRole, roleRefOf, serviceAccountsBoundBy } from "../k8s/rbac.js";
+import { accountOf } from "../k8s/workload.js";
 import { jsonEqual, objectAt, objectsAt, stringAt } from "../primitives/json.js";
 import type { Release } from "../release/release.js";
 

@@ -24,6 +24,12 @@ export interface Baseline {
   denials: string[];
 }
 
+/** A Service that had endpoints before an upgrade, with the names of the ports that had some. */
+export interface ServedService {
+  service: Ref;
+  ports: string[];
+}
+
 /** A revision's plan, with what makes its objects a release again. */
 export interface StoredPlan extends Plan, Pick<Release, "emptyFiles"> {
   kind: SourceKind;
@@ -36,6 +42,8 @@ export interface StoredPlan extends Plan, Pick<Release, "emptyFiles"> {
   kept: Wait[];
   /** Absent if no workload of an earlier version is replaced. */
   baseline?: Baseline;
+  /** Format 1 has none. */
+  servedServices?: ServedService[];
   /** A chart's. Format 1 has none. */
   values?: ChartValues;
   /** All that are known up to this revision. Format 1 has no such list. */

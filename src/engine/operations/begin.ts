@@ -5,9 +5,11 @@ import type { ReleaseId } from "../../core/release/release.js";
 import { hasStatus } from "../../io/kube/api-error.js";
 import type { Reader } from "../../io/kube/reading.js";
 import type { Ledger } from "../ledger/ledger.js";
-import { type Baseline, encodeSteps, type RevisionRecord, withRevision } from "../ledger/record.js";
+import type { StoredPlan } from "../ledger/record.js";
+import { encodeSteps, type RevisionRecord, withRevision } from "../ledger/record.js";
 import { newKey, secretNamespacesOf } from "../ledger/remote.js";
 import { isAbsent, namespaceRef } from "../observe/live-objects.js";
+import { findServedServices } from "../rollout/endpoints.js";
 import type { RunSettings } from "../rollout/run.js";
 import { takeBaseline } from "../rollout/settling/baseline.js";
 import type { NewRevision, Work } from "./operation.js";
@@ -39,10 +41,15 @@ export async function baselineFor(
   ledger: Ledger,
   { plan, seen }: Work,
   { settleMs }: RunSettings,
-): Promise<Baseline | undefined> {
+): Promise<Pick<StoredPlan, "baseline" | "servedServices">> {
   const latest = ledger.revisions.at(-1);
-  const earlier = latest && latest.state !== "succeeded" ? (await ledger.planOf(latest, reader)).baseline : undefined;
-  return earlier ?? (settleMs === 0 ? undefined : takeBaseline(reader, plan, seen));
+  const earlier = latest && latest.state !== "succeeded" ? await ledger.planOf(latest, reader) : undefined;
+  const verifies = plan.steps.some(({ action }) => action === "verify");
+  const [baseline, servedServices] = await Promise.all([
+    earlier?.baseline ?? (settleMs === 0 ? undefined : takeBaseline(reader, plan, seen)),
+    earlier?.servedServices ?? (verifies ? findServedServices(reader, plan, seen) : []),
+  ]);
+  return { baseline, servedServices: servedServices.length > 0 ? servedServices : undefined };
 }
 
 /** The revisions of one source share a stand-in for its digest, so that a rollback can still tell sources apart. */

@@ -148,13 +148,8 @@ class Execution {
 
   async #rollOut(lock: ReleaseLock, work: Work): Promise<Outcome> {
     const ledger = this.#ledger;
-    if (work.revision)
-      work.plan.baseline = await baselineFor(
-        { cluster: this.#cluster, signal: this.#signal },
-        ledger,
-        work,
-        this.#options,
-      );
+    const reader = { cluster: this.#cluster, signal: this.#signal };
+    if (work.revision) Object.assign(work.plan, await baselineFor(reader, ledger, work, this.#options));
     lock.assertHeld();
     const held = linkSignals(this.#signal, lock.lost);
     const revision = await beginRevision({ cluster: this.#cluster, signal: held.signal }, ledger, work).finally(

@@ -1,7 +1,7 @@
 import type { Health } from "../../core/health/health.js";
 import { crdShape, resourcesServedBy } from "../../core/k8s/crd.js";
 import { runsOnce } from "../../core/k8s/jobs.js";
-import { CRD, DEPLOYMENT, isKind } from "../../core/k8s/kinds.js";
+import { CRD, DEPLOYMENT, isKind, STATEFUL_SET } from "../../core/k8s/kinds.js";
 import { groupOf, type KubeObject, keyOf, refOf, versionOf } from "../../core/k8s/object.js";
 import { objectAt } from "../../core/primitives/json.js";
 import type { PlannedObject } from "../../core/release/step.js";
@@ -10,6 +10,7 @@ import { examine, needsRealProcess } from "./examination.js";
 import { Handover } from "./handover/handover.js";
 import { JobLog } from "./job-log.js";
 import { type Run, StepFailure } from "./run.js";
+import { StuckPods } from "./stuck-pods.js";
 import { Pending } from "./waits.js";
 
 /** Most waits are over by then, and need no explaining. */
@@ -50,12 +51,13 @@ class HealthWait {
   readonly #run: Run;
   readonly #baseline: KubeObject;
   readonly #log: JobLog | undefined;
-  readonly #handover: Handover | undefined;
+  /** What ends a stall that Kubernetes would not. */
+  readonly #attendant: Handover | StuckPods | undefined;
   #thresholdMs: number | undefined;
 
   constructor(run: Run, baseline: KubeObject, isFresh: boolean, handover: Handover | undefined) {
     this.#log = runsOnce(baseline) ? new JobLog(run) : undefined;
-    this.#handover = handover;
+    this.#attendant = isKind(baseline, STATEFUL_SET) ? new StuckPods(run) : handover;
     this.#run = run;
     this.#baseline = baseline;
     this.#thresholdMs = isFresh ? undefined : 0;
@@ -73,7 +75,7 @@ class HealthWait {
       throw new StepFailure(reason, refOf(live), this.#log?.tail);
     }
     if (health.state === "waiting") {
-      const reason = await this.#handover?.attend(live, waitedMs);
+      const reason = await this.#attendant?.attend(live, waitedMs);
       return new Pending(reason ?? health.reason, hingesOnPods || reason ? {} : { untilChangeOf: live });
     }
     return this.#checkAtRest(live, health, waitedMs);

@@ -37,7 +37,11 @@ export async function podsOf(reader: Reader, workload: KubeObject): Promise<Kube
 /** The newest pods are the likeliest to explain a wait. */
 const PODS_ASKED_ABOUT = 2;
 
-async function eventsAbout(reader: Reader, object: KubeObject, pods: readonly KubeObject[]): Promise<KubeObject[]> {
+export async function readEventsAbout(
+  reader: Reader,
+  object: KubeObject,
+  pods: readonly KubeObject[],
+): Promise<KubeObject[]> {
   const { namespace } = object.metadata;
   if (namespace === undefined) return [];
   const age = (pod: KubeObject): string => pod.metadata.creationTimestamp ?? "";
@@ -72,6 +76,6 @@ export async function examine(
   const isUnexplained = alone.state === "failed" || (alone.state === "waiting" && (seeksCause || isKind(object, PVC)));
   if (!(looksWell ? mayHaveOldPods : isUnexplained)) return { health: alone, hingesOnPods: false };
   const pods = await podsOf(reader, object);
-  const events = looksWell ? [] : await eventsAbout(reader, object, pods);
+  const events = looksWell ? [] : await readEventsAbout(reader, object, pods);
   return { health: healthOf(object, { pods, events, baseline }), hingesOnPods: looksWell };
 }

@@ -159,6 +159,10 @@ export class Run {
     else this.cannotVerify(object, unknown, "health");
   }
 
+  isWaived(finding: Finding): boolean {
+    return this.#setup.waive?.(finding).waived !== undefined;
+  }
+
   /** Announces a finding, and gives it as the user's waivers leave it. */
   report(found: Finding): Finding {
     const finding = this.#setup.waive?.(found) ?? found;

@@ -1,10 +1,10 @@
 import type { KubeObject } from "../../k8s/object.js";
 import { ruleAllows, serviceAccountsBoundBy } from "../../k8s/rbac.js";
-import { podTemplateOf } from "../../k8s/workload.js";
+import { accountOf, podTemplateOf } from "../../k8s/workload.js";
 import { objectsAt, stringAt, stringsAt } from "../../primitives/json.js";
 import type { GrantedRole, Policy } from "../permissions/policy.js";
 import { watchedBy } from "../permissions/requirement.js";
-import { accountOf, mainContainersIn } from "../workloads.js";
+import { mainContainersIn } from "../workloads.js";
 
 /** The namespaces in which an operator acts on its custom resources. */
 export type Namespaces = readonly string[] | "all";

@@ -1,10 +1,11 @@
 import { hookOf } from "../../k8s/hooks.js";
 import { type KubeObject, keyOf, type Ref } from "../../k8s/object.js";
 import type { Grant, ServiceAccountRef } from "../../k8s/rbac.js";
+import { accountOf } from "../../k8s/workload.js";
 import { groupBy, stringifyJson } from "../../primitives/index.js";
 import { jsonEqual } from "../../primitives/json.js";
 import type { Upgrade } from "../rule.js";
-import { accountOf, predecessorOf, serversOf } from "../workloads.js";
+import { predecessorOf, serversOf } from "../workloads.js";
 import { accountsIn, type InForce } from "./in-force.js";
 import { allows, CLUSTER_WIDE, type GrantedRole, grantsIn, withVerbsSpelled } from "./policy.js";
 

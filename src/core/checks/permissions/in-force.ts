@@ -2,10 +2,10 @@ import { hookOf } from "../../k8s/hooks.js";
 import { CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE_BINDING } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, type ObjectKey } from "../../k8s/object.js";
 import { isBinding, isRole, roleRefOf, type ServiceAccountRef, serviceAccountsBoundBy } from "../../k8s/rbac.js";
-import { isWorkload } from "../../k8s/workload.js";
+import { accountOf, isWorkload } from "../../k8s/workload.js";
 import { type ClusterReader, ReadError } from "../../release/cluster-reader.js";
 import type { Upgrade } from "../rule.js";
-import { accountOf, prunedBy, serversOf } from "../workloads.js";
+import { prunedBy, serversOf } from "../workloads.js";
 import { bindsAnyOf, Policy } from "./policy.js";
 
 /** The roles and bindings that concern a release's ServiceAccounts, now and once the upgrade is done. */

@@ -1,11 +1,12 @@
 import { isBuiltIn } from "../../k8s/kinds.js";
 import { apiVersionOf, groupOf, type KubeObject, keyOf } from "../../k8s/object.js";
 import { type Permission, ruleAllows } from "../../k8s/rbac.js";
+import { accountOf } from "../../k8s/workload.js";
 import { formatOrigin } from "../../primitives/index.js";
 import { jsonEqual, objectsAt } from "../../primitives/json.js";
 import { originOf, type Release } from "../../release/release.js";
 import type { Upgrade } from "../rule.js";
-import { accountOf, mainContainersIn, programOf, runsSameProgram, serversOf, tagVersionOf } from "../workloads.js";
+import { mainContainersIn, programOf, runsSameProgram, serversOf, tagVersionOf } from "../workloads.js";
 import { ANYWHERE, CLUSTER_WIDE, grantsIn, Policy, type Scope, withVerbsSpelled } from "./policy.js";
 import { type RequiredPermission, watchedBy, workScopesOf } from "./requirement.js";
 import { crdsOf } from "./resources.js";

@@ -1,12 +1,12 @@
 import { SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { fullNameOf, keyOf, nameOf, refOf } from "../../k8s/object.js";
 import { describePermission, FULL_AUTHORITY } from "../../k8s/rbac.js";
+import { accountOf } from "../../k8s/workload.js";
 import { groupBy, listed } from "../../primitives/index.js";
 import { jsonEqual } from "../../primitives/json.js";
 import type { NotChecked, Severity } from "../../release/finding.js";
 import { ruleYaml, spelledTarget, targetOf, verbsOf } from "../../release/permission-text.js";
 import type { Found, Upgrade } from "../rule.js";
-import { accountOf } from "../workloads.js";
 import { ANYWHERE, CLUSTER_WIDE, Policy, reaches, type Scope } from "./policy.js";
 import type { Granting, RequiredPermission } from "./requirement.js";
 

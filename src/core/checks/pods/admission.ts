@@ -1,6 +1,7 @@
 import { NAMESPACE, SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { isBefore } from "../../k8s/kube-version.js";
 import { type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
+import { accountOf } from "../../k8s/workload.js";
 import { formatPath, shortened } from "../../primitives/index.js";
 import { jsonEqual, objectAt } from "../../primitives/json.js";
 import { ReadError } from "../../release/cluster-reader.js";
@@ -8,7 +9,6 @@ import type { Manifest } from "../../release/release.js";
 import { isNamespaceAbsent, NO_CLUSTER, namespaceLabels, shipped } from "../neighbours.js";
 import { type Found, placeOf, type Upgrade } from "../rule.js";
 import {
-  accountOf,
   containersIn,
   mayBeUnavailable,
   podSpecPath,

@@ -2,7 +2,7 @@ import { hookPhasesOf, waveOf } from "../../k8s/hooks.js";
 import { SECRET, SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf, type Ref } from "../../k8s/object.js";
 import { requirementsOf } from "../../k8s/pod-requirements.js";
-import { podSpecOf } from "../../k8s/workload.js";
+import { accountOf, podSpecOf } from "../../k8s/workload.js";
 import { listed } from "../../primitives/index.js";
 import { type FieldPath, objectAt, objectsAt, stringAt } from "../../primitives/json.js";
 import { ReadError } from "../../release/cluster-reader.js";
@@ -11,7 +11,7 @@ import type { Manifest } from "../../release/release.js";
 import { isLeftToOpenShift, isOrdered, possibleMakerOf } from "../makers.js";
 import { lookUp, shipped } from "../neighbours.js";
 import { type Found, placeOf, type Upgrade } from "../rule.js";
-import { accountOf, containersIn, podSpecPath, predecessorOf, prunedBy } from "../workloads.js";
+import { containersIn, podSpecPath, predecessorOf, prunedBy } from "../workloads.js";
 import { podOf } from "./pod-of.js";
 
 /** An object without which a workload's pods do not start. */

@@ -2,7 +2,7 @@ import { crdShape } from "../../k8s/crd.js";
 import { hookOf } from "../../k8s/hooks.js";
 import { CRD, isBuiltIn, isKind } from "../../k8s/kinds.js";
 import { fullNameOf, type KubeObject, keyOf, refOf } from "../../k8s/object.js";
-import { isWorkload } from "../../k8s/workload.js";
+import { accountOf, isWorkload } from "../../k8s/workload.js";
 import { counted, listed } from "../../primitives/index.js";
 import { stringsAt } from "../../primitives/json.js";
 import { ReadError } from "../../release/cluster-reader.js";
@@ -13,7 +13,6 @@ import { whyUnlisted } from "../existing/survey.js";
 import { listKnown, lookUp } from "../neighbours.js";
 import { Policy } from "../permissions/policy.js";
 import { mayQuoteFrom, type Rule, type Upgrade } from "../rule.js";
-import { accountOf } from "../workloads.js";
 
 function groupsReadBy(objects: readonly KubeObject[]): Set<string> {
   const policy = new Policy(objects);

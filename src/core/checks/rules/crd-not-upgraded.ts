@@ -1,6 +1,7 @@
 import { crdShape } from "../../k8s/crd.js";
 import { CRD, isKind } from "../../k8s/kinds.js";
 import { nameOf } from "../../k8s/object.js";
+import { accountOf } from "../../k8s/workload.js";
 import { counted, listed } from "../../primitives/index.js";
 import { releaseRef } from "../../release/release.js";
 import type { SkippedCrd } from "../../release/upgrade-method.js";
@@ -8,7 +9,7 @@ import { acceptsMore, isOlderCrd } from "../../schema/crd-age.js";
 import { ANYWHERE, allowsForSomeName, Policy, READ_VERBS } from "../permissions/policy.js";
 import type { Rule, Upgrade } from "../rule.js";
 import { hookApplyingCrds, skippedCrdsRemedy } from "../skipped-crds.js";
-import { accountOf, serversOf } from "../workloads.js";
+import { serversOf } from "../workloads.js";
 
 const MAX_NAMED = 4;
 

@@ -4,6 +4,7 @@ import type { Finding, NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
 import { ownedLockCycle, readyFileCycle, type WaitCycle } from "../handover/locks.js";
 import { placementCycle } from "../handover/placement.js";
+import { volumeCycle } from "../handover/volumes.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 import { isWritten, mayBeUnavailable, predecessorOf, replacesPods, replicasOf, serversOf } from "../workloads.js";
 
@@ -42,7 +43,10 @@ async function evaluate(manifest: Manifest, upgrade: Upgrade): Promise<Found | N
     return { ...findingFor(manifest, workload, readyFile, upgrade), severity: "info", message };
   }
   const cycle =
-    readyFile ?? (await placementCycle(workload, old, upgrade)) ?? (await ownedLockCycle(workload, old, upgrade));
+    readyFile ??
+    (await placementCycle(workload, old, upgrade)) ??
+    (await volumeCycle(workload, old, upgrade)) ??
+    (await ownedLockCycle(workload, old, upgrade));
   if (cycle instanceof ReadError)
     return { what: `whether a pod of ${nameOf(old)} holds a lock for life`, why: cycle.why };
   return cycle && findingFor(manifest, old, cycle, upgrade);

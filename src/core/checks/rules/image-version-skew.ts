@@ -1,6 +1,7 @@
 import { CRD, isKind } from "../../k8s/kinds.js";
 import { type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
 import { isBinding, isRole } from "../../k8s/rbac.js";
+import { accountOf } from "../../k8s/workload.js";
 import { jsonEqual } from "../../primitives/json.js";
 import type { NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
@@ -10,7 +11,6 @@ import { counterpartIn, otherVersionIn } from "../permissions/reference-requirem
 import { operatorsOf } from "../permissions/resources.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 import {
-  accountOf,
   type Container,
   isContainedIn,
   mainContainersIn,

@@ -3,6 +3,7 @@ import { CRD, isKind } from "../../k8s/kinds.js";
 import { fullNameOf, groupOf, type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
 import { replicasBeforeStop } from "../../k8s/operators.js";
 import { ruleAllows } from "../../k8s/rbac.js";
+import { accountOf } from "../../k8s/workload.js";
 import { ADOPT, type Advice, advice, listed } from "../../primitives/index.js";
 import { jsonEqual, stringsAt } from "../../primitives/json.js";
 import { type ClusterReader, ReadError } from "../../release/cluster-reader.js";
@@ -21,7 +22,7 @@ import {
 } from "../duplicates/scope.js";
 import { Policy } from "../permissions/policy.js";
 import { type Found, mayQuoteFrom, oncePerUpgrade, placeOf, type Rule, type Upgrade } from "../rule.js";
-import { accountOf, predecessorOf, serversOf } from "../workloads.js";
+import { predecessorOf, serversOf } from "../workloads.js";
 
 const policyOf = oncePerUpgrade(({ release }) => Policy.of(release));
 

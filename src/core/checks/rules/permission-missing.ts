@@ -1,4 +1,5 @@
 import { type KubeObject, keyOf, nameOf } from "../../k8s/object.js";
+import { accountOf } from "../../k8s/workload.js";
 import { groupBy } from "../../primitives/index.js";
 import type { NotChecked } from "../../release/finding.js";
 import type { Manifest } from "../../release/release.js";
@@ -12,7 +13,7 @@ import { isMet, type RequiredPermission } from "../permissions/requirement.js";
 import { findingsOn, gapsOn } from "../permissions/requirement-findings.js";
 import { operatorsOf } from "../permissions/resources.js";
 import type { Rule, Upgrade } from "../rule.js";
-import { accountOf, mainContainersIn, predecessorOf, replacesPods, serversOf } from "../workloads.js";
+import { mainContainersIn, predecessorOf, replacesPods, serversOf } from "../workloads.js";
 
 function runsNewCode(workload: KubeObject, image: string, upgrade: Upgrade): boolean {
   const old = predecessorOf(workload, upgrade);

@@ -1,34 +1,23 @@
 import { POD, SERVICE } from "../../k8s/kinds.js";
-import { selectorMatches } from "../../k8s/label-selector.js";
 import { fullNameOf, type KubeObject, keyOf, nameOf, type Ref } from "../../k8s/object.js";
-import { isWorkload } from "../../k8s/workload.js";
+import { ReferenceGraph } from "../../k8s/reference-graph.js";
+import { referencesOf } from "../../k8s/references.js";
 import { numberAt, objectsAt, stringAt, stringMapAt } from "../../primitives/json.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import type { Backend } from "../../release/step.js";
 import { isOrdered } from "../makers.js";
 import { lookUp, NO_CLUSTER, shipped } from "../neighbours.js";
 import type { Upgrade } from "../rule.js";
-import { podLabelsOf, prunedBy, replicasOf, serversOf } from "../workloads.js";
+import { prunedBy, replicasOf, serversOf } from "../workloads.js";
 
 export function serviceRef({ namespace, name }: Backend): Ref {
   return { ...SERVICE, namespace, name };
 }
 
-function selects(
-  service: KubeObject,
-  namespace: string | undefined,
-  labels: Record<string, string> | undefined,
-): boolean {
-  const matchLabels = stringMapAt(service, "spec", "selector");
-  return (
-    namespace === service.metadata.namespace &&
-    Object.keys(matchLabels).length > 0 &&
-    selectorMatches({ matchLabels }, labels)
-  );
-}
-
+/** A pod counts as a workload too. */
 export function isServedBy(service: KubeObject, workload: KubeObject): boolean {
-  return isWorkload(workload) && selects(service, workload.metadata.namespace, podLabelsOf(workload));
+  const [selector] = referencesOf(service);
+  return selector !== undefined && new ReferenceGraph([workload]).follow(selector).lack === undefined;
 }
 
 async function lackOfPods(service: KubeObject, upgrade: Upgrade): Promise<string | ReadError | undefined> {
@@ -48,7 +37,7 @@ async function lackOfPods(service: KubeObject, upgrade: Upgrade): Promise<string
   const pods = await facts.cluster?.list({ ...POD, namespace: service.metadata.namespace }, { metadataOnly: true });
   if (!pods) return lost ?? new ReadError(`${named} selects no pod of the release, and ${NO_CLUSTER}`);
   if (pods instanceof ReadError) return pods;
-  const isServed = pods.some(({ metadata }) => selects(service, metadata.namespace, metadata.labels));
+  const isServed = pods.some(({ metadata }) => isServedBy(service, { ...POD, metadata }));
   return isServed ? undefined : (lost ?? `${named} selects no pod`);
 }
 

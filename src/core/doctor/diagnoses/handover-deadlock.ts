@@ -1,3 +1,4 @@
+import { podProblem } from "../../health/cause.js";
 import { isReady, phaseOf } from "../../health/pod.js";
 import {
   allowanceOf,
@@ -8,7 +9,6 @@ import {
   type WaitCycle,
   waitCycleIn,
 } from "../../health/wait-cycle.js";
-import { conditionOf } from "../../k8s/conditions.js";
 import { DEPLOYMENT, isKind, REPLICA_SET } from "../../k8s/kinds.js";
 import { type KubeObject, nameOf } from "../../k8s/object.js";
 import { spanText } from "../../primitives/index.js";
@@ -46,7 +46,7 @@ async function inRollout(context: DoctorContext, pods: Pods): Promise<Problem | 
   ]);
   if (!deployment) return undefined;
   const generations = generationsOf(deployment, replicaSets, pods);
-  const cycle = waitCycleIn({ ...generations, locks, now: context.now });
+  const cycle = waitCycleIn({ ...generations, locks, events: await context.warnings(), now: context.now });
   if (!cycle) return undefined;
   const { newPod, oldPod, lock, cause } = cycle;
   const logged = lock && (await waitInLogOf(context, newPod));
@@ -59,7 +59,7 @@ async function inRollout(context: DoctorContext, pods: Pods): Promise<Problem | 
     cause: `the old pod stays until the new one is ready, but the new one cannot be: ${cause}`,
     evidence: [
       `${nameOf(newPod)} has waited for ${spanText(context.since(newPod.metadata.creationTimestamp))} and has never restarted`,
-      lock ? `${nameOf(lock)} is held by ${nameOf(oldPod)}` : conditionOf(newPod, "PodScheduled")?.message,
+      lock ? `${nameOf(lock)} is held by ${nameOf(oldPod)}` : podProblem(newPod, await context.warnings()),
       logged,
     ],
     remedy: [

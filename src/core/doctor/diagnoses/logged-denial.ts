@@ -2,13 +2,13 @@ import { SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { groupBy, listed } from "../../primitives/index.js";
 import type { LogDiagnosis } from "../diagnosis.js";
 import { grantAdvice, refusalText, ruleKey } from "../grant-advice.js";
-import { accountOf } from "../logs/denials.js";
+import { accountOfUser } from "../logs/denials.js";
 import { logRef, originIn, timesText, UNNAMED_USER } from "../logs/reading.js";
 
 export const loggedDenial: LogDiagnosis = (log, commands) =>
   [...groupBy(log.denials, ruleKey).values()].map((denials) => {
     const [{ user, line }] = denials;
-    const account = accountOf(user);
+    const account = accountOfUser(user);
     const count = denials.reduce((sum, denial) => sum + denial.count, 0);
     const names = [...new Set(denials.flatMap(({ objectName }) => objectName ?? []))];
     const hasCeased = denials.every((denial) => denial.hasCeased);

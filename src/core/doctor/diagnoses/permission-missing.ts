@@ -3,6 +3,7 @@ import { conditionsOf } from "../../k8s/conditions.js";
 import { SERVICE_ACCOUNT } from "../../k8s/kinds.js";
 import { fullNameOf, groupOf, type KubeObject, nameOf, type Ref } from "../../k8s/object.js";
 import { identityOf, type ServiceAccountRef } from "../../k8s/rbac.js";
+import { accountOf } from "../../k8s/workload.js";
 import { groupBy, type Origin } from "../../primitives/index.js";
 import { stringAt } from "../../primitives/json.js";
 import type { Severity } from "../../release/finding.js";
@@ -10,9 +11,9 @@ import type { DoctorContext } from "../context.js";
 import type { Diagnosis, Problem } from "../diagnosis.js";
 import { grantAdvice, type Refusals, refusalText, ruleKey } from "../grant-advice.js";
 import { type LogToRead, logsToRead } from "../logs/choice.js";
-import { accountOf, denialKey, denialsIn } from "../logs/denials.js";
+import { accountOfUser, denialKey, denialsIn } from "../logs/denials.js";
 import { type LoggedDenial, type LogReading, originIn, timesText } from "../logs/reading.js";
-import { accountOfPod, workloadOf } from "../pods.js";
+import { workloadOf } from "../pods.js";
 import { sweep } from "../sweep.js";
 
 interface Observation extends LoggedDenial {
@@ -41,7 +42,7 @@ async function ownerDenials(
       continue;
     }
     const permission = { verb: "update", group: groupOf(owner.apiVersion), resource: `${owner.plural}/finalizers` };
-    const { user } = identityOf(accountOfPod(pod));
+    const { user } = identityOf(accountOf(pod));
     const namespace = owner.namespaced ? (names.namespace ?? pod.metadata.namespace) : undefined;
     denials.push({ user, permission, namespace, count, line, lastLine: line, hasCeased: false });
   }
@@ -51,7 +52,7 @@ async function ownerDenials(
 async function inLog(context: DoctorContext, { pod, container, previous }: LogToRead): Promise<Observation[]> {
   const log = await context.log(pod, container, previous);
   if (!log) return [];
-  const account = accountOfPod(pod);
+  const account = accountOf(pod);
   // A pod may log others' refusals, and its word alone is no reason to grant them anything.
   const own = log.denials.filter(({ user }) => user === identityOf(account).user);
   return [...own, ...(await ownerDenials(context, pod, log))].map((denial) => ({
@@ -66,7 +67,7 @@ async function inLog(context: DoctorContext, { pod, container, previous }: LogTo
 
 function inMessage(message: string, place: string): Observation[] {
   return denialsIn(message).flatMap((denial) => {
-    const account = accountOf(denial.user);
+    const account = accountOfUser(denial.user);
     return account ? [{ ...denial, account, place, hurts: true, hasCeased: false }] : [];
   });
 }

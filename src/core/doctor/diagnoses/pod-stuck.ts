@@ -12,7 +12,13 @@ import { byWorkload, controllerOf, isCurrent, podsText, runsOf, workloadOf } fro
 import { wayBack } from "../way-back.js";
 
 /** The findings that already say why a workload's pods are not ready. */
-const EXPLANATIONS = new Set(["handover-deadlock", "crash-loop", "memory-kill", "image-unavailable"]);
+const EXPLANATIONS = new Set([
+  "handover-deadlock",
+  "statefulset-stuck",
+  "crash-loop",
+  "memory-kill",
+  "image-unavailable",
+]);
 
 function unreadyFrom(pod: KubeObject): string | undefined {
   return conditionOf(pod, "Ready")?.lastTransitionTime ?? pod.metadata.creationTimestamp;

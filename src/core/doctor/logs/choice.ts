@@ -1,10 +1,11 @@
 import { isReady } from "../../health/pod.js";
 import type { KubeObject } from "../../k8s/object.js";
+import { accountOf } from "../../k8s/workload.js";
 import { counted } from "../../primitives/index.js";
 import { booleanAt, objectsAt, stringAt } from "../../primitives/json.js";
 import type { DoctorContext } from "../context.js";
 import { leads, locksIn } from "../locks.js";
-import { accountOfPod, byWorkload, isCurrent, isRunning, lastExitOf, runsOf, workloadOf } from "../pods.js";
+import { byWorkload, isCurrent, isRunning, lastExitOf, runsOf, workloadOf } from "../pods.js";
 
 export interface LogToRead {
   pod: KubeObject;
@@ -46,7 +47,7 @@ function urgencyOf({ pod }: LogToRead): number {
   const isNamedSo = /operator|controller|manager/.test(
     `${pod.metadata.name} ${stringAt(pod, "spec", "containers", 0, "name")}`,
   );
-  return Number(!isReady(pod)) * 2 + Number(accountOfPod(pod).name !== "default") * 2 + Number(isNamedSo);
+  return Number(!isReady(pod)) * 2 + Number(accountOf(pod).name !== "default") * 2 + Number(isNamedSo);
 }
 
 /** The logs that may show a refusal, the likeliest first. */

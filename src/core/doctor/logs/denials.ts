@@ -99,7 +99,7 @@ function bareRefusalsIn(text: string, user: string): Observation[] {
 /** An operator may grant only what it holds. For a Role the message omits the namespace, so the user's own is assumed. */
 function escalationsIn(text: string): Observation[] {
   return [...text.matchAll(ESCALATED)].flatMap(({ groups: { binding, user = "", rules = "" } = {} }) => {
-    const namespace = binding ? undefined : accountOf(user)?.namespace;
+    const namespace = binding ? undefined : accountOfUser(user)?.namespace;
     return (rules.match(/\{[^{}]*\}/g) ?? []).flatMap((rule) => {
       const field = (key: string): string[] =>
         [...(new RegExp(`[{ ]${key}:\\[([^\\]]*)\\]`).exec(rule)?.[1] ?? "").matchAll(/"([^"]*)"/g)]
@@ -121,7 +121,7 @@ function escalationsIn(text: string): Observation[] {
   });
 }
 
-export function accountOf(user: string): ServiceAccountRef | undefined {
+export function accountOfUser(user: string): ServiceAccountRef | undefined {
   const [, namespace, name] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(user) ?? [];
   return namespace && name ? { namespace, name } : undefined;
 }

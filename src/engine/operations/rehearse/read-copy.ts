@@ -1,6 +1,5 @@
 import { bindsAnyOf, READ_VERBS } from "../../../core/checks/permissions/policy.js";
 import type { Upgrade } from "../../../core/checks/rule.js";
-import { accountOf } from "../../../core/checks/workloads.js";
 import { ApiCatalog } from "../../../core/k8s/api-catalog.js";
 import { crdShape, resourcesServedBy } from "../../../core/k8s/crd.js";
 import { hookOf } from "../../../core/k8s/hooks.js";
@@ -37,7 +36,7 @@ import type { KubeObject, ObjectKey, Ref, TypeRef } from "../../../core/k8s/obje
 import { groupKindOf, groupOf, keyOf, refOf } from "../../../core/k8s/object.js";
 import { referencesOfPod } from "../../../core/k8s/pod-requirements.js";
 import { isBinding, roleRefOf } from "../../../core/k8s/rbac.js";
-import { isWorkload } from "../../../core/k8s/workload.js";
+import { accountOf, isWorkload } from "../../../core/k8s/workload.js";
 import { listed } from "../../../core/primitives/index.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import { objectsAt, stringAt } from "../../../core/primitives/json.js";

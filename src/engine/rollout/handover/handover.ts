@@ -1,9 +1,9 @@
 import { podProblem } from "../../../core/health/cause.js";
-import { isReady } from "../../../core/health/pod.js";
+import { isBroken, isReady } from "../../../core/health/pod.js";
 import { allowanceOf, unreadySince, type WaitCycle } from "../../../core/health/wait-cycle.js";
 import { type KubeObject, nameOf, refOf } from "../../../core/k8s/object.js";
 import { counted, listed, TimeoutError } from "../../../core/primitives/index.js";
-import { numberAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
+import { numberAt } from "../../../core/primitives/json.js";
 import type { PlannedObject } from "../../../core/release/step.js";
 import { readLive } from "../../../io/kube/reading.js";
 import { type Run, StepFailure } from "../run.js";
@@ -17,19 +17,6 @@ const LOOK_AFTER_MS = 3000;
 const TAKEOVER_MS = 25_000;
 /** A pod that has just been given a node still has to pull its image. */
 const START_MS = 300_000;
-const CANNOT_START = /BackOff|Err|Invalid/;
-
-function isBroken(pod: KubeObject): boolean {
-  const statuses = [
-    ...objectsAt(pod, "status", "initContainerStatuses"),
-    ...objectsAt(pod, "status", "containerStatuses"),
-  ];
-  return statuses.some(
-    (status) =>
-      (numberAt(status, "restartCount") ?? 0) > 1 ||
-      CANNOT_START.test(stringAt(status, "state", "waiting", "reason") ?? ""),
-  );
-}
 
 /**
  * Breaks the wait cycle of one Deployment's rollout by stopping the old version, and brings that back if the new one

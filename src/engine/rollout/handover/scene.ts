@@ -3,6 +3,7 @@ import {
   type Generations,
   generationsOf,
   isAlive,
+  mayAwaitVolume,
   unreadySince,
   type WaitCycle,
   waitCycleIn,
@@ -13,7 +14,7 @@ import { type KubeObject, refOf } from "../../../core/k8s/object.js";
 import { valueAt } from "../../../core/primitives/json.js";
 import { belongsTo } from "../../../core/release/ownership/labels.js";
 import { listAll, type Reader, readLive, unlessForbidden } from "../../../io/kube/reading.js";
-import { podsOf } from "../examination.js";
+import { podsOf, readEventsAbout } from "../examination.js";
 import type { Run } from "../run.js";
 
 /** A rolling Deployment, and what runs the version before it. */
@@ -69,9 +70,11 @@ export async function waitCycleOf(run: Run, { newPods, oldPods }: Succession): P
   const [oldPod] = oldPods;
   if (!oldPod || newPods.length === 0) return undefined;
   const mayWaitForLock = newPods.some((pod) => unreadySince(pod) !== undefined);
-  const [locks, now] = await Promise.all([
+  const attaching = newPods.filter((pod) => oldPods.some((old) => mayAwaitVolume(pod, old)));
+  const [locks, now, events] = await Promise.all([
     mayWaitForLock ? locksIn(run, oldPod.metadata.namespace) : [],
     clusterTime(run),
+    attaching[0] && readEventsAbout(run, attaching[0], []),
   ]);
-  return waitCycleIn({ newPods, oldPods, locks, now });
+  return waitCycleIn({ newPods, oldPods, locks, now, events });
 }

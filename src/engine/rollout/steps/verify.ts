@@ -7,6 +7,7 @@ import type { PlannedObject } from "../../../core/release/step.js";
 import { readLive } from "../../../io/kube/reading.js";
 import { surveyObjects } from "../../../io/kube/survey.js";
 import { awaitHealth } from "../await-health.js";
+import { awaitEndpoints } from "../endpoints.js";
 import { type Run, StepFailure } from "../run.js";
 import { settle } from "../settling/settle.js";
 
@@ -55,5 +56,6 @@ async function awaitAll(run: Run): Promise<boolean> {
 export async function verify(run: Run): Promise<void> {
   // While one object is waited for, another may break.
   for (let hasWaited = true; hasWaited; ) hasWaited = await awaitAll(run);
+  await awaitEndpoints(run);
   await settle(run, () => awaitAll(run));
 }

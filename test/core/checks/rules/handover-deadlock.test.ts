@@ -74,3 +74,38 @@ test("it is information while no pod is replaced", async () => {
 test("it blocks without handover", async () => {
   expect((await upgrading(READY_FILE, {}, {}, { handover: false })).verdict).toBe("block");
 });
+
+const node = (name: string) => ({ apiVersion: "v1", kind: "Node", metadata: { name } });
+const LOCAL = {
+  apiVersion: "v1",
+  kind: "PersistentVolume",
+  metadata: { name: "disk" },
+  spec: { local: { path: "/disk" } },
+};
+
+test.each([
+  ["ReadWriteOncePod on one node", "ReadWriteOncePod", [node("a")], {}, {}, 1],
+  ["ReadWriteOnce on two nodes", "ReadWriteOnce", [node("a"), node("b")], {}, {}, 1],
+  ["ReadWriteOnce on unknown nodes", "ReadWriteOnce", undefined, {}, {}, 1],
+  ["ReadWriteOnce on one node", "ReadWriteOnce", [node("a")], {}, {}, 0],
+  ["ReadWriteOnce on a local volume", "ReadWriteOnce", [node("a"), node("b"), LOCAL], {}, {}, 0],
+  ["ReadWriteOnce on a pod that is kept to its node", "ReadWriteOnce", undefined, { nodeName: "a" }, {}, 0],
+  ["ReadWriteOnce under Recreate", "ReadWriteOnce", undefined, {}, RECREATE, 0],
+  ["ReadWriteMany", "ReadWriteMany", undefined, {}, {}, 0],
+])("a PVC that the old pod holds: %s", async (_, mode, objects, pod, spec, count) => {
+  const claim = {
+    apiVersion: "v1",
+    kind: "PersistentVolumeClaim",
+    metadata: { name: "data" },
+    spec: { accessModes: [mode], volumeName: "disk" },
+  };
+  const withVolume = { ...pod, volumes: [{ name: "data", persistentVolumeClaim: { claimName: "data" } }] };
+  const result = await checkInline(
+    [claim, operator({}, withVolume, spec)],
+    [claim, operator(NEWER, withVolume, spec)],
+    { objects },
+  );
+  expect(findingsOf(RULE, result).filter(({ message }) => message.includes(`data, which is ${mode}`))).toHaveLength(
+    count,
+  );
+});
