@@ -40,6 +40,13 @@ export function roleFor(
         Number(b.namespace === scope) - Number(a.namespace === scope) ||
         (b.rules?.length ?? 0) - (a.rules?.length ?? 0),
     );
+  const { bundle } = release;
+  const origin = fullest && release.manifests.find(({ object }) => keyOf(object) === keyOf(fullest.role))?.origin;
+  // A bundle's roles are generated from its CSV, unless it ships them as files of their own.
+  if (bundle && (!origin || origin.file === bundle.origin.file)) {
+    const isLocal = scope === ANYWHERE || scope === workload.metadata.namespace || fullest?.namespace !== undefined;
+    return `the ${isLocal ? "permissions" : "clusterPermissions"} of ${accountOf(workload).name} in the CSV ${bundle.csvName}`;
+  }
   if (fullest) return fullNameOf(fullest.role);
   if (scope === CLUSTER_WIDE) return "a ClusterRole that a ClusterRoleBinding gives to the account";
   return `a Role${scope === ANYWHERE ? "" : ` in ${scope}`} that is bound to the account`;
