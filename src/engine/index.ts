@@ -44,6 +44,7 @@ export { type ForgetOptions, forget } from "./operations/forget.js";
 export { type PlanOptions, plan, planOffline } from "./operations/plan.js";
 export {
   type RehearsalReport,
+  type RehearseAndApplyOptions,
   type RehearseOptions,
   rehearse,
   rehearseAndApply,

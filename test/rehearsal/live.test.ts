@@ -1,14 +1,14 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { DEPLOYMENT, POD, PVC, SECRET, STATEFUL_SET } from "../../src/core/k8s/kinds.js";
+import { DEPLOYMENT, NAMESPACE, POD, PVC, SECRET, STATEFUL_SET } from "../../src/core/k8s/kinds.js";
 import type { TypeRef } from "../../src/core/k8s/object.js";
 import type { Cluster } from "../../src/io/kube/cluster.js";
 import { connect } from "../../src/io/kube/connect.js";
 import { listAll } from "../../src/io/kube/reading.js";
 import { startProxy } from "../support/fault-proxy.js";
 import { runPawl } from "../support/pawl.js";
-import { operatorRelease, PASSWORD, SAMPLES, secret } from "./support/database.js";
+import { accountWith, deploymentOf, operatorRelease, PASSWORD, SAMPLES, secret } from "./support/database.js";
 import { fileOf, newFolder, rehearsed, WITH_IMAGE } from "./support/rehearse.js";
 
 // A copy that was kept stands for the user's cluster: the old version really runs in it, and has made its operands.
@@ -32,7 +32,11 @@ beforeAll(async () => {
   await cluster.create(secret("unused", "may-be-read-but-is-not-used"));
   await cluster.create(secret("forbidden", "is-named-but-may-not-be-read"));
   const orders = { apiVersion: "rehearsal.pawl.dev/v1", kind: "Database", namespace: "shop", name: "orders" };
-  await cluster.patch(orders, { type: "merge", body: { spec: { backupSecret: "forbidden" } } });
+  await cluster.patch(orders, { type: "merge", body: { spec: { backupSecret: "forbidden", standbyIn: "annex" } } });
+  await cluster.create({ ...NAMESPACE, metadata: { name: "annex" } });
+  const { spec } = deploymentOf("standby", "annex", { containers: [{ name: "db", image: "localhost/db:1" }] });
+  const metadata = { name: "standby", namespace: "annex", labels: { database: "orders" } };
+  await cluster.create({ ...STATEFUL_SET, metadata, spec: { ...(spec as object), replicas: 0 } });
 });
 
 afterAll(async () => {
@@ -101,6 +105,7 @@ test.concurrent("a harmless upgrade gives no finding, and its copy has the clust
     for (const type of [STATEFUL_SET, POD, PVC])
       expect(await namesAndUids(copy, type)).toEqual(await namesAndUids(cluster, type));
     expect((await namesAndUids(copy, SECRET)).map(([name]) => name)).toEqual(["login"]);
+    expect(await copy.get({ ...STATEFUL_SET, namespace: "annex", name: "standby" })).toBeDefined();
   } finally {
     copy.close();
     await runPawl(["sandbox", "down", `--dir=${dirname(report.rehearsal.kubeconfig)}`]);
@@ -120,8 +125,22 @@ test.concurrent("apply --rehearse refuses a version that crashes, and its log gi
   expect(status).toBe(1);
   expect(stdout).toMatch(/\[operator-crashed\]\s+its container operator exited with status 3, 3 times/);
   expect(stdout).toContain("cannot log in with (hidden) ((hidden), (hidden))");
+  expect(stdout).toMatch(/Rehearsed in \d+ s\.[^]*Not checked[^]*work that starts after/);
   expect(stdout).toContain("Refused, with nothing changed");
   expect(stdout + stderr).not.toContain(PASSWORD);
   const live = await cluster.get({ ...DEPLOYMENT, namespace: "db", name: "db-operator" });
   expect(live?.metadata.generation).toBe(1);
+});
+
+test.concurrent("it is inconclusive for a user who may not list the operator's resources", async () => {
+  const apiGroups = ["", "apps", "rbac.authorization.k8s.io", "apiextensions.k8s.io"];
+  for (const object of accountWith("viewer", "db", [{ apiGroups, resources: ["*"], verbs: ["get", "list"] }]))
+    await cluster.create(object);
+  const source = fileOf(operatorRelease("1.0.0"));
+  const user = [`--kubeconfig=${kubeconfig}`, "--as=system:serviceaccount:db:viewer"];
+  const { report } = await rehearsed([source, ...user, ...WITH_IMAGE]);
+  expect(report.rehearsal).toMatchObject({ conclusive: false, reason: expect.stringMatching(/^databases\.rehearsal/) });
+  const gaps = report.notChecked.map(({ what, why }: any) => `${what}: ${why}`).join("\n");
+  expect(gaps).toContain("what the operator does with databases in other namespaces, databases in db, ");
+  expect(gaps).not.toMatch(/none to copy|classs/i);
 });

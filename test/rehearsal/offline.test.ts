@@ -41,6 +41,31 @@ test.concurrent("an operator that is ready but never looks at its resources does
   });
 });
 
+/** An operator whose pod no upgrade replaces, with a Secret of its own, and two habits that do no harm. */
+function lingering(version: string, ...faults: string[]): string {
+  const objects: any[] = operatorRelease(version, "new-certificate", "labels-own-pod", ...faults);
+  const [crd, , role, , workload] = objects;
+  if (faults.length > 0) crd.spec.versions.push({ ...crd.spec.versions[0], name: "v2", storage: false });
+  role.rules.push({ apiGroups: ["", "policy"], resources: ["pods", "secrets", "poddisruptionbudgets"], verbs: ["*"] });
+  workload.kind = "StatefulSet";
+  workload.spec.updateStrategy = { type: "OnDelete" };
+  Object.assign(workload.spec.template.spec, { terminationGracePeriodSeconds: 1 });
+  const key = { apiVersion: "v1", kind: "Secret", metadata: { name: "master-key" }, stringData: { key: "first-0123" } };
+  return fileOf([...objects, key]);
+}
+
+test.concurrent("a new version that stays up is run and judged, and what both versions do is no finding", async () => {
+  const faults = ["panics", "removed-api", "new-key", "drops-field"];
+  const { report, briefs } = await rehearsed([lingering("1.0.0"), lingering("1.1.0", ...faults), ...COMMON]);
+  expect(report.rehearsal.reason).toBeUndefined();
+  expect(briefs.toSorted()).toEqual([
+    "error data-at-stake Database/stock",
+    "error data-at-stake Secret/master-key",
+    "error operand-refused StatefulSet/db-operator",
+    "error operator-crashed StatefulSet/db-operator",
+  ]);
+});
+
 const isRunning = (pid: number): boolean => identify(pid) !== undefined;
 
 function descendantsOf(pid: number): number[] {

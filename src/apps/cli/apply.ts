@@ -58,7 +58,7 @@ async function run(name: string, location: string, flags: Flags): Promise<void> 
   if (flags.catalog !== undefined) return runFromCatalog(name, location, flags.catalog, flags);
   if (flags.channel ?? flags.withDependencies) throw new InputError("--channel and --with-dependencies need --catalog");
   const apply = flags.rehearse
-    ? (await import("../../engine/operations/rehearse/rehearse.js")).rehearseAndApply
+    ? (await import("./rehearsed-apply.js")).rehearsedApply(flags)
     : (await import("../../engine/operations/apply.js")).apply;
   const { openSource } = await import("../../inputs/sources/open.js");
   const choices = { ...(await releaseOptionsOf(flags)), rollbackOnFailure: flags.rollbackOnFailure };

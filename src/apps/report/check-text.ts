@@ -66,7 +66,7 @@ export function changeLine({ object, effect, path }: RehearsedChange): string {
   return `${effect} ${fullNameOf(object)}${path ? ` (${path})` : ""}`;
 }
 
-function rehearsalText(report: CheckReport, verbosity: Verbosity): string {
+export function rehearsalText(report: CheckReport, verbosity: Verbosity): string {
   const changes = report.rehearsal?.changes ?? [];
   const shown = verbosity === "verbose" ? changes : changes.slice(0, MAX_CHANGES);
   const rest = shown.length < changes.length ? [`and ${changes.length - shown.length} more (--verbose shows all)`] : [];

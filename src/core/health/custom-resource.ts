@@ -41,12 +41,19 @@ function statusPredatesSpec(resource: KubeObject): boolean {
   return reports.every((entry) => (entry.time ?? "") < appliedAt);
 }
 
+function firstOf(resource: KubeObject, types: readonly string[], status?: string): ObservedCondition | undefined {
+  const conditions = conditionsOf(resource);
+  return types.flatMap((type) => conditions.filter((c) => c.type === type && (!status || c.status === status)))[0];
+}
+
+/** The condition that its health follows. */
+export function decisiveConditionOf(resource: KubeObject): ObservedCondition | undefined {
+  return firstOf(resource, ["Stalled", ...PROBLEMS], "True") ?? firstOf(resource, SUMMARIES);
+}
+
 export function customResourceHealth(resource: KubeObject): Health {
   const conditions = conditionsOf(resource);
-  const first = (types: readonly string[], status?: string): ObservedCondition | undefined =>
-    types.flatMap((type) => conditions.filter((c) => c.type === type && (!status || c.status === status)))[0];
-  const summary = first(SUMMARIES);
-  const verdict = first(["Stalled", ...PROBLEMS], "True") ?? summary;
+  const verdict = decisiveConditionOf(resource);
   const generations = [numberAt(resource, "status", "observedGeneration"), verdict?.observedGeneration].filter(
     // Zero is a field that the operator declares and never sets.
     (generation): generation is number => generation !== undefined && generation > 0,
@@ -54,7 +61,7 @@ export function customResourceHealth(resource: KubeObject): Health {
   const stale = generations.length > 0 && staleStatus(resource, Math.min(...generations));
   if (stale) return stale;
   if (!verdict) {
-    const busy = first(["Progressing"], "True");
+    const busy = firstOf(resource, ["Progressing"], "True");
     if (busy) return waiting(describeCondition(busy));
     return silent(
       conditions.length > 0 ? "none of its conditions says whether it is ready" : "it reports no conditions",
@@ -62,6 +69,6 @@ export function customResourceHealth(resource: KubeObject): Health {
   }
   const mayBeOld = generations.length === 0 && statusPredatesSpec(resource);
   if (verdict.type === "Stalled" && !mayBeOld) return failed(describeCondition(verdict));
-  if (verdict !== summary || verdict.status !== "True") return waiting(describeCondition(verdict));
+  if (!SUMMARIES.includes(verdict.type) || verdict.status !== "True") return waiting(describeCondition(verdict));
   return mayBeOld ? silent(`${verdict.type} is True, but was set before the last change`) : HEALTHY;
 }

@@ -7,6 +7,8 @@ export interface ContainerRun {
   problem?: string;
   /** The end of its output. */
   log: string;
+  /** Of all its output. */
+  loggedLength?: number;
   exit?: { status: number; at: number; wasStopped: boolean };
 }
 

@@ -1,6 +1,6 @@
-import { reportsFailure } from "../health/custom-resource.js";
+import { decisiveConditionOf, reportsFailure } from "../health/custom-resource.js";
 import { healthOf } from "../health/health-of.js";
-import { conditionsOf, describeCondition } from "../k8s/conditions.js";
+import { conditionOf, conditionsOf, describeCondition } from "../k8s/conditions.js";
 import type { ContainerRun, PodRun } from "../k8s/container-run.js";
 import { hasExited } from "../k8s/container-run.js";
 import { isBuiltIn } from "../k8s/kinds.js";
@@ -9,13 +9,17 @@ import { refOf } from "../k8s/object.js";
 import type { Scrubber } from "../k8s/secrets.js";
 import { shortened, withoutControlCodes } from "../primitives/index.js";
 import type { JsonObject } from "../primitives/json.js";
-import { objectsAt } from "../primitives/json.js";
+import { objectAt, objectsAt, stringAt, stringsIn } from "../primitives/json.js";
 import type { Snapshot } from "./changes.js";
 
 /** How programs say that they cannot reach something. In a copy, that is the copy's doing. */
 const UNREACHABLE =
   /connection refused|ECONNREFUSED|no such host|ENOTFOUND|EAI_AGAIN|network is unreachable|ENETUNREACH|UnknownHostException|name resolution|could not (?:resolve|translate) host/i;
 const IN_PROGRESS = /progress|rolling|waiting|pending|upgrading|updating|migrating|reconciling|starting|provisioning/i;
+const FAILURE_WORD =
+  /fail(?!(?:ing|ed)?[ _-]?over)|(?<!no[ _-]?)error|degraded|invalid|unhealthy|crash|broken|unsupported|not[ _-]?supported|exceeded|^red$/i;
+/** Such as `phase`, `state` or `clusterStatus`. */
+const PHASE_FIELD = /(phase|state|status|health)$/i;
 const LOG_LINES = 8;
 const MAX_LINE_LENGTH = 300;
 /** A line or two may be a check for updates, or telemetry. */
@@ -37,7 +41,7 @@ export function lastLinesOf(log: string, scrub: Scrubber): string[] {
 
 /** A line of a log that keeps saying that something cannot be reached. */
 export function persistentlyUnreachable(runs: readonly ContainerRun[], scrub: Scrubber): string | undefined {
-  const lines = runs.flatMap(({ log }) => scrub(log).split("\n")).filter(saysUnreachable);
+  const lines = runs.flatMap(({ log }) => log.split("\n")).filter(saysUnreachable);
   return lines.length >= PERSISTENT_LINES ? lastLinesOf(lines.at(-1) ?? "", scrub)[0] : undefined;
 }
 
@@ -91,7 +95,45 @@ export interface Relapse {
   isCopysDoing: boolean;
 }
 
-/** The custom resources that were healthy, or said nothing, and now say otherwise. */
+interface Turn {
+  reason: string;
+  isInProgress: boolean;
+}
+
+function turnOfConditions(old: KubeObject, now: KubeObject): Turn | undefined {
+  const [earlier, health] = [healthOf(old).state, healthOf(now)];
+  const isFailing = reportsFailure(now);
+  const hasTurned = earlier === "healthy" || (isFailing && !reportsFailure(old));
+  if (!hasTurned || (health.state !== "waiting" && health.state !== "failed")) return undefined;
+  const condition = decisiveConditionOf(now) ?? conditionOf(now, "Progressing", "True");
+  // A message is free text, in which "upgrading" may be what is refused.
+  const words = condition ? `${condition.type} ${condition.reason}` : "";
+  // The whole text, since a part of a secret would not be recognised.
+  const whole = conditionsOf(now)
+    .map(describeCondition)
+    .find((text) => text.startsWith(health.reason.slice(0, 20)));
+  return {
+    reason: whole ?? health.reason,
+    isInProgress: !isFailing && IN_PROGRESS.test(words) && !FAILURE_WORD.test(words),
+  };
+}
+
+function turnOfPhase(old: KubeObject, now: KubeObject): Turn | undefined {
+  const phaseOf = (object: KubeObject, field: string): string => stringAt(object, "status", field) ?? "";
+  // Some operators put a sentence there, which begins with the phase.
+  const isFailure = (phase: string): boolean => FAILURE_WORD.test(phase.split(/[\s:]+/, 2).join(" "));
+  const field = Object.keys(objectAt(now, "status") ?? {}).find(
+    (key) => PHASE_FIELD.test(key) && isFailure(phaseOf(now, key)) && !isFailure(phaseOf(old, key)),
+  );
+  if (field === undefined) return undefined;
+  const [was, why] = [phaseOf(old, field), phaseOf(now, "message") || phaseOf(now, "reason")];
+  return {
+    reason: `status.${field} turns ${was && `from ${was} `}to ${phaseOf(now, field)}${why && ` (${why})`}`,
+    isInProgress: false,
+  };
+}
+
+/** The custom resources that were healthy, or said nothing, and now say otherwise in their conditions or their phase. */
 export function relapsesBetween(
   before: Snapshot,
   after: Snapshot,
@@ -100,16 +142,12 @@ export function relapsesBetween(
   return [...after].flatMap(([key, now]) => {
     const old = before.get(key);
     if (!old || isBuiltIn(now) || now.metadata.deletionTimestamp || !wasWritten(now)) return [];
-    const [earlier, health] = [healthOf(old).state, healthOf(now)];
-    const isFailing = reportsFailure(now);
-    const hasTurned = earlier === "healthy" || (isFailing && !reportsFailure(old));
-    if (!hasTurned || (health.state !== "waiting" && health.state !== "failed")) return [];
-    const isCopysDoing =
-      saysUnreachable(JSON.stringify(conditionsOf(now))) || (!isFailing && IN_PROGRESS.test(health.reason));
-    // The whole text, since a part of a secret would not be recognised.
-    const condition = conditionsOf(now)
-      .map(describeCondition)
-      .find((text) => text.startsWith(health.reason.slice(0, 20)));
-    return { object: refOf(now), reason: condition ?? health.reason, isCopysDoing };
+    const turns = [turnOfConditions(old, now), turnOfPhase(old, now)].filter((each) => each !== undefined);
+    const turn = turns.find(({ isInProgress }) => !isInProgress) ?? turns[0];
+    if (!turn) return [];
+    // What it could not reach while it was healthy is not why it has turned.
+    const said = new Set(stringsIn(old.status));
+    const lacksNetwork = stringsIn(now.status).some((text) => !said.has(text) && saysUnreachable(text));
+    return { object: refOf(now), reason: turn.reason, isCopysDoing: turn.isInProgress || lacksNetwork };
   });
 }

@@ -46,6 +46,14 @@ export class Access {
     );
   }
 
+  mayListBeyond(
+    { apiVersion, plural }: Pick<ApiResource, "apiVersion" | "plural">,
+    namespaces: readonly string[],
+  ): boolean {
+    const others = this.#roles.filter(({ namespace }) => namespace === undefined || !namespaces.includes(namespace));
+    return allowsForSomeName(others, { verb: "list", group: groupOf(apiVersion), resource: plural }, ANYWHERE);
+  }
+
   /** Whether a rule names the resource's API group, and not just `*`. */
   names({ apiVersion, plural }: Pick<ApiResource, "apiVersion" | "plural">, verbs: readonly string[]): boolean {
     const group = groupOf(apiVersion);
@@ -76,11 +84,27 @@ export function crdsReadBy(
     .map(({ name }) => name);
 }
 
+const NAMESPACE_NAME = /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/;
+
+/**
+ * The namespaces in which a resource may have its operands: those in its spec, and that of its own name if it has none.
+ * Without `existing`, only a field that is called so names one.
+ */
+export function namespacesNamedBy({ metadata, spec }: KubeObject, existing?: ReadonlySet<string>): string[] {
+  const visit = (value: unknown, field: string): string[] => {
+    if (isList(value)) return value.flatMap((item) => visit(item, field));
+    if (isJsonObject(value)) return Object.entries(value).flatMap(([key, each]) => visit(each, key));
+    if (typeof value !== "string") return [];
+    return (existing?.has(value) ?? (/namespaces?$/i.test(field) && NAMESPACE_NAME.test(value))) ? [value] : [];
+  };
+  return [...new Set(visit([spec, metadata.namespace ? undefined : metadata.name], ""))];
+}
+
 /** What an object may refer to by name: `NAMESPACE/NAME`, and `/NAME` for what has no namespace. */
-function namesIn(object: KubeObject): string[] {
+function namesIn(object: KubeObject, home: string): string[] {
   // What these hold is data.
   if (isKind(object, SECRET, CONFIG_MAP, CRD) || isRole(object)) return [];
-  const { metadata, status: _status, apiVersion: _apiVersion, kind: _kind, ...content } = object;
+  const { metadata: _metadata, status: _status, apiVersion: _apiVersion, kind: _kind, ...content } = object;
   const names: string[] = [];
   const visit = (value: unknown, namespace: string): void => {
     if (typeof value === "string") {
@@ -90,7 +114,7 @@ function namesIn(object: KubeObject): string[] {
       for (const each of Object.values(value)) visit(each, stringAt(value, "namespace") || namespace);
     }
   };
-  visit(content, metadata.namespace ?? "");
+  visit(content, home);
   return names;
 }
 
@@ -102,6 +126,12 @@ export class Candidates {
   readonly #byOwner = new Map<string, Ref[]>();
   readonly #byLabel = new Map<string, Ref[]>();
   readonly #byName = new Map<string, Ref[]>();
+  readonly #namespaces: ReadonlySet<string>;
+
+  /** `namespaces` are those that a resource may name. */
+  constructor(namespaces: ReadonlySet<string>) {
+    this.#namespaces = namespaces;
+  }
 
   /** `mayBeOperand` says that the operator may create its kind. */
   add(object: KubeObject, mayBeOperand: boolean): void {
@@ -118,10 +148,13 @@ export class Candidates {
   /** What the object owns or refers to. Some operators mark their operands only with a label that holds the resource's name. */
   relatedTo(object: KubeObject, isResource: boolean): Ref[] {
     const { uid = "", namespace = "", name } = object.metadata;
+    const named = isResource ? namespacesNamedBy(object, this.#namespaces) : [];
+    // The names in a resource that has no namespace are of objects where its operands are.
+    const names = [namespace, ...(namespace === "" ? named : [])].flatMap((home) => namesIn(object, home));
     return [
       ...(this.#byOwner.get(uid) ?? []),
-      ...((isResource && this.#byLabel.get(`${namespace}/${name}`)) || []),
-      ...namesIn(object).flatMap((each) => this.#byName.get(each) ?? []),
+      ...(isResource ? [namespace, ...named] : []).flatMap((home) => this.#byLabel.get(`${home}/${name}`) ?? []),
+      ...names.flatMap((each) => this.#byName.get(each) ?? []),
     ];
   }
 }

@@ -18,6 +18,7 @@ import type { KubeObject, Ref } from "../k8s/object.js";
 import { keyOf } from "../k8s/object.js";
 import { writersOf } from "../k8s/operators.js";
 import { isBinding, isRole, permissionsOfRole, roleRefOf, serviceAccountsBoundBy } from "../k8s/rbac.js";
+import { canonicalJson } from "../primitives/index.js";
 import { jsonEqual, objectAt, objectsAt, stringAt } from "../primitives/json.js";
 import type { Release } from "../release/release.js";
 
@@ -60,15 +61,26 @@ export function operatorsAmong(objects: readonly KubeObject[], related: readonly
   return chosen.length > 0 ? chosen : servers;
 }
 
-/** Whether the release alters or drops a role or a binding of the installation. */
-export function changesRoles(installation: readonly KubeObject[], { manifests }: Release): boolean {
+/** What a release does to the roles and bindings of an installation. It `narrows` them if anything is taken away. */
+export type RoleChange = "none" | "widens" | "narrows";
+
+export function roleChangeOf(
+  installation: readonly KubeObject[],
+  { manifests }: Pick<Release, "manifests">,
+): RoleChange {
   const wanted = new Map(manifests.map(({ object }) => [keyOf(object), object]));
-  const grantIn = (object: KubeObject | undefined): unknown =>
-    object && (isRole(object) ? permissionsOfRole(object) : [roleRefOf(object), serviceAccountsBoundBy(object)]);
-  return installation.some(
-    (old) =>
-      (isRole(old) || isBinding(old)) && !hookOf(old) && !jsonEqual(grantIn(old), grantIn(wanted.get(keyOf(old)))),
-  );
+  const grantsIn = (object: KubeObject | undefined): Set<string> => {
+    if (!object) return new Set();
+    const grants = isRole(object)
+      ? permissionsOfRole(object)
+      : serviceAccountsBoundBy(object).map((account) => [roleRefOf(object), account]);
+    return new Set(grants.map((grant) => canonicalJson(grant)));
+  };
+  const pairs = installation
+    .filter((old) => (isRole(old) || isBinding(old)) && !hookOf(old))
+    .map((old) => [grantsIn(old), grantsIn(wanted.get(keyOf(old)))] as const);
+  if (pairs.some(([old, next]) => [...old].some((grant) => !next.has(grant)))) return "narrows";
+  return pairs.some(([old, next]) => old.size !== next.size) ? "widens" : "none";
 }
 
 /** The workload that made a pod. A Deployment's name is that of its ReplicaSet, less the hash. */

@@ -204,6 +204,7 @@ export class RunningPod implements PodRun {
 
   #log(run: ContainerRun, text: string): void {
     run.log = withOutput(run.log, text);
+    run.loggedLength = (run.loggedLength ?? 0) + text.length;
     if ((this.#logged += text.length) > LOG_FILE_LIMIT || this.#setting.signal.aborted) return;
     const file = `${encodeURIComponent(`${this.namespace}_${this.name}_${run.container}`).slice(0, 240)}.log`;
     appendFileSync(join(this.#setting.logDirectory, file), text, { mode: 0o600 });

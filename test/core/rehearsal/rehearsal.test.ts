@@ -1,51 +1,34 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { POD, PVC, SECRET, SERVICE, STATEFUL_SET, VALIDATING_WEBHOOK } from "../../../src/core/k8s/kinds.js";
-import type { KubeObject, TypeRef } from "../../../src/core/k8s/object.js";
+import { SECRET, SERVICE, VALIDATING_WEBHOOK } from "../../../src/core/k8s/kinds.js";
+import type { KubeObject } from "../../../src/core/k8s/object.js";
 import { keyOf, refOf } from "../../../src/core/k8s/object.js";
-import { Activity } from "../../../src/core/rehearsal/activity.js";
 import { differencesIn } from "../../../src/core/rehearsal/changes.js";
 import { fitForCopy } from "../../../src/core/rehearsal/copy.js";
 import { dataFindings } from "../../../src/core/rehearsal/data.js";
 import { relapsesBetween } from "../../../src/core/rehearsal/failures.js";
 import { Leadership } from "../../../src/core/rehearsal/leadership.js";
 import { operandFindings } from "../../../src/core/rehearsal/operands.js";
-import type { PodRequest } from "../../../src/core/rehearsal/requests.js";
-import { requestOf } from "../../../src/core/rehearsal/requests.js";
 import { logScrubber } from "../../../src/core/rehearsal/scrub.js";
-import { Access, sampleOf, shapeOf } from "../../../src/core/rehearsal/selection.js";
-import { operatorsAmong } from "../../../src/core/rehearsal/workloads.js";
+import { Access, Candidates, namespacesNamedBy, sampleOf, shapeOf } from "../../../src/core/rehearsal/selection.js";
+import { operatorsAmong, roleChangeOf } from "../../../src/core/rehearsal/workloads.js";
 import { accountWith, database, deploymentOf, operatorRelease } from "../../rehearsal/support/database.js";
-
-const made = (type: TypeRef, name: string, rest: any = {}): any => ({
-  ...type,
-  ...rest,
-  metadata: { name, namespace: "shop", uid: name, resourceVersion: "1", generation: 1, ...rest.metadata },
-});
-const changed = (object: any, rest: any): any => ({
-  ...object,
-  ...rest,
-  metadata: { ...object.metadata, resourceVersion: "2", generation: 2, ...rest.metadata },
-});
-const snapshotOf = (...objects: any[]) => new Map(objects.map((object) => [keyOf(object), object]));
-const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }: any) => ({
-  ownerReferences: [{ apiVersion, kind, name, uid, controller: true }],
-});
-const encoded = (data: Record<string, string>) => ({
-  data: Object.fromEntries(Object.entries(data).map(([key, value]) => [key, btoa(value)])),
-});
-
-const DATABASE = { apiVersion: "rehearsal.pawl.dev/v1", kind: "Database" };
-const orders = made(DATABASE, "orders", { spec: { replicas: 3 } });
-const templateWith = (image: string) => ({ spec: { containers: [{ name: "db", image }] } });
-const set = made(STATEFUL_SET, "orders", {
-  spec: { replicas: 3, template: templateWith("db:1") },
-  metadata: { uid: "set", ...ownedBy(orders) },
-});
-const pod = made(POD, "orders-0", { ...templateWith("db:1"), metadata: ownedBy(set) });
-const claim = made(PVC, "data", { metadata: ownedBy(set) });
-const login = made(SECRET, "login", encoded({ password: "old-password" }));
-const config = made(SECRET, "config", { ...encoded({ "db.yaml.gz": "a", password: "b" }), metadata: ownedBy(orders) });
+import {
+  activityOf,
+  changed,
+  claim,
+  config,
+  DATABASE,
+  encoded,
+  login,
+  made,
+  orders,
+  pod,
+  request,
+  set,
+  snapshotOf,
+  templateWith,
+} from "./support.js";
 
 function compare(before: any[], after: any[], written: any[] = before, release: any[] = []) {
   const wasWritten = (object: KubeObject) => written.some((each) => keyOf(each) === keyOf(object));
@@ -145,6 +128,8 @@ test.each([
   ["Unsupported", "", [false]],
   ["Failed", "dial tcp 10.0.0.1:5432: connect: network is unreachable", [true]],
   ["RollingOut", "", [true]],
+  ["Unsupported", "upgrading from storage format 1 is not supported", [false]],
+  ["UpgradingNotSupported", "", [false]],
 ])("a condition that turns to %s is the copy's doing or not", (reason, message, expected) => {
   const withReady = (ready: object) => snapshotOf({ ...orders, status: { conditions: [{ type: "Ready", ...ready }] } });
   const [well, ill] = [withReady({ status: "True" }), withReady({ status: "False", reason, message })];
@@ -152,25 +137,39 @@ test.each([
   expect(relapsesBetween(ill, ill, () => true)).toEqual([]);
 });
 
-describe("requests", () => {
-  const request = (second: number, verb: string, resource: string, code = 200, { from = "a", ...more }: any = {}) =>
-    requestOf({
-      user: {
-        username: "system:serviceaccount:db:operator",
-        extra: { "authentication.kubernetes.io/pod-name": [from] },
-      },
-      stageTimestamp: new Date(second * 1000).toISOString(),
-      verb,
-      objectRef: { resource, namespace: "shop", name: "orders" },
-      responseStatus: { code },
-      ...more,
-    })!;
-  const activityOf = (...requests: PodRequest[]) => {
-    const activity = new Activity();
-    for (const each of requests) activity.note(each);
-    return activity;
-  };
+test.each([
+  [
+    { phase: "Running" },
+    { phase: "Failed", message: "too old" },
+    "status.phase turns from Running to Failed (too old)",
+  ],
+  [
+    { clusterStatus: "Running" },
+    { clusterStatus: "SyncFailed" },
+    "status.clusterStatus turns from Running to SyncFailed",
+  ],
+  [{}, { state: "error" }, "status.state turns to error"],
+  [{ phase: "Running" }, { phase: "Ready" }, undefined],
+  [{ phase: "Running" }, { phase: "Failing over" }, undefined],
+  [{ phase: "Running" }, { phase: "NoError", lastJob: "Failed" }, undefined],
+  [{ phase: "Failed" }, { phase: "Error" }, undefined],
+])("a status that goes from %j to %j", (before, after, reason) => {
+  const [old, now] = [snapshotOf({ ...orders, status: before }), snapshotOf({ ...orders, status: after })];
+  expect(relapsesBetween(old, now, () => true)).toMatchObject(reason ? [{ reason, isCopysDoing: false }] : []);
+});
 
+test("only what a status newly cannot reach makes its failure the copy's doing", () => {
+  const updates = "lookup updates.example.org: no such host";
+  const isCopysDoing = (before: object) =>
+    relapsesBetween(
+      snapshotOf({ ...orders, status: before }),
+      snapshotOf({ ...orders, status: { phase: "Failed", updates } }),
+      () => true,
+    )[0]?.isCopysDoing;
+  expect([isCopysDoing({}), isCopysDoing({ updates })]).toEqual([true, false]);
+});
+
+describe("requests", () => {
   test("a denial is the authorizer's, or a review's, and not admission's", () => {
     const review = (allowed: boolean) => ({
       responseObject: {
@@ -199,13 +198,13 @@ describe("requests", () => {
 
   test("a refusal stands until the write succeeds or its own pod restarts", () => {
     const refused = request(1, "update", "pods", 422);
-    expect(activityOf(refused, request(2, "create", "pods", 201)).refusals.size).toBe(0);
-    expect(activityOf(request(1, "update", "pods", 409)).refusals.size).toBe(0);
+    expect(activityOf(refused, request(2, "create", "pods", 201)).refusalsAt(9000)).toEqual([]);
+    expect(activityOf(request(1, "update", "pods", 409)).refusalsAt(9000)).toEqual([]);
     const activity = activityOf(refused);
     activity.forget(["db/webhook"]);
-    expect(activity.refusals.size).toBe(1);
+    expect(activity.refusalsAt(9000)).toHaveLength(1);
     activity.forget(["db/a"]);
-    expect(activity.refusals.size).toBe(0);
+    expect(activity.refusalsAt(9000)).toEqual([]);
   });
 
   test.each([
@@ -239,6 +238,29 @@ test("no printed form of a Secret's value survives in a log", () => {
     }),
     { seed: 1 },
   );
+});
+
+test.each([
+  ['{"user":"admin","pass":"Zx9qLm42TtRw"}', "{admin Zx9qLm42TtRw}", "{admin (hidden)}"],
+  ["db:\n  level: error\n  pass: open sesame now\n", "error with open sesame now", "error with (hidden)"],
+  ["hosts:\n- Zx9qLm42\n- 'Qq77 two'", "Zx9qLm42 and Qq77 two", "(hidden) and (hidden)"],
+  ["host=pg port=5432 sslkey=hunter tls=true", "5432 true hunter", "5432 true (hidden)"],
+  [`{"auths":{"r":{"auth":"${btoa("bot:Zx9qLm42")}"}}}`, "got Zx9qLm42", "got (hidden)"],
+  ["Zx9qLm42", `map[Auth:[${btoa("dbadmin:Zx9qLm42")}]]`, "map[Auth:[(hidden)]]"],
+  ["Zx9qLm42T", `sent ${btoa("ab:Zx9qLm42T")} twice`, "sent (hidden) twice"],
+  ["Zx9qLm42", `ReconcileStatefulSet ${btoa("nothing secret")}`, `ReconcileStatefulSet ${btoa("nothing secret")}`],
+])("a part of the value %j is hidden, and a common word is not", (value, line, shown) => {
+  expect(logScrubber([made(SECRET, "login", encoded({ value }))])(line)).toBe(shown);
+});
+
+test.each([
+  [["list", "get"], "none"],
+  [["get", "list", "watch"], "widens"],
+  [["get", "watch"], "narrows"],
+])("a role that goes from get and list to %j: %s", (verbs, change) => {
+  const roles = (given: string[]) => accountWith("a", "db", [{ apiGroups: [""], resources: ["pods"], verbs: given }]);
+  const manifests = roles(verbs).map((object) => ({ object, origin: { file: "a.yaml", line: 1 } }));
+  expect(roleChangeOf(roles(["get", "list"]), { manifests })).toBe(change);
 });
 
 describe("what is copied", () => {
@@ -279,6 +301,35 @@ describe("what is copied", () => {
         [],
       ).objects.map(({ type }) => type),
     ).toEqual(["Opaque"]);
+  });
+
+  test("a resource's operands are looked for in the namespaces that it names", () => {
+    const spec = { target: "shop", secret: "login", backup: { namespace: "vault" } };
+    const global = made(DATABASE, "orders", { spec, metadata: { namespace: undefined } });
+    expect([namespacesNamedBy(global, new Set(["shop", "other"])), namespacesNamedBy(global)]).toEqual([
+      ["shop"],
+      ["vault"],
+    ]);
+    const candidates = new Candidates(new Set(["shop", "other"]));
+    for (const namespace of ["shop", "other"]) {
+      candidates.add(made(set, "labelled", { metadata: { namespace, labels: { database: "orders" } } }), true);
+      candidates.add(made(SECRET, "login", { metadata: { namespace } }), false);
+    }
+    expect(candidates.relatedTo(global, true).map(({ namespace, name }) => `${namespace}/${name}`)).toEqual([
+      "shop/labelled",
+      "shop/login",
+    ]);
+  });
+
+  test("an operator that a RoleBinding confines lists nothing elsewhere", () => {
+    const confined = release.map((object) =>
+      object.kind === "ClusterRoleBinding"
+        ? { ...object, kind: "RoleBinding", metadata: { name: "a", namespace: "db" } }
+        : object,
+    );
+    const mayList = (objects: KubeObject[]) =>
+      new Access([operator!], [objects]).mayListBeyond({ ...DATABASE, plural: "databases" }, ["db"]);
+    expect([mayList(release), mayList(confined)]).toEqual([true, false]);
   });
 
   test("an object does not name an owner that is absent", () => {

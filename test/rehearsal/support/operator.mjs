@@ -4,6 +4,7 @@ import { json } from "node:stream/consumers";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { request } from "node:https";
+import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const faults = new Set((process.env.FAULTS ?? "").split(","));
@@ -67,8 +68,19 @@ async function misbehave(core, { metadata: { name, namespace }, spec }) {
     await call("GET", "/api/v1/nodes");
   if (faults.has("new-password") && name === "orders")
     await merge(`${core}/secrets/${spec.secret}`, { stringData: { password: "made-anew-0123" } });
+  if (faults.has("drops-field") && name === "stock")
+    await merge(`${DATABASES}/namespaces/${namespace}/databases/${name}`, { spec: { secret: null } });
   if (faults.has("deletes-pvc") && name === "orders")
     await call("DELETE", `${core}/persistentvolumeclaims/data-orders-0`);
+}
+
+/** What it does every second. */
+async function poll() {
+  if (faults.has("labels-own-pod"))
+    await merge(`/api/v1/namespaces/db/pods/${hostname()}`, { metadata: { labels: { leader: "true" } } });
+  if (faults.has("removed-api"))
+    await call("POST", "/apis/policy/v1beta1/namespaces/shop/poddisruptionbudgets", { metadata: { name: "orders" } });
+  if (faults.has("panics")) console.log("ERROR Observed a panic in reconciler: nil pointer dereference");
 }
 
 async function reconcile(database) {
@@ -82,11 +94,16 @@ async function reconcile(database) {
 
 createServer((_, response) => response.writeHead(faults.has("unready") ? 503 : 200).end()).listen(8081);
 if (faults.has("stuck")) await call("GET", "/version").then(() => sleep(1e6));
+const writeSecret = (name, key) =>
+  apply(`/api/v1/namespaces/db/secrets/${name}`, { apiVersion: "v1", kind: "Secret", data: { key: btoa(key) } });
+if (faults.has("new-certificate")) await writeSecret("certificate", `made-at-${Date.now()}`);
+if (faults.has("new-key")) await writeSecret("master-key", "made-anew-4567");
 const done = new Set();
 for (;;) {
   const { items = [] } = (await call("GET", `${DATABASES}/databases`)) ?? {};
   const fresh = items.filter(({ metadata }) => !done.has(metadata.uid) && done.add(metadata.uid));
   for (let start = 0; start < fresh.length; start += 4) await Promise.all(fresh.slice(start, start + 4).map(reconcile));
+  await poll();
   const [first] = items;
   if (faults.has("busy") && first) {
     const { name, namespace } = first.metadata;

@@ -46,7 +46,7 @@ function chosenFrom(
   // The loop also visits what it adds.
   for (const { metadata } of leftOut) for (const each of dependents.get(metadata.uid ?? "") ?? []) leftOut.add(each);
   const kept = dump.filter((object) => !leftOut.has(object));
-  const secrets = new Candidates();
+  const secrets = new Candidates(new Set(kept.flatMap(({ metadata }) => metadata.namespace ?? [])));
   for (const object of kept) if (isKind(object, SECRET)) secrets.add(object, true);
   const related = [...kept, ...releases].flatMap((object) => secrets.relatedTo(object, sampled.has(object)));
   const used = new Set([...releases, ...related].map(keyOf));
@@ -121,6 +121,7 @@ export function copyOfDump(
     cast,
     access,
     resourceCount: Math.min(total, MAX_RESOURCES),
+    unread: [],
     pluralOf,
     notChecked: samplingGap(total),
   };

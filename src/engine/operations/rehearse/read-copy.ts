@@ -11,26 +11,15 @@ import {
   CRD,
   guessPlural,
   INGRESS,
-  INGRESS_CLASS,
   isBuiltIn,
   isKind,
-  JOB,
   LEASE,
-  MUTATING_WEBHOOK,
   NAMESPACE,
   NODE,
   POD,
-  PRIORITY_CLASS,
-  PVC,
-  REPLICA_SET,
   ROLE_BINDING,
-  RUNTIME_CLASS,
   SECRET,
-  SERVICE,
   SERVICE_ACCOUNT,
-  STORAGE_CLASS,
-  VALIDATING_WEBHOOK,
-  VOLUME,
 } from "../../../core/k8s/kinds.js";
 import { selectorMatches } from "../../../core/k8s/label-selector.js";
 import type { KubeObject, ObjectKey, Ref, TypeRef } from "../../../core/k8s/object.js";
@@ -41,12 +30,14 @@ import { isWorkload } from "../../../core/k8s/workload.js";
 import { listed } from "../../../core/primitives/index.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import { objectsAt, stringAt } from "../../../core/primitives/json.js";
+import { ALWAYS_SEARCHED, NEVER_SEARCHED, POLICIES, TAKEN_WHOLE } from "../../../core/rehearsal/copied-kinds.js";
 import { standInCrd } from "../../../core/rehearsal/copy.js";
 import {
   Access,
   Candidates,
   MAX_NODES,
   MAX_RESOURCES,
+  namespacesNamedBy,
   sampleOf,
   samplingGap,
   shapeOf,
@@ -70,28 +61,12 @@ export interface Copy {
   access: Access;
   /** The custom resources, without what they own. */
   resourceCount: number;
+  /** The kinds that the operator manages and of which none could be read, as `PLURAL.GROUP`. */
+  unread: string[];
   pluralOf: (type: TypeRef) => string;
   notChecked: NotChecked[];
 }
 
-/** Objects that other controllers make of an operator's, or that pods name. */
-const ALWAYS_SEARCHED = [
-  REPLICA_SET,
-  POD,
-  JOB,
-  PVC,
-  VOLUME,
-  SECRET,
-  CONFIG_MAP,
-  SERVICE,
-  SERVICE_ACCOUNT,
-  { apiVersion: "apps/v1", kind: "ControllerRevision" },
-];
-/** Few, and named by pods and PVCs. */
-const TAKEN_WHOLE = [STORAGE_CLASS, INGRESS_CLASS, PRIORITY_CLASS, RUNTIME_CLASS, VALIDATING_WEBHOOK, MUTATING_WEBHOOK];
-/** They decide whether an operator's write is admitted. */
-const POLICIES = ["LimitRange", "ResourceQuota"].map((kind) => ({ apiVersion: "v1", kind }));
-const NEVER_SEARCHED = /^(Event|EndpointSlice|Namespace|Node|CustomResourceDefinition|APIService|Lease)$/;
 /** With more, one list of the whole cluster is fewer requests. */
 const FEW_NAMESPACES = 8;
 const MAX_SINGLETONS = 5;
@@ -135,7 +110,7 @@ class CopyReader {
     const access = (this.#access = new Access(cast.running, [this.#objects, [...this.#objects, ...wanted]]));
     const installation = [...installed, ...(await this.#add(own))];
 
-    const { resources, total } = await this.#addResources(installation, access);
+    const { resources, total, unread, ownGaps } = await this.#addResources(own, access);
     const homes = [...new Set(cast.running.map(({ metadata }) => metadata.namespace))];
     const settings = await Promise.all(
       homes.flatMap((namespace) => [CONFIG_MAP, LEASE].map((type) => this.#addAll({ ...type, namespace }))),
@@ -151,21 +126,21 @@ class CopyReader {
       cast,
       access,
       resourceCount: resources.length,
-      pluralOf: (type) => this.#apis.findAnyVersion(type)?.plural ?? guessPlural(type.kind),
-      notChecked: [...samplingGap(total), ...this.#gaps()],
+      unread,
+      pluralOf: (type) => this.#pluralOf(type),
+      notChecked: [...samplingGap(total), ...this.#gaps(ownGaps)],
     };
   }
 
-  #gaps(): NotChecked[] {
-    const names = [...this.#unlisted, ...[...this.#survey.unreadable.keys()].map((key) => key.replace("//", "/"))];
-    return names.length > 0
-      ? [
-          {
-            what: `what the operator does with ${listed(names, 5)}`,
-            why: "they could not be read, so the copy lacks them",
-          },
-        ]
-      : [];
+  #pluralOf(type: TypeRef): string {
+    return this.#apis.findAnyVersion(type)?.plural ?? guessPlural(type.kind);
+  }
+
+  #gaps(first: readonly string[]): NotChecked[] {
+    const unreadable = [...this.#survey.unreadable.keys()].map((key) => key.replace("//", "/"));
+    const names = [...new Set([...first, ...this.#unlisted, ...unreadable])];
+    const what = `what the operator does with ${listed(names, 5)}`;
+    return names.length > 0 ? [{ what, why: "they could not be read, so the copy lacks them" }] : [];
   }
 
   /** A custom resource is read in the version that it is stored in, so that the copy needs no conversion to start. */
@@ -212,27 +187,30 @@ class CopyReader {
     }
   }
 
-  /** A reader may be confined to some namespaces. */
+  /** A reader may be confined to some namespaces. Gives what it could not list. */
   async #eachIn(
     type: TypeRef,
     namespaces: readonly string[],
     use: (object: KubeObject) => void,
     { everywhere = true, metadataOnly = false } = {},
-  ): Promise<void> {
+  ): Promise<string[]> {
     const { apiVersion, kind } = type;
-    const isNamespaced = this.#apis.findAnyVersion(type)?.namespaced;
+    const [isNamespaced, plural] = [this.#apis.findAnyVersion(type)?.namespaced, this.#pluralOf(type)];
+    const unlisted: string[] = [];
     if (everywhere || !isNamespaced) {
-      if (await this.#each({ apiVersion, kind }, use, metadataOnly)) return;
-      this.#unlisted.add(`${kind}s${isNamespaced ? " in other namespaces" : ""}`);
+      if (await this.#each({ apiVersion, kind }, use, metadataOnly)) return [];
+      unlisted.push(`${plural}${isNamespaced ? " in other namespaces" : ""}`);
     }
     for (const namespace of isNamespaced ? namespaces : [])
       if (!(await this.#each({ apiVersion, kind, namespace }, use, metadataOnly)))
-        this.#unlisted.add(`${kind}s in ${namespace}`);
+        unlisted.push(`${plural} in ${namespace}`);
+    for (const each of unlisted) this.#unlisted.add(each);
+    return unlisted;
   }
 
   async #addAll(collection: Collection): Promise<KubeObject[]> {
     const found: KubeObject[] = [];
-    if (!(await this.#each(collection, (object) => found.push(object)))) this.#unlisted.add(`${collection.kind}s`);
+    if (!(await this.#each(collection, (object) => found.push(object)))) this.#unlisted.add(this.#pluralOf(collection));
     for (const object of found) this.#keep(object);
     return found;
   }
@@ -265,10 +243,11 @@ class CopyReader {
 
   /** The objects of the release's CRDs, and of any other kind besides a workload's whose status the operator writes. */
   async #addResources(
-    installation: readonly KubeObject[],
+    own: readonly Ref[],
     access: Access,
-  ): Promise<{ resources: KubeObject[]; total: number }> {
-    const crds = new Set(installation.filter((object) => isKind(object, CRD)).map(({ metadata }) => metadata.name));
+  ): Promise<{ resources: KubeObject[]; total: number; unread: string[]; ownGaps: string[] }> {
+    const definitions = own.filter((ref) => isKind(ref, CRD));
+    const crds = new Set(definitions.map(({ name }) => name));
     const types = this.#apis.preferred().filter((type) => {
       const reportsOn = access.names({ ...type, plural: `${type.plural}/status` }, ["update", "patch"]);
       return (
@@ -277,17 +256,25 @@ class CopyReader {
       );
     });
     await this.#addCrds(types);
-    const homes = [...new Set(installation.flatMap(({ metadata }) => metadata.namespace ?? []))];
+    const homes = [...new Set(own.flatMap(({ namespace }) => namespace ?? []))];
+    const unread = definitions.filter((ref) => this.#survey.unreadable.has(keyOf(ref))).map(({ name }) => name);
+    const ownGaps: string[] = [];
     const [all, whole] = [[] as { ref: Ref; shape: string }[], new Map<ObjectKey, KubeObject>()];
     for (const type of types) {
-      await this.#eachIn(type, homes, (object) => {
+      const known = all.length;
+      const unlisted = await this.#eachIn(type, homes, (object) => {
         if (all.push({ ref: refOf(object), shape: shapeOf(object) }) <= MAX_RESOURCES) whole.set(keyOf(object), object);
       });
+      ownGaps.push(...unlisted);
+      // The list of the whole cluster is not missed if the operator is confined to the namespaces that were listed.
+      const spared = type.namespaced && !access.mayListBeyond(type, homes) ? 1 : 0;
+      if (all.length === known && unlisted.length > spared) unread.push(`${type.plural}.${groupOf(type.apiVersion)}`);
     }
     const sample = sampleOf(all, MAX_RESOURCES).map(({ ref }) => ref);
     for (const object of sample.flatMap((ref) => whole.get(keyOf(ref)) ?? [])) this.#keep(object);
     await this.#add(sample);
-    return { resources: sample.flatMap((ref) => this.#survey.found.get(keyOf(ref)) ?? []), total: all.length };
+    const resources = sample.flatMap((ref) => this.#survey.found.get(keyOf(ref)) ?? []);
+    return { resources, total: all.length, unread: [...new Set(unread)], ownGaps };
   }
 
   /** An operator may read the cluster's settings by a name that only its code knows, such as OpenShift's `cluster`. */
@@ -306,11 +293,21 @@ class CopyReader {
     }
   }
 
+  /** The namespaces that these resources name. A reader that may not list namespaces has only the fields' names to go by. */
+  async #addNamespaces(resources: readonly KubeObject[]): Promise<string[]> {
+    const existing = new Set<string>();
+    const isListed = await this.#each(NAMESPACE, ({ metadata }) => existing.add(metadata.name), true);
+    const names = [...new Set(resources.flatMap((each) => namespacesNamedBy(each, isListed ? existing : undefined)))];
+    await this.#add(names.map((name) => ({ ...NAMESPACE, name })));
+    return names;
+  }
+
   async #search(roots: readonly KubeObject[], resources: readonly KubeObject[], access: Access): Promise<Candidates> {
-    const namespaces = [...new Set(roots.flatMap(({ metadata }) => metadata.namespace ?? []))];
+    const named = await this.#addNamespaces(resources);
+    const namespaces = [...new Set([...roots.flatMap(({ metadata }) => metadata.namespace ?? []), ...named])];
     // A resource that has no namespace may own objects in any.
     const everywhere = namespaces.length > FEW_NAMESPACES || resources.some(({ metadata }) => !metadata.namespace);
-    const candidates = new Candidates();
+    const candidates = new Candidates(new Set(named));
     const searches = this.#apis.preferred().map(async (type) => {
       const mayBeOperand = access.may(["create", "patch"], type);
       const isSearched =

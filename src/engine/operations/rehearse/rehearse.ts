@@ -5,7 +5,7 @@ import { CRD, isKind } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { keyOf, refOf, withMetadata } from "../../../core/k8s/object.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { advice, allow, counted, InterruptedError, timestampOf } from "../../../core/primitives/index.js";
+import { advice, allow, counted, InterruptedError, listed, timestampOf } from "../../../core/primitives/index.js";
 import { fitForCopy } from "../../../core/rehearsal/copy.js";
 import type { Judgement } from "../../../core/rehearsal/findings.js";
 import { judge } from "../../../core/rehearsal/findings.js";
@@ -151,12 +151,16 @@ async function perform(
         what: `the operator on Kubernetes ${minor}`,
         why: `that version could not be installed from conda-forge, so the copy ran ${actual}`,
       });
-    if (copy.resourceCount === 0 && release.manifests.some(({ object }) => isKind(object, CRD)))
+    const hasCrds = facts.skippedCrds.length > 0 || release.manifests.some(({ object }) => isKind(object, CRD));
+    if (copy.resourceCount === 0 && hasCrds && copy.unread.length === 0)
       notChecked.push({ what: "what the operator does with a custom resource", why: "there was none to copy" });
     options.keep?.(sandbox);
     isKept = options.keep !== undefined;
     return {
       ...judgement,
+      ...(copy.unread.length > 0 && {
+        reason: `${listed(copy.unread, 5)} could not be read, so the copy lacks what the operator manages`,
+      }),
       notChecked: [...judgement.notChecked, ...copy.notChecked, ...notChecked, ...copy.cast.notChecked, UNSEEN],
       ...(isKept && { kubeconfig: sandbox.kubeconfig }),
     };
@@ -274,16 +278,24 @@ export async function rehearseOffline(
   return reportOf(checked, await perform(runner, { report, upgrade }, sources, options), startedAt, options);
 }
 
+export interface RehearseAndApplyOptions extends ApplyOptions {
+  /** Receives what the rehearsal saw and left unchecked, before the apply. Its findings come with the apply's. */
+  onRehearsed?: (report: RehearsalReport) => void;
+}
+
 /** `apply`, after a rehearsal. An error that it finds refuses the apply, and so does a rehearsal that shows nothing. */
 export async function rehearseAndApply(
   cluster: Cluster,
   id: ReleaseId,
   source: Source,
-  options: ApplyOptions = {},
+  { onRehearsed, ...options }: RehearseAndApplyOptions = {},
 ): Promise<ApplyResult> {
   validateOptions(options);
+  const startedAt = performance.now();
   const asPawl = { ...options, release: id.name, namespace: id.namespace, installer: "pawl", timeoutMs: undefined };
-  const [{ upgrade }, { findings, reason }] = await rehearseOnCopyOf(cluster, source, asPawl);
+  const [checked, outcome] = await rehearseOnCopyOf(cluster, source, asPawl);
+  const [{ upgrade }, { findings, reason, notChecked }] = [checked, outcome];
+  if (upgrade) onRehearsed?.({ ...reportOf(checked, outcome, startedAt, asPawl), notChecked });
   const doubt = upgrade && reason !== undefined ? [inconclusiveFinding(id, reason)] : [];
   const remedy = remedyOf(
     advice`Try the upgrade on a staging cluster, or go on with ${allow("rehearsal-inconclusive")}.`,

@@ -8,8 +8,8 @@ import {
   SECRET,
   SERVICE_ACCOUNT,
 } from "../../../core/k8s/kinds.js";
-import type { KubeObject, ObjectKey, TypeRef } from "../../../core/k8s/object.js";
-import { groupKindOf, groupOf, keyOf, withMetadata } from "../../../core/k8s/object.js";
+import type { KubeObject, ObjectKey, Ref, TypeRef } from "../../../core/k8s/object.js";
+import { groupKindOf, groupOf, keyOf, refOf, withMetadata } from "../../../core/k8s/object.js";
 import type { Grant, ServiceAccountRef } from "../../../core/k8s/rbac.js";
 import { digestOf } from "../../../core/primitives/digest.js";
 import { withValueAt } from "../../../core/primitives/index.js";
@@ -21,9 +21,9 @@ import { requestOf } from "../../../core/rehearsal/requests.js";
 import { isNeverCopied } from "../../../core/rehearsal/selection.js";
 import type { RunningPod } from "../../../io/containers/running-pod.js";
 import type { Runtime } from "../../../io/containers/runtime.js";
-import { accountMay } from "../../../io/kube/access-review.js";
 import { ApiError } from "../../../io/kube/api-error.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
+import { readLive } from "../../../io/kube/reading.js";
 import { cacheKey, Informer } from "../../../io/runtime/informer.js";
 import { AuditLog } from "../../../io/sandbox/audit-log.js";
 
@@ -105,15 +105,17 @@ export class Stage {
     }
   }
 
-  /** Gives an account what it was denied. False if it has it by now: a role takes a moment to come into force. */
-  async grant(account: ServiceAccountRef, grant: Grant): Promise<boolean> {
+  /** Gives an account what it was denied. */
+  async grant(account: ServiceAccountRef, { permission, namespace }: Grant): Promise<void> {
     const { cluster, signal } = this;
-    if (await accountMay(this, account, grant)) return false;
-    const { permission, namespace } = grant;
     const target =
       "url" in permission
         ? { nonResourceURLs: [permission.url] }
-        : { apiGroups: [permission.group], resources: [permission.resource] };
+        : {
+            apiGroups: [permission.group],
+            resources: [permission.resource],
+            ...(permission.name !== undefined && { resourceNames: [permission.name] }),
+          };
     const name = GRANT_PREFIX + digestOf(permission).slice(0, 16);
     const role = { ...CLUSTER_ROLE, metadata: { name }, rules: [{ ...target, verbs: [permission.verb] }] };
     const binding = {
@@ -124,11 +126,31 @@ export class Stage {
     };
     // The denial is reported all the same if this fails, as in a namespace that the copy lacks.
     for (const object of [role, binding]) await cluster.create(object, { signal }).catch(unlessRefused);
-    return true;
   }
 
-  /** `unread` holds the kinds that could not be listed, as when their conversion webhook is down. */
-  async takeSnapshot(): Promise<{ snapshot: Snapshot; apis: ApiCatalog; unread: string[] }> {
+  /** Has their workloads make them anew, so that their init containers run again too. */
+  async deletePods(pods: readonly RunningPod[]): Promise<void> {
+    const { cluster, signal } = this;
+    await Promise.all(
+      pods.map(({ object, uid }) =>
+        cluster.delete(refOf(object), { signal, preconditions: { uid } }).catch(unlessRefused),
+      ),
+    );
+  }
+
+  /** These objects alone, each in the version that `earlier` has it in. */
+  async readObjects(refs: readonly Ref[], earlier: Snapshot): Promise<Snapshot> {
+    const read = (ref: Ref): Promise<KubeObject | void> =>
+      readLive(this, { ...ref, apiVersion: (earlier.get(keyOf(ref)) ?? ref).apiVersion }).catch(unlessRefused);
+    const objects = (await Promise.all(refs.map(read))).flatMap((object) => object ?? []);
+    return new Map(objects.filter((object) => !isNeverCopied(object)).map((object) => [keyOf(object), object]));
+  }
+
+  /**
+   * A kind is read in the version that `earlier` has it in, while that is served. `unread` holds the kinds that could
+   * not be listed, as when their conversion webhook is down.
+   */
+  async takeSnapshot(earlier: Snapshot): Promise<{ snapshot: Snapshot; apis: ApiCatalog; unread: string[] }> {
     const { cluster, signal } = this;
     const apis = await cluster.discover({ refresh: true, signal });
     const snapshot = new Map<ObjectKey, KubeObject>();
@@ -136,7 +158,11 @@ export class Stage {
       for await (const object of cluster.list({ apiVersion, kind }, { signal, pageSize: 100, onWarning: () => {} }))
         if (!isNeverCopied(object)) snapshot.set(keyOf(object), withMetadata(object, { managedFields: undefined }));
     };
-    const types = apis.preferred().filter(({ kind, verbs }) => verbs.includes("watch") && !UNCOMPARED.test(kind));
+    const known = new Map([...earlier.values()].map((object) => [groupKindOf(object), object]));
+    const types = apis
+      .preferred()
+      .filter(({ kind, verbs }) => verbs.includes("watch") && !UNCOMPARED.test(kind))
+      .map((type) => apis.find(known.get(groupKindOf(type)) ?? type) ?? type);
     const unread: string[] = [];
     await Promise.all(
       types.map((type) => read(type).catch((error: unknown) => unread.push(groupKindOf(type)) && unlessRefused(error))),

@@ -1,21 +1,27 @@
 import { replicasOf } from "../../../core/checks/workloads.js";
+import type { ContainerRun } from "../../../core/k8s/container-run.js";
 import { hasExited } from "../../../core/k8s/container-run.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
-import { keyOf, refOf } from "../../../core/k8s/object.js";
+import { keyOf, nameOf, refOf } from "../../../core/k8s/object.js";
 import type { Grant } from "../../../core/k8s/rbac.js";
 import { podSpecOf } from "../../../core/k8s/workload.js";
 import { groupBy, InterruptedError, listed, spanText } from "../../../core/primitives/index.js";
 import { objectsAt } from "../../../core/primitives/json.js";
 import type { Writes } from "../../../core/rehearsal/activity.js";
-import { Activity } from "../../../core/rehearsal/activity.js";
+import { Activity, unlikeControl } from "../../../core/rehearsal/activity.js";
+import type { Snapshot } from "../../../core/rehearsal/changes.js";
 import type { PodFailure } from "../../../core/rehearsal/failures.js";
 import { crashOf } from "../../../core/rehearsal/failures.js";
 import type { Trial } from "../../../core/rehearsal/findings.js";
-import { unlikeControl } from "../../../core/rehearsal/findings.js";
+import { ErrorTally } from "../../../core/rehearsal/logs.js";
+import { accessKey, grantKey } from "../../../core/rehearsal/requests.js";
+import { Survivors } from "../../../core/rehearsal/survivors.js";
+import type { RoleChange } from "../../../core/rehearsal/workloads.js";
 import { isPodOf, workloadOfPod } from "../../../core/rehearsal/workloads.js";
 import { describeGrants } from "../../../core/release/permission-text.js";
 import type { RunningPod } from "../../../io/containers/running-pod.js";
 import { pause } from "../../../io/http/abort.js";
+import { accountMay } from "../../../io/kube/access-review.js";
 import { readLive } from "../../../io/kube/reading.js";
 import { cacheKey } from "../../../io/runtime/informer.js";
 import { examine } from "../../rollout/examination.js";
@@ -41,41 +47,53 @@ export interface TrialOptions {
   makesRequests: boolean;
   /** The CRDs whose objects they manage. Until they have read one of these kinds, they have not begun. */
   crds: readonly string[];
-  /** Whether this version alters a role or a binding that the one before had. */
-  changesRoles: boolean;
+  roleChange: RoleChange;
+  /** Both versions' objects. */
+  release: readonly KubeObject[];
   limitMs: number;
   /** Brings the version about. Resolves with the reason if that fails. */
   work: (signal: AbortSignal) => Promise<string | undefined>;
   /** Present for the new version, whose denials are granted unless the control had them too. */
-  control?: Pick<Trial, "activity" | "lastWrites">;
+  control?: Pick<Trial, "activity" | "lastWrites" | "snapshot">;
+  /** Asked when it is first quiet: whether its pods are to be replaced, and watched once more. */
+  startsAgain?: (activity: Activity) => Promise<boolean>;
   onNotice?: (text: string) => void;
 }
 
-export type Observed = Pick<Trial, "activity" | "failures" | "lastWrites" | "endlessWrites" | "runs" | "obstacle">;
+export type Observed = Pick<
+  Trial,
+  "activity" | "failures" | "lastWrites" | "endlessWrites" | "runs" | "errors" | "endedAt" | "obstacle"
+>;
 
 /** Watches one version from its start until it is quiet, keeps crashing, or runs out of time. */
 class Watch {
   readonly #stage: Stage;
   readonly #options: TrialOptions;
   readonly #activity = new Activity();
+  readonly #tally = new ErrorTally();
   readonly #stop = new AbortController();
   /** The pods of the version before, as long as they have not been restarted. */
   readonly #predecessors: Set<RunningPod>;
   readonly #handled = new Set<string>();
   readonly #toRestart = new Set<RunningPod>();
   /** The control's pods may start before it is watched. */
-  readonly #startedAt: number;
+  #startedAt: number;
   #work: { startedAt: number; done: Promise<unknown>; endedAt?: number; failure?: string };
   /** What crashed before this may have crashed for want of a permission. */
   #lastGrantAt: number;
   #lastStirAt = Date.now();
   #deadline: number;
   #restarts = 0;
+  /** Present once the upgrade is through. */
+  #survivors: Survivors | undefined;
+  /** What its first start showed, if it has had a second. */
+  #first: Observed | undefined;
 
   constructor(stage: Stage, options: TrialOptions) {
     this.#stage = stage;
     this.#options = options;
     this.#predecessors = new Set(options.control ? stage.pods : []);
+    for (const run of [...this.#predecessors].flatMap(({ runs }) => runs)) this.#tally.skip(run);
     this.#startedAt = options.control ? Date.now() : 0;
     this.#lastGrantAt = this.#startedAt;
     this.#deadline = Date.now() + options.limitMs;
@@ -88,12 +106,27 @@ class Watch {
         await Promise.race([pause(TICK_MS, this.#stage.signal), this.#work.done.then(() => pause(TICK_MS))]);
         await this.#look();
         const observed = await this.#conclude(Date.now());
-        if (observed) return observed;
+        if (observed && !(await this.#startAgain(observed))) return observed;
       }
     } finally {
       this.#stop.abort(new InterruptedError());
       await this.#work.done.catch(() => {});
     }
+  }
+
+  async #startAgain(observed: Observed): Promise<boolean> {
+    const { workloads, startsAgain, limitMs } = this.#options;
+    const hasFailed = observed.obstacle !== undefined || observed.failures.some(({ hasRecovered }) => !hasRecovered);
+    if (this.#first || hasFailed || !(await startsAgain?.(this.#activity))) return false;
+    const pods = this.#pods.filter(({ object }) => isPodOf(object, workloads));
+    this.#first = observed;
+    this.#startedAt = this.#lastStirAt = Date.now();
+    this.#deadline = Date.now() + limitMs;
+    for (const pod of pods) this.#predecessors.add(pod);
+    // A StatefulSet's pod comes back under the same name.
+    this.#activity.forget(pods.map(cacheKey));
+    await this.#stage.deletePods(pods);
+    return true;
   }
 
   #startWork(): { startedAt: number; done: Promise<unknown> } {
@@ -118,23 +151,29 @@ class Watch {
       const pod = stage.podOf(request);
       this.#activity.note(request, !pod || !this.#predecessors.has(pod));
     }
+    for (const { object, runs } of this.#pods)
+      for (const run of runs) this.#tally.note(run, workloadOfPod(object) ?? refOf(object), Date.now());
     await stage.releaseAbandonedLeases();
-    if (!this.#options.control) return;
-    await this.#grantDenials(this.#options.control.activity);
-    if (this.#work.endedAt !== undefined && this.#work.failure === undefined) await this.#adoptSurvivors();
+    const { control } = this.#options;
+    if (!control) return;
+    await this.#grantDenials(control.activity);
+    if (this.#work.endedAt !== undefined && this.#work.failure === undefined)
+      await this.#adoptSurvivors(control.snapshot);
     if (this.#toRestart.size > 0 && Date.now() - this.#lastGrantAt > RESTART_AFTER_MS) await this.#restart();
   }
 
   async #grantDenials(control: Activity): Promise<void> {
-    const fresh = [...this.#activity.denials].filter(([key]) => !this.#handled.has(key) && !control.denials.has(key));
     const granted: Grant[] = [];
-    for (const [key, request] of fresh) {
-      const { account, denied } = request;
-      if (!denied || !(await this.#stage.grant(account, denied))) {
-        this.#activity.denials.delete(key);
+    for (const request of this.#activity.denialsUnlike(control)) {
+      const { account, denied, asked } = request;
+      if (!denied || this.#handled.has(grantKey(request))) continue;
+      // A role takes a moment to come into force.
+      if (await accountMay(this.#stage, account, asked ?? denied)) {
+        this.#activity.denials.delete(accessKey(request));
         continue;
       }
-      this.#handled.add(key);
+      await this.#stage.grant(account, denied);
+      this.#handled.add(grantKey(request));
       granted.push(denied);
       const pod = this.#stage.podOf(request);
       if (pod && this.#restarts < MAX_RESTARTS) this.#toRestart.add(pod);
@@ -144,16 +183,36 @@ class Watch {
     this.#options.onNotice?.(`The operator was denied, and is granted in the copy: ${describeGrants(granted)}.`);
   }
 
-  /** A pod that the upgrade did not replace keeps the watches that its old roles allowed, until it next starts. */
-  async #adoptSurvivors(): Promise<void> {
-    for (const pod of [...this.#predecessors].filter(
-      ({ phase, object }) => !phase && isPodOf(object, this.#options.workloads),
-    )) {
-      const live = await this.#stage.cluster.get(refOf(pod.object), { signal: this.#stage.signal, metadataOnly: true });
+  /** A pod that the upgrade did not replace keeps its code, its settings and the watches that its old roles allowed. */
+  async #adoptSurvivors(before: Snapshot): Promise<void> {
+    if (this.#survivors) return;
+    const [stage, { workloads, release, roleChange, onNotice }] = [this.#stage, this.#options];
+    const after = await stage.readObjects(Survivors.refsFor(workloads, release), before);
+    const survivors = (this.#survivors = new Survivors(before, after, release));
+    // An upgrade takes permissions away last, so the new pods have started with the old version's too.
+    if (roleChange === "narrows") for (const pod of this.#pods) this.#toRestart.add(pod);
+    for (const pod of [...this.#predecessors].filter(({ phase, object }) => !phase && isPodOf(object, workloads))) {
+      const live = await readLive(stage, refOf(pod.object), { metadataOnly: true });
       if (live?.metadata.uid !== pod.uid || live.metadata.deletionTimestamp) continue;
+      if (survivors.isOutdated(pod.object) || survivors.hasNewSettings(pod.object)) {
+        onNotice?.(`The upgrade leaves ${nameOf(live)} running as it was, so it is replaced in the copy.`);
+        await stage.deletePods([pod]);
+        continue;
+      }
       this.#predecessors.delete(pod);
-      if (this.#options.changesRoles) this.#toRestart.add(pod);
+      if (roleChange !== "none") this.#toRestart.add(pod);
     }
+  }
+
+  /** The workloads of which no pod of the new version ran. One that had none before either is not missed beside another. */
+  #unrun(): KubeObject[] {
+    const [survivors, { workloads }] = [this.#survivors, this.#options];
+    if (!survivors) return [];
+    const ran = this.#pods.filter(({ object, runs }) => runs.length > 0 && !survivors.isOutdated(object));
+    const hasPod = (workload: KubeObject, pods: Iterable<RunningPod>): boolean =>
+      [...pods].some(({ object }) => isPodOf(object, [workload]));
+    const unrun = workloads.filter((workload) => !hasPod(workload, ran));
+    return unrun.length === workloads.length ? unrun : unrun.filter((each) => hasPod(each, this.#predecessors));
   }
 
   async #restart(): Promise<void> {
@@ -228,8 +287,8 @@ class Watch {
   }
 
   async #conclude(now: number): Promise<Observed | undefined> {
+    const { failure, startedAt, endedAt } = this.#work;
     if (this.#toRestart.size > 0) return undefined;
-    const { failure, startedAt } = this.#work;
     if (failure !== undefined && this.#options.control && this.#lastGrantAt > startedAt) {
       this.#work = this.#startWork();
       return undefined;
@@ -237,7 +296,9 @@ class Watch {
     if (this.#keepsCrashing()) return this.#observed(now, []);
     const unlike = (least: number): Writes[] => {
       const { control } = this.#options;
-      return control ? unlikeControl(this.#activity.writesSince(now - QUIET_MS, least), control.lastWrites) : [];
+      const since = now - QUIET_MS;
+      const writes = control ? unlikeControl(this.#activity.writesSince(since), control.lastWrites) : [];
+      return writes.filter(({ times }) => times.filter((at) => at > since).length >= least);
     };
     const quietMs = now - this.#activeAt(now);
     if (failure !== undefined) return this.#giveUp(now, failure);
@@ -245,7 +306,7 @@ class Watch {
     if (quietMs > (unlike(REPEATS).length > 0 ? 2 : 1) * QUIET_MS) return this.#observed(now, unlike(REPEATS));
     if (now < this.#deadline) return undefined;
     const limit = spanText(this.#options.limitMs);
-    if (this.#work.endedAt === undefined || this.#unready().length > 0)
+    if (endedAt === undefined || this.#unready().length > 0)
       return this.#giveUp(now, `it was not ready after ${limit}`);
     return {
       ...this.#observed(now, unlike(1)),
@@ -295,15 +356,23 @@ class Watch {
     const activity = this.#activity;
     const failures = this.#crashes();
     const isMute = this.#isExpectedToSpeak && activity.lastReadOf(this.#options.crds) === 0 && failures.length === 0;
+    const [runs, unrun] = [this.#pods.flatMap((pod) => pod.runs), this.#unrun()];
+    // What it logged before a grant or a crash is told by that.
+    const isUnexplained = ({ exit, startedAt }: ContainerRun): boolean =>
+      !exit || (exit.wasStopped && startedAt > this.#lastGrantAt);
+    const judged = this.#options.control ? runs.filter(isUnexplained) : runs;
     return {
       activity,
-      failures,
+      failures: [...(this.#first?.failures ?? []), ...failures],
+      errors: [...(this.#first?.errors ?? []), ...this.#tally.errorsOf(judged)],
+      endedAt: now,
       lastWrites: activity.writesSince(now - QUIET_MS),
       endlessWrites,
-      runs: this.#pods.flatMap(({ runs }) => runs.map((run) => ({ ...run }))),
+      runs: runs.map((run) => ({ ...run })),
       ...(isMute && {
         obstacle: `it never ${this.#options.crds.length > 0 ? `read ${listed(this.#options.crds)}` : "made a request"}, so it did not begin its work`,
       }),
+      ...(unrun.length > 0 && { obstacle: `no pod of the new version of ${listed(unrun.map(nameOf))} ran` }),
     };
   }
 }
