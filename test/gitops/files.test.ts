@@ -42,6 +42,21 @@ ${release.replace(/^/gm, "    ")}
     expect(report.findings[0]!.origin).toEqual({ file: "helmfile.yaml.gotmpl", line: 8 });
   });
 
+  test("warns of a change to what is left out, and blocks once it no longer parses", async () => {
+    const patched = (count: number) => ({
+      "helmfile.yaml": helmfile("version: 1.0.0\nstrategicMergePatches: [patch.yaml]"),
+      "patch.yaml": { spec: { replicas: count } },
+    });
+    const [edited, broken] = await Promise.all([
+      checkChange(shop, patched(1), patched(2), options),
+      checkChange(shop, patched(1), { "helmfile.yaml": "releases:\n  - name: [ledger\n" }, options),
+    ]);
+    expect([...outcomesOf(edited), broken.verdict]).toEqual([
+      "ledger changed: warning declaration-unresolved",
+      "block",
+    ]);
+  });
+
   test("is read without a pull from its registries", async () => {
     const files = (version: string) => ({
       "helmfile.yaml": `repositories:\n  - name: shop\n    url: ${shop.oci.slice(6)}\n    oci: true\nreleases:

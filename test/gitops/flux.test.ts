@@ -109,7 +109,7 @@ describe.concurrent("a HelmRelease", () => {
     );
     expect(outcomesOf(report)).toEqual(["ledger changed: passes"]);
     expect(fieldsOf(report)).toEqual(
-      expect.arrayContaining(["spec.replicas: 1 → 3", `${ARGS}: undefined → --mode=from-secret`]),
+      expect.arrayContaining(["spec.replicas: 1 → 3", `${ARGS}: undefined → --mode=(hidden)`]),
     );
   });
 

@@ -163,7 +163,8 @@ describe.concurrent("other installers", () => {
     ]);
   });
 
-  test("an Application is checked with its own values", async ({ scene }) => {
+  test("an Application is checked with its own values, from the version that it has reached", async ({ scene }) => {
+    const status = { sync: { status: "OutOfSync", revision: "2.0.0" }, history: [{ revision: "1.0.0" }] };
     for (const [name, keepSelector] of [
       ["blocked", false],
       ["ready", true],
@@ -180,10 +181,10 @@ describe.concurrent("other installers", () => {
       };
       await applyNow(
         scene,
-        inNamespace(
-          scene.home,
-          application(name, { source, destination: { name: "in-cluster", namespace: scene.home } }),
-        ),
+        inNamespace(scene.home, {
+          ...application(name, { source, destination: { name: "in-cluster", namespace: scene.home } }),
+          status,
+        }),
       );
     }
     expect(rowsOf(await scan(scene, []))).toEqual([

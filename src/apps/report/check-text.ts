@@ -24,7 +24,8 @@ function tally(findings: readonly Finding[]): string {
   return parts.length > 0 ? listed(parts, parts.length) : "no findings";
 }
 
-function labelOfVerdict({ verdict, rehearsal }: CheckReport): string {
+function labelOfVerdict({ verdict, findings, rehearsal }: CheckReport): string {
+  if (verdict === "warn" && findings.length === 0) return "Inconclusive";
   return verdict !== "block" && rehearsal?.conclusive === false ? "Inconclusive" : VERDICTS[verdict].label;
 }
 

@@ -22,6 +22,7 @@ const CAUSES: Record<string, string> = {
   "render-failed": "the chart does not render",
   "server-refused": "the server refuses an object",
   "stored-version-dropped": "a stored version goes",
+  "unexpected-prune": "most of it is deleted",
   "value-ignored": "a value is no longer read",
   "values-unknown": "its values are unknown",
 };

@@ -13,7 +13,8 @@ export class PawlError extends Error {
 }
 
 /** What a caller can tell an `InputError` by. */
-export type InputErrorCode = "unsupported-install-mode" | "render-failed" | "build-failed" | "unknown-version";
+export type InputErrorCode =
+  "unsupported-install-mode" | "render-failed" | "build-failed" | "source-missing" | "unknown-version";
 
 /** Bad usage or bad input. */
 export class InputError extends PawlError {

@@ -18,6 +18,8 @@ export interface UpgradeMethod {
   asSeen?(object: KubeObject): KubeObject;
   /** The object with the labels and annotations that it adds. */
   marked?(object: KubeObject): KubeObject;
+  /** Whether it deletes and recreates an object whose immutable field changes. */
+  recreates?(object: KubeObject): boolean;
   /** The server only warns it of an unknown field or a repeated list key. */
   isLenient?: boolean;
   /** It resolves every kind before its first write, so no CRD of the same upgrade can supply one. */

@@ -41,6 +41,12 @@ export function mentionsDeclaration(file: string): boolean {
   );
 }
 
+/** Why a file that is meant to hold objects does not parse. A template is not meant to. */
+export function syntaxErrorIn(tree: Tree, file: string): InputError | undefined {
+  if (!["apiVersion", "kind"].every((key) => tree.mentions(file, key)) || tree.mentions(file, "{{")) return undefined;
+  return tree.syntaxErrorIn(file);
+}
+
 export function isEncrypted(object: KubeObject): boolean {
   return objectAt(object, "sops") !== undefined;
 }
@@ -60,9 +66,17 @@ export function releaseIdOf(name: string, namespace: string | undefined): Releas
 export function declaredBy(
   { object, origin }: Manifest,
   parent: Parent,
-): Pick<Declaration, "kind" | "name" | "namespace" | "scope" | "origins" | "object"> {
+): Pick<Declaration, "kind" | "name" | "namespace" | "scope" | "origins" | "object" | "files"> {
   const { name, namespace = parent.namespace } = object.metadata;
-  return { kind: object.kind, name, namespace, scope: parent.scope, origins: [origin, ...parent.origins], object };
+  return {
+    kind: object.kind,
+    name,
+    namespace,
+    scope: parent.scope,
+    origins: [origin, ...parent.origins],
+    files: parent.files,
+    object,
+  };
 }
 
 /** The objects that a declaration installs itself. What is encrypted keeps its keys, and loses its values. */
@@ -124,11 +138,13 @@ export function contentOfOverlay(
  */
 export async function expandContent(
   site: Site,
-  about: Omit<Declaration, "digest" | "open">,
+  declared: Omit<Declaration, "digest" | "open">,
   content: Content,
   asParent: Omit<Parent, "scope" | "origins">,
 ): Promise<Expansion> {
   const { tree, inputs, settings } = content;
+  const files = inputs.map((file) => tree.originalOf(file));
+  const about = { ...declared, files: [...(declared.files ?? []), ...files] };
   site.claim(tree, inputs);
   if (!inputs.some((file) => mentionsDeclaration(file))) {
     const open = async (): Promise<Source> => sourceOfObjects(about.name, await content.read());
@@ -138,7 +154,7 @@ export async function expandContent(
   const digest = digestOf(manifests.flatMap(({ object }) => (isDeclarative(object) ? [] : object)));
   return {
     declarations: [{ ...about, digest, open: () => Promise.resolve(sourceOfObjects(about.name, manifests)) }],
-    children: [{ manifests, parent: { ...asParent, scope: about.scope, origins: about.origins } }],
+    children: [{ manifests, parent: { ...asParent, scope: about.scope, origins: about.origins, files } }],
   };
 }
 
@@ -166,7 +182,7 @@ export async function unlessUnresolved(
         tree,
         files.filter((file) => !mentionsDeclaration(file)),
       );
-    return { declarations: [{ ...about, digest, failure: error }] };
+    return { declarations: [{ ...about, files: [...(about.files ?? []), ...files], digest, failure: error }] };
   }
 }
 

@@ -27,6 +27,10 @@ export interface Declaration {
   version?: string;
   /** Equal on two sides if nothing has changed that decides what it installs. */
   digest: string;
+  /** The files that it is built from, besides its origins. */
+  files?: readonly string[];
+  /** The branches that it follows, and for which the files at hand have stood in. */
+  follows?: readonly string[];
   /** Whether its tool would uninstall it if it were removed. */
   isPruned: boolean;
   /** It is declared so as to be uninstalled. */
@@ -45,6 +49,7 @@ export interface Declaration {
 export interface Parent {
   scope: string;
   origins: Origin[];
+  files?: readonly string[];
   /** It deletes the objects that leave it. */
   prunes: boolean;
   /** Of an object that names none. */
@@ -61,6 +66,8 @@ export interface Expansion {
 export interface Checkout {
   /** Present if they are at hand. */
   tree?: Tree;
+  /** The repository and branch that those were taken for. */
+  follows?: string;
   /** Stands for the files in a digest where they are not. */
   identity?: unknown;
   open(): Promise<Tree>;

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { isKind, SECRET } from "../../core/k8s/kinds.js";
 import type { KubeObject } from "../../core/k8s/object.js";
 import { groupKindOf, keyOf, withMetadata } from "../../core/k8s/object.js";
 import { digestOf } from "../../core/primitives/digest.js";
@@ -8,7 +9,6 @@ import { InputError } from "../../core/primitives/index.js";
 import { listAt, objectsAt, stringAt, valueAt } from "../../core/primitives/json.js";
 import type { Manifest } from "../../core/release/release.js";
 import { Limiter } from "../../io/http/limiter.js";
-import { isManifestName } from "../sources/input/files.js";
 import type { Source, SourceOptions } from "../sources/source.js";
 import {
   contentOfOverlay,
@@ -17,10 +17,12 @@ import {
   readChartIn,
   releaseIdOf,
   sourceOfChart,
+  syntaxErrorIn,
   unlessUnresolved,
 } from "./common.js";
 import type { Checkout, Declaration, DeclarationReader, Expansion, GitSource, Parent, Site } from "./declaration.js";
 import { copyCommit, copyRemote, findCommit } from "./git.js";
+import { KnownObjects } from "./known-objects.js";
 import type { Overlay } from "./kustomize.js";
 import { buildOverlay, inputsOf, inputsOfOverlay } from "./kustomize.js";
 import { KUSTOMIZATION_FILES, Tree } from "./tree.js";
@@ -36,6 +38,8 @@ export interface Workspace {
   builds: Map<string, Promise<string[]>>;
   /** Those of other repositories and revisions. */
   trees: Map<string, Promise<Tree>>;
+  /** Those that declarations take values from. */
+  secrets: Set<KubeObject>;
 }
 
 const BUILDS_AT_ONCE = 3;
@@ -54,12 +58,6 @@ function addressOf(url: string): string {
 
 const depthOf = (path: string): number => path.split("/").length;
 
-/** How many folders two paths have in common. It is highest for the same path. */
-function nearness(path: string, other: string): number {
-  const parts = other.split("/");
-  return path.split("/").findIndex((part, index) => part !== parts[index]) >>> 0;
-}
-
 /** Finds the declarations of one tree, from the outermost inwards, so that each is seen with what its parents add. */
 class Finder implements Site {
   readonly tree: Tree;
@@ -69,12 +67,12 @@ class Finder implements Site {
   readonly #readers: readonly DeclarationReader[];
   readonly #files: string[];
   readonly #claimed = new Set<string>();
-  readonly #built = new Map<string, { object: KubeObject; scope: string }[]>();
+  readonly #objects: KnownObjects;
   readonly #seen = new Set<string>();
   readonly #leaves: [Manifest, Parent][] = [];
   readonly #declarations: Declaration[] = [];
   readonly #limiter = new Limiter(BUILDS_AT_ONCE);
-  #everything: Manifest[] | undefined;
+  readonly #mentioning: string[];
 
   constructor(tree: Tree, workspace: Workspace, readers: readonly DeclarationReader[]) {
     this.tree = tree;
@@ -84,7 +82,9 @@ class Finder implements Site {
     this.#files = tree.filesUnder(tree.root);
     const charts = this.#foldersWith(["Chart.yaml"]).map((folder) => `${folder}/templates/`);
     const plain = this.#files.filter((file) => !charts.some((templates) => file.startsWith(templates)));
-    this.written = plain.filter(mentionsDeclaration).flatMap((file) => tree.objectsIn(file));
+    this.#objects = new KnownObjects(tree, this.#files);
+    this.#mentioning = plain.filter(mentionsDeclaration);
+    this.written = this.#mentioning.flatMap((file) => tree.objectsIn(file));
   }
 
   async run(): Promise<Declaration[]> {
@@ -101,6 +101,7 @@ class Finder implements Site {
     for (const [folder, [file = ""]] of folders) if (!this.isClaimed(file)) await this.#expandFolder(folder);
     for (const manifest of this.written.filter(({ origin }) => !this.isClaimed(origin.file)))
       await this.#take([manifest], this.#parentAt(dirname(manifest.origin.file)));
+    for (const file of this.#mentioning.filter((each) => !this.isClaimed(each))) this.#noteSyntaxError(file);
     await Promise.all(this.#leaves.map(([manifest, parent]) => this.#expand(manifest, parent)));
     // A folder that was built to find the outermost declarations is often a part of one of them.
     return this.#declarations.filter(({ tool, origins: [{ file }] }) => tool !== "kubectl" || !this.isClaimed(file));
@@ -119,25 +120,13 @@ class Finder implements Site {
   }
 
   find(kind: string, name: string, namespace: string | undefined, scope: string): KubeObject | undefined {
-    const fits = ({ metadata }: KubeObject): boolean =>
-      metadata.name === name && (metadata.namespace ?? namespace) === (namespace ?? metadata.namespace);
-    const built = (this.#built.get(kind) ?? []).filter(({ object }) => fits(object));
-    const own = built.findLast((each) => each.scope === scope);
-    if (own) return own.object;
-    this.#everything ??= this.#files.filter(isManifestName).flatMap((file) => this.tree.objectsIn(file));
-    const written = this.#everything
-      .filter(({ object }) => object.kind === kind && fits(object))
-      .map(({ object, origin }) => ({ object, scope: relative(this.tree.root, origin.file) }));
-    return [...built, ...written].sort((a, b) => nearness(b.scope, scope) - nearness(a.scope, scope))[0]?.object;
+    const found = this.#objects.find(kind, name, namespace, scope);
+    if (found && isKind(found, SECRET)) this.#workspace.secrets.add(found);
+    return found;
   }
 
   findAll(kind: string, scope: string): KubeObject[] {
-    const written = this.written
-      .filter(({ object }) => object.kind === kind)
-      .map(({ object, origin }) => ({ object, scope: relative(this.tree.root, origin.file) }));
-    return [...(this.#built.get(kind) ?? []), ...written]
-      .sort((a, b) => nearness(b.scope, scope) - nearness(a.scope, scope))
-      .map(({ object }) => object);
+    return this.#objects.findAll(kind, scope);
   }
 
   build(tree: Tree, overlay: Overlay): Promise<string[]> {
@@ -167,7 +156,10 @@ class Finder implements Site {
     const { repository, trees } = this.#workspace;
     const { url = "", branch = "HEAD", pinned } = source;
     const isOwn = this.#isOwn(source);
-    if (isOwn && pinned === undefined) return { tree, open: () => Promise.resolve(tree) };
+    const follows = /^(?:refs\/heads\/)?(?:HEAD|main|master)$/.test(branch)
+      ? addressOf(url)
+      : `${addressOf(url)}@${branch}`;
+    if (isOwn && pinned === undefined) return { tree, follows, open: () => Promise.resolve(tree) };
     const commit = isOwn && typeof pinned === "string" ? await findCommit(repository, pinned, options) : undefined;
     const identity = commit ?? [addressOf(url), pinned ?? branch];
     const copy = async (): Promise<Tree> => {
@@ -243,13 +235,11 @@ class Finder implements Site {
 
   async #take(manifests: readonly Manifest[], parent: Parent): Promise<void> {
     const { scope } = parent;
-    for (const { object } of manifests) {
-      const made = {
-        object: withMetadata(object, { namespace: object.metadata.namespace ?? parent.namespace }),
+    for (const { object, origin } of manifests)
+      this.#objects.add(
+        { origin, object: withMetadata(object, { namespace: object.metadata.namespace ?? parent.namespace }) },
         scope,
-      };
-      if (!this.#built.get(object.kind)?.push(made)) this.#built.set(object.kind, [made]);
-    }
+      );
     const fresh = manifests.filter(({ object }) => {
       const key = `${scope} ${keyOf(object)} ${parent.namespace && !object.metadata.namespace ? parent.namespace : ""}`;
       return this.#readerOf(object) && parent.origins.length < MAX_DEPTH && !this.#seen.has(key) && this.#seen.add(key);
@@ -287,6 +277,13 @@ class Finder implements Site {
       isPruned: false,
       gaps: [],
     };
+  }
+
+  /** Its declarations cannot be seen, so the file stands for them. */
+  #noteSyntaxError(file: string): void {
+    const failure = syntaxErrorIn(this.tree, file);
+    const about = { ...this.#aboutFolder("file", "unknown", file), name: relative(this.tree.root, file) };
+    if (failure) this.#declarations.push({ ...about, digest: this.tree.digestOf([file]), failure });
   }
 
   async #expandFolder(folder: string): Promise<void> {
@@ -334,7 +331,7 @@ class Finder implements Site {
       const version = objectsAt(list.value, "dependencies")
         .map((entry) => String(entry.version))
         .join(", ");
-      return { declarations: [{ ...about, origins, version, digest: tree.digestOf(files), open }] };
+      return { declarations: [{ ...about, origins, files, version, digest: tree.digestOf(files), open }] };
     };
     await this.#adopt(await unlessUnresolved(this, about, [about.scope], expand));
   }

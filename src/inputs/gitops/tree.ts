@@ -80,6 +80,16 @@ export class Tree {
     return documents;
   }
 
+  syntaxErrorIn(file: string): InputError | undefined {
+    try {
+      this.documentsOf(file);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      return error;
+    }
+  }
+
   /** The objects in a file, whatever else it holds. A template, or a file that is no YAML, has none. */
   objectsIn(file: string): Manifest[] {
     const orNone = <T>(read: () => T[]): T[] => {

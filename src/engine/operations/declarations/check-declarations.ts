@@ -1,9 +1,11 @@
 import * as fs from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { withStringDataEncoded } from "../../../core/k8s/secrets.js";
 import type { Environment } from "../../../core/primitives/index.js";
 import { InputError } from "../../../core/primitives/index.js";
 import { bySeverity, byVerdict, sharedGaps, verdictOf } from "../../../core/release/finding.js";
 import type { DeclarationsReport, UnchangedDeclaration } from "../../../core/release/reports/declarations-report.js";
+import { isEncrypted } from "../../../inputs/gitops/common.js";
 import type { Workspace } from "../../../inputs/gitops/find.js";
 import { findDeclarations } from "../../../inputs/gitops/find.js";
 import { copyCommit, copyWorkingTree, findCommit, findRepository, listRemotes } from "../../../inputs/gitops/git.js";
@@ -17,6 +19,7 @@ import type { Cluster } from "../../../io/kube/cluster.js";
 import { withSharedReads } from "../../observe/live-reader.js";
 import type { CommonOptions } from "../check.js";
 import { validateKubeVersion } from "../check.js";
+import { findMovedObjects } from "./moves.js";
 import { PairChecker } from "./pair-checker.js";
 
 const CHECKS_AT_ONCE = 4;
@@ -87,16 +90,20 @@ export async function checkDeclarations(
       options: sourceOptions,
       builds: new Map(),
       trees: new Map(),
+      secrets: new Set(),
     };
     const sides = await readSides(commit, workspace);
     const inner = relative(repository, place);
     if (!sides.some(({ tree }) => fs.existsSync(join(tree.root, inner))))
       throw new InputError(`there is no ${path}, at ${base} or among the files that git would track`);
     const pairs = pairsUnder(inner, ...sides);
-    const checker = new PairChecker({ ...options, reader, scratch, trees: sides.map(({ tree }) => tree) });
+    const changed = pairs.filter(isChanged);
+    const moved = await findMovedObjects(changed);
+    const secrets = [...workspace.secrets].filter((secret) => !isEncrypted(secret)).map(withStringDataEncoded);
+    const checker = new PairChecker({ ...options, reader, scratch, secrets, trees: sides.map(({ tree }) => tree) });
     const limiter = new Limiter(CHECKS_AT_ONCE);
     const checked = await Promise.all(
-      pairs.filter(isChanged).map((pair) => limiter.run(signal, () => checker.check(pair))),
+      changed.map((pair) => limiter.run(signal, () => checker.check(pair, moved.get(pair)))),
     );
     const findings = checked.flatMap((each) => each.findings).sort(bySeverity);
     const notChecked = sharedGaps(
@@ -108,7 +115,7 @@ export async function checkDeclarations(
         why: "it declares no HelmRelease, Kustomization, Application, helmfile release, umbrella chart or kustomize folder",
       });
     return {
-      verdict: verdictOf(findings),
+      verdict: pairs.length === 0 ? "warn" : verdictOf(findings),
       findings,
       notChecked,
       base,

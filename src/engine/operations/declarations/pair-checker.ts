@@ -3,11 +3,14 @@ import type { KubeObject, Ref } from "../../../core/k8s/object.js";
 import { keyOf, refOf } from "../../../core/k8s/object.js";
 import { changesBetween } from "../../../core/plan/diff.js";
 import { counted, InputError } from "../../../core/primitives/index.js";
+import { logScrubber } from "../../../core/rehearsal/scrub.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { bySeverity, verdictOf, withoutRepair } from "../../../core/release/finding.js";
-import type { Release } from "../../../core/release/release.js";
+import type { Manifest, Release } from "../../../core/release/release.js";
 import { releaseRef } from "../../../core/release/release.js";
 import type { CheckedDeclaration, DeclarationSummary } from "../../../core/release/reports/declarations-report.js";
+import type { FieldChange, ObjectChange } from "../../../core/release/reports/plan-report.js";
+import { sourceOfObjects } from "../../../inputs/gitops/common.js";
 import type { Declaration } from "../../../inputs/gitops/declaration.js";
 import type { Pair } from "../../../inputs/gitops/pairs.js";
 import type { Tree } from "../../../inputs/gitops/tree.js";
@@ -25,6 +28,8 @@ export interface PairOptions extends CommonOptions {
   /** Holds the trees. */
   scratch: string;
   trees: readonly Tree[];
+  /** Those that the declarations take values from. */
+  secrets: readonly KubeObject[];
 }
 
 type Outcome = Pick<CheckedDeclaration, "findings"> &
@@ -74,12 +79,41 @@ function unresolved(declaration: Declaration, message: string): Finding {
   return findingAbout(declaration, { rule: "declaration-unresolved", severity: "warning", message, remedy });
 }
 
+function gapsOf({ before, after }: Pair): string[] {
+  const [old, next] = [before?.follows?.join(", "), after?.follows?.join(", ")];
+  const isMoved = old !== undefined && next !== undefined && old !== next && [old, next].every(Boolean);
+  const move = `its source changes from ${old} to ${next}, and the files at hand have stood in for both`;
+  return [...(after?.gaps ?? []), ...(isMoved ? [move] : [])];
+}
+
+function withArrivals(source: Source | undefined, arrivals: readonly Manifest[] | undefined): Source | undefined {
+  if (!arrivals) return source;
+  const own = source ?? sourceOfObjects("", []);
+  const render: Source["render"] = async (context) => {
+    const release = await own.render(context);
+    return { ...release, manifests: [...release.manifests, ...arrivals] };
+  };
+  return { kind: own.kind, digest: "", render };
+}
+
+/** Both sides are written down, so a deletion is no wrong argument. A large one still deserves a look. */
+function withPruneJudged(findings: readonly Finding[], changes: readonly ObjectChange[] = []): Finding[] {
+  const count = (kind: ObjectChange["change"]): number => changes.filter(({ change }) => change === kind).length;
+  return findings.flatMap((finding): Finding[] => {
+    if (finding.rule !== "unexpected-prune" || finding.waived) return [finding];
+    return count("delete") - count("create") > 1 ? [{ ...finding, severity: "warning" }] : [];
+  });
+}
+
 /** Checks one installation's change, as its own installer would make it. */
 export class PairChecker {
   readonly #options: PairOptions;
+  /** A chart may put such a value into any field. */
+  readonly #scrub: (text: string) => string;
 
   constructor(options: PairOptions) {
     this.#options = options;
+    this.#scrub = options.secrets.length > 0 ? logScrubber(options.secrets) : (text) => text;
   }
 
   /** With the repository's paths, in place of those of its copies. */
@@ -95,21 +129,27 @@ export class PairChecker {
     return { kind, name, namespace, scope, installer: INSTALLERS.publicNameOf({ tool }), origin };
   }
 
-  async check({ before, after }: Pair): Promise<CheckedDeclaration> {
+  /** `arrivals` are the objects that it takes over from another declaration. */
+  async check(pair: Pair, arrivals?: readonly Manifest[]): Promise<CheckedDeclaration> {
+    const { before, after } = pair;
     const declaration = after ?? before;
-    const outcome = await orFailure(after ? this.#checkNew(before, after) : this.#checkRemoval(before));
+    const outcome = await orFailure(after ? this.#checkNew(before, after, arrivals) : this.#checkRemoval(before));
     const {
       findings: found,
       notChecked = [],
       changes = [],
       ...versions
-    }: Outcome = outcome instanceof InputError
-      ? { findings: [this.#failure(declaration, outcome, after && !before?.failure)] }
-      : outcome;
+    }: Outcome = outcome instanceof InputError ? { findings: [this.#failure(declaration, outcome, pair)] } : outcome;
     const summary = this.summaryOf(declaration);
-    const gaps = after?.gaps.map((gap) => unresolved(after, gap)) ?? [];
+    const gaps = gapsOf(pair).map((gap) => unresolved(declaration, gap));
+    const safe = (text: string): string => this.#scrub(this.shown(text));
     const findings = [...found, ...gaps]
-      .map((finding) => ({ ...withoutRepair(finding), message: this.shown(finding.message), origin: summary.origin }))
+      .map((finding) => ({
+        ...withoutRepair(finding),
+        message: safe(finding.message),
+        remedy: safe(finding.remedy),
+        origin: summary.origin,
+      }))
       .map((finding) => withWaivers(finding, this.#options.waivers ?? []))
       .sort(bySeverity);
     return {
@@ -119,9 +159,13 @@ export class PairChecker {
       to: versions.to ?? after?.version,
       verdict: verdictOf(findings),
       findings,
-      notChecked: notChecked.map(({ what, why }) => ({ what: this.shown(what), why: this.shown(why) })),
-      changes,
+      notChecked: notChecked.map(({ what, why }) => ({ what: safe(what), why: safe(why) })),
+      changes: changes.map((change) => ({ ...change, fields: change.fields.map((field) => this.#scrubbed(field)) })),
     };
+  }
+
+  #scrubbed({ before, after, ...field }: FieldChange): FieldChange {
+    return { ...field, before: before && this.#scrub(before), after: after && this.#scrub(after) };
   }
 
   #isInRepository(file: string): boolean {
@@ -129,14 +173,15 @@ export class PairChecker {
   }
 
   /** What fails here as it would in the cluster is an error. A base that failed too shows that pawl lacks something. */
-  #failure(declaration: Declaration, error: InputError, isNew: boolean | undefined): Finding {
+  #failure(declaration: Declaration, error: InputError, { before, after }: Pair): Finding {
     const isCertain = error.code !== undefined || (error.origin && this.#isInRepository(error.origin.file));
+    // A new declaration's source may be one that only the cluster has.
+    const isNew = after && !before?.failure && (before !== undefined || error.code !== "source-missing");
     if (!isCertain || !isNew) return unresolved(declaration, `could not be checked: ${error.message}`);
-    const { title } = INSTALLERS.traits(declaration);
     return findingAbout(declaration, {
       rule: "declaration-invalid",
       severity: "error",
-      message: `${title} cannot apply it: ${error.message}`,
+      message: `cannot be applied: ${error.message}`,
       remedy: "Correct the declaration, or the files that it names.",
     });
   }
@@ -164,8 +209,15 @@ export class PairChecker {
     return { ...(await examineWith(reader, to, options, { ...known, previous, installation })), changes };
   }
 
-  async #checkNew(before: Declaration | undefined, after: Declaration): Promise<Outcome> {
-    const [from, to] = await Promise.all([before && orFailure(open(before)), open(after)]);
+  async #checkNew(
+    before: Declaration | undefined,
+    after: Declaration,
+    arrivals?: readonly Manifest[],
+  ): Promise<Outcome> {
+    const old = before
+      ? orFailure(open(before).then((source) => withArrivals(source, arrivals)))
+      : withArrivals(undefined, arrivals);
+    const [from, to] = await Promise.all([old, open(after)]);
     const known = { declared: after.object, formerId: before?.id };
     const upgrade =
       from instanceof InputError ? from : from && (await orFailure(this.#examine(from, to, after, known)));
@@ -180,13 +232,7 @@ export class PairChecker {
         `its old version cannot be rendered, so the new one is checked as a first install: ${upgrade.message}`;
       return { ...installed, ...versions, findings: [...installed.findings, ...(gap ? [unresolved(after, gap)] : [])] };
     }
-    // Both sides are written down, so a large deletion is no wrong argument. It still deserves a look.
-    const findings = upgrade.report.findings.map(
-      (finding): Finding =>
-        finding.rule === "unexpected-prune" && finding.severity === "error"
-          ? { ...finding, severity: "warning" }
-          : finding,
-    );
+    const findings = withPruneJudged(upgrade.report.findings, upgrade.changes);
     return { findings, notChecked: upgrade.report.notChecked, changes: upgrade.changes, ...versions };
   }
 

@@ -1,6 +1,6 @@
 import { removalOf } from "../../../core/checks/api-history.js";
 import { InputError } from "../../../core/primitives/index.js";
-import type { NotChecked } from "../../../core/release/finding.js";
+import type { Finding, NotChecked } from "../../../core/release/finding.js";
 import { withoutRepair } from "../../../core/release/finding.js";
 import type { Candidate, ScannedInstallation } from "../../../core/release/reports/scan-report.js";
 import type { Installed } from "../../../inputs/installers/installer.js";
@@ -22,6 +22,9 @@ async function bisect(from: number, count: number, passes: (index: number) => Pr
   }
   return low;
 }
+
+/** That another tool owns the objects is what a scan starts from. */
+const isOfInterest = ({ rule, severity }: Finding): boolean => rule !== "owned-elsewhere" || severity !== "info";
 
 /** The newer versions of one installation, which are checked only as far as the answers need. */
 export class Candidates {
@@ -88,7 +91,10 @@ export class Candidates {
     const { findings } = checked.report;
     return {
       ...checked,
-      report: { ...checked.report, findings: installer.tool === "pawl" ? findings : findings.map(withoutRepair) },
+      report: {
+        ...checked.report,
+        findings: installer.tool === "pawl" ? findings : findings.filter(isOfInterest).map(withoutRepair),
+      },
     };
   }
 

@@ -1,5 +1,6 @@
 import { removalOf, typeNameOf } from "../../../core/checks/api-history.js";
 import { withWaivers } from "../../../core/checks/waivers.js";
+import { NAMESPACE } from "../../../core/k8s/kinds.js";
 import type { Environment } from "../../../core/primitives/index.js";
 import { InputError, PawlError } from "../../../core/primitives/index.js";
 import type { Finding } from "../../../core/release/finding.js";
@@ -19,7 +20,7 @@ import type { Cluster, ConnectOptions } from "../../../io/kube/cluster.js";
 import { connect } from "../../../io/kube/connect.js";
 import { loadKubeconfig } from "../../../io/kube/kubeconfig.js";
 import type { Reader } from "../../../io/kube/reading.js";
-import { withSharedReads } from "../../observe/live-reader.js";
+import { liveReader, withSharedReads } from "../../observe/live-reader.js";
 import type { CommonOptions } from "../check.js";
 import { validateKubeVersion } from "../check.js";
 import { Candidates } from "./candidates.js";
@@ -109,6 +110,11 @@ function newerAmong(offered: readonly PackageVersion[], { version }: Installed):
   return offered.filter((each) => isUpgradeOf(version, each.version));
 }
 
+async function requireNamespace(reader: Reader, name: string | undefined): Promise<void> {
+  if (name !== undefined && (await (await liveReader(reader)).get({ ...NAMESPACE, name })) === undefined)
+    throw new InputError(`there is no namespace ${name}`);
+}
+
 /** One run, over one cluster or several. */
 class Scan {
   readonly #options: ScanOptions;
@@ -126,6 +132,7 @@ class Scan {
     const { namespace, signal = new AbortController().signal } = this.#options;
     const reader = await withSharedReads({ cluster, signal });
     const { installed, repositories, notChecked } = await findInstallations(reader, namespace, this.#sourceOptions);
+    if (installed.length === 0) await requireNamespace(reader, namespace);
     const search = new ChartSearch(repositories, this.#sourceOptions);
     this.#advance({ total: installed.length, done: 0 });
     const read = async (each: Installed): Promise<ScannedInstallation> => {

@@ -17,6 +17,7 @@ import { mergeValues } from "../../../core/release/values/chart-values.js";
 import { declaredBy, releaseIdOf, unlessUnresolved } from "../../gitops/common.js";
 import type { Expansion, Parent, Site } from "../../gitops/declaration.js";
 import { checkOutRepository, globOf } from "./application.js";
+import { pathsNamedBy } from "./helm-values.js";
 import { APPLICATION, sourcesOf } from "./objects.js";
 
 type Parameters = JsonObject;
@@ -136,9 +137,7 @@ export async function expandApplicationSet(manifest: Manifest, parent: Parent, s
     isPruned: false,
     gaps: [],
   };
-  const paths = sourcesOf(valueAt(object, "spec", "template", "spec")).flatMap(
-    (source) => stringAt(source, "path")?.replace(/[^/]*\{\{.*/, "") || [],
-  );
+  const paths = sourcesOf(valueAt(object, "spec", "template", "spec")).flatMap(pathsNamedBy);
   const prunes = !/^create-(only|update)$/.test(stringAt(object, "spec", "syncPolicy", "applicationsSync") ?? "");
   const expansions = await Promise.all(
     objectsAt(object, "spec", "generators").map((generator) =>

@@ -27,7 +27,7 @@ import { isManifestName, readInputFileSync } from "../../sources/input/files.js"
 import { manifestOf } from "../../sources/manifests.js";
 import type { Source } from "../../sources/source.js";
 import type { ReadFile } from "./helm-values.js";
-import { filesNamedBy, sourceWithValues } from "./helm-values.js";
+import { filesNamedBy, pathsNamedBy, sourceWithValues } from "./helm-values.js";
 import { chartOfSource, revisionOfSource, sourcesOf } from "./objects.js";
 
 /** One of an Application's sources. */
@@ -35,12 +35,15 @@ interface Part {
   identity: unknown;
   /** Present if its files are at hand. */
   files?: string[];
+  /** Its values files that are at hand. */
+  valuesFiles: string[];
+  follows?: string;
   open(): Promise<Source>;
 }
 
 export function checkOutRepository(source: JsonObject, path: string, site: Site): Promise<Checkout> {
   const revision = revisionOfSource(source) ?? "HEAD";
-  const isRange = /^[<>=~^]|[*x]$/.test(revision) && /\d|^\*$/.test(revision);
+  const isRange = /^[<>=~^*]|^v?\d+(?:\.\d+)?(?:\.[*x])+$/.test(revision);
   const isPinned = /^(?:v?\d+\.\d+|[\da-f]{7,40}$|refs\/tags\/)/.test(revision);
   const pinned = isRange ? { range: revision } : isPinned ? revision : undefined;
   return site.checkOut({ url: stringAt(source, "repoURL"), branch: revision, pinned, path });
@@ -183,7 +186,8 @@ class Sources {
       };
       return sourceWithValues(chart, source, read, this.#site.options);
     };
-    return { identity: [source, contents], open };
+    const valuesFiles = [...places.values()].flatMap((place) => place?.checkout.tree?.pathOf(place.path) ?? []);
+    return { identity: [source, contents], valuesFiles, open };
   }
 
   async #partOf(source: JsonObject): Promise<Part> {
@@ -202,7 +206,13 @@ class Sources {
     };
     const { tree } = checkout;
     const files = tree && (this.contentOf(source, tree)?.inputs ?? tree.chartFiles(tree.pathOf(folder)));
-    return { identity: [asChart.identity, checkout.identity, files && tree?.digestOf(files)], files, open };
+    return {
+      ...asChart,
+      identity: [asChart.identity, checkout.identity, files && tree?.digestOf(files)],
+      files,
+      follows: checkout.follows,
+      open,
+    };
   }
 }
 
@@ -258,20 +268,22 @@ export function expandApplication(manifest: Manifest, parent: Parent, site: Site
       (object.metadata.finalizers?.some((name) => name.startsWith("resources-finalizer.argocd")) ?? false),
     gaps: [],
   };
-  const paths = sources.flatMap((source) => stringAt(source, "path") ?? []);
+  const paths = sources.flatMap(pathsNamedBy);
   return unlessUnresolved(site, about, paths, async () => {
     const parts = await new Sources(manifest, site).parts();
     const files = parts.flatMap((part) => part.files ?? []);
     site.claim(site.tree, files);
     const open = async (): Promise<Source> => joined(await Promise.all(parts.map((part) => part.open())));
+    const inputs = [...(about.files ?? []), ...files, ...parts.flatMap(({ valuesFiles }) => valuesFiles)];
+    const found = { ...about, files: inputs, follows: parts.flatMap(({ follows }) => follows ?? []) };
     const isAtHand = parts.every((part) => part.files);
     if (!isAtHand || !files.some(mentionsDeclaration))
-      return { declarations: [{ ...about, digest: digestOf(parts.map(({ identity }) => identity)), open }] };
+      return { declarations: [{ ...found, digest: digestOf(parts.map(({ identity }) => identity)), open }] };
     const read = async (): Promise<Manifest[]> =>
       (await (await open()).render({ id: about.id, isUpgrade: false, mayBeEmpty: true, now: Date.now() })).manifests;
     return expandContent(
       site,
-      about,
+      found,
       { tree: site.tree, inputs: files, settings: undefined, read },
       { prunes, namespace: about.id.namespace },
     );

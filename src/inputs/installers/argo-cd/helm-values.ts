@@ -55,3 +55,9 @@ export async function sourceWithValues(
   };
   return sourceOfChart(chart, objectAt(values) ?? {}, { ...options, ...flags });
 }
+
+/** The paths in git that a source reads, as far as no template decides them. */
+export function pathsNamedBy(source: JsonObject): string[] {
+  const referred = filesNamedBy(source).flatMap((path) => /^\$[^/]+\/(.*)/.exec(path)?.[1] ?? []);
+  return [stringAt(source, "path") ?? [], referred].flat().flatMap((path) => path.replace(/[^/]*\{\{.*/, "") || []);
+}

@@ -51,6 +51,10 @@ async function upgradeMethod(scene: UpgradeScene): Promise<UpgradeMethod> {
     ...(isServerSide && {
       serverSide: { manager: "argocd-controller", forcesConflicts: true },
     }),
+    recreates: ({ metadata }) => {
+      const options = [metadata.annotations?.[SYNC_OPTIONS], ...stringsAt(spec, "syncPolicy", "syncOptions")].join();
+      return ["Force=true", "Replace=true"].every((option) => options.includes(option));
+    },
     onlyTemplates: true,
     stored: storedOf(spec, scene),
     keepAnnotation: `${SYNC_OPTIONS}=Prune=false,Delete=false`,

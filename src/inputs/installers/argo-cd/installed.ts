@@ -4,7 +4,8 @@ import { SECRET } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { apiVersionOf, refOf } from "../../../core/k8s/object.js";
 import { InputError } from "../../../core/primitives/index.js";
-import { objectsAt, stringAt } from "../../../core/primitives/json.js";
+import type { JsonObject } from "../../../core/primitives/json.js";
+import { objectAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
 import { ifAllowed } from "../../../core/release/cluster-reader.js";
 import { listVersions } from "../../repositories/index.js";
 import type { PackageVersion } from "../../repositories/repository.js";
@@ -37,6 +38,16 @@ async function readLogin(
   return username && password ? { username, password } : undefined;
 }
 
+/** `status.sync` names the revision that is wanted, which a failed sync has not reached. */
+function syncedVersionOf(status: unknown, source: JsonObject, index: number): string | undefined {
+  const last = objectsAt(status, "history").at(-1);
+  const sync = objectAt(status, "sync");
+  if (!last && sync?.status === "OutOfSync") return undefined;
+  const revision = stringAt(last ?? sync, "revisions", index) ?? stringAt(last ?? sync, "revision");
+  if (revision && !revision.startsWith("sha256:")) return revision;
+  return revisionOfSource(objectAt(last, "sources", index) ?? objectAt(last, "source") ?? source);
+}
+
 function chartOf(application: KubeObject, survey: ClusterSurvey): Partial<Installed> {
   const { spec, status, metadata } = application;
   const sources = sourcesOf(spec);
@@ -62,13 +73,7 @@ function chartOf(application: KubeObject, survey: ClusterSurvey): Partial<Instal
       open: () => open(each.version),
     }));
   };
-  const synced = stringAt(status, "sync", "revisions", index) ?? stringAt(status, "sync", "revision");
-  return {
-    package: name,
-    version: synced?.startsWith("sha256:") ? revisionOfSource(source) : (synced ?? revisionOfSource(source)),
-    repository,
-    listVersions: list,
-  };
+  return { package: name, version: syncedVersionOf(status, source, index), repository, listVersions: list };
 }
 
 function isForThisCluster({ spec }: KubeObject): boolean {

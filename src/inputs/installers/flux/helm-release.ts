@@ -21,8 +21,8 @@ import {
   unlessUnresolved,
   withValuesIn,
 } from "../../gitops/common.js";
-import type { Expansion, Parent, Site } from "../../gitops/declaration.js";
-import { buildOverlay, inlinePatches } from "../../gitops/kustomize.js";
+import type { Declaration, Expansion, Parent, Site } from "../../gitops/declaration.js";
+import { buildOverlay } from "../../gitops/kustomize.js";
 import type { Assignment } from "../../sources/helm/assignments.js";
 import { assignmentsIn, withAssignment } from "../../sources/helm/assignments.js";
 import type { Chart } from "../../sources/helm/chart.js";
@@ -33,7 +33,7 @@ import { documentsIn, manifestOf } from "../../sources/manifests.js";
 import type { Source, SourceOptions } from "../../sources/source.js";
 import { unknownVariablesIn } from "./kustomization.js";
 import type { ChartOrigin, Find } from "./objects.js";
-import { chartOriginOf, loginIn, releaseOfHelmRelease } from "./objects.js";
+import { chartOriginOf, loginIn, patchesIn, releaseOfHelmRelease } from "./objects.js";
 import { checkOutSource } from "./sources.js";
 
 /** `valuesFrom` in order, then `values`. An entry with a `targetPath` wins over those too. */
@@ -77,7 +77,7 @@ export function withPostRenderers(source: Source, renderers: readonly JsonObject
     let texts = originals.map(({ object }) => stringifyJson(object));
     for (const renderer of texts.length > 0 ? renderers : []) {
       const fields = {
-        patches: inlinePatches(objectsAt(renderer, "kustomize", "patches")),
+        patches: patchesIn(renderer.kustomize),
         images: objectsAt(renderer, "kustomize", "images"),
       };
       texts = await buildOverlay({ resources: [], fields }, options, { "rendered.yaml": texts.join("\n---\n") }).catch(
@@ -107,7 +107,7 @@ export function withPostRenderers(source: Source, renderers: readonly JsonObject
 }
 
 /** The chart, the files that its `valuesFiles` name, and what tells one state of both from another. */
-interface ChartInput {
+interface ChartInput extends Pick<Declaration, "files" | "follows"> {
   identity: unknown;
   read(): Promise<{ chart: Chart; fileAt: (path: string) => Uint8Array | undefined }>;
 }
@@ -140,6 +140,8 @@ async function inFiles({ source, chart: path, valuesFiles }: ChartOrigin, site: 
   ];
   if (local && files) site.claim(local, files);
   return {
+    files,
+    follows: [checkout.follows ?? ""],
     identity: [checkout.identity, path, files && local?.digestOf(files)],
     async read() {
       const tree = await checkout.open();
@@ -189,7 +191,15 @@ export function expandHelmRelease(manifest: Manifest, parent: Parent, site: Site
     ]);
     return {
       declarations: [
-        { ...about, version: origin.version, digest, gaps: [...gaps, ...unknownVariablesIn(values)], open },
+        {
+          ...about,
+          files: [...(about.files ?? []), ...(input.files ?? [])],
+          follows: input.follows,
+          version: origin.version,
+          digest,
+          gaps: [...gaps, ...unknownVariablesIn(values)],
+          open,
+        },
       ],
     };
   });

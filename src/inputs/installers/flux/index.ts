@@ -38,6 +38,9 @@ function kustomizationMethod(declared: KubeObject, { previous, uninstalls }: Upg
     crds: "apply",
     serverSide: { manager: "kustomize-controller", forcesConflicts: true },
     stored: prunes && previous ? prunableIn(previous, isKept) : undefined,
+    recreates: ({ metadata: { labels, annotations } }) =>
+      booleanAt(declared, "spec", "force") ||
+      /^enabled$/i.test({ ...labels, ...annotations }["kustomize.toolkit.fluxcd.io/force"] ?? ""),
     keepAnnotation: `${PRUNE}=disabled`,
   };
 }

@@ -16,6 +16,7 @@ const SOURCE_KINDS = ["HelmRepository", "OCIRepository", "GitRepository", "HelmC
 
 function repositoryOf(helmRelease: KubeObject, find: Find, { cluster, options }: ClusterSurvey): Partial<Installed> {
   try {
+    if (objectAt(helmRelease, "spec", "kubeConfig")) throw new NoRepositoryError("it is installed in another cluster");
     const { source, repository, chart } = chartOriginOf(helmRelease, find);
     if (repository === undefined)
       throw new NoRepositoryError(

@@ -1,5 +1,6 @@
 import { basename, dirname } from "node:path";
 import { bytesOf } from "../../../core/k8s/container-env.js";
+import { dataOf } from "../../../core/k8s/data-keys.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { withMetadata } from "../../../core/k8s/object.js";
 import { withStringDataEncoded } from "../../../core/k8s/secrets.js";
@@ -17,16 +18,17 @@ import {
   isEncrypted,
   releaseIdOf,
   sourceOfObjects,
+  syntaxErrorIn,
   unlessUnresolved,
 } from "../../gitops/common.js";
 import type { Checkout, Expansion, Parent, Site } from "../../gitops/declaration.js";
 import type { Overlay } from "../../gitops/kustomize.js";
-import { inlinePatches, inputsOfOverlay } from "../../gitops/kustomize.js";
+import { inputsOfOverlay } from "../../gitops/kustomize.js";
 import type { Tree } from "../../gitops/tree.js";
 import { KUSTOMIZATION_FILES } from "../../gitops/tree.js";
 import type { Source } from "../../sources/source.js";
 import type { Find } from "./objects.js";
-import { requireSource } from "./objects.js";
+import { patchesIn, requireSource } from "./objects.js";
 import { checkOutSource } from "./sources.js";
 import { substituted } from "./substitute.js";
 
@@ -43,6 +45,8 @@ function resourcesIn(tree: Tree, folder: string): string[] {
     .filter((file) => !/\/\.(?:github\/|gitlab-ci|sops\.yaml|flux)/.test(file.slice(folder.length)));
   const bases = files.filter((file) => KUSTOMIZATION_FILES.includes(basename(file))).map(dirname);
   const isInBase = (path: string): boolean => bases.some((base) => path.startsWith(`${base}/`));
+  const broken = files.flatMap((file) => (/\.ya?ml$/.test(file) && !isInBase(file) && syntaxErrorIn(tree, file)) || []);
+  if (broken[0]) throw broken[0];
   return [...bases, ...files.filter((file) => /\.ya?ml$/.test(file) && tree.objectsIn(file).length > 0)].filter(
     (path) => !isInBase(path),
   );
@@ -58,24 +62,33 @@ function overlayOf({ spec }: KubeObject, tree: Tree): Overlay {
       namespace: stringAt(spec, "targetNamespace"),
       namePrefix: stringAt(spec, "namePrefix"),
       nameSuffix: stringAt(spec, "nameSuffix"),
-      patches: inlinePatches(objectsAt(spec, "patches")),
+      patches: patchesIn(spec),
       images: objectsAt(spec, "images"),
     },
   };
 }
 
 /** `isPartial` says that some of them are encrypted, or not in the repository. */
-function variablesOf(kustomization: KubeObject, find: Find): { values: Record<string, string>; isPartial: boolean } {
+function variablesOf(
+  kustomization: KubeObject,
+  find: Find,
+): { values: Record<string, string>; encrypted: Map<string, unknown>; isPartial: boolean } {
   const values: Record<string, string> = {};
+  const encrypted = new Map<string, unknown>();
   let isPartial = false;
   for (const ref of objectsAt(kustomization, "spec", "postBuild", "substituteFrom")) {
     const holder = find(stringAt(ref, "kind") ?? "", stringAt(ref, "name") ?? "", kustomization.metadata.namespace);
+    for (const [key, text] of holder && isEncrypted(holder) ? dataOf(holder) : []) encrypted.set(key, text);
     if (holder ? isEncrypted(holder) : !ref.optional) isPartial = true;
     else
       for (const [key, bytes] of bytesOf(holder && withStringDataEncoded(holder)))
         values[key] = bytes.toString().replaceAll("\n", "");
   }
-  return { values: { ...values, ...stringMapAt(kustomization, "spec", "postBuild", "substitute") }, isPartial };
+  return {
+    values: { ...values, ...stringMapAt(kustomization, "spec", "postBuild", "substitute") },
+    encrypted,
+    isPartial,
+  };
 }
 
 /** Unlike kustomize's common labels and annotations, these do not reach a pod template. */
@@ -88,17 +101,21 @@ function withCommonMetadata(object: KubeObject, common: JsonObject | undefined):
 }
 
 function contentOfKustomization({ object, origin }: Manifest, tree: Tree, site: Site, find: Find): Content {
-  const { values, isPartial } = variablesOf(object, find);
+  const { values, encrypted, isPartial } = variablesOf(object, find);
+  // It changes with the encrypted text, so that a new value is noticed.
+  const placeholderOf = (name: string): string =>
+    `${UNKNOWN_VARIABLE}${name.toLowerCase().replace(/_+/g, "-")}--${digestOf(encrypted.get(name) ?? "").slice(0, 6)}`;
   const valueOf = (name: string, hasDefault: boolean): string =>
-    stringAt(values, name) ??
-    (isPartial && !hasDefault ? UNKNOWN_VARIABLE + name.toLowerCase().replaceAll("_", "-") : "");
+    stringAt(values, name) ?? (encrypted.has(name) || (isPartial && !hasDefault) ? placeholderOf(name) : "");
   const substitutes = isPartial || Object.keys(values).length > 0;
   const edit = (text: string): string =>
     substitutes && !SUBSTITUTION_OFF.test(text) ? substituted(text, valueOf) : text;
   const content = contentOfOverlay(site, tree, overlayOf(object, tree), origin, edit);
   // A variable that no file uses changes nothing.
   const used = substitutes
-    ? Object.entries(values).filter(([name]) => content.inputs.some((file) => tree.mentions(file, `{${name}`)))
+    ? [...Object.entries(values), ...encrypted].filter(([name]) =>
+        content.inputs.some((file) => tree.mentions(file, `{${name}`)),
+      )
     : [];
   const common = objectAt(object, "spec", "commonMetadata");
   const read = async (): Promise<Manifest[]> =>
@@ -108,7 +125,7 @@ function contentOfKustomization({ object, origin }: Manifest, tree: Tree, site: 
 
 /** What could not be resolved in these objects, or in this text of them. */
 export function unknownVariablesIn(value: unknown): string[] {
-  const names = stringifyJson(value).match(new RegExp(`(?<=${UNKNOWN_VARIABLE})[a-z\\d-]+`, "g")) ?? [];
+  const names = stringifyJson(value).match(new RegExp(`(?<=${UNKNOWN_VARIABLE})[a-z\\d-]+?(?=--)`, "g")) ?? [];
   const shown = [...new Set(names)].map((name) => name.toUpperCase().replaceAll("-", "_"));
   return shown.length > 0
     ? [`the value of ${listed(shown)} is encrypted or not in the repository, so a placeholder stands for it`]
@@ -165,7 +182,11 @@ export function expandKustomization(manifest: Manifest, parent: Parent, site: Si
   };
   return unlessUnresolved(site, about, [stringAt(object, "spec", "path") ?? ""], async () => {
     const checkout = await checkOutOf(object, site, find);
-    if (checkout.tree) return expandContent(site, about, readFrom(checkout.tree), { prunes, namespace });
+    if (checkout.tree)
+      return expandContent(site, { ...about, follows: [checkout.follows ?? ""] }, readFrom(checkout.tree), {
+        prunes,
+        namespace,
+      });
     const open = async (): Promise<Source> =>
       sourceOfObjects(about.name, await readFrom(await checkout.open()).read(), { keepsDeclarations: true });
     return { declarations: [{ ...about, digest: digestOf([checkout.identity, withoutSchedule(object)]), open }] };

@@ -2,10 +2,12 @@ import { createHash } from "node:crypto";
 import { bytesOf } from "../../../core/k8s/container-env.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { withStringDataEncoded } from "../../../core/k8s/secrets.js";
-import { InputError } from "../../../core/primitives/index.js";
-import { booleanAt, objectAt, stringAt, stringsAt, valueAt } from "../../../core/primitives/json.js";
+import { InputError, stringifyJson } from "../../../core/primitives/index.js";
+import type { JsonObject } from "../../../core/primitives/json.js";
+import { booleanAt, objectAt, objectsAt, stringAt, stringsIn, valueAt } from "../../../core/primitives/json.js";
 import type { ReleaseId } from "../../../core/release/release.js";
 import { jsonOf } from "../../../io/oci/exchange.js";
+import { inlinePatches } from "../../gitops/kustomize.js";
 import type { RepositoryLogin } from "../../sources/helm/repositories.js";
 
 export const HELM_RELEASE = { apiVersion: "helm.toolkit.fluxcd.io/v2", kind: "HelmRelease" };
@@ -31,6 +33,15 @@ export function releaseOfHelmRelease({
   };
 }
 
+/** Before Flux's v2, patches had two more fields. */
+export function patchesIn(holder: unknown): JsonObject[] {
+  return inlinePatches([
+    ...objectsAt(holder, "patches"),
+    ...objectsAt(holder, "patchesStrategicMerge").map((patch) => ({ patch: stringifyJson(patch) })),
+    ...objectsAt(holder, "patchesJson6902").map(({ patch, target }) => ({ patch: stringifyJson(patch), target })),
+  ]);
+}
+
 export type Find = (kind: string, name: string, namespace: string | undefined) => KubeObject | undefined;
 
 /** Follows a `sourceRef` or a `chartRef`. */
@@ -39,7 +50,10 @@ export function requireSource(ref: unknown, from: KubeObject, find: Find): KubeO
     stringAt(ref, key),
   );
   const source = find(kind, name, namespace);
-  if (!source) throw new InputError(`its ${kind} ${name}${namespace ? ` in ${namespace}` : ""} was not found`);
+  if (!source)
+    throw new InputError(`its ${kind} ${name}${namespace ? ` in ${namespace}` : ""} was not found`, undefined, {
+      code: "source-missing",
+    });
   return source;
 }
 
@@ -96,7 +110,7 @@ export function chartOriginOf(helmRelease: KubeObject, find: Find): ChartOrigin 
     repository: source.kind === "HelmRepository" ? stringAt(source, "spec", "url") : undefined,
     chart: stringAt(spec, "chart") ?? "",
     version: typeof version === "number" ? String(version) : stringAt(version),
-    valuesFiles: stringsAt(spec, "valuesFiles"),
+    valuesFiles: stringsIn([spec.valuesFile, spec.valuesFiles]),
     mayLackFiles: booleanAt(spec, "ignoreMissingValuesFiles") ?? false,
   };
 }

@@ -3,7 +3,7 @@ import { digestOf } from "../../../core/primitives/digest.js";
 import type { Origin } from "../../../core/primitives/index.js";
 import { listed } from "../../../core/primitives/index.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
-import { isList, listAt, objectsAt, stringAt } from "../../../core/primitives/json.js";
+import { isList, listAt, objectsAt, stringAt, stringsIn } from "../../../core/primitives/json.js";
 import { mergeValues } from "../../../core/release/values/chart-values.js";
 import { readChartIn, releaseIdOf, sourceOfChart, unlessUnresolved } from "../../gitops/common.js";
 import type { Declaration, DeclarationReader, Expansion, Site } from "../../gitops/declaration.js";
@@ -87,6 +87,11 @@ async function declarationOf(
   const values = objectsAt(release, "values").reduce(mergeValues, {});
   const flags = { setValues: flagsOf(release, "set"), setStringValues: flagsOf(release, "setString") };
   const unread = ["secrets", ...CHART_EDITS].filter((field) => listAt(release, field).length > 0);
+  const named = stringsIn(unread.map((field) => release[field])).map((path) => resolve(dirname(file), path));
+  const unreadFiles = named
+    .filter((path) => site.tree.holds(path) && /\.\w+$/.test(path))
+    .flatMap((path) => site.tree.filesUnder(path));
+  const unreadInputs = [unread.map((field) => release[field]), site.tree.digestOf(unreadFiles)];
   const about = {
     kind: "helmfile release",
     name,
@@ -105,7 +110,9 @@ async function declarationOf(
     const chart = chartOfRelease(release, state, file, site);
     const open = async (): Promise<Source> => sourceOfChart(await chart.read(), values, { ...site.options, ...flags });
     return Promise.resolve({
-      declarations: [{ ...about, digest: digestOf([chart.identity, values, flags, about.isAbsent]), open }],
+      declarations: [
+        { ...about, digest: digestOf([chart.identity, values, flags, about.isAbsent, unreadInputs]), open },
+      ],
     });
   };
   return (await unlessUnresolved(site, about, [], expand)).declarations;

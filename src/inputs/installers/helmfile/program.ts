@@ -90,5 +90,10 @@ export async function buildHelmfile(
     throw new InputError(
       `helmfile runs only confined, and this machine forbids the user namespaces for that (${errors})`,
     );
+  if (
+    /yaml: (?:line \d+|unmarshal errors)|\[\d+:\d+\] |: (?:unexpected|unclosed) /.test(errors) &&
+    !/error calling/.test(errors)
+  )
+    throw new InputError(`it does not parse: ${complaintIn(errors)}`, undefined, { code: "build-failed" });
   throw new InputError(`helmfile cannot build it with no network, commands or variables: ${complaintIn(errors)}`);
 }
