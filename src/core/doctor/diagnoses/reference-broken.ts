@@ -37,7 +37,7 @@ function evidenceOf(context: DoctorContext, reference: Reference, graph: Referen
   const { from, to } = reference;
   const { installers } = context;
   const own = installers.of(from);
-  if ("ref" in to || from.metadata.ownerReferences || own.name === undefined) return undefined;
+  if ("ref" in to || from.metadata.ownerReferences?.length || own.name === undefined) return undefined;
   const meant = graph.nearMissesOf(to).find((other) => !isKind(other, POD) && jsonEqual(installers.of(other), own));
   return meant && `${nameOf(meant)}, of the same installation, has only some of those labels`;
 }
