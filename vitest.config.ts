@@ -71,7 +71,7 @@ export default defineConfig({
       suite("broker", { globalSetup: [CLIENTS, SANDBOX], maxConcurrency: 5, testTimeout: 300_000 }),
       suite("helm", { ...shared, globalSetup: [CLIENTS, SANDBOX], maxWorkers: 3, maxConcurrency: 3 }),
       suite("gitops", { ...shared, globalSetup: [CLIENTS, SANDBOX], maxWorkers: 2, maxConcurrency: 3 }),
-      suite("browser", { globalSetup: SANDBOX, maxConcurrency: 2, testTimeout: 240_000 }),
+      suite("browser", { globalSetup: [CLIENTS, SANDBOX], maxConcurrency: 3, testTimeout: 240_000 }),
       // A cluster has one version, so each file starts a sandbox of its own.
       suite("platform", { globalSetup: CLIENTS, testTimeout: 600_000 }),
       // Each test starts a control plane of its own, and then mostly waits for quiet.

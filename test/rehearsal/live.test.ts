@@ -56,6 +56,20 @@ test.concurrent("one run shows all that the new code does wrong, and the cluster
   );
 
   expect([status, report.rehearsal.conclusive]).toEqual([1, true]);
+  const { changes, timeline } = report.rehearsal;
+  expect(changes.find(({ effect, object }: any) => effect === "restarted" && object.name === "orders")).toMatchObject({
+    owners: [{ kind: "Database", name: "orders" }],
+    cause: expect.stringContaining("--checksums"),
+  });
+  expect([timeline.runs[0], timeline.runs.at(-1)]).toMatchObject([
+    { version: "old", outcome: "stopped" },
+    { version: "new" },
+  ]);
+  expect(timeline.events).toContainEqual({
+    atMs: expect.any(Number),
+    text: expect.stringMatching(/^denied: \w+ jobs/),
+    hasFailed: true,
+  });
   expect(briefs.toSorted()).toEqual([
     "error data-at-stake PersistentVolumeClaim/data-orders-0",
     "error data-at-stake Secret/login",

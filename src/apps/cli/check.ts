@@ -136,7 +136,12 @@ async function checkBase(base: string, path: string, command: Command): Promise<
   );
   if (stray) throw new InputError(`${stray.long} does not go with --base, where each declaration has its own settings`);
   const { checkDeclarations } = await import("../../engine/operations/declarations/check-declarations.js");
-  const options = { ...(await ruleOptionsOf(flags)), kubeVersion: flags.kubeVersion, signal: interruptionSignal() };
+  const options = {
+    ...(await ruleOptionsOf(flags)),
+    kubeVersion: flags.kubeVersion,
+    details: flags.output === "html",
+    signal: interruptionSignal(),
+  };
   const report = await (flags.live
     ? withCluster(flags, ({ cluster }) => checkDeclarations(base, path, { ...options, cluster }))
     : checkDeclarations(base, path, options));

@@ -15,6 +15,7 @@ interface Flags extends ClusterFlags, OutputFlags, WaiverFlags {
   allNamespaces?: boolean;
   allContexts?: boolean;
   kubeVersion?: string;
+  pullImages?: boolean;
   failOn: "warning" | "error";
 }
 
@@ -39,6 +40,7 @@ async function run(flags: Flags, contexts: readonly string[]): Promise<void> {
     as,
     asGroups,
     kubeVersion,
+    pullImages: flags.pullImages,
     ...(await waiverOptionsOf(flags)),
     namespace: flags.allNamespaces ? undefined : namespace,
     contexts: flags.allContexts ? "all" : contexts,
@@ -62,6 +64,7 @@ export function registerScan(program: Command): void {
       "--kube-version <version>",
       "also say what would break on this Kubernetes version, and which upgrade cures it",
     )
+    .option("--pull-images", "ask registries whether the new images exist, and read an operator's for what it needs")
     .addOption(failOnOption())
     .addOption(outputOption("markdown", "html"));
   addWaiverFlags(command).action(() => run(command.optsWithGlobals<Flags>(), contexts));

@@ -5,6 +5,7 @@ import { print, say } from "./streams.js";
 
 interface Flags extends ClusterFlags {
   port?: number;
+  allNamespaces?: boolean;
 }
 
 function parsePort(text: string): number {
@@ -17,7 +18,8 @@ async function run(flags: Flags): Promise<void> {
   await withCluster(flags, async ({ cluster, signal }) => {
     // A wrong kubeconfig is better said here than on a page.
     await cluster.discover({ signal });
-    const { url, closed } = await serveDashboard(cluster, { namespace: flags.namespace, port: flags.port, signal });
+    const namespace = flags.allNamespaces ? undefined : flags.namespace;
+    const { url, closed } = await serveDashboard(cluster, { namespace, port: flags.port, signal });
     print(url);
     say(`That is a read-only view of ${cluster.server}, for whoever has the address. Ctrl-C ends it.`);
     await closed;
@@ -28,6 +30,7 @@ export function registerUi(program: Command): void {
   const command = program
     .command("ui")
     .description("Serve a read-only dashboard on loopback: of every namespace, or with -n of one")
+    .option("-A, --all-namespaces", "show every namespace, as is done without -n")
     .option("--port <number>", "the port (default: a free one)", parsePort);
   command.action(() => run(command.optsWithGlobals<Flags>()));
 }

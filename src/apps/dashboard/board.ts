@@ -8,13 +8,18 @@ import type {
   SubscriptionRow,
 } from "../../core/release/reports/dashboard.js";
 import { isAbandoned, LEDGER_HEADS, releaseRowOf } from "../../engine/operations/status.js";
-import { pause } from "../../io/http/abort.js";
+import { linkSignals, pause } from "../../io/http/abort.js";
 import { Feed, type Scope } from "./feed.js";
 import { boundInstance, clusterVersionRow, instanceRow, subscriptionRow } from "./rows.js";
 
 const SERVICE_INSTANCE = { apiVersion: "servicecatalog.k8s.io/v1beta1", kind: "ServiceInstance" };
 const SERVICE_BINDING = { ...SERVICE_INSTANCE, kind: "ServiceBinding" };
-const PULSE_MS = 3000;
+const PULSE_MS = 2000;
+/** A confirmation that takes longer says nothing about now. */
+const PULSE_LIMIT_MS = 5000;
+/** While rows are being listed, or nobody looks yet. */
+const SHORT_PULSE_MS = 500;
+const DISCOVER_EVERY_MS = 12_000;
 
 /** What the dashboard shows of a cluster, kept up to date by one set of watches for all who look. */
 export class Board {
@@ -55,31 +60,56 @@ export class Board {
     };
   }
 
-  /** Ends only with the signal. `isWatched` tells whether anyone looks. */
-  async run(isWatched: () => boolean): Promise<void> {
-    const others = [this.#subscriptions, this.#versions, this.#instances, this.#bindings];
-    const following = [this.#releases.follow(LEDGER_HEADS), ...others.map((feed) => feed.follow())];
+  /** Ends only with the signal. `isWatched` tells whether anyone looks, and `onConfirmed` that the rows are current. */
+  async run({ isWatched, onConfirmed }: { isWatched: () => boolean; onConfirmed: () => void }): Promise<void> {
+    const following = this.#feeds.map((feed) => feed.follow(feed === this.#releases ? LEDGER_HEADS : {}));
     const { cluster, signal, onChange } = this.#scope;
-    for (let beat = 0; !signal.aborted; await pause(PULSE_MS, signal).catch(() => {})) {
+    let discoveredAt = -Infinity;
+    while (!signal.aborted) {
       // Also while nobody looks, or a page would open by denying a kind that came meanwhile. A failure is tried again.
-      if (beat++ % 4 === 0) cluster.discover({ refresh: true, signal }).catch(() => {});
-      if (!isWatched()) continue;
-      await this.#pulse();
-      onChange();
+      if (performance.now() - discoveredAt > DISCOVER_EVERY_MS) {
+        discoveredAt = performance.now();
+        cluster.discover({ refresh: true, signal }).catch(() => {});
+      }
+      const looks = isWatched();
+      const isCurrent = looks && (await this.#pulse());
+      if (looks) onChange();
+      if (isCurrent) onConfirmed();
+      await pause(isCurrent || this.#outage ? PULSE_MS : SHORT_PULSE_MS, signal).catch(() => {});
     }
     await Promise.all(following);
   }
 
-  /** Looks for what no watch reports: a server that has gone silent, and a runner that has died. */
-  async #pulse(): Promise<void> {
-    const { cluster, signal } = this.#scope;
+  get #feeds(): Pick<Feed<unknown>, "follow" | "confirm" | "restart">[] {
+    return [this.#releases, this.#subscriptions, this.#versions, this.#instances, this.#bindings];
+  }
+
+  /** Looks for what no watch reports: a server or a watch that has gone silent. Tells whether the rows are current. */
+  async #pulse(): Promise<boolean> {
+    const { cluster } = this.#scope;
+    const [limit, startedAt] = [AbortSignal.timeout(PULSE_LIMIT_MS), performance.now()];
+    const { signal, unlink } = linkSignals(this.#scope.signal, limit);
     try {
-      await cluster.request({ method: "GET", path: "/version", retry: false, timeoutMs: 2 * PULSE_MS, signal });
+      await cluster.request({ method: "GET", path: "/version", retry: false, signal });
+      const confirmed = await Promise.all(this.#feeds.map((feed) => feed.confirm(signal)));
+      await this.#noteAbandoned(signal);
+      const wasOut = this.#outage !== undefined;
       this.#outage = undefined;
+      // The watches may not have survived.
+      if (wasOut) for (const feed of this.#feeds) feed.restart();
+      // This process may have been suspended meanwhile.
+      return !wasOut && confirmed.every(Boolean) && performance.now() - startedAt < PULSE_LIMIT_MS;
     } catch (error) {
-      this.#outage = messageOf(error);
-      return;
+      this.#outage = limit.aborted ? `nothing came within ${PULSE_LIMIT_MS / 1000} s` : messageOf(error);
+      return false;
+    } finally {
+      unlink();
     }
+  }
+
+  /** A runner that has died changes no object: its Lease only runs out. */
+  async #noteAbandoned(signal: AbortSignal): Promise<void> {
+    const { cluster } = this.#scope;
     const running = this.#releases.listing.rows.filter(({ status }) => status?.state === "running");
     // Whatever fails here is tried again at the next beat.
     await Promise.allSettled(

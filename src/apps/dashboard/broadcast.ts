@@ -29,7 +29,13 @@ export class Broadcast {
     if (this.isWatched) this.#timer ??= setTimeout(() => this.#send(), DELAY_MS).unref();
   }
 
-  #send(): void {
+  /** Tells each page that has the newest value that it still holds. */
+  confirm(): void {
+    const value = this.#send();
+    for (const [page, last] of this.#pages) if (last === value) page.write("event: confirmed\ndata:\n\n");
+  }
+
+  #send(): string {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     const value = this.#current();
@@ -39,5 +45,6 @@ export class Broadcast {
       this.#pages.set(page, value);
       page.write(`data: ${value}\n\n`);
     }
+    return value;
   }
 }

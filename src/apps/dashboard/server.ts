@@ -4,6 +4,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { codeOf, InputError, messageOf } from "../../core/primitives/index.js";
 import type { DoctorView, ScanView } from "../../core/release/reports/dashboard.js";
+import { PATIENCES_MS } from "../../core/release/reports/dashboard.js";
+import type { DoctorOptions } from "../../engine/operations/doctor.js";
 import { Timelines } from "../../engine/operations/timeline.js";
 import type { Cluster } from "../../io/kube/cluster.js";
 import { dashboardHtml, pageJson } from "../report/html.js";
@@ -43,6 +45,14 @@ function sharedRun<Result>(
   return () => (running ??= start().finally(() => (running = undefined)));
 }
 
+async function diagnose(cluster: Cluster, options: DoctorOptions): Promise<Omit<DoctorView, "at">> {
+  const { doctor } = await import("../../engine/operations/doctor.js");
+  return doctor(cluster, { ...options, patienceName: "patience, chosen above," }).catch((error: unknown) => {
+    if (!(error instanceof InputError) || error.code !== "no-namespace") throw error;
+    return { verdict: "pass", findings: [], notChecked: [], isGone: true };
+  });
+}
+
 const LOOPBACK = "127.0.0.1";
 const HEADERS = {
   "cache-control": "no-store",
@@ -69,9 +79,17 @@ function begin(response: ServerResponse, status: number, type: string): ServerRe
 function routesOf(cluster: Cluster, { namespace, signal }: DashboardOptions, pages: Broadcast): Map<string, Route> {
   const page = dashboardHtml();
   const timelines = new Timelines(cluster);
-  const runDoctor: () => Promise<DoctorView> = sharedRun(namespace, async () =>
-    (await import("../../engine/operations/doctor.js")).doctor(cluster, { namespace, signal }),
+  const doctors = new Map(
+    PATIENCES_MS.map((patienceMs) => [
+      patienceMs,
+      sharedRun(namespace, () => diagnose(cluster, { namespace, patienceMs, signal })),
+    ]),
   );
+  const doctor: Route = async (response, query) => {
+    const run = doctors.get(Number(query.get("patience") ?? PATIENCES_MS[0]));
+    if (!run) throw new InputError("there is no such patience");
+    json(response, await run());
+  };
   const runScan: () => Promise<ScanView> = sharedRun(namespace, async () =>
     (await import("../../engine/operations/scan/scan.js")).scan(cluster, { namespace, signal }),
   );
@@ -87,7 +105,7 @@ function routesOf(cluster: Cluster, { namespace, signal }: DashboardOptions, pag
     ["/", (response) => void begin(response, 200, "text/html").end(page)],
     ["/api/overview", (response) => pages.add(begin(response, 200, "text/event-stream"))],
     ["/api/release", release],
-    ["/api/doctor", async (response) => json(response, await runDoctor())],
+    ["/api/doctor", doctor],
     ["/api/scan", async (response) => json(response, await runScan())],
   ]);
 }
@@ -125,6 +143,8 @@ export async function serveDashboard(
     const why = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
     throw new InputError(`cannot listen on port ${port}: ${why}; without --port, a free one is taken`);
   });
-  const closed = board.run(() => pages.isWatched).finally(() => server.close().closeAllConnections());
+  const closed = board
+    .run({ isWatched: () => pages.isWatched, onConfirmed: () => pages.confirm() })
+    .finally(() => server.close().closeAllConnections());
   return { url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/?token=${site.token}`, closed };
 }

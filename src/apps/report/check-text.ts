@@ -67,7 +67,7 @@ export function rehearsalLine({ rehearsal }: CheckReport): string {
 
 const MAX_CHANGES = 10;
 
-export function changeLine({ object, effect, path }: RehearsedChange): string {
+function changeLine({ object, effect, path }: RehearsedChange): string {
   return `${effect} ${fullNameOf(object)}${path ? ` (${path})` : ""}`;
 }
 

@@ -12,7 +12,7 @@ import { isNote } from "./findings-text.js";
 import { code, codeBlock, escaped, fitting, folded, markdownTable } from "./markdown.js";
 import { paragraphs } from "./progress-text.js";
 import { printable, printableLine } from "./terminal-text.js";
-import { valueDiff } from "./value-diff.js";
+import { shortDiff } from "./value-diff.js";
 
 /** GitHub refuses a comment of over 65,536 characters. The diff gets what the rest leaves of that. */
 const MAX_LENGTH = 62_000;
@@ -58,7 +58,7 @@ function diffOf({ object, change, fields }: ObjectChange): string {
     .slice(0, MAX_FIELDS)
     .flatMap(({ path, before, after }) => [
       `  ${printableLine(path)}`,
-      ...valueDiff(before, after).map(({ mark, text }) => `${mark}   ${printable(text)}`),
+      ...shortDiff(before, after).map(({ mark, text }) => `${mark}   ${printable(text)}`),
     ]);
   const rest = fields.length > MAX_FIELDS ? [`  and ${counted(fields.length - MAX_FIELDS, "more field")}`] : [];
   return [`@@ ${name} @@`, ...lines, ...rest].join("\n");

@@ -5,7 +5,7 @@ import { checkText, verdictLine } from "./check-text.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
 import { chartNotesText, paragraphs, waitsText } from "./progress-text.js";
 import { type Colour, type Painter, printable, printableLine, type Verbosity } from "./terminal-text.js";
-import { type DiffLine, valueDiff } from "./value-diff.js";
+import { type DiffLine, shortDiff } from "./value-diff.js";
 
 const MARKS: Record<ObjectChange["change"], [string, Colour]> = {
   create: ["+", "green"],
@@ -35,24 +35,25 @@ const ACTIONS: Partial<Record<ReportedStep["action"], string>> = {
 const FIELDS_SHOWN = 40;
 const MAX_REPEATS = 3;
 
-function fieldText({ path, before, after, reclaimedFrom }: FieldChange, paint: Painter): string {
+function fieldText({ path, before, after, reclaimedFrom }: FieldChange, paint: Painter, isWhole: boolean): string {
   const note = reclaimedFrom ? ` (undoes an edit by ${reclaimedFrom})` : "";
-  const lines = valueDiff(before, after).map(({ mark, text }) =>
+  const lines = shortDiff(before, after, { isWhole }).map(({ mark, text }) =>
     paint(LINE_COLOURS[mark], `      ${mark} ${printable(text)}`),
   );
   return [`    ${printableLine(`${path}${note}`)}`, ...lines].join("\n");
 }
 
-function changeText({ object, change, fields, yielded }: ObjectChange, paint: Painter): string {
+function changeText({ object, change, fields, yielded }: ObjectChange, paint: Painter, isWhole: boolean): string {
   const [mark, colour] = MARKS[change];
-  const hidden = fields.length - FIELDS_SHOWN;
+  const shown = isWhole ? fields : fields.slice(0, FIELDS_SHOWN);
+  const hidden = fields.length - shown.length;
   return [
     paint(
       colour,
       `  ${mark} ${printableLine(fullNameOf(object))}${change === "recreate" ? " (deleted and recreated)" : ""}`,
     ),
-    ...fields.slice(0, FIELDS_SHOWN).map((field) => fieldText(field, paint)),
-    ...(hidden > 0 ? [`    and ${counted(hidden, "more field")}, which -o json lists`] : []),
+    ...shown.map((field) => fieldText(field, paint, isWhole)),
+    ...(hidden > 0 ? [`    and ${counted(hidden, "more field")}, which --verbose lists`] : []),
     ...yielded.map(({ path, manager }) => paint("dim", `    ${printableLine(`${path} stays as ${manager} has it`)}`)),
   ].join("\n");
 }
@@ -70,7 +71,7 @@ export function changesText(changes: readonly ObjectChange[], paint: Painter, ve
     change === "create" && fields.length === 0 && verbosity !== "verbose";
   const groups = groupBy(changes, (each): unknown => (isFoldable(each) ? each.object.kind : each));
   const lines = [...groups.values()].flatMap((same) => {
-    if (same.length <= MAX_REPEATS) return same.map((change) => changeText(change, paint));
+    if (same.length <= MAX_REPEATS) return same.map((change) => changeText(change, paint, verbosity === "verbose"));
     const names = listed(
       same.map(({ object }) => object.name),
       MAX_REPEATS,

@@ -20,5 +20,5 @@ export function shownLocation(location: string): string {
 
 export function titleOf({ report, sources }: ReportPage): string {
   if (isPlan(report)) return `Plan for ${report.name} in ${report.namespace}, from ${sources.join(", ")}`;
-  return `Check of ${sources.join(" → ")}`;
+  return `${report.rehearsal ? "Rehearsal" : "Check"} of ${sources.join(" → ")}`;
 }

@@ -16,6 +16,8 @@ export interface DoctorContextOptions {
   namespace?: string;
   /** How long something may be under way before it counts as stuck. A minute unless given. */
   patienceMs?: number;
+  /** What the front calls that option. `--patience` unless given. */
+  patienceName?: string;
   /** By the cluster's clock, in milliseconds. */
   now: number;
   installers: Installers<InstallerTraits & DoctorTraits>;
@@ -39,10 +41,13 @@ export class DoctorContext {
   readonly namespace: string | undefined;
   readonly commands: Commands;
   readonly #patienceMs: number;
+  readonly #patienceName: string;
   readonly #gaps: NotChecked[] = [];
   readonly #shared = new Map<unknown, Promise<unknown>>();
 
-  constructor(cluster: ClusterReader, { namespace, patienceMs = MINUTE_MS, now, installers }: DoctorContextOptions) {
+  constructor(cluster: ClusterReader, options: DoctorContextOptions) {
+    const { namespace, patienceMs = MINUTE_MS, patienceName = "--patience", now, installers } = options;
+    this.#patienceName = patienceName;
     this.cluster = cluster;
     this.now = now;
     this.installers = installers;
@@ -128,7 +133,7 @@ export class DoctorContext {
   /** Like `hasOutlasted`, but a wait that is still young is noted, so that silence is not taken for health. */
   isOverdue(subject: KubeObject | Ref, time: string | undefined, multiples: number, allowanceMs = 0): boolean {
     if (this.hasOutlasted(time, multiples, allowanceMs)) return true;
-    const hint = this.#patienceMs > 0 ? "; a shorter --patience reports it sooner" : "";
+    const hint = this.#patienceMs > 0 ? `; a shorter ${this.#patienceName} reports it sooner` : "";
     this.leaveOpen(fullNameOf(subject), `still under way, and too early to call stuck${hint}`);
     return false;
   }

@@ -6,8 +6,9 @@ import { canonicalJson, formatPath } from "../primitives/index.js";
 import { type FieldPath, isJsonObject, isList, jsonEqual, stringAt, valueAt } from "../primitives/json.js";
 import { type DryRun, type Facts, isOffline } from "../release/facts.js";
 import { type FieldConflict, isPersonsEdit } from "../release/ownership/field-ownership.js";
-import { releaseOf } from "../release/ownership/labels.js";
+import { bareObject, releaseOf } from "../release/ownership/labels.js";
 import type { Release } from "../release/release.js";
+import type { DetailOptions } from "../release/reports/details.js";
 import type { FieldChange, ObjectChange } from "../release/reports/plan-report.js";
 import type { Plan, Step } from "../release/step.js";
 import { maskedTexts, revealedTexts } from "./field-texts.js";
@@ -22,7 +23,7 @@ interface Difference {
   after: unknown;
 }
 
-export interface DiffOptions {
+export interface DiffOptions extends DetailOptions {
   /** Leaves credentials in the diff, with a Secret's values decoded. Findings hide them all the same. */
   showSecrets?: boolean;
 }
@@ -129,8 +130,17 @@ export function fieldsChanged(before: KubeObject, after: KubeObject, scrub: Scru
   }));
 }
 
+/** A new object's fields, as if it had been empty. */
+function fieldsOfNew(object: KubeObject, scrub: Scrubber | undefined): FieldChange[] {
+  return fieldChanges(bareObject(refOf(object)), object, undefined, scrub);
+}
+
 /** How two renderings of a release differ, with no credential in it. */
-export function changesBetween(before: readonly KubeObject[], after: readonly KubeObject[]): ObjectChange[] {
+export function changesBetween(
+  before: readonly KubeObject[],
+  after: readonly KubeObject[],
+  { details }: DetailOptions = {},
+): ObjectChange[] {
   const scrub = secretScrubber([...before, ...after]);
   const [older, newer] = [before, after].map((objects) => new Map(objects.map((object) => [keyOf(object), object])));
   const changeOf = (object: KubeObject, change: ObjectChange["change"], fields: FieldChange[] = []): ObjectChange => ({
@@ -144,7 +154,8 @@ export function changesBetween(before: readonly KubeObject[], after: readonly Ku
     ...after.flatMap((object) => {
       const old = older?.get(keyOf(object));
       const fields = old && fieldsChanged(old, object, scrub);
-      return fields?.length === 0 ? [] : changeOf(object, old ? "update" : "create", fields);
+      if (!fields) return { ...changeOf(object, "create"), ...(details && { content: fieldsOfNew(object, scrub) }) };
+      return fields.length === 0 ? [] : changeOf(object, "update", fields);
     }),
   ];
 }
@@ -172,7 +183,16 @@ export function changesOf(plan: Plan, release: Release, facts: Facts, options: D
     if (!manifest) return [];
     const [key, object] = [keyOf(manifest.object), refOf(manifest.object)];
     const live = facts.live.get(key);
-    if (!live || step.action === "run-hook") return [{ object, change: "create", fields: [], yielded: [] }];
+    if (!live || step.action === "run-hook")
+      return [
+        {
+          object,
+          change: "create",
+          fields: [],
+          yielded: [],
+          ...(options.details && { content: fieldsOfNew(manifest.object, scrub) }),
+        },
+      ];
     if (facts.upToDate.has(key) && !removed.has(key)) return [];
     const dryRun = facts.dryRuns.get(manifest);
     const yielded = (dryRun?.conflicts ?? [])

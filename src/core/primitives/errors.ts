@@ -14,7 +14,7 @@ export class PawlError extends Error {
 
 /** What a caller can tell an `InputError` by. */
 export type InputErrorCode =
-  "unsupported-install-mode" | "render-failed" | "build-failed" | "source-missing" | "unknown-version";
+  "unsupported-install-mode" | "render-failed" | "build-failed" | "no-namespace" | "source-missing" | "unknown-version";
 
 /** Bad usage or bad input. */
 export class InputError extends PawlError {

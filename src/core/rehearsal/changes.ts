@@ -188,3 +188,34 @@ export function describeFields(fields: readonly FieldChange[]): string {
     clauses.slice(0, 3).join("; ") + (clauses.length > 3 ? `; and ${counted(clauses.length - 3, "more change")}` : "")
   );
 }
+
+/** An object's owners, from the outermost inwards. */
+function ownersOf(
+  object: KubeObject | undefined,
+  byUid: ReadonlyMap<string | undefined, KubeObject>,
+  below: Ref[] = [],
+): Ref[] {
+  const references = object?.metadata.ownerReferences ?? [];
+  const owner = byUid.get((references.find(({ controller }) => controller) ?? references[0])?.uid ?? "");
+  return owner && !below.some((each) => keyOf(each) === keyOf(owner))
+    ? ownersOf(owner, byUid, [refOf(owner), ...below])
+    : below;
+}
+
+/** The differences as a report has them. `objects` holds their owners. */
+export function reportedChanges(differences: readonly Difference[], objects: readonly KubeObject[]): RehearsedChange[] {
+  const byUid = new Map(objects.map((object) => [object.metadata.uid, object]));
+  return differences.map(({ object, effect, path, before, after, fields }) => {
+    const [owners, causes] = [
+      ownersOf(before ?? after, byUid),
+      effect === "restarted" ? templateFields(fields) : fields,
+    ];
+    return {
+      object,
+      effect,
+      ...(path && { path: withoutItemMark(path) }),
+      ...(causes.length > 0 && { cause: describeFields(causes) }),
+      ...(owners.length > 0 && { owners }),
+    };
+  });
+}

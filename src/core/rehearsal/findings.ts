@@ -21,7 +21,7 @@ import type { Release } from "../release/release.js";
 import type { Writes } from "./activity.js";
 import { Activity } from "./activity.js";
 import type { Difference, Snapshot } from "./changes.js";
-import { versionGaps, withoutItemMark } from "./changes.js";
+import { reportedChanges, versionGaps } from "./changes.js";
 import { dataFindings } from "./data.js";
 import type { PodFailure, Relapse } from "./failures.js";
 import { describeFailure, lastLinesOf, persistentlyUnreachable, saysUnreachable } from "./failures.js";
@@ -30,6 +30,8 @@ import { errorsUnlike, fatalEntryOf, quotes } from "./logs.js";
 import { operandFindings } from "./operands.js";
 import type { PodRequest, Target } from "./requests.js";
 import { deniedByName, targetKey, withoutName } from "./requests.js";
+import type { RehearsedPod } from "./timeline.js";
+import { timelineOf } from "./timeline.js";
 
 /** What was seen of one version. */
 export interface Trial {
@@ -62,6 +64,8 @@ export interface Scene {
   release: Release;
   /** The workloads whose pods ran, the new version's first. */
   running: readonly KubeObject[];
+  /** Those of both versions. */
+  pods?: readonly RehearsedPod[];
   /** What was copied. */
   originals: Snapshot;
   apis: ApiCatalog;
@@ -302,7 +306,7 @@ function doubtAboutUpgrade(upgrade: Trial, scene: Scene): string | undefined {
   return obstacle && `the upgrade did not finish in the copy: ${scene.scrub(obstacle)}`;
 }
 
-export interface Judgement extends Pick<Rehearsal, "reason" | "changes"> {
+export interface Judgement extends Pick<Rehearsal, "reason" | "changes" | "timeline"> {
   findings: Finding[];
   notChecked: NotChecked[];
 }
@@ -310,7 +314,8 @@ export interface Judgement extends Pick<Rehearsal, "reason" | "changes"> {
 /** What differs from the control. */
 export function judge(scene: Scene): Judgement {
   const { control, upgrade, originals, scrub } = scene;
-  if (!upgrade) return { reason: controlFailure(control, scrub), changes: [], findings: [], notChecked: [] };
+  const timeline = timelineOf(scene);
+  if (!upgrade) return { reason: controlFailure(control, scrub), timeline, changes: [], findings: [], notChecked: [] };
   const findings = [
     ...permissionFindings(upgrade, scene),
     ...crashFindings(upgrade, scene),
@@ -332,11 +337,8 @@ export function judge(scene: Scene): Judgement {
   };
   return {
     reason: doubtAboutControl(scene) ?? doubtAboutUpgrade(upgrade, scene),
-    changes: upgrade.differences.map(({ object, effect, path }) => ({
-      object,
-      effect,
-      ...(path && { path: withoutItemMark(path) }),
-    })),
+    timeline,
+    changes: reportedChanges(upgrade.differences, [...control.snapshot.values(), ...upgrade.snapshot.values()]),
     findings,
     notChecked: [...(always.length > 0 ? [gap] : []), ...versionGaps(control.snapshot, upgrade.snapshot)],
   };

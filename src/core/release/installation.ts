@@ -33,6 +33,26 @@ export interface RehearsedChange {
   effect: "created" | "updated" | "restarted" | "recreated" | "deleted";
   /** The first field that differs. */
   path?: string;
+  /** How its fields differ, as a clause. */
+  cause?: string;
+  /** What owns it, from the outermost owner inwards. */
+  owners?: Ref[];
+}
+
+/** Times are in milliseconds from the first container's start. */
+export interface RehearsalTimeline {
+  /** `endMs` is absent for one that ran to the end. */
+  runs: {
+    version: "old" | "new";
+    pod: string;
+    container: string;
+    startMs: number;
+    endMs?: number;
+    outcome: string;
+    hasFailed: boolean;
+  }[];
+  events: { atMs: number; text: string; hasFailed: boolean }[];
+  totalMs: number;
 }
 
 export interface Rehearsal {
@@ -42,6 +62,8 @@ export interface Rehearsal {
   reason?: string;
   seconds: number;
   changes: RehearsedChange[];
+  /** Absent if nothing ran. */
+  timeline?: RehearsalTimeline;
   /** Present if the copy was left running. */
   kubeconfig?: string;
 }

@@ -20,6 +20,8 @@ export interface DoctorOptions extends CallOptions {
   namespace?: string;
   /** How long something may be under way before it counts as stuck. A minute unless given. */
   patienceMs?: number;
+  /** What the front calls that option. `--patience` unless given. */
+  patienceName?: string;
 }
 
 export interface OfflineDoctorOptions extends DoctorOptions, Pick<SourceOptions, "stdin"> {
@@ -40,7 +42,9 @@ export async function doctor(cluster: Cluster, options: DoctorOptions = {}): Pro
   const reader = await liveReader({ cluster, signal });
   // A mistyped namespace would pass for a healthy one.
   if (name !== undefined && (await reader.get({ ...NAMESPACE, name })) === undefined)
-    throw new InputError(`there is no namespace ${name}; -A looks in every namespace`);
+    throw new InputError(`there is no namespace ${name}; -A looks in every namespace`, undefined, {
+      code: "no-namespace",
+    });
   return resultOf(await diagnoseCluster(reader, { ...options, installers: INSTALLERS }));
 }
 

@@ -69,7 +69,7 @@ export async function planOffline(
     version: release.version,
     resumes: false,
     steps,
-    changes: changesOf(planned, release, facts),
+    changes: changesOf(planned, release, facts, { details: options.details }),
     kept: [],
     ...(release.chartNotes && { notes: release.chartNotes }),
     ...(await detailsIfAsked({ release, facts }, result, options)),

@@ -33,7 +33,11 @@ export function releaseRowOf(head: KubeObject): ReleaseRow {
   const { labels, namespace = "", resourceVersion: stamp = "" } = head.metadata;
   const id = { name: labels?.[LEDGER_LABEL] ?? "", namespace };
   try {
-    return { ...id, stamp, status: statusOf(id, latestOf(recordIn(head))) };
+    const record = recordIn(head);
+    const [latest, former] = [latestOf(record), record.revisions.at(-2)];
+    const isUndone = latest.operation === "rollback" && former?.state === "failed" && former.operation !== "rollback";
+    const undone = isUndone ? { version: former.version, cause: former.message } : undefined;
+    return { ...id, stamp, status: statusOf(id, latest), undone };
   } catch (error) {
     if (!(error instanceof PawlError)) throw error;
     return { ...id, stamp, problem: error.message };

@@ -42,6 +42,8 @@ export interface ListOptions extends ReadOptions {
   labelSelector?: string;
   fieldSelector?: string;
   pageSize?: number;
+  /** Takes a list from the server's cache, which spares etcd and may lag a moment. */
+  fromCache?: boolean;
   /** Takes a list's server warnings, instead of the connection's listener. */
   onWarning?: (warning: string) => void;
 }

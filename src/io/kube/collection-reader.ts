@@ -102,12 +102,26 @@ export class CollectionReader {
   }
 
   async #page(token: string | undefined): Promise<Page> {
-    const { labelSelector, fieldSelector, metadataOnly, pageSize = PAGE_SIZE, onWarning, signal } = this.#options;
+    const {
+      labelSelector,
+      fieldSelector,
+      metadataOnly,
+      pageSize = PAGE_SIZE,
+      fromCache,
+      onWarning,
+      signal,
+    } = this.#options;
     const { body } = await this.#router.withRoute(this.#collection, signal, (route) =>
       this.#client.request({
         method: "GET",
         path: collectionPath(route, this.#collection.namespace),
-        query: { labelSelector, fieldSelector, limit: String(pageSize), continue: token },
+        query: {
+          labelSelector,
+          fieldSelector,
+          limit: String(pageSize),
+          continue: token,
+          resourceVersion: fromCache && !token ? "0" : undefined,
+        },
         accept: metadataOnly ? metadataAccept("PartialObjectMetadataList") : undefined,
         onWarning,
         signal,

@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect } from "vitest";
@@ -33,6 +35,35 @@ export function shown(part: Locator) {
     toLack: (unwanted: string) => until((text) => expect(text).not.toContain(unwanted)),
   };
 }
+
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+
+export const PHONE = { viewport: { width: 390, height: 844 } };
+
+/** In both themes axe finds nothing serious, and at a phone's width nothing but a picture is out of view. */
+export async function expectReadable(page: Page, name: string): Promise<void> {
+  const wide = page.viewportSize()!;
+  await page.evaluate(AXE);
+  for (const [colorScheme, viewport] of [
+    ["light", wide],
+    ["dark", PHONE.viewport],
+  ] as const) {
+    await Promise.all([page.emulateMedia({ colorScheme }), page.setViewportSize(viewport)]);
+    const { violations } = await page.evaluate<any>("axe.run({ resultTypes: ['violations'] })");
+    const serious = violations.filter(({ impact }: any) => ["serious", "critical"].includes(impact));
+    expect(
+      serious.map(({ id, nodes }: any) => `${colorScheme} ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+    ).toEqual([]);
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(viewport.width);
+    const folder = process.env.PAWL_TEST_SCREENSHOTS;
+    if (folder) await page.screenshot({ path: `${folder}/${name}-${viewport.width}.png`, fullPage: true });
+  }
+  await Promise.all([page.emulateMedia({ colorScheme: "light" }), page.setViewportSize(wide)]);
+}
+
+/** The texts that the search has marked. */
+export const marksOn = (page: Page) =>
+  page.evaluate<string[]>("[...(CSS.highlights.get('match') ?? [])].map((range) => range.toString().toLowerCase())");
 
 type Open = (url: string, options?: BrowserContextOptions) => Promise<Page>;
 

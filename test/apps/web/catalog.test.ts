@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import type { Scene } from "../../engine/operations/apply/scene.js";
+import { eventually, type Scene } from "../../engine/operations/apply/scene.js";
 import { documentsOf, jsonOf, line, type Spec } from "../../inputs/repositories/olm/fixtures.js";
-import { MARKUP, saved, shown, sizeOf, test } from "./browser.js";
+import { expectReadable, MARKUP, marksOn, PHONE, saved, shown, sizeOf, test } from "./browser.js";
 
 /** The short way, from 1.0.0 straight to 3.0.0, changes a selector. The long one renames the Deployment. */
 const DETOUR: Spec[] = [
@@ -29,6 +29,29 @@ test("a graph marks each edge, draws the way round a blocked one, and shows its 
   await shown(page.locator(".edge.routed title")).toMatch(/^2\.0\.0 → 3\.0\.0[^\n]*$/);
   await page.getByRole("button", { name: MARKUP }).click();
   await shown(page.locator("#graph h2")).toBe(`kiln, channel ${MARKUP}`);
+});
+
+test("an audit finds every word, and on a phone shows its counts and a chosen edge's reason", async ({
+  emptyScene: scene,
+  open,
+}) => {
+  const { url } = await saved(scene, "html", "catalog", "audit", await catalogOf(scene, DETOUR));
+  const page = await open(url);
+  await expectReadable(page, "audit");
+  for (const word of ["blocked", "spec.selector", "deployment/kiln"]) {
+    await page.getByRole("searchbox").fill(word);
+    await shown(page.getByRole("article")).toContain("immutable-field");
+    await eventually(async () => expect(await marksOn(page)).toContain(word));
+  }
+
+  const phone = await open(url, PHONE);
+  const { x, width } = (await phone.locator("td", { hasText: "1 blocked" }).first().boundingBox())!;
+  expect(x + width).toBeLessThanOrEqual(PHONE.viewport.width);
+  await phone.getByRole("button", { name: "1.0.0 → 3.0.0 (skips): blocked" }).getByText("✕").click();
+  await eventually(async () => {
+    const { y } = (await phone.getByRole("article").locator(".prose").first().boundingBox())!;
+    expect(y > 0 && y < PHONE.viewport.height).toBe(true);
+  });
 });
 
 test("an audit's SVG links each edge to its findings", async ({ emptyScene: scene, open }) => {

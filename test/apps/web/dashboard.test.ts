@@ -1,49 +1,15 @@
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect } from "vitest";
 import { SANDBOX_MARKER } from "../../../src/core/k8s/sandbox-marker.js";
+import * as pawl from "../../../src/engine/index.js";
 import * as make from "../../engine/operations/apply/objects.js";
-import { eventually, isWrite, type Scene } from "../../engine/operations/apply/scene.js";
-import { startPawl } from "../../support/pawl.js";
-import { test as browserTest, expectNoSecret, MARKUP, PASSWORD, section, shown } from "./browser.js";
-
-/** A tunnel to the dashboard, which hears every byte of its answers and can be cut. */
-async function tunnelTo(url: URL) {
-  const sockets = new Set<Socket>();
-  const tunnel = { url: "", heard: "", isOpen: true, cut: () => sockets.forEach((socket) => socket.destroy()) };
-  const server = createServer((near) => {
-    if (!tunnel.isOpen) return void near.destroy();
-    const far = connect(Number(url.port), url.hostname).on("data", (bytes) => (tunnel.heard += bytes.toString()));
-    for (const socket of [near, far]) sockets.add(socket.on("error", () => {}));
-    near.pipe(far).pipe(near);
-  }).unref();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  tunnel.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/${url.search}`;
-  return tunnel;
-}
-
-async function startUi(args: string[]) {
-  let printed: string | undefined;
-  const process = startPawl([...args, "ui"], { onLine: (line) => (printed = line) });
-  return { ...process, url: await eventually(() => new URL(printed ?? "")) };
-}
-
-const test = browserTest.extend<{ ui: Awaited<ReturnType<typeof tunnelTo>> }>({
-  async ui({ scene }, use) {
-    const { url, child, ended } = await startUi(["--kubeconfig", scene.proxy.kubeconfig, "-n", scene.home]);
-    const tunnel = await tunnelTo(url);
-    await use(tunnel);
-    child.kill("SIGINT");
-    expect((await ended).status).toBe(0);
-    tunnel.cut();
-    expectNoSecret(tunnel.heard);
-  },
-}).concurrent;
+import { eventually, isWrite } from "../../engine/operations/apply/scene.js";
+import { expectReadable, MARKUP, PASSWORD, PHONE, section, shown } from "./browser.js";
+import { pageOf, test } from "./ui.js";
 
 const login = make.secret({ password: PASSWORD });
-const pageOf = (url: string, { home }: Scene) => `${url}#namespace=${home}&release=demo`;
 
 test("follows an upgrade to its end, through a lost connection", async ({ scene, ui, open }) => {
   const page = await open(ui.url);
@@ -68,6 +34,7 @@ test("follows an upgrade to its end, through a lost connection", async ({ scene,
   await shown(page.locator("h1")).toBe("demo 2.0.0: upgrade succeeded");
   await shown(page.getByRole("status")).toContain("(100% complete)");
   await shown(section(page, "Timeline")).toMatch(/The longest step is update deployment\/web.*verify everything\s*✓/s);
+  await expectReadable(page, "release");
   await page.getByRole("button", { name: "Revision 1" }).click();
   await shown(section(page, "Timeline of revision 1")).toContain("create secret/login");
 });
@@ -82,6 +49,7 @@ test("names the blocker of a stuck upgrade, and notices that its runner has died
     runner.child.kill("SIGKILL");
     await page.getByRole("link", { name: "Doctor" }).click();
     await shown(page.getByRole("article")).toMatch(/image-unavailable.*registry\.test\/app:gone/);
+    await expectReadable(page, "doctor");
     await page.goto(pageOf(ui.url, scene));
     await shown(page.locator("h1")).toContain("upgrade interrupted");
     await shown(section(page, "Stopped at")).toContain("deployment/web");
@@ -103,6 +71,51 @@ test("shows a failed Job's log as text, without the Secret in it", async ({ scen
   await page.getByRole("link", { name: "Doctor" }).click();
   await shown(page.getByRole("article")).toContain("job-failed");
   expect(ui.heard).toContain("login (hidden)");
+});
+
+test("tells of a rollback among the failures, also on a phone, and of an uninstall that has ended", async ({
+  scene,
+  ui,
+  open,
+}) => {
+  const good = await pawl.openSource(await scene.file([make.configMap("other")]));
+  await pawl.apply(scene.admin, { name: "calm", namespace: scene.home }, good, { settleMs: 0 });
+  await scene.install([make.configMap()], { releaseVersion: "1.0.0" });
+  await scene.apply([make.configMap(), make.job("seed", { script: { outcome: "crash" } })], {
+    releaseVersion: "2.0.0",
+    rollbackOnFailure: true,
+  });
+  const page = await open(ui.url, PHONE);
+  const first = section(page, "Releases").locator("tbody tr").first();
+  await shown(first).toMatch(/^demo.*rolled back.*2\.0\.0 failed and was rolled back.*job\/seed/s);
+  for (const cell of await first.locator("td").all()) {
+    const { x, width } = (await cell.boundingBox())!;
+    expect(x + width).toBeLessThanOrEqual(PHONE.viewport.width);
+  }
+
+  await page.getByRole("link", { name: "Installations" }).click();
+  await shown(section(page, "Installations").locator("tbody")).toMatch(/calm.*pawl.*demo.*pawl1\.0\.0/s);
+  await page.goto(pageOf(ui.url, scene));
+  await shown(page.locator(".banner")).toContain("2.0.0 failed and was rolled back");
+  await scene.edit(make.configMap(), { metadata: { finalizers: ["example.test/hold"] } }, "other");
+  const uninstall = pawl.uninstall(scene.admin, scene.id, {});
+  await shown(page.locator("h1")).toContain("uninstall running");
+  await scene.edit(make.configMap(), { metadata: { finalizers: null } }, "other");
+  await uninstall;
+  await shown(page.locator("h1")).toBe("demo was uninstalled");
+});
+
+test("doctor offers its patience, and says when its namespace has gone", async ({ scene, ui, open }) => {
+  await scene.admin.create(scene.placed(make.configMap()));
+  await scene.edit(make.configMap(), { metadata: { finalizers: ["example.test/hold"] } }, "other");
+  await scene.admin.delete({ apiVersion: "v1", kind: "Namespace", name: scene.home });
+  const page = await open(`${ui.url}#doctor`);
+  await shown(section(page, "Not checked")).toContain("a shorter patience, chosen above,");
+  await page.getByLabel("Patience").selectOption("0");
+  await shown(page.locator("h1")).toMatch(/^Stuck/);
+  await scene.edit(make.configMap(), { metadata: { finalizers: null } }, "other");
+  await shown(page.locator("h1")).toBe(`The namespace ${scene.home} is gone`);
+  await shown(page.locator("main")).toLack("-A");
 });
 
 test("learns of new kinds while no page is open", async ({ scene, ui }) => {
@@ -154,9 +167,14 @@ test("lists kinds that are served only later, and never writes", async ({ scene,
   await shown(section(page, "Cluster version")).toMatch(/4\.1\.0 → 4\.2\.0.*Progressing.*3 of 9/);
   await shown(section(page, "Service instances")).toContain(`postgressmall1Update✕ Failed BrokerError: ${MARKUP}`);
 
+  await expectReadable(page, "overview");
+
   scene.proxy.intercept = () => "drop";
   scene.proxy.cutWatches();
-  await shown(page.getByRole("alert")).toContain("The cluster does not answer");
+  await shown(page.getByRole("alert")).toMatch(
+    /The cluster does not answer.*restarted sandbox has, start pawl ui again/,
+  );
+  await expectReadable(page, "stale");
   await scene.admin.delete({ apiVersion: catalog, kind: "ServiceBinding", namespace: scene.home, name: "shop" });
   scene.proxy.intercept = undefined;
   await shown(section(page, "Service instances")).toContain("postgressmall0Update");
@@ -171,7 +189,7 @@ test("answers only a GET with its token and a loopback Host, and only of its nam
     await text(response);
     return response.statusCode;
   };
-  for (const path of ["/", "/api/overview", "/api/release", "/api/doctor"]) {
+  for (const path of ["/", "/api/overview", "/api/release", "/api/doctor", "/api/scan"]) {
     expect(await statusOf(path)).toBe(401);
     expect(await statusOf(`${path}?token=guessed`)).toBe(401);
     expect(await statusOf(`${path}${search}`, { headers: { host: `localhost.example:${port}` } })).toBe(403);

@@ -1,7 +1,18 @@
 import { expect } from "vitest";
 import * as make from "../../engine/operations/apply/objects.js";
 import { eventually } from "../../engine/operations/apply/scene.js";
-import { expectNoSecret, MARKUP, PASSWORD, saved, section, shown, sizeOf, test } from "./browser.js";
+import {
+  expectNoSecret,
+  expectReadable,
+  MARKUP,
+  marksOn,
+  PASSWORD,
+  saved,
+  section,
+  shown,
+  sizeOf,
+  test,
+} from "./browser.js";
 
 const demo = (name: string) => `examples/demo/${name}.yaml`;
 
@@ -35,6 +46,10 @@ test("a check leads with its verdict, and filters by keyboard", async ({ emptySc
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   expect(await paper()).not.toBe(dark);
+  await page.reload();
+  await eventually(async () => expect(await findings.count()).toBeGreaterThan(1));
+  expect(await paper()).not.toBe(dark);
+  await expectReadable(await open(url), "check");
 
   const scriptless = await open(url, { javaScriptEnabled: false });
   expect(await scriptless.locator("pre").innerText()).toMatch(/^Blocked: 3 errors.*spec\.selector/s);
@@ -76,6 +91,68 @@ test("a plan shows grants, its point of no return and its diff, with markup as t
   await shown(page.locator(":focus")).toContain("with no way back");
 });
 
+test("a plan's page cuts nothing, marks what changed, and shows a search's match", async ({ scene, open }) => {
+  const lines = (stem: string) => Array.from({ length: 101 }, (_, index) => `${stem} ${index}`).join("\n");
+  const settings = (word: string) =>
+    make.configMap("settings", {
+      many: lines(word),
+      long: `${"filler ".repeat(42)}${word} end`,
+      far: `${lines("same")}\n${word}`,
+    });
+  const sidecar = {
+    name: "sidecar",
+    image: "registry.test/sidecar:1",
+    args: Array.from({ length: 30 }, (_, index) => `--option-number-${index}`),
+  };
+  const next = make.deployment();
+  next.spec.template.spec.containers.push(sidecar);
+  await scene.install([settings("former"), make.deployment(), make.configMap("obsolete")]);
+  const file = await scene.file([
+    settings("current"),
+    next,
+    make.configMap("fresh", { greeting: "needle" }),
+    make.secret({ password: PASSWORD }),
+    make.job("once"),
+    make.role([make.reads("*")]),
+    make.binding("web", [{ kind: "ServiceAccount", name: "default" }]),
+  ]);
+  const { text, url } = await saved(scene, "html", "plan", "demo", file);
+  expectNoSecret(text);
+  const page = await open(url);
+  const [diff, field] = [section(page, "Diff"), (path: string) => page.locator(".field", { hasText: path })];
+
+  await shown(field("data.many")).toMatch(/- former 29\nShow 71 more removed lines\+ current 0\n/);
+  await field("data.many").getByRole("button", { name: "Show 71 more added lines" }).click();
+  await shown(field("data.many")).toContain("+ current 100");
+  await shown(field("data.long").locator("mark")).toBe("former\ncurrent");
+  await shown(field("containers[sidecar]")).toContain('"--option-number-20"');
+  await diff.getByText("configmap/fresh").click();
+  await shown(field("data.greeting")).toContain("+ needle");
+  await shown(diff).toLack("…");
+  await expectReadable(page, "plan");
+
+  const found = async (query: string, part = diff) => {
+    await page.getByRole("searchbox").fill(query);
+    await eventually(async () => expect(await marksOn(page)).toContain(query.split(" ")[0]));
+    return shown(part);
+  };
+  await (await found("delete")).toMatch(/delete configmap\/obsolete/);
+  await (await found("warning", section(page, "Findings"))).toContain("has a wildcard");
+  await (await found("same 50")).toContain("same 50");
+  await (await found("never")).toMatch(/job\/once.*"restartPolicy": "Never"/s);
+});
+
+test("an adoption shows pawl's labels once", async ({ scene, open }) => {
+  const maps = (level: string) =>
+    ["a", "b", "c"].map((name) => make.configMap(name, { level: name === "c" ? level : "1" }));
+  for (const map of maps("1")) await scene.admin.create(scene.placed(map), { fieldManager: "kubectl-create" });
+  const page = await open((await saved(scene, "html", "plan", "demo", await scene.file(maps("2")), "--adopt")).url);
+  await shown(section(page, "Diff")).toMatch(
+    /On 3 objects alike.*update configmap\/c .*data\.level.*configmap\/a .*only as above/s,
+  );
+  expect(await page.locator(".field", { hasText: 'pawl.dev/release"' }).count()).toBe(1);
+});
+
 test("a plan of 6,680 steps stays a small document, in which every step can be found", async ({
   emptyScene: scene,
   open,
@@ -89,5 +166,5 @@ test("a plan of 6,680 steps stays a small document, in which every step can be f
   await shown(section(page, "Diff")).toContain("26 to 50 of 6680");
   await page.getByRole("searchbox").fill("map-6679");
   await shown(page.getByRole("complementary").locator("li")).toMatch(/^create configmap\/map-6679 in \S+ $/);
-  await shown(section(page, "Diff").locator("li")).toMatch(/^\+ create configmap\/map-6679 in \S+$/);
+  await shown(section(page, "Diff").locator("li")).toMatch(/^\+ create configmap\/map-6679 in \S+ 2 fields$/);
 });

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { valueDiff } from "../../../src/apps/report/value-diff.js";
+import { shortDiff } from "../../../src/apps/report/value-diff.js";
 import { keyOf } from "../../../src/core/k8s/object.js";
 import { withStringDataEncoded } from "../../../src/core/k8s/secrets.js";
 import { changesOf } from "../../../src/core/plan/diff.js";
@@ -150,7 +150,7 @@ test("a diff names an object once, and claims no recreation without a removal", 
 
 const numbered = (count: number, stem = "line") =>
   Array.from({ length: count }, (_, index) => `${stem} ${index}`).join("\n");
-const shown = (before?: string, after?: string) => valueDiff(before, after).map(({ mark, text }) => mark + text);
+const shown = (before?: string, after?: string) => shortDiff(before, after).map(({ mark, text }) => mark + text);
 
 test("of a long text, only the changed lines and their neighbours are shown", () => {
   expect(shown(numbered(500), numbered(500).replace("line 250", "changed"))).toEqual([
@@ -165,15 +165,36 @@ test("of a long text, only the changed lines and their neighbours are shown", ()
   ]);
 });
 
-test("a long line is shown from near its first difference", () => {
-  const [before, after] = shown(`${"x".repeat(5000)}old`, `${"x".repeat(5000)}new`);
-  expect([before, after]).toEqual([expect.stringMatching(/^-…x{60}old$/), expect.stringMatching(/^\+…x{60}new$/)]);
+test("a long line is shown around its changes, also among other lines", () => {
+  const text = (word: string) => `first\n${"x ".repeat(2500)}${word} ${"y ".repeat(2500)}`;
+  expect(shown(text("old"), text("new"))).toEqual([
+    " first",
+    expect.stringMatching(/^-…(x ){30}old (y ){29}y…$/),
+    expect.stringMatching(/^\+…(x ){30}new (y ){29}y…$/),
+  ]);
+  expect(shown(`${"x".repeat(5000)}old`, `${"x".repeat(5000)}new`)).toEqual([
+    expect.stringMatching(/^-….{60}old$/),
+    expect.stringMatching(/^\+….{60}new$/),
+  ]);
+  expect(shown(`${"x".repeat(500)}0${"x".repeat(500)}`, `${"x".repeat(500)}1${"x".repeat(500)}`)[1]).toMatch(
+    /^\+…x{60}1x{60}…$/,
+  );
 });
 
-test("a text that changes everywhere is cut, and says by how much", () => {
-  expect(shown(numbered(5000), numbered(5000, "row")).slice(-2)).toEqual([
-    "-line 59",
-    " and 9940 more lines, which -o json has",
-  ]);
+test("a text that changes everywhere keeps both sides in view, and says how much is left out", () => {
+  const lines = shown(numbered(5000), numbered(5000, "row"));
+  expect(lines.slice(29, 32)).toEqual(["-line 29", " … and 4970 more removed lines", "+row 0"]);
+  expect(lines.at(-1)).toBe(" … and 4970 more added lines");
   expect(shown(undefined, "a\nb")).toEqual(["+a", "+b"]);
+});
+
+test("a long structure gets a line for each field, unless that would change it", () => {
+  const long = "x".repeat(100);
+  expect(shown(undefined, JSON.stringify({ long, count: 1 }))).toEqual([
+    "+{",
+    `+  "long": "${long}",`,
+    '+  "count": 1',
+    "+}",
+  ]);
+  expect(shown(undefined, `{"long":"${long}","count":9007199254740993}`)).toHaveLength(1);
 });

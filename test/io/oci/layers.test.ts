@@ -64,6 +64,7 @@ it("gives the config without fetching a layer", async () => {
     entrypoint: ["run"],
     command: [],
     workingDirectory: "/",
+    user: "",
   });
   expect(registry.requests.filter(({ path }) => path.includes(layers[0]!))).toEqual([]);
 });

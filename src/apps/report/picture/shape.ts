@@ -19,9 +19,9 @@ export function shape(tag: string, attributes: Shape["attributes"] = {}, ...chil
   return { tag, attributes, children };
 }
 
-/** A group that can be chosen. `label` says in words all that it shows. */
+/** A group that can be chosen. `label`, its title, says in words all that it shows. */
 export function choice(target: string, label: string, className: string, children: Shape[]): Shape {
-  return { ...shape("g", { class: className, "aria-label": label }, shape("title", {}, label), ...children), target };
+  return { ...shape("g", { class: className }, shape("title", {}, label), ...children), target };
 }
 
 export function escapeMarkup(text: string): string {

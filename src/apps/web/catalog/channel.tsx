@@ -1,16 +1,22 @@
 import type { VNode } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { counted } from "../../../core/primitives/wording.js";
-import type { UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
+import type { EdgeResult, UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 import { channelPicture, isCutOff, LEGEND, routeEdges } from "../../report/picture/channel-picture.js";
 import { edgeName, resultOf, VERDICTS, versionAt } from "../../report/picture/verdicts.js";
-import { Drawing } from "../parts/drawing.js";
-import { Findings, Gaps } from "../parts/findings.js";
-import { Empty, matches, Section } from "../parts/frame.js";
+import { Drawing, usePanel } from "../parts/drawing.js";
+import { Findings, findingMatches, findingWords, Gaps } from "../parts/findings.js";
+import { Empty, Section } from "../parts/frame.js";
 import { Fold, Paged } from "../parts/lists.js";
 import { Badge } from "../parts/marks.js";
+import { matches, mentions, restOf, textsOf } from "../parts/search.js";
 
 const GRAVITY = Object.keys(VERDICTS);
+
+/** All that is shown of an upgrade's result. */
+export function resultWords({ verdict, findings, notChecked }: EdgeResult): string {
+  return [VERDICTS[verdict].word, ...findings.map(findingWords), ...textsOf(notChecked)].join(" ");
+}
 
 interface ListProps {
   chart: UpgradeGraph;
@@ -45,19 +51,24 @@ function EdgeList({ chart, title, edges, onChoose }: ListProps): VNode | null {
   );
 }
 
-function EdgeFindings({ chart, index }: { chart: UpgradeGraph; index: number }): VNode | null {
+function EdgeFindings({ chart, index, query }: { chart: UpgradeGraph; index: number; query: string }): VNode | null {
   const edge = chart.edges[index];
   if (!edge) return null;
   const { verdict, findings, notChecked } = resultOf(chart, edge);
   const { tone, word } = VERDICTS[verdict];
+  const rest = restOf(query, chart.package, chart.channel, edgeName(chart, edge), word, edge.kind);
+  const narrows = findings.some((finding) => findingMatches(rest, finding));
   return (
     <>
       <h3>
         {edgeName(chart, edge)} <Badge tone={tone}>{word}</Badge> <span class="soft">{edge.kind}</span>
       </h3>
-      {verdict !== "unchecked" && <Findings findings={findings} />}
+      {verdict !== "unchecked" && <Findings findings={findings} query={narrows ? rest : ""} />}
       {notChecked.length > 0 && (
-        <Fold open={verdict === "unchecked"} summary={`${counted(notChecked.length, "thing")} not checked`}>
+        <Fold
+          open={verdict === "unchecked" || mentions(rest, textsOf(notChecked).join(" "))}
+          summary={`${counted(notChecked.length, "thing")} not checked`}
+        >
           {() => <Gaps notChecked={notChecked} />}
         </Fold>
       )}
@@ -73,24 +84,25 @@ function edgesWhere(chart: UpgradeGraph, test: (edge: UpgradeGraph["edges"][numb
     .map(({ index }) => index);
 }
 
+/** The upgrades that a search finds. None if it names only the channel. */
+function foundEdges(chart: UpgradeGraph, query: string): number[] {
+  const inner = restOf(query, chart.package, chart.channel);
+  if (inner === "") return [];
+  const rests = chart.results.map((result) => restOf(inner, resultWords(result)));
+  return edgesWhere(chart, (edge) => matches(rests[edge.result] ?? inner, edgeName(chart, edge), edge.kind));
+}
+
 function Ways({
   chart,
   start,
-  query,
+  found,
   onChoose,
-}: Pick<ListProps, "chart" | "onChoose"> & { start?: number; query: string }): VNode {
+}: Pick<ListProps, "chart" | "onChoose"> & { start?: number; found: number[] }): VNode {
   const route = routeEdges(chart, start);
   const from = versionAt(chart, start ?? -1);
   const hasNoWay = isCutOff(chart, start);
-  const rules = chart.results.map(({ findings }) => findings.map(({ rule }) => rule).join(" "));
-  const place = `${chart.package} ${chart.channel}`;
   const lists: [string, number[]][] = [
-    [
-      "Found",
-      matches(query, place)
-        ? []
-        : edgesWhere(chart, (edge) => matches(query, place, edgeName(chart, edge), rules[edge.result])),
-    ],
+    ["Found", found],
     [`${hasNoWay ? "The path that OLM takes" : "Recommended path"} from ${from}`, route],
     ["Blocked in this channel", edgesWhere(chart, (edge) => resultOf(chart, edge).verdict === "block")],
     [`Upgrades from ${from}`, edgesWhere(chart, (edge) => edge.from === start)],
@@ -123,18 +135,17 @@ function Ways({
 
 export function Channel({ chart, query }: { chart: UpgradeGraph; query: string }): VNode {
   const [start, setStart] = useState(chart.oldest);
-  const [edge, setEdge] = useState<number>();
+  const [choice, setChoice] = useState<{ edge?: number; query: string }>();
+  const found = useMemo(() => foundEdges(chart, query), [chart, query]);
+  // A new search shows its first match, until the reader chooses another.
+  const edge = choice?.query === query ? choice.edge : found[0];
   const picture = useMemo(() => channelPicture(chart, start), [chart, start]);
   const onChoose = (target: string): void => {
     const [kind, index] = target.split("-");
-    setEdge(kind === "edge" ? Number(index) : undefined);
+    setChoice({ edge: kind === "edge" ? Number(index) : undefined, query });
     if (kind === "node") setStart(Number(index));
   };
-  // The panel may have been scrolled to the row that was chosen, and the findings stand at its top.
-  const panel = useRef<HTMLElement>(null);
-  useEffect(() => {
-    panel.current?.scrollTo(0, 0);
-  }, [edge, start]);
+  const panel = usePanel(`${edge} ${start}`);
   const chosen = [`edge-${edge}`, `node-${start}`].find((target) =>
     picture.shapes.some((each) => each.target === target),
   );
@@ -163,8 +174,10 @@ export function Channel({ chart, query }: { chart: UpgradeGraph; query: string }
               </select>
             </label>
           </p>
-          <div aria-live="polite">{edge !== undefined && <EdgeFindings key={edge} chart={chart} index={edge} />}</div>
-          <Ways chart={chart} start={start} query={query} onChoose={onChoose} />
+          <div aria-live="polite">
+            {edge !== undefined && <EdgeFindings key={edge} chart={chart} index={edge} query={query} />}
+          </div>
+          <Ways chart={chart} start={start} found={found} onChoose={onChoose} />
         </aside>
       </div>
     </Section>

@@ -5,11 +5,12 @@ import { counted } from "../../../core/primitives/wording.js";
 import type { CatalogChart, UpgradeGraph } from "../../../core/release/reports/catalog-report.js";
 import { countsOf, graphTally, resultOf, type Tone, verdictsIn } from "../../report/picture/verdicts.js";
 import { SEVERITIES } from "../parts/findings.js";
-import { Bar, Empty, matches, Search, Section } from "../parts/frame.js";
+import { Bar, Empty, Section } from "../parts/frame.js";
 import { Table } from "../parts/lists.js";
 import { Badge, Banner } from "../parts/marks.js";
 import { mount } from "../parts/mount.js";
-import { Channel } from "./channel.js";
+import { matches, Search } from "../parts/search.js";
+import { Channel, resultWords } from "./channel.js";
 
 interface Entry {
   chart: UpgradeGraph;
@@ -24,8 +25,18 @@ const rankOf = ({ counts }: Entry): number => TONES.indexOf(counts[0]?.tone ?? "
 function entriesOf(channels: UpgradeGraph[]): Entry[] {
   return channels
     .map((chart) => {
-      const rules = chart.results.flatMap(({ findings }) => findings.map(({ rule }) => rule));
-      const text = [chart.package, chart.channel, ...chart.nodes.map(({ name }) => name), ...new Set(rules)].join(" ");
+      const versions = chart.nodes.map(
+        ({ name, deprecation }) => `${name} ${deprecation ? `deprecated ${deprecation}` : ""}`,
+      );
+      const kinds = new Set(chart.edges.map(({ kind }) => kind));
+      const text = [
+        chart.package,
+        chart.channel,
+        chart.isDefault ? "default" : "",
+        ...versions,
+        ...kinds,
+        ...chart.results.map(resultWords),
+      ].join(" ");
       return { chart, counts: countsOf(verdictsIn([chart])), text };
     })
     .sort(
@@ -117,7 +128,7 @@ function Catalog({ catalog: { location, channels, problems } }: { catalog: Catal
         {problems.length > 0 && (
           <Section id="problems" title="Problems of the catalog">
             <Table
-              rows={problems}
+              rows={problems.filter(({ severity, message }) => matches(query, severity, message))}
               columns={{
                 Severity: ({ severity }) => <Badge {...SEVERITIES[severity]}>{severity}</Badge>,
                 Problem: ({ message }) => message,

@@ -2,26 +2,32 @@ import type { VNode } from "preact";
 import { nameOf } from "../../../core/k8s/object.js";
 import { listed, shortened } from "../../../core/primitives/wording.js";
 import type { ClusterVersionRow, Listing, Overview, ReleaseRow } from "../../../core/release/reports/dashboard.js";
-import { Empty, matches, Section } from "../parts/frame.js";
+import { Empty, Section } from "../parts/frame.js";
 import { Fold, Table } from "../parts/lists.js";
 import { Badge } from "../parts/marks.js";
-import { Count, StandingOf, State } from "./states.js";
+import { matches, textsOf } from "../parts/search.js";
+import { Count, StandingOf, State, undoneText } from "./states.js";
 import { Time } from "./time.js";
 
 interface ListedProps<Row> {
   title: string;
   listing: Listing<Row>;
   query: string;
+  /** What a row shows besides its own texts. */
+  wordsOf?: (row: Row) => string[];
   children: (rows: Row[]) => VNode;
 }
 
-/** Every text and number in a row, without its keys. */
-const textsOf = (value: unknown): string[] =>
-  typeof value === "object" ? Object.values(value ?? {}).flatMap(textsOf) : typeof value === "string" ? [value] : [];
-
-function Listed<Row>({ title, listing: { state, rows, note }, query, children }: ListedProps<Row>): VNode | null {
+function Listed<Row>({
+  title,
+  listing: { state, rows, note },
+  query,
+  wordsOf,
+  children,
+}: ListedProps<Row>): VNode | null {
   if (state === "unserved") return null;
-  const shown = query === "" ? rows : rows.filter((row) => matches(query, ...textsOf(row)));
+  const shown =
+    query === "" ? rows : rows.filter((row) => matches(query, title, ...textsOf(row), ...(wordsOf?.(row) ?? [])));
   const nothing = state === "loading" ? "Loading…" : rows.length > 0 ? "Nothing matches." : "None.";
   return (
     <Section id={title.toLowerCase().replace(" ", "-")} title={title}>
@@ -35,22 +41,25 @@ function Listed<Row>({ title, listing: { state, rows, note }, query, children }:
   );
 }
 
-function changeOf({ status, problem }: ReleaseRow): VNode | string | undefined {
+/** Undefined where nothing needs saying. */
+function changeOf({ status, problem, undone }: ReleaseRow): string | undefined {
   const [first, ...others] = status?.waitingOn ?? [];
-  if (!first)
-    return (
-      problem ?? (
-        <span class="soft">
-          <Time at={status?.finishedAt ?? status?.startedAt} />
-        </span>
-      )
-    );
+  if (!first) return problem ?? (status && undone && undoneText(undone, status.state));
   const verb = status?.state === "running" && !first.failed ? "Waiting on" : "Stopped at";
   return `${verb} ${nameOf(first.object)}: ${shortened(first.reason, 200)}${others.length > 0 ? ` (and ${others.length} more)` : ""}`;
 }
 
+function stateOf({ status, undone }: ReleaseRow): VNode {
+  if (!status) return <Badge tone="bad">unreadable</Badge>;
+  return undone && status.state === "succeeded" ? (
+    <Badge tone="warn">rolled back</Badge>
+  ) : (
+    <State state={status.state} />
+  );
+}
+
 function Releases({ rows }: { rows: ReleaseRow[] }): VNode {
-  const isSettled = (row: ReleaseRow): number => Number(row.status?.state === "succeeded");
+  const isSettled = (row: ReleaseRow): number => Number(row.status?.state === "succeeded" && !row.undone);
   return (
     <Table
       rows={rows.toSorted((a, b) => isSettled(a) - isSettled(b))}
@@ -58,9 +67,14 @@ function Releases({ rows }: { rows: ReleaseRow[] }): VNode {
         Release: ({ name, namespace }) => <a href={`#${new URLSearchParams({ namespace, release: name })}`}>{name}</a>,
         Namespace: ({ namespace }) => namespace,
         Version: ({ status }) => status?.version,
-        State: ({ status }) => (status ? <State state={status.state} /> : <Badge tone="bad">unreadable</Badge>),
+        State: stateOf,
         Steps: ({ status }) => status && <Count count={status} />,
-        Latest: changeOf,
+        Latest: (row) =>
+          changeOf(row) ?? (
+            <span class="soft">
+              <Time at={row.status?.finishedAt ?? row.status?.startedAt} />
+            </span>
+          ),
       }}
     />
   );
@@ -130,7 +144,7 @@ export function OverviewPage({ overview, query }: { overview: Overview; query: s
           </>
         )}
       </Listed>
-      <Listed title="Releases" listing={releases} query={query}>
+      <Listed title="Releases" listing={releases} query={query} wordsOf={(row) => textsOf(changeOf(row))}>
         {(rows) => <Releases rows={rows} />}
       </Listed>
       <Listed title="Subscriptions" listing={subscriptions} query={query}>

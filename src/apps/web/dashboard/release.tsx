@@ -1,17 +1,23 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { fullNameOf } from "../../../core/k8s/object.js";
 import type { ReleaseStatus, Wait } from "../../../core/release/events.js";
 import type { ReleaseRow, ReleaseView } from "../../../core/release/reports/dashboard.js";
 import { countText, progressLine } from "../../report/progress-text.js";
+import { durationText } from "../parts/duration.js";
 import { Empty, Section } from "../parts/frame.js";
 import { Paged, Table } from "../parts/lists.js";
 import { Badge, Banner, ObjectName } from "../parts/marks.js";
+import { matches } from "../parts/search.js";
 import { useReading } from "./server-link.js";
-import { Count, STATE_TONES, State } from "./states.js";
-import { durationText, Time } from "./time.js";
+import { Count, STATE_TONES, State, undoneText } from "./states.js";
+import { Time } from "./time.js";
 import { TimelineChart } from "./timeline.js";
 
-function Waits({ title, waits = [] }: { title: string; waits?: Wait[] }): VNode | null {
+function Waits({ title, waits: all = [], query }: { title: string; waits?: Wait[]; query: string }): VNode | null {
+  const waits = all.filter(({ object, reason, failed, log }) =>
+    matches(query, title, fullNameOf(object), reason, failed ? "failed" : "", log),
+  );
   if (waits.length === 0) return null;
   const row = ({ object, reason, failed, log }: Wait): VNode => (
     <li>
@@ -28,11 +34,15 @@ function Waits({ title, waits = [] }: { title: string; waits?: Wait[] }): VNode 
   );
 }
 
-function Headline({ status }: { status: ReleaseStatus }): VNode {
+function Headline({ status, undone }: { status: ReleaseStatus } & Pick<ReleaseRow, "undone">): VNode {
   const { name, namespace, operation, version, state, revision, done, total, message } = status;
   const line = state === "running" ? progressLine({ ...status, waitingOn: [] }) : countText(status);
   return (
-    <Banner tone={STATE_TONES[state]} title={`${name} ${version}: ${operation} ${state}`}>
+    <Banner
+      tone={undone && state === "succeeded" ? "warn" : STATE_TONES[state]}
+      title={`${name} ${version}: ${operation} ${state}`}
+    >
+      {undone && <p class="prose">{undoneText(undone, state)}</p>}
       <p role="status">{line}</p>
       <progress value={done} max={Math.max(1, total)} aria-label="Steps done" />
       <p>
@@ -46,12 +56,11 @@ function Headline({ status }: { status: ReleaseStatus }): VNode {
   );
 }
 
-/** `epoch` changes when the connection does, since a reading may have failed meanwhile. */
-export function ReleasePage({ row, query, epoch }: { row: ReleaseRow; query: string; epoch: string }): VNode {
+export function ReleasePage({ row, query }: { row: ReleaseRow; query: string }): VNode {
   const { name, namespace, status, stamp } = row;
   const [revision, setRevision] = useState<number>();
   const asked = { name, namespace, revision: `${revision ?? ""}` };
-  const { value, problem } = useReading<ReleaseView>("/api/release", asked, `${stamp} ${status?.state} ${epoch}`);
+  const { value, problem } = useReading<ReleaseView>("/api/release", asked, `${stamp} ${status?.state}`);
   if (!status)
     return (
       <Banner tone="bad" title={`${name} cannot be read`}>
@@ -60,8 +69,8 @@ export function ReleasePage({ row, query, epoch }: { row: ReleaseRow; query: str
     );
   return (
     <>
-      <Headline status={status} />
-      <Waits title={status.state === "running" ? "Waiting on" : "Stopped at"} waits={status.waitingOn} />
+      <Headline status={status} undone={row.undone} />
+      <Waits title={status.state === "running" ? "Waiting on" : "Stopped at"} waits={status.waitingOn} query={query} />
       <Section id="timeline" title={`Timeline of revision ${value?.timeline.revision ?? status.revision}`}>
         {problem && (
           <p>
@@ -75,8 +84,8 @@ export function ReleasePage({ row, query, epoch }: { row: ReleaseRow; query: str
         )}
         {value ? <TimelineChart timeline={value.timeline} query={query} /> : !problem && <Empty>Loading…</Empty>}
       </Section>
-      <Waits title="Not verified" waits={status.notVerified} />
-      <Waits title="Kept" waits={status.kept} />
+      <Waits title="Not verified" waits={status.notVerified} query={query} />
+      <Waits title="Kept" waits={status.kept} query={query} />
       {value && (
         <Section id="history" title="History">
           <Table

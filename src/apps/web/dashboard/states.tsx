@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { RevisionState, RevisionSummary } from "../../../core/release/events.js";
-import type { Standing } from "../../../core/release/reports/dashboard.js";
+import type { ReleaseRow, Standing } from "../../../core/release/reports/dashboard.js";
 import type { Tone } from "../../report/picture/verdicts.js";
 import { countText } from "../../report/progress-text.js";
 import { Badge } from "../parts/marks.js";
@@ -14,6 +14,16 @@ export const STATE_TONES: Record<RevisionState, Tone> = {
 
 export function State({ state }: { state: RevisionState }): VNode {
   return <Badge tone={STATE_TONES[state]}>{state}</Badge>;
+}
+
+export function undoneText({ version, cause }: NonNullable<ReleaseRow["undone"]>, state: RevisionState): string {
+  const sequel =
+    state === "succeeded"
+      ? "was rolled back"
+      : state === "running"
+        ? "is being rolled back"
+        : "its rollback did not finish";
+  return `${version} failed and ${sequel}.${cause ? ` ${cause}` : ""}`;
 }
 
 export function StandingOf({ standing: { tone, label, detail } }: { standing: Standing }): VNode {

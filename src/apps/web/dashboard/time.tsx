@@ -1,15 +1,8 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
+import { FrozenAt } from "./server-link.js";
 
-export function durationText(milliseconds: number): string {
-  const seconds = Math.round(milliseconds / 1000);
-  if (milliseconds < 1000) return `${Math.max(0, Math.round(milliseconds))} ms`;
-  if (seconds < 60) return `${(milliseconds / 1000).toFixed(1)} s`;
-  const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-}
-
-/** The time, which moves on only while `ticks`. */
+/** The time, which moves on only while `ticks`, and while the page is live. */
 export function useNow(everyMs: number, ticks = true): number {
   const [now, setNow] = useState(Date.now());
   useEffect(() => {
@@ -17,7 +10,7 @@ export function useNow(everyMs: number, ticks = true): number {
     const timer = setInterval(() => setNow(Date.now()), everyMs);
     return () => clearInterval(timer);
   }, [everyMs, ticks]);
-  return now;
+  return useContext(FrozenAt) ?? now;
 }
 
 export function Time({ at }: { at: string | undefined }): VNode | null {

@@ -3,10 +3,12 @@ import { useState } from "preact/hooks";
 import { nameOf } from "../../../core/k8s/object.js";
 import type { TimedStep, Timeline } from "../../../core/release/reports/timeline.js";
 import { SIGNS, type Tone } from "../../report/picture/verdicts.js";
-import { Empty, matches } from "../parts/frame.js";
+import { durationText } from "../parts/duration.js";
+import { Empty } from "../parts/frame.js";
 import { Table } from "../parts/lists.js";
 import { Badge } from "../parts/marks.js";
-import { durationText, useNow } from "./time.js";
+import { matches } from "../parts/search.js";
+import { useNow } from "./time.js";
 
 const INSTANT_MS = 100;
 const PAGE = 30;
@@ -36,7 +38,9 @@ export function TimelineChart({ timeline, query }: { timeline: Timeline; query: 
   const share = (milliseconds: number): string => `${((100 * milliseconds) / wholeMs).toFixed(2)}%`;
   const longest = steps.reduce((most, step) => (lengthOf(step) > lengthOf(most) ? step : most));
   const eventful = steps.filter((step) => step.action !== "unchanged" || !step.done || lengthOf(step) >= INSTANT_MS);
-  const rows = eventful.filter((step) => matches(query, labelOf(step)));
+  const rows = eventful.filter((step) =>
+    matches(query, labelOf(step), lookOf(step, isRunning)[1], step.noReturn && "point of no return"),
+  );
   // What held things up must not be on a later page.
   const byLength = order ?? eventful.length > PAGE;
   const bar = (step: TimedStep): VNode => (

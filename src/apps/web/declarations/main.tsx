@@ -1,15 +1,17 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { formatOrigin } from "../../../core/primitives/errors.js";
+import { counted } from "../../../core/primitives/wording.js";
 import type { CheckedDeclaration, DeclarationsReport } from "../../../core/release/reports/declarations-report.js";
 import { verdictLine } from "../../report/check-text.js";
 import { changeCell, declarationName, placeOfDeclaration, tallyLine } from "../../report/declarations-text.js";
 import { verdictCell } from "../../report/verdict-cell.js";
 import { Findings, Gaps, VERDICT_TONES } from "../parts/findings.js";
-import { Bar, Empty, matches, Search, Section } from "../parts/frame.js";
+import { Bar, Empty, Section } from "../parts/frame.js";
 import { Fold, Table } from "../parts/lists.js";
 import { Badge, Banner } from "../parts/marks.js";
 import { mount } from "../parts/mount.js";
+import { matches, restOf, Search } from "../parts/search.js";
 import { Diff } from "../report/diff.js";
 
 function Declaration({
@@ -22,7 +24,7 @@ function Declaration({
   query: string;
 }): VNode {
   const title = `${declarationName(declaration)}, ${changeCell(declaration)}`;
-  const inner = matches(query, title) ? "" : query;
+  const inner = restOf(query, title, verdictCell(declaration), formatOrigin(declaration.origin));
   return (
     <Section id={id} title={title}>
       <Findings findings={declaration.findings} query={inner} />
@@ -38,7 +40,6 @@ function Declarations({ report }: { report: DeclarationsReport }): VNode {
   const unchanged = report.unchanged.filter((each) =>
     matches(query, declarationName(each), formatOrigin(each.origin), ...(each.unresolved ?? [])),
   );
-  const gaps = report.notChecked.filter(({ what, why }) => matches(query, what, why));
   return (
     <>
       <Bar>
@@ -72,14 +73,10 @@ function Declarations({ report }: { report: DeclarationsReport }): VNode {
           <Declaration declaration={each} id={idOf(each)} query={query} />
         ))}
         <Section id="not-checked" title="Not checked">
-          {gaps.length > 0 ? (
-            <Gaps notChecked={gaps} />
-          ) : (
-            <Empty>{query ? "Nothing matches." : "Every rule had the facts that it needs."}</Empty>
-          )}
+          <Gaps notChecked={report.notChecked} query={query} />
         </Section>
         <Section id="unchanged" title="Unchanged">
-          <Fold open={query !== ""} summary={`${unchanged.length} not checked, since nothing of them changes`}>
+          <Fold open={query !== ""} summary={counted(unchanged.length, "installation")}>
             {() => (
               <Table
                 rows={unchanged}

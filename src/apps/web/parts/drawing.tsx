@@ -1,4 +1,5 @@
-import { h, type VNode } from "preact";
+import { h, type RefObject, type VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 import type { Picture, Shape } from "../../report/picture/shape.js";
 
 interface DrawingProps {
@@ -64,4 +65,19 @@ export function Drawing({ picture: { width, height, shapes }, label, chosen, onC
       </svg>
     </div>
   );
+}
+
+/** The panel that tells of what is chosen in a picture. On a narrow screen it stands below, and is brought into view. */
+export function usePanel(choice: unknown): RefObject<HTMLElement | null> {
+  const panel = useRef<HTMLElement>(null);
+  const isFirst = useRef(true);
+  useEffect(() => {
+    const { current } = panel;
+    current?.scrollTo(0, 0);
+    // A choice that the search makes must not take its field away.
+    const isByHand = !isFirst.current && !(document.activeElement instanceof HTMLInputElement);
+    if (current && isByHand && getComputedStyle(current).position === "static") current.scrollIntoView();
+    isFirst.current = false;
+  }, [choice]);
+  return panel;
 }

@@ -6,9 +6,10 @@ import { counted } from "../../../core/primitives/wording.js";
 import type { Finding, NotChecked, Severity, Verdict } from "../../../core/release/finding.js";
 import { adviceOf, labelOf } from "../../report/findings-text.js";
 import type { Tone } from "../../report/picture/verdicts.js";
-import { Empty, matches } from "./frame.js";
+import { Empty } from "./frame.js";
 import { Paged } from "./lists.js";
 import { Badge, ObjectName } from "./marks.js";
+import { matches } from "./search.js";
 
 export const VERDICT_TONES: Record<Verdict, Tone> = { pass: "good", warn: "warn", block: "bad" };
 
@@ -18,9 +19,20 @@ export const SEVERITIES: Record<Severity, { tone: Tone; sign?: string; noun: str
   info: { tone: "busy", sign: "•", noun: "note" },
 };
 
+/** All that a finding's card shows. */
+export function findingWords(finding: Finding): string {
+  const { severity, rule, object, path, message, origin } = finding;
+  const facts = [
+    path && `Field ${path}`,
+    "Remedy",
+    ...adviceOf(finding, ""),
+    origin && `Origin ${formatOrigin(origin)}`,
+  ];
+  return [labelOf(finding), SEVERITIES[severity].noun, rule, fullNameOf(object), message, ...facts].join(" ");
+}
+
 export function findingMatches(query: string, finding: Finding): boolean {
-  const { rule, object, path, message, remedy, origin } = finding;
-  return matches(query, rule, fullNameOf(object), path, message, remedy, origin?.file);
+  return query === "" || matches(query, findingWords(finding));
 }
 
 /** A remedy indents its commands and YAML. */
@@ -93,9 +105,12 @@ export function Findings({ findings, query = "" }: { findings: readonly Finding[
   );
 }
 
-export function Gaps({ notChecked }: { notChecked: readonly NotChecked[] }): VNode {
+export function Gaps({ notChecked, query = "" }: { notChecked: readonly NotChecked[]; query?: string }): VNode {
+  const gaps = notChecked.filter(({ what, why }) => matches(query, "Not checked", `${what}: ${why}`));
+  if (gaps.length === 0)
+    return <Empty>{notChecked.length > 0 ? "Nothing matches." : "Every rule had the facts that it needs."}</Empty>;
   return (
-    <Paged items={notChecked}>
+    <Paged items={gaps}>
       {(page) => (
         <ul class="card rows">
           {page.map(({ what, why }) => (

@@ -1,10 +1,26 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+
+const THEME_KEY = "pawl-theme";
+
+/** A browser throws where it gives a page no storage, as in a sandboxed preview. */
+function themeStore(): Storage | undefined {
+  try {
+    return localStorage;
+  } catch {
+    return undefined;
+  }
+}
+
+export function restoreTheme(): void {
+  const theme = themeStore()?.getItem(THEME_KEY);
+  if (theme) document.documentElement.dataset.theme = theme;
+}
 
 function switchTheme(): void {
   const { dataset } = document.documentElement;
   const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   dataset.theme = isDark ? "light" : "dark";
+  themeStore()?.setItem(THEME_KEY, dataset.theme);
 }
 
 /** The bar that stays on top of every page. */
@@ -17,39 +33,6 @@ export function Bar({ children }: { children: ComponentChildren }): VNode {
         ◐
       </button>
     </header>
-  );
-}
-
-/** Whether every word of the query is somewhere in the texts. */
-export function matches(query: string, ...texts: (string | undefined)[]): boolean {
-  if (query === "") return true;
-  const whole = texts.join(" ").toLowerCase();
-  return query
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => whole.includes(word));
-}
-
-export function Search({ query, onQuery }: { query: string; onQuery: (query: string) => void }): VNode {
-  const input = useRef<HTMLInputElement>(null);
-  useEffect(() => {
-    const onKey = (event: KeyboardEvent): void => {
-      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
-      event.preventDefault();
-      input.current?.focus();
-    };
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, []);
-  return (
-    <input
-      ref={input}
-      type="search"
-      aria-label="Search"
-      placeholder="Search  ( / )"
-      value={query}
-      onInput={(event) => onQuery(event.currentTarget.value)}
-    />
   );
 }
 

@@ -46,7 +46,7 @@ export function Table<Row>({ rows, size, columns }: TableProps<Row>): VNode {
   return (
     <Paged items={rows} size={size}>
       {(shown) => (
-        <div class="card scrolls">
+        <div class="card table">
           <table>
             <thead>
               <tr>
@@ -58,8 +58,8 @@ export function Table<Row>({ rows, size, columns }: TableProps<Row>): VNode {
             <tbody>
               {shown.map((row) => (
                 <tr>
-                  {Object.values(columns).map((cell) => (
-                    <td>{cell(row)}</td>
+                  {Object.entries(columns).map(([heading, cell]) => (
+                    <td data-heading={heading}>{cell(row)}</td>
                   ))}
                 </tr>
               ))}

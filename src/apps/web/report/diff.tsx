@@ -1,14 +1,15 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { fullNameOf, keyOf } from "../../../core/k8s/object.js";
 import { groupBy } from "../../../core/primitives/group-by.js";
 import { counted } from "../../../core/primitives/wording.js";
 import type { FieldChange, ObjectChange, PlanReport } from "../../../core/release/reports/plan-report.js";
 import type { Tone } from "../../report/picture/verdicts.js";
-import { valueDiff } from "../../report/value-diff.js";
-import { Empty, matches } from "../parts/frame.js";
+import { Empty } from "../parts/frame.js";
 import { Fold, Paged, Table } from "../parts/lists.js";
 import { Badge, ObjectName } from "../parts/marks.js";
+import { matches, restOf, textsOf } from "../parts/search.js";
+import { FieldDiff } from "./field-diff.js";
 
 /** What destroys comes first. */
 const KINDS: Record<ObjectChange["change"], { tone: Tone; sign: string }> = {
@@ -18,33 +19,62 @@ const KINDS: Record<ObjectChange["change"], { tone: Tone; sign: string }> = {
   create: { tone: "good", sign: "+" },
 };
 const ORDER = Object.keys(KINDS);
-const LINES = { "-": "bad", "+": "good", " ": "soft" };
 const MAX_OPEN = 8;
 
-function Field({ field: { path, before, after, reclaimedFrom } }: { field: FieldChange }): VNode {
-  return (
-    <div class="field">
-      <code>{path}</code> {reclaimedFrom && <Badge tone="warn">undoes an edit by {reclaimedFrom}</Badge>}
-      <pre>
-        {valueDiff(before, after).map(({ mark, text }) => (
-          <span class={LINES[mark]}>{`${mark} ${text}\n`}</span>
-        ))}
-      </pre>
-    </div>
-  );
+/** An object's change, with what its entry lists. */
+interface Entry extends ObjectChange {
+  /** The search has matched something inside it. */
+  isFound?: boolean;
 }
 
-function Change({ change: { object, change, fields, yielded } }: { change: ObjectChange }): VNode {
+/** A label or an annotation that changes alike on several objects. */
+interface Shared {
+  field: FieldChange;
+  objects: string[];
+}
+
+const identityOf = ({ path, before, after }: FieldChange): string => JSON.stringify([path, before, after]);
+
+/** Such as an installer's own marks, which would bury the changes that differ from one object to the next. */
+function withoutShared(changes: readonly ObjectChange[]): { entries: Entry[]; shared: Shared[] } {
+  const marks = changes.flatMap(({ object, fields }) =>
+    fields
+      .filter(({ path, reclaimedFrom }) => /^metadata\.(?:labels|annotations)/.test(path) && !reclaimedFrom)
+      .map((field) => ({ field, object })),
+  );
+  const groups = [...groupBy(marks, ({ field }) => identityOf(field)).values()].filter((group) => group.length > 1);
+  const told = new Set(groups.flat().map(({ field }) => field));
+  return {
+    entries: changes.map((change) => ({
+      ...change,
+      fields: change.content ?? change.fields.filter((field) => !told.has(field)),
+    })),
+    shared: groups.map((group) => ({ field: group[0].field, objects: group.map(({ object }) => fullNameOf(object)) })),
+  };
+}
+
+function Change({
+  entry: { object, change, fields, yielded, isFound },
+  query,
+}: {
+  entry: Entry;
+  query: string;
+}): VNode {
   const name = (
     <>
       <Badge {...KINDS[change]}>{change}</Badge> <ObjectName object={object} />
     </>
   );
-  if (fields.length + yielded.length === 0) return <li class="unfolding">{name}</li>;
+  if (fields.length + yielded.length === 0)
+    return (
+      <li class="unfolding">
+        {name} {change === "update" && <span class="soft">only as above</span>}
+      </li>
+    );
   return (
     <li>
       <Fold
-        open={fields.length <= MAX_OPEN}
+        open={isFound ?? (change !== "create" && fields.length <= MAX_OPEN)}
         summary={
           <>
             {name} <span class="soft">{counted(fields.length, "field")}</span>
@@ -53,7 +83,11 @@ function Change({ change: { object, change, fields, yielded } }: { change: Objec
       >
         {() => (
           <>
-            <Paged items={fields}>{(page) => page.map((field) => <Field field={field} />)}</Paged>
+            <Paged items={fields}>
+              {(page) =>
+                page.map((field, index) => <FieldDiff key={`${field.path} ${index}`} field={field} query={query} />)
+              }
+            </Paged>
             {yielded.map(({ path, manager }) => (
               <p class="field soft">
                 <code>{path}</code> stays as {manager} has it.
@@ -66,12 +100,39 @@ function Change({ change: { object, change, fields, yielded } }: { change: Objec
   );
 }
 
-/** If the object's name does not match, only the fields that do. */
-function narrowed(change: ObjectChange, query: string): ObjectChange[] {
-  const name = fullNameOf(change.object);
-  if (matches(query, name)) return [change];
-  const fields = change.fields.filter(({ path, before, after }) => matches(query, name, path, before, after));
-  return fields.length > 0 ? [{ ...change, fields }] : [];
+function SharedChanges({ shared, query }: { shared: Shared[]; query: string }): VNode | null {
+  const shown = shared.filter(({ field, objects }) => matches(query, "update", ...textsOf(field), ...objects));
+  const groups = [...groupBy(shown, ({ objects }) => objects.join("\n")).values()];
+  if (groups.length === 0) return null;
+  return (
+    <Paged items={groups} size={10}>
+      {(page) => (
+        <ul class="card rows" aria-label="Labels and annotations that change alike on several objects">
+          {page.map((group) => (
+            <li>
+              <Fold open={false} summary={`On ${counted(group[0].objects.length, "object")} alike`}>
+                {() => <p class="field soft">{group[0].objects.join(", ")}</p>}
+              </Fold>
+              {group.map(({ field }) => (
+                <FieldDiff field={field} query={query} />
+              ))}
+            </li>
+          ))}
+        </ul>
+      )}
+    </Paged>
+  );
+}
+
+/** If the object's heading does not match, only the fields that do. */
+function narrowed(entry: Entry, query: string): Entry[] {
+  const rest = restOf(query, entry.change, fullNameOf(entry.object));
+  if (rest === "") return [entry];
+  const fields = entry.fields.filter((field) =>
+    matches(rest, ...textsOf(field), field.reclaimedFrom && "undoes an edit by"),
+  );
+  const yielded = entry.yielded.filter((each) => matches(rest, `${each.path} stays as ${each.manager} has it`));
+  return fields.length + yielded.length > 0 ? [{ ...entry, fields, yielded, isFound: true }] : [];
 }
 
 export function Diff({
@@ -80,11 +141,14 @@ export function Diff({
   query,
 }: Pick<PlanReport, "changes"> & { kept?: PlanReport["kept"]; query: string }): VNode {
   const [only, setOnly] = useState("");
+  const { entries, shared } = useMemo(() => withoutShared(changes), [changes]);
   const kinds = groupBy(changes, ({ change }) => change);
-  const shown = changes
+  const isBare = ({ change, fields }: Entry): number => Number(change === "update" && fields.length === 0);
+  const shown = entries
     .filter(({ change }) => only === "" || change === only)
-    .flatMap((change) => narrowed(change, query))
-    .sort((a, b) => ORDER.indexOf(a.change) - ORDER.indexOf(b.change));
+    .flatMap((entry) => narrowed(entry, query))
+    .sort((a, b) => isBare(a) - isBare(b) || ORDER.indexOf(a.change) - ORDER.indexOf(b.change));
+  const keptShown = kept.filter(({ object, reason }) => matches(query, "kept", fullNameOf(object), reason));
   return (
     <>
       {kinds.size > 1 && (
@@ -97,22 +161,23 @@ export function Diff({
           </select>
         </p>
       )}
+      {["", "update", "recreate"].includes(only) && <SharedChanges shared={shared} query={query} />}
       {shown.length === 0 ? (
-        <Empty>{changes.length > 0 ? "No change matches." : "No object changes."}</Empty>
+        <Empty>{changes.length > 0 ? "No object matches." : "No object changes."}</Empty>
       ) : (
         <Paged items={shown} size={25}>
           {(page) => (
             <ul class="card rows">
-              {page.map((change) => (
-                <Change key={keyOf(change.object)} change={change} />
+              {page.map((entry) => (
+                <Change key={`${keyOf(entry.object)} ${entry.isFound}`} entry={entry} query={query} />
               ))}
             </ul>
           )}
         </Paged>
       )}
-      {kept.length > 0 && (
+      {keptShown.length > 0 && (
         <Table
-          rows={kept}
+          rows={keptShown}
           columns={{ Kept: ({ object }) => <ObjectName object={object} />, Why: ({ reason }) => reason }}
         />
       )}

@@ -4,27 +4,36 @@ import { installationLine, rehearsalLine, verdictLine } from "../../report/check
 import { summaryOf } from "../../report/plan-text.js";
 import { isPlan, type ReportPage, titleOf } from "../../report/report-page.js";
 import { Findings, Gaps, VERDICT_TONES } from "../parts/findings.js";
-import { Bar, Empty, matches, Search, Section } from "../parts/frame.js";
+import { Bar, Section } from "../parts/frame.js";
+import { Fold } from "../parts/lists.js";
 import { Banner } from "../parts/marks.js";
 import { mount } from "../parts/mount.js";
+import { mentions, Search } from "../parts/search.js";
 import { Diff } from "./diff.js";
 import { Permissions } from "./permissions.js";
 import { PlanGraph } from "./plan-graph.js";
+import { RehearsalTimeline } from "./rehearsal-timeline.js";
 import { RehearsedChanges } from "./rehearsed-changes.js";
 import { Schemas } from "./schemas.js";
 
 function sectionsOf(report: ReportPage["report"], query: string): [title: string, count: number, body: VNode][] {
   const { findings, notChecked, details: { permissions = [], schemas = [] } = {} } = report;
-  const gaps = notChecked.filter(({ what, why }) => matches(query, what, why));
   const ofPlan: ReturnType<typeof sectionsOf> = isPlan(report)
     ? [
         ["Steps", report.steps.length, <PlanGraph plan={report} query={query} />],
         ["Diff", report.changes.length, <Diff changes={report.changes} kept={report.kept} query={query} />],
       ]
     : [];
-  const changes = isPlan(report) ? undefined : report.rehearsal?.changes;
-  const ofRehearsal: ReturnType<typeof sectionsOf> = changes
-    ? [["Changes", changes.length, <RehearsedChanges changes={changes} query={query} />]]
+  const rehearsal = isPlan(report) ? undefined : report.rehearsal;
+  const ofRehearsal: ReturnType<typeof sectionsOf> = rehearsal
+    ? [
+        [
+          "Timeline",
+          rehearsal.timeline?.runs.length ?? 0,
+          <RehearsalTimeline timeline={rehearsal.timeline} query={query} />,
+        ],
+        ["Changes", rehearsal.changes.length, <RehearsedChanges changes={rehearsal.changes} query={query} />],
+      ]
     : [];
   return [
     ["Findings", findings.length, <Findings findings={findings} query={query} />],
@@ -32,15 +41,7 @@ function sectionsOf(report: ReportPage["report"], query: string): [title: string
     ["Permissions", permissions.length, <Permissions changes={permissions} query={query} />],
     ["Schemas", schemas.length, <Schemas schemas={schemas} query={query} />],
     ...ofPlan,
-    [
-      "Not checked",
-      notChecked.length,
-      gaps.length > 0 ? (
-        <Gaps notChecked={gaps} />
-      ) : (
-        <Empty>{notChecked.length > 0 ? "Nothing matches." : "Every rule had the facts that it needs."}</Empty>
-      ),
-    ],
+    ["Not checked", notChecked.length, <Gaps notChecked={notChecked} query={query} />],
   ];
 }
 
@@ -74,6 +75,11 @@ function Report({ page }: { page: ReportPage }): VNode {
             </p>
           )}
         </Banner>
+        {report.notes && (
+          <Fold open={mentions(query, report.notes)} summary="The chart's notes">
+            {() => <pre class="card">{report.notes}</pre>}
+          </Fold>
+        )}
         {sections.map(([title, , body]) => (
           <Section id={idOf(title)} title={title}>
             {body}

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import type { PermissionChange } from "../../../core/release/reports/details.js";
-import { Empty, matches } from "../parts/frame.js";
+import { Empty } from "../parts/frame.js";
 import { Table } from "../parts/lists.js";
 import { Badge } from "../parts/marks.js";
+import { matches } from "../parts/search.js";
 
 const accountOf = ({ account }: PermissionChange): string => `${account.namespace}/${account.name}`;
 

@@ -5,10 +5,11 @@ import { counted } from "../../../core/primitives/wording.js";
 import type { PlanReport, ReportedStep } from "../../../core/release/reports/plan-report.js";
 import { planPicture } from "../../report/picture/plan-picture.js";
 import { stagesOf } from "../../report/picture/plan-stages.js";
-import { Drawing } from "../parts/drawing.js";
-import { Empty, matches } from "../parts/frame.js";
+import { Drawing, usePanel } from "../parts/drawing.js";
+import { Empty } from "../parts/frame.js";
 import { Paged } from "../parts/lists.js";
 import { Badge, ObjectName } from "../parts/marks.js";
+import { matches } from "../parts/search.js";
 
 function StepRow({ step: { action, object, done, noReturn } }: { step: ReportedStep }): VNode {
   return (
@@ -27,11 +28,20 @@ export function PlanGraph({ plan: { steps, verdict }, query }: { plan: PlanRepor
   const stages = useMemo(() => stagesOf(steps), [steps]);
   const picture = useMemo(() => planPicture(stages), [stages]);
   const [chosen, setChosen] = useState<string>();
+  const panel = usePanel(chosen);
   if (stages.length === 0) return <Empty>There are no steps.</Empty>;
   const stage = stages[Number(chosen)];
   const shown = (stage ? [stage] : stages)
     .flatMap((each) => each.steps)
-    .filter(({ action, object }) => matches(query, action, object && fullNameOf(object)));
+    .filter(({ action, object, done, noReturn }) =>
+      matches(
+        query,
+        action,
+        object ? fullNameOf(object) : "everything",
+        done ? "done" : "",
+        noReturn && `point of no return: from here on, ${noReturn}`,
+      ),
+    );
   const joins = steps.filter(({ action }) => action === "checkpoint").length;
   return (
     <>
@@ -47,7 +57,7 @@ export function PlanGraph({ plan: { steps, verdict }, query }: { plan: PlanRepor
           chosen={chosen}
           onChoose={(target) => setChosen(target === chosen ? undefined : target)}
         />
-        <aside aria-label="List of steps">
+        <aside ref={panel} aria-label="List of steps">
           <h3 aria-live="polite">
             {counted(shown.length, "step")}
             {stage && " in the chosen box"}

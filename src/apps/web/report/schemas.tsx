@@ -5,12 +5,16 @@ import { groupBy } from "../../../core/primitives/group-by.js";
 import { counted } from "../../../core/primitives/wording.js";
 import type { FieldDetail, SchemaDetail } from "../../../core/release/reports/details.js";
 import { SEVERITIES } from "../parts/findings.js";
-import { Empty, matches } from "../parts/frame.js";
+import { Empty } from "../parts/frame.js";
 import { Fold, Paged } from "../parts/lists.js";
 import { Badge, ObjectName } from "../parts/marks.js";
+import { matches } from "../parts/search.js";
 
 /** A branch with more changes than this starts closed, unless it affects an object. */
 const MAX_OPEN = 12;
+
+/** A search opens every branch, unless it finds more than this. */
+const MAX_FOUND = 200;
 
 const isTighter = ({ changes }: FieldDetail): boolean => changes.some(({ tightens }) => tightens);
 const isAffecting = ({ affected }: FieldDetail): boolean => affected.length > 0;
@@ -44,11 +48,11 @@ function Leaf({ name, field: { changes, affected } }: { name: string; field: Fie
 }
 
 /** The fields that share their first `depth` segments, the gravest first. */
-function Tree({ fields, depth }: { fields: FieldDetail[]; depth: number }): VNode {
+function Tree({ fields, depth, isFound }: { fields: FieldDetail[]; depth: number; isFound: boolean }): VNode {
   const branches = [...groupBy(fields, ({ path }) => segmentsOf(path)[depth])].sort(
     (a, b) => weightOf(b[1]) - weightOf(a[1]),
   );
-  const restOf = ({ path }: FieldDetail): string =>
+  const tailOf = ({ path }: FieldDetail): string =>
     segmentsOf(path).slice(depth).join(".").replaceAll(".[", "[") || "(itself)";
   return (
     <Paged items={branches}>
@@ -56,18 +60,18 @@ function Tree({ fields, depth }: { fields: FieldDetail[]; depth: number }): VNod
         <ul class="tree">
           {page.map(([name, below]) =>
             name === undefined || below.length === 1 ? (
-              below.map((field) => <Leaf name={restOf(field)} field={field} />)
+              below.map((field) => <Leaf name={tailOf(field)} field={field} />)
             ) : (
               <li key={name}>
                 <Fold
-                  open={depth === 0 || startsOpen(below)}
+                  open={isFound || depth === 0 || startsOpen(below)}
                   summary={
                     <>
                       <code>{name}</code> <span class="soft">{tallyOf(below)}</span>
                     </>
                   }
                 >
-                  {() => <Tree fields={below} depth={depth + 1} />}
+                  {() => <Tree fields={below} depth={depth + 1} isFound={isFound} />}
                 </Fold>
               </li>
             ),
@@ -87,8 +91,9 @@ export function Schemas({ schemas, query }: { schemas: SchemaDetail[]; query: st
           crd.name,
           name,
           path,
-          ...changes.map((each) => each.description),
-          ...affected.map(({ object }) => fullNameOf(object)),
+          ...notes,
+          ...changes.map(({ description, tightens }) => `${description} ${tightens ? "tighter" : ""}`),
+          ...affected.map(({ object, message }) => `affects ${fullNameOf(object)} ${message}`),
         ),
       );
       return fields.length > 0 || matches(query, crd.name, name, ...notes)
@@ -112,8 +117,8 @@ export function Schemas({ schemas, query }: { schemas: SchemaDetail[]; query: st
               {fields.length === 0 ? (
                 summary
               ) : (
-                <Fold open={startsOpen(fields) || versions.length === 1} summary={summary}>
-                  {() => <Tree fields={fields} depth={0} />}
+                <Fold open={query !== "" || startsOpen(fields) || versions.length === 1} summary={summary}>
+                  {() => <Tree fields={fields} depth={0} isFound={query !== "" && fields.length <= MAX_FOUND} />}
                 </Fold>
               )}
             </div>

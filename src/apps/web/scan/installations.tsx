@@ -3,9 +3,10 @@ import type { ScannedInstallation, ScanReport } from "../../../core/release/repo
 import type { Tone } from "../../report/picture/verdicts.js";
 import { findingsOfRow, scanColumns, scanGaps, scanHeading, scanLine, upgradeCell } from "../../report/scan-text.js";
 import { Findings, findingMatches, Gaps, VERDICT_TONES } from "../parts/findings.js";
-import { Empty, matches, Section } from "../parts/frame.js";
+import { Empty, Section } from "../parts/frame.js";
 import { Fold, Paged, Table } from "../parts/lists.js";
 import { Badge, Banner } from "../parts/marks.js";
+import { matches } from "../parts/search.js";
 
 const ORDER: readonly Tone[] = ["bad", "warn", "good", "unknown"];
 
@@ -33,7 +34,7 @@ export function Installations({
     .filter((row) => isNamed(row) || findingsOfRow(row).some((finding) => findingMatches(query, finding)))
     .sort((a, b) => rankOf(a) - rankOf(b));
   const withFindings = rows.filter((row) => findingsOfRow(row).length > 0);
-  const gaps = scanGaps(report).filter(({ what, why }) => matches(query, what, why));
+  const gaps = scanGaps(report);
   return (
     <>
       <Banner tone={VERDICT_TONES[report.verdict]} title={scanLine(report)}>
@@ -68,7 +69,7 @@ export function Installations({
       )}
       {gaps.length > 0 && (
         <Section id="not-checked" title="Not checked">
-          <Gaps notChecked={gaps} />
+          <Gaps notChecked={gaps} query={query} />
         </Section>
       )}
     </>

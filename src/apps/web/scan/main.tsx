@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { ScanReport } from "../../../core/release/reports/scan-report.js";
-import { Bar, Search } from "../parts/frame.js";
+import { Bar } from "../parts/frame.js";
 import { mount } from "../parts/mount.js";
+import { Search } from "../parts/search.js";
 import { Installations } from "./installations.js";
 
 function Scan({ report }: { report: ScanReport }): VNode {

@@ -10,6 +10,8 @@ export interface ReleaseRow extends ReleaseId {
   stamp: string;
   status?: ReleaseStatus;
   problem?: string;
+  /** The revision that failed, if the latest is a rollback from it. */
+  undone?: { version: string; cause?: string };
 }
 
 /** An object's state in a word, and the reason for it. */
@@ -74,8 +76,13 @@ export interface ReleaseView {
   timeline: Timeline;
 }
 
+/** What the page of `doctor` offers, the default first. */
+export const PATIENCES_MS: readonly number[] = [60_000, 10_000, 0];
+
 export interface DoctorView extends CheckResult {
   namespace?: string;
+  /** That namespace no longer exists. */
+  isGone?: boolean;
   at: string;
 }
 

@@ -21,6 +21,8 @@ export interface ObjectChange {
   object: Ref;
   change: "create" | "update" | "recreate" | "delete";
   fields: FieldChange[];
+  /** With `details`: what a created object holds. */
+  content?: FieldChange[];
   /** Fields that the manifest sets, but that stay as an autoscaler or injector has them. */
   yielded: { path: string; manager: string }[];
 }

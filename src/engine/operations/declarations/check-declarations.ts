@@ -24,7 +24,7 @@ import { PairChecker } from "./pair-checker.js";
 
 const CHECKS_AT_ONCE = 4;
 
-export interface DeclarationsOptions extends Omit<CommonOptions, "release" | "namespace" | "installer" | "details"> {
+export interface DeclarationsOptions extends Omit<CommonOptions, "release" | "namespace" | "installer"> {
   /** Each changed installation is held against it, and not against its old declaration. */
   cluster?: Cluster;
   /** `process.env` unless given: where git, helm and kustomize are found, and proxies. */

@@ -160,12 +160,20 @@ export class PairChecker {
       verdict: verdictOf(findings),
       findings,
       notChecked: notChecked.map(({ what, why }) => ({ what: safe(what), why: safe(why) })),
-      changes: changes.map((change) => ({ ...change, fields: change.fields.map((field) => this.#scrubbed(field)) })),
+      changes: changes.map((change) => ({
+        ...change,
+        fields: this.#scrubbed(change.fields),
+        content: change.content && this.#scrubbed(change.content),
+      })),
     };
   }
 
-  #scrubbed({ before, after, ...field }: FieldChange): FieldChange {
-    return { ...field, before: before && this.#scrub(before), after: after && this.#scrub(after) };
+  #scrubbed(fields: readonly FieldChange[]): FieldChange[] {
+    return fields.map(({ before, after, ...field }) => ({
+      ...field,
+      before: before && this.#scrub(before),
+      after: after && this.#scrub(after),
+    }));
   }
 
   #isInRepository(file: string): boolean {
@@ -201,7 +209,7 @@ export class PairChecker {
     const options = this.#optionsFor(declaration);
     const offline = await examineOffline(from, to, options, known);
     const previous = offline.upgrade?.facts.previous;
-    const changes = previous && changesBetween(objectsOf(previous), objectsOf(offline.upgrade?.release));
+    const changes = previous && changesBetween(objectsOf(previous), objectsOf(offline.upgrade?.release), this.#options);
     if (!reader) return { ...offline, changes };
     const { tool, id } = declaration;
     // An empty source has nothing by which its installation could be found.

@@ -17,6 +17,7 @@ import { controlFailure } from "../../../core/rehearsal/findings.js";
 import type { Target } from "../../../core/rehearsal/requests.js";
 import { logScrubber } from "../../../core/rehearsal/scrub.js";
 import { crdsReadBy } from "../../../core/rehearsal/selection.js";
+import type { RehearsedPod } from "../../../core/rehearsal/timeline.js";
 import { hasOwnRoles, roleChangeOf } from "../../../core/rehearsal/workloads.js";
 import type { Wait } from "../../../core/release/events.js";
 import { placeRelease } from "../../../core/release/placement.js";
@@ -111,12 +112,19 @@ export class Performer {
     const control = { ...compared, rewrites: this.#rewritesIn(compared.snapshot) };
     this.#applied = [];
     const scene = { control, release, running, originals, apis, scrub: this.#scrubber() };
-    if (controlFailure(control, scene.scrub)) return scene;
+    const oldPods = new Set(this.#stage.pods);
+    const podsNow = (): RehearsedPod[] =>
+      this.#stage.pods.map((pod) => ({
+        name: pod.name,
+        isNew: !oldPods.has(pod),
+        runs: pod.runs.map((run) => ({ ...run })),
+      }));
+    if (controlFailure(control, scene.scrub)) return { ...scene, pods: podsNow() };
 
     choices.onNotice?.(`Upgrading the copy to ${release.version}, and watching the new version.`);
     const seen = await this.#watch(next, { work: (signal) => this.#apply(source, signal), control });
     const { apis: newApis, ...upgrade } = await this.#compare(seen, control.snapshot);
-    return { ...scene, upgrade, apis: newApis, scrub: this.#scrubber() };
+    return { ...scene, upgrade, pods: podsNow(), apis: newApis, scrub: this.#scrubber() };
   }
 
   async #needsSecondStart(activity: Activity, originals: Snapshot): Promise<boolean> {

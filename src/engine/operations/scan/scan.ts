@@ -28,7 +28,8 @@ import { findInstallations } from "./installations.js";
 
 const CHECKS_AT_ONCE = 4;
 
-export interface ScanOptions extends Pick<CommonOptions, "waivers" | "handover" | "kubeVersion" | "signal"> {
+export interface ScanOptions
+  extends Pick<CommonOptions, "waivers" | "handover" | "pullImages" | "kubeVersion" | "signal"> {
   /** Every namespace unless given. */
   namespace?: string;
   /** `process.env` unless given: where Helm and its configuration are found, and proxies. */
@@ -178,10 +179,10 @@ class Scan {
     installed: Installed,
     offered: PackageVersion[] | PawlError,
   ): Promise<Omit<ScannedInstallation, "context">> {
-    const { kubeVersion, waivers = [], handover, signal } = this.#options;
+    const { kubeVersion, waivers = [], handover, pullImages, signal } = this.#options;
     const { installer, version } = installed;
     const newer = offered instanceof PawlError ? [] : offered;
-    const candidates = new Candidates(reader, installed, newer, { kubeVersion, waivers, handover, signal });
+    const candidates = new Candidates(reader, installed, newer, { kubeVersion, waivers, handover, pullImages, signal });
     const chosen = offered instanceof PawlError ? offered : await this.#orFailure(candidates.choose());
     const gap = chosen instanceof PawlError ? gapOf(installed, chosen, newer[0]) : undefined;
     const apis = await judgeApis(installed, candidates, kubeVersion);
