@@ -2,7 +2,9 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
-import { basicAuthorization, hostOf, portOf } from "./url.js";
+import { unlessAborted } from "./abort.js";
+import { loadSecureContext } from "./trust.js";
+import { basicAuthorization, hostOf, isSocks, portOf } from "./url.js";
 
 /** Node's default gives up on an address after 250 ms, which a distant server needs just to answer. */
 const ADDRESS_ATTEMPT_MS = 2000;
@@ -39,6 +41,7 @@ export async function dial(
   tls: ConnectionOptions,
   signal: AbortSignal,
 ): Promise<Socket> {
+  const socks = proxy && isSocks(proxy) ? await import("./socks.js") : undefined;
   const firstHop = proxy ?? url;
   let socket = connectTcp({
     host: hostOf(firstHop),
@@ -47,13 +50,14 @@ export async function dial(
     autoSelectFamilyAttemptTimeout: ADDRESS_ATTEMPT_MS,
   });
   const secure = async (options: ConnectionOptions): Promise<void> => {
-    socket = connectTls({ ...options, socket });
+    socket = connectTls({ ...options, secureContext: options.secureContext ?? loadSecureContext(options), socket });
     await once(socket, "secureConnect", { signal });
   };
   try {
     await once(socket, "connect", { signal });
     if (proxy?.protocol === "https:") await secure(identifiedAs(hostOf(proxy)));
-    if (proxy) await tunnel(socket, proxy, url, signal);
+    if (proxy && socks) await unlessAborted(socks.tunnelBySocks(socket, proxy, url), signal);
+    else if (proxy) await tunnel(socket, proxy, url, signal);
     if (url.protocol === "https:") await secure({ ...identifiedAs(serverName ?? hostOf(url)), ...tls });
     return socket;
   } catch (error) {

@@ -1,12 +1,12 @@
 import { BlockList, isIP } from "node:net";
 import { type Environment, InputError } from "../../core/primitives/index.js";
-import { hostOf, isLoopback, portOf } from "./url.js";
+import { hostOf, isLoopback, isSocks, portOf } from "./url.js";
 
 /** Problems never quote the URL, which may hold a password. */
 export function parseProxy(text: string, refuse: (problem: string) => Error): URL {
   const url = URL.parse(text.includes("://") ? text : `http://${text}`);
-  if (url?.protocol.startsWith("socks")) throw refuse("names a SOCKS proxy, which is not supported; use an HTTP proxy");
-  if (!url || !["http:", "https:"].includes(url.protocol)) throw refuse("is not an http or https URL");
+  if (!url?.hostname || !(isSocks(url) || ["http:", "https:"].includes(url.protocol)))
+    throw refuse("is not an http, https or socks5 URL");
   return url;
 }
 

@@ -3,7 +3,7 @@ import type { ConnectionOptions } from "node:tls";
 import type { Environment } from "../../core/primitives/index.js";
 import { dial } from "./dial.js";
 import { proxyFromEnvironment } from "./proxy.js";
-import { basicAuthorization, isLoopback, publicNameOf } from "./url.js";
+import { basicAuthorization, isLoopback, isSocks, publicNameOf } from "./url.js";
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
@@ -34,7 +34,7 @@ export function send(
   return new Promise((resolve, reject) => {
     const proxy = proxyFromEnvironment(url, env);
     // Many proxies tunnel only to port 443, so plain HTTP is given to them to forward, as Go does it.
-    const forwarder = url.protocol === "http:" ? proxy : undefined;
+    const forwarder = url.protocol === "http:" && proxy && !isSocks(proxy) ? proxy : undefined;
     const route = forwarder ? { url: forwarder } : { url, proxy };
     const login = forwarder && basicAuthorization(forwarder);
     request(url, {

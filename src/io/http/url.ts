@@ -5,8 +5,13 @@ export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, "");
 }
 
+/** To Go the two are the same: the proxy resolves the name. */
+export function isSocks({ protocol }: URL): boolean {
+  return protocol === "socks5:" || protocol === "socks5h:";
+}
+
 export function portOf(url: URL): number {
-  return Number(url.port || (url.protocol === "https:" ? 443 : 80));
+  return Number(url.port || (isSocks(url) ? 1080 : url.protocol === "https:" ? 443 : 80));
 }
 
 export function isLoopback(url: URL): boolean {

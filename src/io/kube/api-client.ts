@@ -10,10 +10,11 @@ import { ApiError } from "./api-error.js";
 import type { ApiRequest, ApiResponse, ConnectOptions, Timing } from "./cluster.js";
 import { CredentialCache, type Credentials } from "./credentials.js";
 import { NetworkError } from "./network-error.js";
+import { openFollowing } from "./redirects.js";
 import { API_BACKOFF, isRepeatable, isWorthRetrying, lostQuotaRace } from "./retry-policy.js";
 import { addressOf, type Endpoint, type Settings } from "./settings.js";
 import { type Exchange, Transport } from "./transport.js";
-import { encodeBody, impersonationHeaders, readBody, targetOf, warningsOf } from "./wire.js";
+import { encodeBody, impersonationHeaders, isPage, readBody, targetOf, warningsOf } from "./wire.js";
 
 /** A request outlasts the server's own limit of 60 s, whose answer says more than a silence. */
 const DEFAULT_TIMING: Timing = { connectMs: 10_000, requestMs: 65_000, retryMs: 30_000, watchMs: 30_000 };
@@ -41,10 +42,6 @@ async function readResponse(response: IncomingMessage): Promise<ApiResponse> {
 /** A load balancer speaking for a server that is away. The API server stamps its own answers with an audit ID. */
 function isFromGateway({ statusCode = 0, headers }: IncomingMessage, body: unknown): boolean {
   return [502, 503, 504].includes(statusCode) && !headers["audit-id"] && stringAt(body, "kind") !== "Status";
-}
-
-function isPage({ headers }: IncomingMessage): boolean {
-  return headers["content-type"]?.includes("html") ?? false;
 }
 
 /** Why an answer shows that the URL does not lead to an API server, if it does. */
@@ -147,7 +144,8 @@ export class ApiClient {
     }
     const isFirstRead = this.#lastAnswerAt === undefined && call.method === "GET";
     const silenceMs = call.timeoutMs ?? Math.min(this.timing.requestMs, isFirstRead ? FIRST_CONTACT.readMs : Infinity);
-    return { method: call.method, target: targetOf(call), headers, body, silenceMs, signal };
+    const target = this.server.slice(this.#transport.origin.length) + targetOf(call);
+    return { method: call.method, target, headers, body, silenceMs, signal };
   }
 
   async #send<T>(call: Call, exchange: Exchange, read: Reader<T>): Promise<T> {
@@ -184,7 +182,7 @@ export class ApiClient {
     read: Reader<T>,
   ): Promise<{ result: T } | Failure> {
     try {
-      const response = await this.#transport.open(exchange, credentials);
+      const response = await openFollowing(this.#transport, exchange, credentials, (sign) => this.notAnApiServer(sign));
       const { statusCode: status = 0, headers } = response;
       if (status < 300) {
         const result = await read(response);
@@ -222,7 +220,7 @@ export class ApiClient {
     const { proxy, url } = this.#endpoint;
     const inaccessible = (message: string): Error => new ClusterAccessError(message, { cause });
     if (cause instanceof NetworkError) {
-      const route = `the cluster at ${this.server}${proxy ? ` through the proxy ${proxy.origin}` : ""}`;
+      const route = `the cluster at ${this.server}${proxy ? ` through the proxy ${proxy.protocol}//${proxy.host}` : ""}`;
       if (this.#lastAnswerAt === undefined) return inaccessible(`cannot reach ${route}: ${cause.message}`);
       const uncertainty =
         cause.sent && call.method !== "GET" ? `; ${call.method} ${call.path} may have taken effect` : "";

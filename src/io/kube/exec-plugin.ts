@@ -11,6 +11,7 @@ import {
 } from "../../core/primitives/index.js";
 import { type JsonObject, stringAt } from "../../core/primitives/json.js";
 import { onAbort } from "../http/abort.js";
+import { onEnd } from "../http/program.js";
 import { bearer, type CredentialSource, type Credentials, clientCertificate } from "./credentials.js";
 import { describeFileError, type KubeconfigEntry } from "./kubeconfig-entry.js";
 import { addressOf, type Endpoint } from "./settings.js";
@@ -114,7 +115,7 @@ function run(plugin: Plugin, signal: AbortSignal): Promise<Buffer> {
       const hint = plugin.installHint ? `\n${plugin.installHint.trim()}` : "";
       reject(failure(plugin, codeOf(error) === "ENOENT" ? `it is not installed${hint}` : describeFileError(error)));
     });
-    child.on("close", (status, killedBy) => {
+    onEnd(child, (status, killedBy) => {
       const ending = killedBy ? `it was ended by ${killedBy}` : `it exited with status ${status}`;
       if (status === 0) resolve(output);
       else reject(failure(plugin, complaint.trim() ? `${ending}: ${complaint.trim()}` : ending));

@@ -33,6 +33,11 @@ export class KubeconfigEntry {
     this.#folder = resolve(dirname(origin.file));
   }
 
+  /** Of the kubeconfig that holds it. */
+  get path(): string {
+    return this.#origin.file;
+  }
+
   error(problem: string): InputError {
     return new InputError(`${this.#label}: ${problem}`, this.#origin);
   }

@@ -90,6 +90,10 @@ function entriesOf({ root, originOf }: ParsedFile, section: Section): Map<string
   return entries;
 }
 
+export function usersIn(text: string, file: string): Map<string, KubeconfigEntry> {
+  return entriesOf(parse(text, file), "user");
+}
+
 async function read(file: string, required: boolean): Promise<ParsedFile | undefined> {
   let bytes: Buffer;
   try {

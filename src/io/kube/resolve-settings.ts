@@ -57,7 +57,9 @@ async function contextSettings(context: KubeconfigEntry, config: Kubeconfig, env
   return {
     endpoint,
     namespace: context.text("namespace") ?? "default",
-    credentials: signsIn ? await credentialsOf(user, { cluster, endpoint, env }) : ANONYMOUS,
+    credentials: signsIn
+      ? await credentialsOf(user, context.text("user") ?? "", { cluster, endpoint, env })
+      : ANONYMOUS,
     impersonation: user ? impersonationOf(user) : {},
   };
 }

@@ -15,7 +15,7 @@ export async function readSettingsFile(file: string): Promise<Buffer> {
 
 /** Where the API server is, and how to know it. */
 export interface Endpoint extends Route {
-  /** PEM. Node's own authorities are trusted without it. */
+  /** PEM. The system's authorities are trusted without it. */
   authority?: string;
   insecure?: boolean;
   disableCompression?: boolean;

@@ -1,15 +1,16 @@
 import { Agent, type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders, request } from "node:http";
 import type { Duplex } from "node:stream";
-import { createSecureContext, type SecureContext } from "node:tls";
+import type { SecureContext } from "node:tls";
 import { linkSignals, onAbort } from "../http/abort.js";
 import { dial } from "../http/dial.js";
+import { loadSecureContext } from "../http/trust.js";
 import type { ClientCertificate, Credentials } from "./credentials.js";
 import { NetworkError } from "./network-error.js";
 import type { Endpoint } from "./settings.js";
 
 export interface Exchange {
   method: string;
-  /** With its query, and without the prefix of the server's URL. */
+  /** The path, with its query. */
   target: string;
   headers: OutgoingHttpHeaders;
   body?: Buffer;
@@ -43,14 +44,14 @@ class Pool extends Agent {
 
 /** Single HTTP exchanges with one server, over connections that are kept alive. */
 export class Transport {
+  readonly origin: string;
   readonly #endpoint: Endpoint;
-  readonly #prefix: string;
   readonly #limits: { timeoutMs: number; closed: AbortSignal };
   #current: { pool: Pool; certificate: ClientCertificate | undefined } | undefined;
 
   constructor(endpoint: Endpoint, connectMs: number, closed: AbortSignal) {
     this.#endpoint = endpoint;
-    this.#prefix = endpoint.url.pathname.replace(/\/+$/, "");
+    this.origin = endpoint.url.origin;
     this.#limits = { timeoutMs: connectMs, closed };
     onAbort(closed, () => this.#current?.pool.destroy());
   }
@@ -64,7 +65,7 @@ export class Transport {
       const outgoing: ClientRequest = request({
         agent: pool,
         method: exchange.method,
-        path: this.#prefix + exchange.target,
+        path: exchange.target,
         headers: { ...exchange.headers, host: this.#endpoint.url.host, ...(authorization ? { authorization } : {}) },
         maxHeaderSize: MAX_HEADER_BYTES,
       });
@@ -93,10 +94,9 @@ export class Transport {
   #poolFor(certificate: ClientCertificate | undefined): Pool {
     if (this.#current && this.#current.certificate?.cert === certificate?.cert) return this.#current.pool;
     this.#current?.pool.dropIdle();
-    // Go trusts any certificate of the authority file, be it a root or not.
-    const trust = { ca: this.#endpoint.authority, allowPartialTrustChain: true };
+    const { url, authority: ca, insecure } = this.#endpoint;
     const context =
-      this.#endpoint.url.protocol === "https:" ? createSecureContext({ ...trust, ...certificate }) : undefined;
+      url.protocol === "https:" ? loadSecureContext({ ca, rejectUnauthorized: !insecure, ...certificate }) : undefined;
     this.#current = { pool: new Pool(() => this.#connect(context)), certificate };
     return this.#current.pool;
   }

@@ -5,7 +5,8 @@ import type { KubeconfigEntry } from "./kubeconfig-entry.js";
 /** The kubelet and certificate managers replace these files while a process runs. */
 const REREAD_MS = 60_000;
 
-const STORED_FIELDS = ["token", "tokenFile", "username", "client-certificate", "client-certificate-data"];
+const HEADER_FIELDS = ["token", "tokenFile", "username"];
+const STORED_FIELDS = [...HEADER_FIELDS, "client-certificate", "client-certificate-data"];
 
 async function readStored(user: KubeconfigEntry): Promise<Credentials> {
   const refuse = (problem: string): Error => user.error(problem);
@@ -29,15 +30,27 @@ export async function storedCredentials(user: KubeconfigEntry): Promise<Credenti
   };
 }
 
-export async function credentialsOf(user: KubeconfigEntry, around: PluginSurroundings): Promise<CredentialSource> {
-  // As in kubectl, what is stored wins over a plugin.
+/** As in kubectl, a client certificate is shown beside the provider's token. */
+async function oidcCredentials(user: KubeconfigEntry, tokens: CredentialSource): Promise<CredentialSource> {
+  const stored = await storedCredentials(user);
+  return async (signal) => ({ ...(await stored(signal)), ...(await tokens(signal)) });
+}
+
+export async function credentialsOf(
+  user: KubeconfigEntry,
+  name: string,
+  around: PluginSurroundings,
+): Promise<CredentialSource> {
+  const provider = user.child("auth-provider");
+  // As in kubectl, what is stored wins over a provider or a plugin.
+  if (provider?.text("name") === "oidc" && !user.child("exec") && !HEADER_FIELDS.some((field) => user.text(field)))
+    return oidcCredentials(user, (await import("./oidc.js")).oidcProvider(provider, name, around.env));
   if (STORED_FIELDS.some((field) => user.text(field))) return storedCredentials(user);
   const exec = user.child("exec");
   if (exec) return execPlugin(exec, around);
-  const provider = user.child("auth-provider");
   if (!provider) return storedCredentials(user);
   throw user.error(
-    `the auth-provider "${provider.text("name") ?? ""}" is not supported; ` +
+    `the auth-provider "${provider.text("name") ?? ""}" is not supported, by kubectl either; ` +
       "use an exec plugin instead, such as kubelogin or gke-gcloud-auth-plugin",
   );
 }

@@ -48,6 +48,10 @@ export function warningsOf({ headers }: IncomingMessage): string[] {
   return [...text.matchAll(WARNING)].map(([, quoted = ""]) => quoted.replace(/\\(.)/g, "$1"));
 }
 
+export function isPage({ headers }: IncomingMessage): boolean {
+  return headers["content-type"]?.includes("html") ?? false;
+}
+
 /** Parsed when it is JSON, and text otherwise. */
 export async function readBody(response: IncomingMessage): Promise<unknown> {
   let text: string;

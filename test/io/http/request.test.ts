@@ -69,9 +69,9 @@ test.for([
   ]);
 });
 
-test("a SOCKS proxy is refused by name", async () => {
-  const env = { HTTPS_PROXY: "socks5://proxy.invalid" };
-  await expect(get("https://api.invalid", { env })).rejects.toThrow("HTTPS_PROXY names a SOCKS proxy");
+test("a proxy of another protocol is refused by name", async () => {
+  const env = { HTTPS_PROXY: "socks4://proxy.invalid" };
+  await expect(get("https://api.invalid", { env })).rejects.toThrow("HTTPS_PROXY is not an http, https or socks5 URL");
 });
 
 test("a broker is reached through the proxy, with its own authority and the path as it was given", async () => {
