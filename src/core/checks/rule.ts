@@ -1,5 +1,6 @@
 import type { Operation } from "../k8s/hooks.js";
 import type { ImageAvailability } from "../k8s/image.js";
+import type { OperatingSystem } from "../k8s/operating-system.js";
 import { refOf } from "../k8s/object.js";
 import { formatPath } from "../primitives/index.js";
 import type { FieldPath } from "../primitives/json.js";
@@ -27,7 +28,7 @@ export interface Evidence {
   /** Undefined for an image that is no Ansible or Helm operator. Absent if no image may be read. */
   needsOf?: (image: string) => Promise<OperatorNeeds | undefined | ReadError>;
   /** Absent unless registries may be asked. */
-  availabilityOf?: (image: string) => Promise<ImageAvailability>;
+  availabilityOf?: (image: string, system: OperatingSystem) => Promise<ImageAvailability>;
 }
 
 export interface CheckOptions extends Visibility {

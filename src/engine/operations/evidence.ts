@@ -88,24 +88,28 @@ function needsReader(
   });
 }
 
+function availabilityReader({ images = [], env, signal }: EvidenceOptions): Evidence["availabilityOf"] {
+  const readerFor = (platform?: string): ((image: string) => Promise<ImageAvailability>) =>
+    remembered(async (image) =>
+      images.some((local) => standsFor(local, image))
+        ? { state: "unknown", reason: "it was given with --image" }
+        : (await import("../../io/oci/availability.js")).imageAvailability(image, { env, signal, platform }),
+    );
+  const readers = { linux: readerFor(), windows: readerFor("windows") };
+  return (image, system) => readers[system](image);
+}
+
 /** Renders the reference, and opens the way to the images that may be read. No image is read until a rule asks. */
 export async function evidenceFor(
   release: Release,
   { id, kubeVersion }: Facts,
   options: EvidenceOptions,
 ): Promise<Evidence> {
-  const { reference, pullImages, imageFiles = [], images = [], env, signal } = options;
+  const { reference, pullImages, imageFiles = [], signal } = options;
   for (const files of imageFiles) await refuseUnusable(files, release);
   return {
     reference: reference && (await renderRelease(reference, { id, isUpgrade: true, kubeVersion, signal })),
     needsOf: pullImages || imageFiles.length > 0 ? needsReader(release, options) : undefined,
-    availabilityOf: pullImages
-      ? remembered(
-          async (image): Promise<ImageAvailability> =>
-            images.some((local) => standsFor(local, image))
-              ? { state: "unknown", reason: "it was given with --image" }
-              : (await import("../../io/oci/availability.js")).imageAvailability(image, { env, signal }),
-        )
-      : undefined,
+    availabilityOf: pullImages ? availabilityReader(options) : undefined,
   };
 }

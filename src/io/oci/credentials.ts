@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
 import { createReadStream } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -6,6 +6,7 @@ import { buffer } from "node:stream/consumers";
 import { DOCKER_HUB, type ImageRef } from "../../core/k8s/image.js";
 import { codeOf, decodeText, type Environment } from "../../core/primitives/index.js";
 import { isJsonObject, objectAt, stringAt } from "../../core/primitives/json.js";
+import { onEnd } from "../http/program.js";
 import { jsonOf } from "./exchange.js";
 import { PULL_LIMITS, type PullOptions } from "./options.js";
 import { overLimit, PullError } from "./pull-error.js";
@@ -82,18 +83,31 @@ function askHelper(helper: string, image: ImageRef, { env, signal }: PullOptions
   if (!/^[\w.-]+$/.test(helper))
     throw new PullError("denied", `${JSON.stringify(helper)} is not the name of a credential helper`);
   return new Promise((resolve, reject) => {
-    const settings = { env, signal, timeout: PULL_LIMITS.credentialHelperMs, encoding: "buffer" } as const;
-    const child = execFile(program, ["get"], settings, (error, output) => {
-      const answer = jsonOf(output);
+    const child = spawn(program, ["get"], {
+      env,
+      signal,
+      timeout: PULL_LIMITS.credentialHelperMs,
+      stdio: ["pipe", "pipe", "ignore"],
+    });
+    // What it printed is left out, since that may hold the secret.
+    const fail = (error?: unknown): void =>
+      reject(new PullError("denied", `${program} ${codeOf(error) === "ENOENT" ? "is not installed" : "failed"}`));
+    let output = Buffer.alloc(0);
+    // The timeout of `spawn` ends with the helper, and its child may hold the pipe in silence.
+    setTimeout(() => child.stdout.destroy(), PULL_LIMITS.credentialHelperMs).unref();
+    child.on("error", fail).stdout.on("data", (chunk: Buffer) => {
+      output = Buffer.concat([output, chunk]);
+      if (output.length > PULL_LIMITS.documentBytes) child.stdout.destroy();
+    });
+    onEnd(child, (status) => {
+      const answer = status === 0 ? jsonOf(output) : undefined;
       const [username = "", secret] = [stringAt(answer, "Username"), stringAt(answer, "Secret")];
-      if (!error && secret)
-        resolve(username === "<token>" ? { identityToken: secret } : { username, password: secret });
-      else if ((!error && isJsonObject(answer)) || /credentials not found/i.test(output.toString())) resolve(undefined);
-      // What it printed is left out, since that may hold the secret.
-      else reject(new PullError("denied", `${program} ${codeOf(error) === "ENOENT" ? "is not installed" : "failed"}`));
+      if (secret) resolve(username === "<token>" ? { identityToken: secret } : { username, password: secret });
+      else if (isJsonObject(answer) || /credentials not found/i.test(output.toString())) resolve(undefined);
+      else fail();
     });
     // A helper that exits without reading is checked by its exit status.
-    child.stdin?.on("error", () => {}).end(image.registry === DOCKER_HUB ? DOCKER_HUB_SERVER : image.registry);
+    child.stdin.on("error", () => {}).end(image.registry === DOCKER_HUB ? DOCKER_HUB_SERVER : image.registry);
   });
 }
 

@@ -53,10 +53,15 @@ function nextHop(url: URL, response: IncomingMessage): URL | undefined {
   }
 }
 
-/** Sends a request, follows its redirects and lets `use` read the answer. Credentials stay with the first origin. */
+export interface RegistryRequest extends HttpRequest {
+  /** `Authorization` headers, by the origin that each is for. */
+  authorizations?: ReadonlyMap<string, string>;
+}
+
+/** Sends a request, follows its redirects and lets `use` read the answer. Credentials stay with their own origin. */
 export async function exchange<T>(
   first: URL,
-  request: HttpRequest,
+  { authorizations, ...request }: RegistryRequest,
   options: PullOptions,
   use: (answer: Answer) => Promise<T>,
 ): Promise<T> {
@@ -72,8 +77,11 @@ export async function exchange<T>(
     for (let redirects = 0; redirects <= PULL_LIMITS.redirects; redirects++) {
       options.signal?.throwIfAborted();
       silence.refresh();
-      const response = await send(url, url.origin === first.origin ? request : abroad, sending).catch(
-        (error: unknown) => Promise.reject(unreachable(url, error)),
+      const hop = url.origin === first.origin ? request : abroad;
+      const authorization = authorizations?.get(url.origin);
+      const signed = { ...hop, headers: { ...hop.headers, ...(authorization && { authorization }) } };
+      const response = await send(url, signed, sending).catch((error: unknown) =>
+        Promise.reject(unreachable(url, error)),
       );
       try {
         const target = nextHop(url, response);

@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
-import { pipeline, type Readable } from "node:stream";
+import { pipeline } from "node:stream";
 import { ReadableStream } from "node:stream/web";
-import zlib from "node:zlib";
+import { createGunzip } from "node:zlib";
 import type { ParsedTarEntry } from "modern-tar";
 import { messageOf } from "../../core/primitives/index.js";
 import { PULL_LIMITS } from "./options.js";
@@ -11,7 +11,8 @@ import { overLimit, PullError } from "./pull-error.js";
 const CHUNK_BYTES = 256 * 1024;
 const BLOCK_BYTES = 512;
 const GZIP = "1f8b";
-const ZSTD = "28b52ffd";
+/** A frame, or a skippable one. */
+const ZSTD = /^(28b52ffd|5.2a4d18)$/;
 
 async function magicOf(file: string): Promise<string> {
   const handle = await open(file);
@@ -23,18 +24,22 @@ async function magicOf(file: string): Promise<string> {
 }
 
 /** Told by the content, as runtimes do, since some builders give a layer the wrong media type. */
-async function decompressorFor(file: string, digest: string): Promise<zlib.Gunzip | undefined> {
+async function* decompressed(file: string, signal?: AbortSignal): AsyncGenerator<Uint8Array> {
   const magic = await magicOf(file);
-  if (magic.startsWith(GZIP)) return zlib.createGunzip({ chunkSize: CHUNK_BYTES });
-  if (magic !== ZSTD) return undefined;
-  const { createZstdDecompress } = zlib as { createZstdDecompress?: () => zlib.Gunzip };
-  if (createZstdDecompress) return createZstdDecompress();
-  throw new PullError("unsupported", `the layer ${digest} is compressed with zstd, which needs Node 22.15 or later`);
+  const zstd = ZSTD.test(magic) ? await import("./zstd.js") : undefined;
+  const raw = createReadStream(file, { highWaterMark: CHUNK_BYTES, signal });
+  try {
+    if (zstd) yield* zstd.decompressZstd(raw);
+    // An error reaches the reader through the last stream.
+    else yield* magic.startsWith(GZIP) ? pipeline(raw, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : raw;
+  } finally {
+    raw.destroy();
+  }
 }
 
-async function* bounded(stream: Readable, digest: string): AsyncGenerator<Uint8Array> {
+async function* bounded(stream: AsyncIterable<Uint8Array>, digest: string): AsyncGenerator<Uint8Array> {
   let size = 0;
-  for await (const chunk of stream as AsyncIterable<Uint8Array>) {
+  for await (const chunk of stream) {
     size += chunk.length;
     if (size > PULL_LIMITS.unpackedBytes) throw overLimit(`the layer ${digest}, unpacked,`, PULL_LIMITS.unpackedBytes);
     yield chunk;
@@ -46,10 +51,7 @@ async function* bounded(stream: Readable, digest: string): AsyncGenerator<Uint8A
 /** A layer's entries, in order. A body that is wanted must be read before the next entry is asked for. */
 export async function* entriesOf(file: string, digest: string, signal?: AbortSignal): AsyncGenerator<ParsedTarEntry> {
   const { createTarDecoder } = await import("modern-tar");
-  const decompressor = await decompressorFor(file, digest);
-  const raw = createReadStream(file, { highWaterMark: CHUNK_BYTES, signal });
-  // An error reaches the reader through the last stream.
-  const tar = decompressor ? pipeline(raw, decompressor, () => {}) : raw;
+  const tar = decompressed(file, signal);
   try {
     for await (const entry of ReadableStream.from(bounded(tar, digest)).pipeThrough(
       createTarDecoder({ strict: true }),
@@ -62,6 +64,6 @@ export async function* entriesOf(file: string, digest: string, signal?: AbortSig
     if (error instanceof PullError) throw error;
     throw new PullError("unsupported", `cannot read the layer ${digest} as a tar archive: ${messageOf(error)}`);
   } finally {
-    tar.destroy();
+    await tar.return(undefined);
   }
 }

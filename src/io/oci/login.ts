@@ -19,6 +19,10 @@ function parameterOf(challenge: string, name: string): string | undefined {
   return undefined;
 }
 
+function bearerIn(challenge: string): string | undefined {
+  return /(?:^|,)\s*bearer\s(.*)/i.exec(challenge)?.[1];
+}
+
 function basic(credentials: Credentials | undefined): string | undefined {
   if (!credentials || "identityToken" in credentials) return undefined;
   return `Basic ${Buffer.from(`${credentials.username}:${credentials.password}`).toString("base64")}`;
@@ -50,10 +54,20 @@ export class Login {
   /** The `Authorization` header that meets a `WWW-Authenticate` header. */
   async answer(challenge: string, registry: URL): Promise<string> {
     const { credentials } = await this.#lookUp();
-    const bearer = /(?:^|,)\s*bearer\s(.*)/i.exec(challenge)?.[1];
-    const authorization = bearer === undefined ? basic(credentials) : await this.#token(bearer, registry, credentials);
+    const bearer = bearerIn(challenge);
+    const scope = `repository:${this.#image.repository}:pull`;
+    const authorization =
+      bearer === undefined ? basic(credentials) : await this.#token(bearer, registry, scope, credentials);
     if (authorization === undefined) throw await this.refusal();
     return authorization;
+  }
+
+  /** For the target of a redirect, where the repository may have another name. */
+  async answerAnonymously(challenge: string, target: URL): Promise<string | undefined> {
+    const bearer = bearerIn(challenge);
+    if (bearer === undefined) return undefined;
+    const name = /^\/v2\/(.+)\/(?:manifests|blobs|tags)\/[^/]+$/.exec(target.pathname)?.[1] ?? this.#image.repository;
+    return this.#token(bearer, target, parameterOf(bearer, "scope") ?? `repository:${name}:pull`);
   }
 
   async refusal(): Promise<PullError> {
@@ -71,13 +85,13 @@ export class Login {
     ));
   }
 
-  #token(challenge: string, registry: URL, credentials?: Credentials): Promise<string | undefined> {
+  #token(challenge: string, registry: URL, scope: string, credentials?: Credentials): Promise<string | undefined> {
     const realm = URL.parse(parameterOf(challenge, "realm") ?? "");
     if (!realm || !maySendOn(registry, realm)) {
       throw new PullError("unsupported", `${registry.host} names a token service that is not an https URL`);
     }
     const service = parameterOf(challenge, "service");
-    const query = { ...(service ? { service } : {}), scope: `repository:${this.#image.repository}:pull` };
+    const query = { ...(service ? { service } : {}), scope };
     return exchange(...tokenRequest(realm, query, credentials), this.#options, async (answer) => {
       if ([400, 401, 403, 404].includes(answer.status)) return undefined;
       if (answer.status !== 200) throw unexpected(answer);

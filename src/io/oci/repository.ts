@@ -3,7 +3,7 @@ import type { HttpRequest } from "../http/request.js";
 import { isLoopback } from "../http/url.js";
 import { type Answer, exchange, NotTlsError, unexpected, withRetries } from "./exchange.js";
 import { Login } from "./login.js";
-import type { PullOptions } from "./options.js";
+import { PULL_LIMITS, type PullOptions } from "./options.js";
 import { PullError } from "./pull-error.js";
 
 type Use<T> = (answer: Answer) => Promise<T>;
@@ -14,8 +14,8 @@ export class Repository {
   readonly #options: PullOptions;
   readonly #login: Login;
   readonly #host: string;
+  readonly #authorizations = new Map<string, string>();
   #scheme = "https";
-  #authorization: string | undefined;
 
   constructor(image: ImageRef, options: PullOptions) {
     this.#name = image.repository;
@@ -42,21 +42,35 @@ export class Repository {
     return new URL(`${this.#scheme}://${this.#host}/v2/${this.#name}/${path}`);
   }
 
-  /** A token may expire between two requests, so each request may log in once. */
+  /** A token may expire between two requests, so each request may log in once to each host on its way. */
   async #authorized<T>(url: URL, request: HttpRequest, use: Use<T>): Promise<T> {
-    for (let loggedIn = false; ; loggedIn = true) {
-      const headers = { ...request.headers, ...(this.#authorization ? { authorization: this.#authorization } : {}) };
-      const outcome = await exchange(url, { ...request, headers }, this.#options, async (answer) => {
+    const signed = { ...request, authorizations: this.#authorizations };
+    for (const loggedIn = new Set<string>(); ; ) {
+      const outcome = await exchange(url, signed, this.#options, async (answer) => {
         if (answer.status === 200) return { result: await use(answer) };
         if (answer.status === 404) throw this.#absence(url);
-        // A challenge from a host that the registry redirected to gets no credentials.
-        if (answer.url.origin !== url.origin || ![401, 403].includes(answer.status)) throw unexpected(answer);
-        return { challenge: answer.headers["www-authenticate"] };
+        if (![401, 403].includes(answer.status)) throw unexpected(answer);
+        return answer;
       });
-      if ("result" in outcome) return outcome.result as T;
-      if (loggedIn || outcome.challenge === undefined) throw await this.#login.refusal();
-      this.#authorization = await this.#login.answer(outcome.challenge, url);
+      if ("result" in outcome) return outcome.result;
+      const { origin } = outcome.url;
+      const mayLogIn = !loggedIn.has(origin) && loggedIn.size <= PULL_LIMITS.redirects;
+      const challenge = mayLogIn ? outcome.headers["www-authenticate"] : undefined;
+      loggedIn.add(origin);
+      this.#authorizations.set(origin, await this.#meet(challenge, outcome, origin === url.origin));
     }
+  }
+
+  /** A host that the registry redirected to gets no credentials, only a token that anyone may have. */
+  async #meet(challenge: string | undefined, answer: Answer, isRegistry: boolean): Promise<string> {
+    if (isRegistry) {
+      if (challenge === undefined) throw await this.#login.refusal();
+      return this.#login.answer(challenge, answer.url);
+    }
+    const token = challenge && (await this.#login.answerAnonymously(challenge, answer.url));
+    if (token) return token;
+    const problem = `${unexpected(answer).message}, and no credentials follow a redirect`;
+    throw new PullError("denied", `${this.#host} redirects to another host: ${problem}`);
   }
 
   #absence(url: URL): PullError {

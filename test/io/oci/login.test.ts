@@ -5,6 +5,7 @@ import { parseImage } from "../../../src/core/k8s/image.js";
 import { credentialsFor } from "../../../src/io/oci/credentials.js";
 import { openImage } from "../../../src/io/oci/image.js";
 import { folderOf } from "../../inputs/sources/fixtures.js";
+import type { TestRegistry } from "../../support/registry.js";
 import { isolated, registryOf, textsOf } from "./setting.js";
 
 const login = { username: "ann", password: "s3:cret", identityToken: "refresh-me" };
@@ -86,6 +87,8 @@ it("asks a credential helper, and hides what a failing one prints", async () => 
   const config = { credHelpers: { [registry.host]: "test" } };
   const answer = `read host; [ "$host" = ${registry.host} ] && echo '{"Username":"ann","Secret":"s3:cret"}'`;
   expect(await textsOf(image, dockerHome(config, { PATH: helperPath(answer) }))).toEqual(FILES);
+  const lingering = { PATH: `${helperPath(`sleep 3 & ${answer}`)}:${process.env.PATH}` };
+  expect(await textsOf(image, dockerHome(config, lingering))).toEqual(FILES);
   const refusal = await textsOf(image, dockerHome(config, { PATH: helperPath("echo s3:cret; exit 1") })).catch(String);
   expect(refusal).toContain("docker-credential-test failed");
   expect(refusal).not.toContain("s3:cret");
@@ -105,4 +108,29 @@ it("sends no credentials to the store that a registry redirects to", async () =>
     url.includes("/blobs/") && Boolean(response.writeHead(307, { location: `http://${store.host}${url}` }).end());
   expect(await textsOf(image, dockerHome({ auths: { [registry.host]: AUTH } }))).toEqual(FILES);
   expect(store.requests.map(({ authorization }) => authorization)).toEqual([undefined, undefined]);
+});
+
+/** A registry with a login, which sends every request on to a repository of another name. */
+async function redirectedTo(target: TestRegistry) {
+  const front = await registryOf({ auth: "basic", login });
+  await target.push("real/app:1", IMAGE);
+  front.intercept = ({ url = "", headers }, response) =>
+    headers.authorization !== undefined &&
+    Boolean(response.writeHead(307, { location: `http://${target.host}${url.replace("/app/", "/real/app/")}` }).end());
+  return textsOf(`${front.host}/app:1`, dockerHome({ auths: { [front.host]: AUTH, [target.host]: AUTH } }));
+}
+
+it("gets one anonymous token from the host that a registry redirects to", async () => {
+  const target = await registryOf({ auth: "token" });
+  expect(await redirectedTo(target)).toEqual(FILES);
+  expect(target.requests.filter(({ path }) => path.startsWith("/token"))).toEqual([
+    { method: "GET", path: "/token?service=test&scope=repository%3Areal%2Fapp%3Apull" },
+  ]);
+  expect(target.requests.filter(({ authorization }) => authorization?.startsWith("Basic"))).toEqual([]);
+});
+
+it.each(["basic", "token"] as const)("gives that host no credentials when it wants them by %s", async (auth) => {
+  const target = await registryOf({ auth, login });
+  await expect(redirectedTo(target)).rejects.toThrow("no credentials follow a redirect");
+  expect(target.requests.filter(({ authorization }) => authorization)).toEqual([]);
 });

@@ -1,6 +1,6 @@
-import type { ImageAvailability } from "../../k8s/image.js";
 import { type KubeObject, keyOf, refOf } from "../../k8s/object.js";
-import { isWorkload } from "../../k8s/workload.js";
+import { type OperatingSystem, operatingSystemsOf } from "../../k8s/operating-system.js";
+import { isWorkload, podSpecOf } from "../../k8s/workload.js";
 import { counted } from "../../primitives/index.js";
 import type { NotChecked } from "../../release/finding.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
@@ -9,6 +9,7 @@ import { type Container, containersIn, prunedBy, replacesPods, writtenWorkloads 
 /** An image, and the finding that its absence would be. */
 interface Use {
   image: string;
+  systems: readonly OperatingSystem[];
   finding: (reason: string) => Found;
 }
 
@@ -23,6 +24,7 @@ function usesIn(upgrade: Upgrade): { arriving: Use[]; leaving: Use[] } {
     pulledIn(manifest.object).map(
       ({ image, path }): Use => ({
         image,
+        systems: operatingSystemsOf(podSpecOf(manifest.object)),
         finding: (reason) => ({
           severity: "error",
           ...placeOf(manifest, [...path, "image"]),
@@ -42,6 +44,7 @@ function usesIn(upgrade: Upgrade): { arriving: Use[]; leaving: Use[] } {
       .map(
         ({ image }): Use => ({
           image,
+          systems: operatingSystemsOf(podSpecOf(workload)),
           // The upgrade itself does not need it, and is often the cure for a retired image.
           finding: (reason) => ({
             severity: "warning",
@@ -68,13 +71,22 @@ export const imageUnavailable: Rule = {
         yield { what: `whether ${counted(images.length, "image")} can be pulled`, why: "pass --pull-images" };
       return;
     }
-    const answers = await Promise.all(
-      images.map(async (image): Promise<[string, ImageAvailability]> => [image, await availabilityOf(image)]),
+    const judged = await Promise.all(
+      uses.map(async (use) => ({
+        use,
+        answers: await Promise.all(use.systems.map((system) => availabilityOf(use.image, system))),
+      })),
     );
-    for (const [image, answer] of answers) {
-      if (answer.state === "unknown") yield { what: `whether ${image} can be pulled`, why: answer.reason };
-      if (answer.state === "unavailable")
-        yield* uses.filter((use) => use.image === image).map((use) => use.finding(answer.reason));
+    const unknown = new Set<string>();
+    for (const { use, answers } of judged) {
+      const answer =
+        answers.find(({ state }) => state === "available") ??
+        answers.find(({ state }) => state === "unknown") ??
+        answers[0];
+      if (answer?.state === "unavailable") yield use.finding(answer.reason);
+      if (answer?.state !== "unknown" || unknown.has(use.image)) continue;
+      unknown.add(use.image);
+      yield { what: `whether ${use.image} can be pulled`, why: answer.reason };
     }
   },
 };

@@ -11,6 +11,7 @@ let registry: TestRegistry;
 beforeAll(async () => {
   registry = await TestRegistry.start();
   for (const tag of ["1", "2"]) await registry.push(`kiln:${tag}`, { layers: [{ manager: tag }] });
+  for (const os of ["linux", "windows"]) await registry.pushIndex(`kiln:${os}`, { [`${os}/amd64`]: { layers: [] } });
 });
 afterAll(() => registry.stop());
 
@@ -48,4 +49,26 @@ test("without the flag, no registry is asked", async () => {
     "whether 2 images can be pulled: pass --pull-images",
   );
   expect(registry.requests).toHaveLength(before);
+});
+
+const onNodes = (operator: string, ...values: string[]) => {
+  const nodeSelectorTerms = [{ matchExpressions: [{ key: "kubernetes.io/os", operator, values }] }];
+  return { affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } } };
+};
+
+test.each([
+  [{}, ["linux"]],
+  [{ os: { name: "windows" } }, ["windows"]],
+  [{ nodeSelector: { "kubernetes.io/os": "windows" } }, ["windows"]],
+  [{ nodeSelector: { "kubernetes.io/os": "linux" }, runtimeClassName: "any" }, ["linux"]],
+  [{ runtimeClassName: "any" }, ["linux", "windows"]],
+  [onNodes("In", "windows"), ["windows"]],
+  [onNodes("NotIn", "windows"), ["linux"]],
+])("a pod with %j can use an image that is only for %j", async (pod, expected) => {
+  const usable = [];
+  for (const os of ["linux", "windows"]) {
+    const next = [operator({ image: `${registry.host}/kiln:${os}` }, pod)];
+    if (briefs(RULE, await checkInline(at("1"), next, pulling())).length === 0) usable.push(os);
+  }
+  expect(usable).toEqual(expected);
 });
