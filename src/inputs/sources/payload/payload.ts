@@ -54,7 +54,7 @@ export function readPayload(files: PayloadFiles, options: PayloadOptions = {}): 
   }));
   const all = documentsIn(inLevelOrder([rendered, files.manifests])).map(manifestOf);
   const manifests = all
-    .filter((manifest) => isMeantFor(manifest, options))
+    .filter((manifest) => isMeantFor(manifest, metadata.version, options))
     .map((manifest, position) => ({ ...manifest, slot: { position, ...placeOf(manifest.origin.file) } }));
   if (manifests.length === 0) throw noneForProfile(files.name, profile, all);
   return { ...metadata, name: files.name, image, manifests };

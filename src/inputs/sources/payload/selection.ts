@@ -1,3 +1,4 @@
+import { CRD, isKind } from "../../../core/k8s/kinds.js";
 import { groupOf, type KubeObject } from "../../../core/k8s/object.js";
 import { InputError, listed } from "../../../core/primitives/index.js";
 import { type Manifest, originOf } from "../../../core/release/release.js";
@@ -17,7 +18,10 @@ const FEATURE_SETS = [
 const INCLUDE = "include.release.openshift.io/";
 const FEATURE_SET = "release.openshift.io/feature-set";
 const FEATURE_GATE = "release.openshift.io/feature-gate";
+const MAJOR_VERSION = "release.openshift.io/major-version";
 const DELETE = "release.openshift.io/delete";
+
+const FEATURE_GATE_TYPE = { apiVersion: "config.openshift.io/v1", kind: "FeatureGate" };
 
 /** An entry of a ClusterVersion's `spec.overrides`. */
 export interface Override {
@@ -76,12 +80,31 @@ function hasFeatures(manifest: Manifest, { featureSet = DEFAULT_FEATURE_SET, fea
   return commaList(sets).every((set) => FEATURE_SETS.includes(set)) && commaList(sets).includes(featureSet);
 }
 
-/** Whether the manifest is meant for this cluster, given every capability. */
-export function isMeantFor(manifest: Manifest, options: PayloadOptions): boolean {
+/** The cluster-version operator takes no other kind that has the annotation, whatever it says. */
+function isForMajorOf(manifest: Manifest, version: string): boolean {
+  const { object } = manifest;
+  const text = annotationOf(object, MAJOR_VERSION);
+  if (text === undefined) return true;
+  const entries = commaList(text);
+  if (!entries.every((entry) => /^-?\d+$/.test(entry)))
+    throw refusal(manifest, MAJOR_VERSION, `${MAJOR_VERSION} must list major versions, such as "4,5" or "-4"`);
+  const included = entries.filter((entry) => !entry.startsWith("-")).map(Number);
+  const excluded = entries.filter((entry) => entry.startsWith("-")).map((entry) => Number(entry.slice(1)));
+  const both = included.find((each) => excluded.includes(each));
+  if (both !== undefined) throw refusal(manifest, MAJOR_VERSION, `${MAJOR_VERSION} both includes and excludes ${both}`);
+  if (!isKind(object, CRD) && !isKind(object, FEATURE_GATE_TYPE)) return false;
+  const major = Number(/\d+/.exec(version)?.[0]);
+  return included.length > 0 ? included.includes(major) : !excluded.includes(major);
+}
+
+/** Whether the manifest is meant for this cluster and this version of the payload, given every capability. */
+export function isMeantFor(manifest: Manifest, version: string, options: PayloadOptions): boolean {
   const { profile = DEFAULT_PROFILE, exclude } = options;
   if (exclude !== undefined && annotationOf(manifest.object, `exclude.release.openshift.io/${exclude}`) === "true")
     return false;
-  return profilesOf(manifest.object).includes(profile) && hasFeatures(manifest, options);
+  return (
+    profilesOf(manifest.object).includes(profile) && hasFeatures(manifest, options) && isForMajorOf(manifest, version)
+  );
 }
 
 export function isEnabled(object: KubeObject, { capabilities }: PayloadOptions): boolean {

@@ -100,6 +100,25 @@ describe("filtering", () => {
     expect(steps).toHaveLength(expected.split(" ").length + 1);
   });
 
+  test.each([
+    ["4.22.0", "four some not-five"],
+    ["5.0.0-ec.1", "some"],
+    ["6.1.0", "not-five"],
+  ])("a payload of %s takes what is for its major version", async (version, expected) => {
+    const forMajor = (type: typeof kinds.CONFIG_MAP, name: string, majors: string) => ({
+      ...type,
+      metadata: settings(name, "1", { "release.openshift.io/major-version": majors }).metadata,
+    });
+    const gate = { apiVersion: "config.openshift.io/v1", kind: "FeatureGate" };
+    const all = [
+      forMajor(gate, "four", "4"),
+      forMajor(gate, "some", "4, 5"),
+      forMajor(gate, "not-five", "-5"),
+      forMajor(kinds.CONFIG_MAP, "other-kind", "4,5,6"),
+    ];
+    expect((await namesIn(folder({ "0000_10_a_all.yaml": all }, version))).join(" ")).toBe(expected);
+  });
+
   test("only what changes the objects makes another source", async () => {
     const digestWith = async (options: SourceOptions) => (await openSource(folder(files), options)).digest;
     expect(await digestWith({ featureGates: ["Glaze"] })).toBe(await digestWith({}));
@@ -202,6 +221,8 @@ describe("bad input", () => {
       {},
       /do not go together/,
     ],
+    [bad(settings("a", "1", { "release.openshift.io/major-version": "4.1" })), {}, /a.yaml:7: .*must list major/],
+    [bad(settings("a", "1", { "release.openshift.io/major-version": "4,-4" })), {}, /both includes and excludes 4/],
     [bad(manifest(kinds.CLUSTER_OPERATOR, "dns")), {}, /clusteroperator\/dns must list in status.versions/],
     [bad(settings("a", "1", { "helm.sh/hook": "pre-upgrade" })), {}, /is marked as a hook/],
     [bad([settings("a"), settings("a", "1", DELETED)]), {}, /configmap\/a in studio is defined twice/],
