@@ -1,9 +1,11 @@
 import { isAbsolute, relative, sep } from "node:path";
+import { unescape } from "node:querystring";
 import { pathToFileURL } from "node:url";
 import { fullNameOf } from "../../core/k8s/object.js";
 import type { JsonObject } from "../../core/primitives/json.js";
 import type { CheckResult, Finding, Severity } from "../../core/release/finding.js";
 import { adviceOf } from "./findings-text.js";
+import { shownLocation } from "./report-page.js";
 
 const LEVELS: Record<Severity, string> = { error: "error", warning: "warning", info: "note" };
 
@@ -16,8 +18,17 @@ export interface SarifContext {
   root: string;
 }
 
+const SCHEME = /^[a-z][a-z\d+.-]+:\/\//i;
+
+/** GitHub refuses a whole log for one address of another scheme than `file`, so a URL becomes a path under its host. */
 function uriOf(file: string, root: string): string {
-  if (/^[a-z][a-z\d+.-]+:\/\//i.test(file)) return encodeURI(file).replace(/%25([\da-f]{2})/gi, "%$1");
+  if (SCHEME.test(file))
+    return file
+      .replace(SCHEME, "")
+      .split("/")
+      .filter((segment) => segment !== "")
+      .map((segment) => encodeURIComponent(unescape(segment)))
+      .join("/");
   const path = isAbsolute(file) ? relative(root, file) : file;
   if (isAbsolute(file) && (path.startsWith("..") || isAbsolute(path))) return pathToFileURL(file).href;
   const segments = path.split(sep).filter((segment) => segment !== "" && segment !== ".");
@@ -32,14 +43,17 @@ function messageOf(text: string): JsonObject {
 function resultOf(finding: Finding, { source, root }: SarifContext): JsonObject {
   const { rule, severity, object, path, message, origin, waived, waiverReason } = finding;
   const subject = [fullNameOf(object), path].filter(Boolean).join(", ");
+  const file = shownLocation(origin?.file ?? source);
+  const heading = `${waived ? `Waived ${waived}: ` : ""}${subject}: ${message}`;
   const physicalLocation = {
-    artifactLocation: { uri: uriOf(origin?.file ?? source, root) },
+    artifactLocation: { uri: uriOf(file, root) },
     region: { startLine: origin?.line ?? 1 },
   };
   return {
     ruleId: rule,
-    level: LEVELS[waived ?? severity],
-    message: messageOf([`${subject}: ${message}`, ...adviceOf(finding)].join("\n")),
+    // GitHub ignores suppressions.
+    level: waived ? "note" : LEVELS[severity],
+    message: messageOf([heading, ...adviceOf(finding), ...(SCHEME.test(file) ? [`In ${file}`] : [])].join("\n")),
     locations: [{ physicalLocation, logicalLocations: [{ kind: "resource", fullyQualifiedName: subject }] }],
     ...(waived && { suppressions: [{ kind: "external", ...(waiverReason && { justification: waiverReason }) }] }),
   };

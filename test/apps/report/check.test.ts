@@ -134,7 +134,7 @@ test("Markdown fits a pull request's comment, and says what it left out", () => 
   expect(markdown).toMatch(/Left out for length: \d+ findings/);
 });
 
-test("SARIF gives every result a file, and a waived one its own level and a suppression", () => {
+test("SARIF gives every result a file, and a waived one the level of a note and a suppression", () => {
   const [run] = sarifOf(report).runs;
   const at = (uri: string, startLine: number) => [
     { physicalLocation: { artifactLocation: { uri }, region: { startLine } } },
@@ -142,9 +142,24 @@ test("SARIF gives every result a file, and a waived one its own level and a supp
   expect(run.results).toMatchObject([
     { ruleId: "immutable-field", level: "error", locations: at("new%20dir/web.yaml", 7) },
     { level: "note", locations: at("new.yaml", 1) },
-    { level: "warning", suppressions: [{ kind: "external", justification: "unused" }] },
+    {
+      level: "note",
+      message: { text: expect.stringMatching(/^Waived warning: /) },
+      suppressions: [{ kind: "external", justification: "unused" }],
+    },
   ]);
   expect(run.invocations[0].toolExecutionNotifications).toEqual([
     { level: "note", message: { text: "Not checked: the code: unread" } },
   ]);
+});
+
+test.for([
+  ["https://ann:s3cret@example.com:8443/a%20b/new.yaml?key=s3cret", "example.com%3A8443/a%20b/new.yaml"],
+  ["oci://registry.test/kiln:1/manifests/a.yaml", "registry.test/kiln%3A1/manifests/a.yaml"],
+  ["/elsewhere/new.yaml", "file:///elsewhere/new.yaml"],
+])("SARIF locates %s with no scheme that GitHub refuses", ([file, uri]) => {
+  const [result] = sarifOf({ ...report, findings: [{ ...error, origin: { file: file!, line: 1 } }] }).runs[0].results;
+  expect(result.locations[0].physicalLocation.artifactLocation).toEqual({ uri });
+  expect(result.message.text.includes("\nIn ")).toBe(file!.includes("://"));
+  expect(JSON.stringify(result)).not.toContain("s3cret");
 });
