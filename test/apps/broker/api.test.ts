@@ -246,7 +246,10 @@ describe.concurrent("the broker's API", () => {
       headers: { "x-broker-api-version": "2.13" },
     });
 
-    const refused = [await market.bind("r", "c", ROUTE), await market.bind("closed", "b", { ...ROUTE, app_guid: "a" })];
+    const refused = [
+      await market.bind("r", "c", ROUTE),
+      await market.bind("closed", "b", { ...offer("route", "large"), app_guid: "a" }),
+    ];
     expect(codes(routed, old, await market.bind("p", "c", PASS, ASYNC), ...refused)).toEqual([
       "201",
       "201",
@@ -255,6 +258,16 @@ describe.concurrent("the broker's API", () => {
       "400",
     ]);
     expect(routed.body).toEqual({ route_service_url: "https://routes.example/app-1" });
+
+    const other = offer("pass", "large");
+    expect(await market.bind("p", "d", other)).toMatchObject({
+      status: 400,
+      body: { description: "plan_id is not that of the instance, whose plan is small." },
+    });
+    expect(codes(await market.call("GET", bindingPath("p", "d")), await market.bind("p", "b", other))).toEqual([
+      "404",
+      "409",
+    ]);
   });
 
   test("serves TLS under a prefix, and takes up a new certificate and password", async ({ market }) => {

@@ -162,15 +162,25 @@ describe.concurrent("operations", () => {
     await market.cluster.patch({ ...kinds.SERVICE_ACCOUNT, ...holder }, { type: "merge", body });
   });
 
-  test("an instance can be deleted after its service has been withdrawn", async ({ market }) => {
+  test("bindings and instances can be deleted after their service has been withdrawn", async ({ market }) => {
     await market.open();
-    await market.provisioned("i", PASS);
-    await market.bind("i", "b", PASS);
+    await Promise.all([market.provisioned("i", PASS), market.provisioned("s", SERVER)]);
+    await Promise.all([
+      market.bind("i", "b", PASS),
+      market.bind("i", "left", PASS),
+      market.bind("s", "b", SERVER),
+      market.bind("s", "stuck", { ...SERVER, parameters: { unbind: "crash" } }),
+    ]);
     await market.kill(0);
-    rmSync(join(market.folder, "services/pass"), { recursive: true });
+    for (const name of ["pass", "server"]) rmSync(join(market.folder, "services", name), { recursive: true });
     await market.start(0);
 
-    await market.deprovisioned("i", PASS);
+    const unbound = async (path: string, wanted: typeof PASS) =>
+      (await market.finish(path, market.remove(path, wanted))).state;
+    const states = [unbound(B, PASS), ...["b", "stuck"].map((id) => unbound(bindingPath("s", id), SERVER))];
+    // The one that fails shows that the unbind Job still runs.
+    expect(await Promise.all(states)).toEqual(["gone", "gone", "failed"]);
+    await Promise.all([market.deprovisioned("i", PASS), market.deprovisioned("s", SERVER)]);
     await market.expectNothingLeft();
   });
 

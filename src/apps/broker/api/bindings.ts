@@ -100,6 +100,8 @@ async function newBinding(
   request: BindRequest,
 ): Promise<BindingRecord> {
   const service: Service = serviceIn(broker, instance.serviceId);
+  if (request.planId !== undefined && request.planId !== instance.attributes.planId)
+    throw malformed(`plan_id is not that of the instance, whose plan is ${instance.attributes.planName}.`);
   const plan = planOf(service, instance.attributes.planId);
   if (!plan?.isBindable) throw malformed(`Instances of the plan ${instance.attributes.planName} cannot be bound.`);
   const { parameters, resource } = request.predecessor

@@ -53,7 +53,8 @@ export function admitBinding(service: Service, instance: InstanceRecord, binding
   const expiry = lifetimeMs ? { expires_at: after(lifetimeMs), renew_before: after(lifetimeMs * RENEW_AT) } : undefined;
   const admitted = { ...binding, expiry, secrets: withSecrets(secrets, binding.secrets) };
   const rendering = new Rendering(service, making, instance, admitted);
-  rendering.manifests([...bind, ...unbind]);
+  rendering.manifests(bind);
+  const kept = rendering.manifests(unbind).map(({ object, origin }) => ({ object, origin }));
   const answered = { ...admitted, response: rendering.map(response) };
-  return bind.length + unbind.length > 0 ? answered : finished(answered);
+  return bind.length + unbind.length > 0 ? { ...answered, unbind: kept } : finished(answered);
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { digestOf } from "../../../core/primitives/digest.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
-import type { ReleaseId } from "../../../core/release/release.js";
+import type { Manifest, ReleaseId } from "../../../core/release/release.js";
 
 // These types are a stored format: see docs/guide/broker.md. A change needs a new format number, and a migration.
 
@@ -113,6 +113,8 @@ export interface BindingRecord extends Operated {
   stage: "claimed" | "confirmed" | "touched";
   /** Credentials, endpoints and the like, as the API gives them. */
   response: JsonObject;
+  /** Its unbind objects as they were at the bind, for when its service has left the catalog. Since format 2. */
+  unbind?: Pick<Manifest, "object" | "origin">[];
   expiry?: { expires_at: string; renew_before: string };
 }
 

@@ -1,6 +1,6 @@
 import { SECRET } from "../../../core/k8s/kinds.js";
 import { type KubeObject, refOf } from "../../../core/k8s/object.js";
-import { PawlError } from "../../../core/primitives/index.js";
+import { PawlError, parseJson, stringifyJson } from "../../../core/primitives/index.js";
 import { isJsonObject, objectAt, stringAt } from "../../../core/primitives/json.js";
 import { hasStatus } from "../../../io/kube/api-error.js";
 import type { Cluster } from "../../../io/kube/cluster.js";
@@ -14,7 +14,8 @@ import {
   recordName,
 } from "./records.js";
 
-const FORMAT = 1;
+/** The newest of each kind. Format 2 only adds a binding's `unbind`, so one of format 1 is read as it is. */
+const FORMATS = { instance: 1, binding: 2 };
 const SECRET_TYPE = "pawl.dev/broker-record";
 
 export const KIND_LABEL = "pawl.dev/broker-kind";
@@ -40,9 +41,14 @@ export function hasWork(record: BrokerRecord): boolean {
   return isRunning(record) && (record.kind === "instance" || record.stage !== "claimed");
 }
 
+/** The oldest that can hold it, which the old replicas of a rolling update can still read. */
+function formatOf(record: BrokerRecord): number {
+  return record.kind === "binding" && record.unbind ? FORMATS.binding : 1;
+}
+
 function parsed(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return undefined;
   }
@@ -51,14 +57,14 @@ function parsed(text: string): unknown {
 export function storedIn(secret: KubeObject): Stored {
   const text = (key: string): string => Buffer.from(stringAt(secret, "data", key) ?? "", "base64").toString();
   const where = `the record secret/${secret.metadata.name} in ${secret.metadata.namespace}`;
-  if (Number(text("format")) > FORMAT)
-    throw new UnreadableRecordError(`${where} has format ${Number(text("format"))}; it needs a newer pawl`);
-  const record = parsed(text("record"));
+  const [format, record] = [Number(text("format")), parsed(text("record"))];
+  if (format > FORMATS[stringAt(record, "kind") === "binding" ? "binding" : "instance"])
+    throw new UnreadableRecordError(`${where} has format ${format}; it needs a newer pawl`);
   const isWhole =
     isJsonObject(record) &&
     stringAt(record, "operation", "id") &&
     objectAt(record, record.kind === "instance" ? "release" : "instanceRelease");
-  if (Number(text("format")) !== FORMAT || !isWhole)
+  if (!Number.isInteger(format) || format < 1 || !isWhole)
     throw new UnreadableRecordError(
       `${where} is damaged; restore it, or delete it and let the sweep find its releases`,
     );
@@ -113,7 +119,7 @@ export class Store {
       ...SECRET,
       metadata: { ...basis?.secret.metadata, namespace: this.namespace, name: recordName(record), labels },
       type: SECRET_TYPE,
-      data: { format: encoded(String(FORMAT)), record: encoded(JSON.stringify(record)) },
+      data: { format: encoded(String(formatOf(record))), record: encoded(stringifyJson(record)) },
     };
     try {
       return { record, secret: await (basis ? this.cluster.replace(secret) : this.cluster.create(secret)) };

@@ -2,6 +2,7 @@ import { isKind, SECRET } from "../../../core/k8s/kinds.js";
 import { nameOf } from "../../../core/k8s/object.js";
 import { type JsonObject, stringAt, valueAt } from "../../../core/primitives/json.js";
 import { parsePathPattern } from "../../../core/release/mapping.js";
+import type { Manifest } from "../../../core/release/release.js";
 import { status } from "../../../engine/operations/status.js";
 import { Rendering } from "../services/rendering.js";
 import type { Recipe, Service } from "../services/service.js";
@@ -56,10 +57,9 @@ async function install(attempt: Attempt<InstanceRecord>, rendering: Rendering): 
 
 async function runJobs(
   attempt: Attempt<BindingRecord>,
-  rendering: Rendering,
+  manifests: Manifest[],
   action: "bind" | "unbind",
 ): Promise<void> {
-  const manifests = rendering.manifests(rendering.recipe.binding[action]);
   if (manifests.length === 0) return;
   const options = { settleMs: 0, rerunFailed: true };
   const release = bindingRelease(attempt.record, action);
@@ -76,17 +76,26 @@ export function releaseDriver(service: Service | undefined, recipe: Recipe | und
       );
     return new Rendering(service, recipe, instance, binding);
   };
+  const manifestsOf = (action: "bind" | "unbind", instance: InstanceRecord, binding: BindingRecord): Manifest[] => {
+    const rendering = renderingOf(instance, binding);
+    return rendering.manifests(rendering.recipe.binding[action]);
+  };
   return {
     install: (attempt) => install(attempt, renderingOf(attempt.record)),
     remove: (attempt) => attempt.uninstall(attempt.record.release, { isShown: true }),
     async bind(attempt, instance) {
-      await runJobs(attempt, renderingOf(instance, attempt.record), "bind");
+      await runJobs(attempt, manifestsOf("bind", instance, attempt.record), "bind");
       return attempt.record.response;
     },
     async unbind(attempt, instance) {
       // A bind Job that is still at work must have ended, or it could make the login again.
       await attempt.uninstall(bindingRelease(attempt.record, "bind"));
-      await runJobs(attempt, renderingOf(instance, attempt.record), "unbind");
+      const manifests = recipe ? manifestsOf("unbind", instance, attempt.record) : attempt.record.unbind;
+      if (!manifests)
+        attempt.log.error("Removing a binding without its unbind action", {
+          error: "Its service has left the catalog.",
+        });
+      await runJobs(attempt, manifests ?? [], "unbind");
       await attempt.uninstall(bindingRelease(attempt.record, "unbind"));
     },
   };

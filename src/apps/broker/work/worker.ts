@@ -18,6 +18,11 @@ const BINDINGS_AT_ONCE = 10;
 const NEWS_WITHIN_MS = 1000;
 const REMOVALS_REMEMBERED = 10_000;
 
+/** A binding that has kept its unbind objects does not need its service to go. */
+function waitWithoutService({ record }: Stored): number {
+  return record.kind === "binding" && record.operation.action === "unbind" && record.unbind ? 0 : WITHOUT_SERVICE_MS;
+}
+
 /** Finds the operations that need doing, whoever accepted them, and does those whose Lease it gets. */
 export class Worker {
   readonly #setup: ReconcileSetup;
@@ -133,7 +138,8 @@ export class Worker {
     const stored = await this.#store.read(name);
     if (!stored || !hasWork(stored.record)) return false;
     const { serviceId, operation, kind, instanceId } = stored.record;
-    if (!services.has(serviceId) && Date.now() - Date.parse(operation.startedAt) < WITHOUT_SERVICE_MS) return true;
+    if (!services.has(serviceId) && Date.now() - Date.parse(operation.startedAt) < waitWithoutService(stored))
+      return true;
     const turn = (): Promise<boolean> => this.#turn(stored, signal);
     return !(await (kind === "instance" ? turn() : this.#inLine(instanceId, signal, turn)));
   }
