@@ -139,7 +139,7 @@ test("a plan's page cuts nothing, marks what changed, and shows a search's match
   await (await found("delete")).toMatch(/delete configmap\/obsolete/);
   await (await found("warning", section(page, "Findings"))).toContain("has a wildcard");
   await (await found("same 50")).toContain("same 50");
-  await (await found("never")).toMatch(/job\/once.*"restartPolicy": "Never"/s);
+  await (await found("never")).toMatch(/job\/once.*"restartPolicy": ?"Never"/s);
 });
 
 test("an adoption shows pawl's labels once", async ({ scene, open }) => {

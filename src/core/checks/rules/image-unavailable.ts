@@ -1,7 +1,6 @@
 import { type KubeObject, keyOf, refOf } from "../../k8s/object.js";
 import { type OperatingSystem, operatingSystemsOf } from "../../k8s/operating-system.js";
 import { isWorkload, podSpecOf } from "../../k8s/workload.js";
-import { counted } from "../../primitives/index.js";
 import type { NotChecked } from "../../release/finding.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 import { type Container, containersIn, prunedBy, replacesPods, writtenWorkloads } from "../workloads.js";
@@ -67,8 +66,7 @@ export const imageUnavailable: Rule = {
     const images = [...new Set(uses.map(({ image }) => image))];
     const availabilityOf = upgrade.evidence?.availabilityOf;
     if (!availabilityOf) {
-      if (images.length > 0)
-        yield { what: `whether ${counted(images.length, "image")} can be pulled`, why: "pass --pull-images" };
+      if (images.length > 0) yield { what: "whether the images can be pulled", why: "pass --pull-images" };
       return;
     }
     const judged = await Promise.all(

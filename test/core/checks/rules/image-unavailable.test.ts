@@ -46,7 +46,7 @@ test("a registry that wants credentials leaves it unchecked", async () => {
 test("without the flag, no registry is asked", async () => {
   const before = registry.requests.length;
   expect(gapsOf(await checkInline(at("1"), at("gone")))).toContain(
-    "whether 2 images can be pulled: pass --pull-images",
+    "whether the images can be pulled: pass --pull-images",
   );
   expect(registry.requests).toHaveLength(before);
 });
