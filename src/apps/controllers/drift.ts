@@ -22,12 +22,12 @@ const WATCHED = [
 ];
 
 function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
-  const { name, namespace, uid, resourceVersion, generation, labels = {} } = metadata;
+  const { name, namespace, uid, resourceVersion, generation, ownerReferences, labels = {} } = metadata;
   const own = Object.entries(labels).filter(([key]) => key.startsWith(RELEASE_LABEL));
   return {
     apiVersion,
     kind,
-    metadata: { name, namespace, uid, resourceVersion, generation, labels: Object.fromEntries(own) },
+    metadata: { name, namespace, uid, resourceVersion, generation, ownerReferences, labels: Object.fromEntries(own) },
   };
 }
 
@@ -35,7 +35,7 @@ function outageOf(deployment: KubeObject): ObservedCondition | undefined {
   return conditionOf(deployment, "Available", "False");
 }
 
-const DEPLOYMENTS: Selection = {
+export const DEPLOYMENTS: Selection = {
   ...kinds.DEPLOYMENT,
   labelSelector: RELEASE_LABEL,
   slim: (deployment) => ({ ...identityOf(deployment), status: { conditions: [outageOf(deployment)].filter(Boolean) } }),

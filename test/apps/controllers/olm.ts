@@ -2,11 +2,13 @@ import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { expect, vi } from "vitest";
 import * as api from "../../../src/core/k8s/kinds.js";
 import { DEPLOYMENT, EVENT, NAMESPACE, POD } from "../../../src/core/k8s/kinds.js";
 import type { TypeRef } from "../../../src/core/k8s/object.js";
+import { lockRelease } from "../../../src/engine/ledger/lock.js";
 import type { Cluster } from "../../../src/io/kube/cluster.js";
 import { connect } from "../../../src/io/kube/connect.js";
 import { type Sandbox, startSandbox } from "../../../src/io/sandbox/sandbox.js";
@@ -197,6 +199,15 @@ export class Tenant {
     return (await this.get(DEPLOYMENT, name)).spec.template;
   }
 
+  /** Waits until the operator's Deployment has exactly these owners, each as `KIND NAME`. */
+  isOwnedBy(...expected: string[]) {
+    return eventually(async () => {
+      const { ownerReferences: owners = [] } = (await this.get(DEPLOYMENT, "kiln")).metadata;
+      expect(owners.map(({ kind, name }: any) => `${kind} ${name}`)).toEqual(expected);
+      for (const owner of owners) expect((await this.get(owner, owner.name)).metadata.uid).toBe(owner.uid);
+    });
+  }
+
   async podUids(): Promise<string[]> {
     return (await this.list(POD)).map(({ metadata }) => metadata.uid);
   }
@@ -218,4 +229,32 @@ export class Tenant {
     return (await promisify(execFile)("kubectl", ["--kubeconfig", this.olm.kubeconfig, "-n", this.namespace, ...args]))
       .stdout;
   }
+}
+
+/** An operator of pots, in an API group that is the namespace's own. */
+export function potterIn(namespace: string): Version {
+  return { version: "1.0.0", owns: "Pot", group: `${namespace}.test` };
+}
+
+/** Deletes the CSV of `potterIn`. A pot that its Deployment owns outlives pawl's uninstall, and would not the collector's. */
+export async function expectSafeTeardown(tenant: Tenant, cascade: string): Promise<void> {
+  const pot = { apiVersion: `${tenant.namespace}.test/v1`, kind: "Pot" };
+  const { uid } = (await tenant.get(DEPLOYMENT, "kiln")).metadata;
+  const metadata = { ownerReferences: [{ ...DEPLOYMENT, name: "kiln", uid }] };
+  await eventually(() => tenant.put(pot, "default", { metadata }));
+  // The uninstall waits for the lock, which gives the collector all the time that it needs.
+  const lock = await lockRelease(tenant.olm.cluster, { name: "kiln", namespace: tenant.namespace }, {});
+
+  await tenant.kubectl("delete", "csv", "kiln.v1.0.0", `--cascade=${cascade}`, "--wait=false");
+
+  await eventually(async () =>
+    expect((await tenant.get(api.CSV, "kiln.v1.0.0")).metadata.finalizers).toEqual(["pawl.dev/uninstall"]),
+  );
+  await sleep(1000);
+  const during = await tenant.get(DEPLOYMENT, "kiln");
+  await lock.release({ remove: true });
+  expect([during?.metadata.uid, during?.metadata.deletionTimestamp]).toEqual([uid, undefined]);
+  await tenant.shows({});
+  expect(await tenant.list(DEPLOYMENT)).toEqual([]);
+  expect((await tenant.get(pot, "default")).metadata).not.toHaveProperty("ownerReferences");
 }

@@ -97,6 +97,7 @@ test("refuses to start beside OLM, takes over with no pod restarted, resumes aft
   await eventually(async () => expect((await tenant.get(kinds.CONFIG_MAP, "recipe")).data).toEqual({ heat: "high" }));
   await tenant.shows({ "kiln.v1.0.0": "Succeeded" });
   expect([await tenant.podUids(), await tenant.get(kinds.ROLE, "kiln.v1.0.0-kiln-5f7d")]).toEqual([pods, undefined]);
+  await tenant.isOwnedBy("ClusterServiceVersion kiln.v1.0.0");
   expect((await tenant.get(OPERATOR_GROUP, "group")).status.namespaces).toEqual(["shop"]);
 
   const slow = (csv: any) => {

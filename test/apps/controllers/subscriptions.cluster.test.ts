@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { pullSecretsOf, readCatalog } from "../../../src/apps/controllers/olm/catalog-reading.js";
+import { COLLECTOR_POLICY } from "../../../src/apps/controllers/olm/collector-policy.js";
 import * as kinds from "../../../src/core/k8s/kinds.js";
 import {
   CATALOG_SOURCE,
@@ -18,7 +19,17 @@ import { message, serve } from "../../inputs/repositories/olm/grpc.js";
 import { folderOf } from "../../inputs/sources/fixtures.js";
 import { type FaultProxy, type ProxiedRequest, startProxy } from "../../support/fault-proxy.js";
 import { runPawl } from "../../support/pawl.js";
-import { crashing, eventually, manifestsOf, Olm, podOf, Tenant, type Version } from "./olm.js";
+import {
+  crashing,
+  eventually,
+  expectSafeTeardown,
+  manifestsOf,
+  Olm,
+  podOf,
+  potterIn,
+  Tenant,
+  type Version,
+} from "./olm.js";
 
 // They mostly wait for rollouts.
 vi.setConfig({ maxConcurrency: 12 });
@@ -69,6 +80,7 @@ describe.concurrent("a Subscription", () => {
     await tenant.shows({ "kiln.v2.0.0": "Succeeded" });
 
     await tenant.plan("kiln.v2.0.0", "Complete");
+    await tenant.isOwnedBy("ClusterServiceVersion kiln.v2.0.0");
     const status = { state: "AtLatestKnown", installedCSV: "kiln.v2.0.0", currentCSV: "kiln.v2.0.0" };
     await eventually(async () => expect((await tenant.get(SUBSCRIPTION, "kiln")).status).toMatchObject(status));
     expect(await tenant.history()).toEqual(
@@ -172,6 +184,7 @@ describe.concurrent("a Subscription", () => {
     await tenant.offer(versions);
     await tenant.shows({ "kiln.v1.0.0": "Succeeded", "kiln.v2.0.0": "Failed" });
     expect((await tenant.condition("InstallPlanFailed")).message).toContain("CrashLoopBackOff");
+    await tenant.isOwnedBy("ClusterServiceVersion kiln.v1.0.0");
 
     await tenant.offer([...versions, { version: "2.0.1", ...fix }]);
 
@@ -422,6 +435,60 @@ describe.concurrent("an installed CSV", () => {
     await other.shows({ "kiln.v2.0.0": "Succeeded" });
   });
 
+  test.for(["background", "foreground", "orphan"])(
+    "that is deleted in the %s way is torn down by pawl",
+    async (how) => {
+      const tenant = await installed(how, [potterIn(how)]);
+      await tenant.isOwnedBy("ClusterServiceVersion kiln.v1.0.0");
+      await expectSafeTeardown(tenant, how);
+    },
+  );
+
+  test("owns its Deployment before the pods are ready, and leaves it to the next if it goes first", async () => {
+    const tenant = await installed("overlap");
+    const slow = (csv: any) => (podOf(csv).metadata.annotations = { "sandbox.pawl.dev/start-delay": "5s" });
+    const { uid } = (await tenant.get(kinds.DEPLOYMENT, "kiln")).metadata;
+    await tenant.offer([{ version: "1.0.0" }, { version: "2.0.0", replaces: "1.0.0", edit: slow }]);
+    await tenant.isOwnedBy("ClusterServiceVersion kiln.v2.0.0");
+    await tenant.shows({ "kiln.v1.0.0": "Replacing", "kiln.v2.0.0": "Installing" });
+
+    await tenant.kubectl("delete", "csv", "kiln.v1.0.0", "--cascade=foreground", "--wait=false");
+
+    await tenant.shows({ "kiln.v2.0.0": "Succeeded" });
+    expect((await tenant.get(kinds.DEPLOYMENT, "kiln")).metadata.uid).toBe(uid);
+  });
+
+  test("has OLM's label, owner and accounts, and gets them where they are missing", async () => {
+    const edit = (csv: any) => {
+      granting("permissions", "pods")(csv);
+      csv.spec.install.spec.permissions[0].rules.push({ apiGroups: ["marked.test"], resources: ["*"], verbs: ["*"] });
+      csv.spec.install.spec.clusterPermissions = [
+        { ...csv.spec.install.spec.permissions[0], serviceAccountName: "aide" },
+      ];
+    };
+    const tenant = await installed("marked", [{ ...potterIn("marked"), edit }]);
+    await tenant.put(kinds.CONFIG_MAP, "unrelated");
+    const label = "operators.coreos.com/kiln.marked";
+    const types = "csv,sub,installplans,operatorconditions,deploy,sa,clusterroles,crd,cm";
+    const isMarked = async () => {
+      const found = await tenant.kubectl("get", types, "-l", label, "-o", "jsonpath={.items[*].kind}");
+      expect(found).toBe(
+        "ClusterServiceVersion Subscription InstallPlan OperatorCondition Deployment ServiceAccount ServiceAccount ClusterRole CustomResourceDefinition",
+      );
+    };
+    await eventually(isMarked);
+    expect((await tenant.get(OPERATOR_CONDITION, "kiln.v1.0.0")).spec.serviceAccounts).toEqual(["kiln", "aide"]);
+    const pods = await tenant.podUids();
+
+    await tenant.kubectl("label", types, "-l", label, `${label}-`);
+    await tenant.edit(kinds.DEPLOYMENT, "kiln", { metadata: { ownerReferences: null } });
+    await tenant.edit(kinds.SERVICE_ACCOUNT, "kiln", { metadata: { annotations: { touched: "true" } } });
+
+    await eventually(isMarked);
+    await tenant.isOwnedBy("ClusterServiceVersion kiln.v1.0.0");
+    expect(await tenant.podUids()).toEqual(pods);
+  });
+
   test("is kept to its last good config after another is rolled back", async () => {
     const tenant = await installed("bad-config");
     await tenant.subscribe({ config: { annotations: { "sandbox.pawl.dev/outcome": "crash" } } });
@@ -508,6 +575,13 @@ test("a catalog is read at a gRPC address, and an SQLite image in a pod", async 
   const context: any = { cluster: { get }, informer: () => ({ list: async () => [pod] }) };
   const options = { dockerConfigs: await pullSecretsOf(source, context), env: { PAWL_CACHE_DIR: folderOf({}) } };
   expect([...(await readCatalog(source, undefined, options, context)).catalog.packages.keys()]).toEqual(["kiln"]);
+});
+
+test("the policy that holds the garbage collector off comes back if it is deleted", async () => {
+  const binding = { ...COLLECTOR_POLICY[1]!, name: "pawl-csv-deployments" };
+  expect(await olm.cluster.get(binding)).toBeDefined();
+  await olm.cluster.delete(binding);
+  await eventually(async () => expect(await olm.cluster.get(binding)).toBeDefined());
 });
 
 // A leader that was paused may send its last write after another has taken over.

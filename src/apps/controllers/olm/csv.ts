@@ -17,6 +17,7 @@ import { FINALIZER, inSameNamespace, namespaceOf, noteOn, RESYNC_MS } from "./ap
 import { COMPANION_LABEL } from "./bundle-store.js";
 import { type CsvChain, csvChainsOf, hasRun, packageOf, releaseNameOf, wasRolledBack } from "./csv-chain.js";
 import { cleanUpAfterOlm, removeOperator } from "./csv-removal.js";
+import { detachDeployments } from "./deployment-owner.js";
 import { desiredSpecOf } from "./desired-spec.js";
 import { type Memory, ReleaseReconciler } from "./release-reconciler.js";
 import { CONDITIONS, CSVS, GROUPS, listIn, SUBSCRIPTIONS, withBareMetadata } from "./views.js";
@@ -89,6 +90,7 @@ class CsvReconciler {
         memory.backoffs.clear();
         await removeOperator(csv, csvChain.id, this.#settings, context);
       }
+      await detachDeployments(context.cluster, csv);
       await cleanUpAfterOlm(csv, context);
     });
   }

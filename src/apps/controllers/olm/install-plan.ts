@@ -24,6 +24,7 @@ import { adoptingAsExpected, asInstaller, describeFinding, describeFindings, err
 import { type CatalogCache, isVisible } from "./next-step.js";
 import { type Scope, scopeIn } from "./operator-group.js";
 import { type Installation, operatorSource } from "./operator-source.js";
+import { addLabels, packageLabel } from "./package-label.js";
 import { bundleFor, csvNameIn } from "./plan-bundle.js";
 import { BLOCKED, type PlanState, reportPlan } from "./plan-status.js";
 import { CSVS, GROUPS, PLANS, phaseOf, SUBSCRIPTIONS, withBareMetadata } from "./views.js";
@@ -55,6 +56,7 @@ class InstallPlanReconciler {
     const [plan, { cluster }] = [this.#plan, this.#context];
     const packageName = noteOn(plan, "package");
     if (packageName === undefined) return this.#retireForeign();
+    await addLabels(cluster, plan, packageLabel(packageName, namespaceOf(plan)));
     const csv = await cluster.get({ ...CSV, namespace: namespaceOf(plan), name: csvNameIn(plan) });
     if (csv && !isCopy(csv)) return this.#follow(csv);
     if (phaseOf(plan) === "Complete") return undefined;

@@ -7,7 +7,8 @@ import { ownedBy } from "../../../io/runtime/owners.js";
 import { controller } from "../../../io/runtime/reconcile-loop.js";
 import { applyUnless } from "../guarded-apply.js";
 import { writeStatus } from "../status.js";
-import { namespaceOf, RESYNC_MS } from "./api.js";
+import { namespaceOf, noteOn, RESYNC_MS } from "./api.js";
+import { hasLabels, packageLabel } from "./package-label.js";
 import { CONDITIONS } from "./views.js";
 
 function peekCondition(csv: KubeObject, { informer, signal }: Context): Promise<KubeObject | undefined> {
@@ -16,16 +17,22 @@ function peekCondition(csv: KubeObject, { informer, signal }: Context): Promise<
 
 /** The object in which a CSV's operator says how it is. */
 export async function ensureCondition(csv: KubeObject, context: Context): Promise<void> {
-  const deployments = objectsAt(csv, "spec", "install", "spec", "deployments");
-  const accounts = deployments.map(
-    (each) => stringAt(each, "spec", "template", "spec", "serviceAccountName") || "default",
-  );
+  const listed = (field: string): JsonObject[] => objectsAt(csv, "spec", "install", "spec", field);
+  const deployments = listed("deployments");
+  const accounts = [
+    ...deployments.map((each) => stringAt(each, "spec", "template", "spec", "serviceAccountName") || "default"),
+    ...["permissions", "clusterPermissions"]
+      .flatMap(listed)
+      .flatMap((each) => stringAt(each, "serviceAccountName") || []),
+  ];
+  const labels = packageLabel(noteOn(csv, "package"), namespaceOf(csv));
   const spec = { deployments: deployments.map(({ name }) => name), serviceAccounts: [...new Set(accounts)] };
   const present = await peekCondition(csv, context);
   const covers = (condition: KubeObject): boolean =>
+    hasLabels(condition, labels) &&
     spec.serviceAccounts.every((name) => stringsAt(condition, "spec", "serviceAccounts").includes(name));
   if (present && covers(present)) return;
-  const wanted = ownedBy(csv, { ...OPERATOR_CONDITION, metadata: { name: csv.metadata.name }, spec });
+  const wanted = ownedBy(csv, { ...OPERATOR_CONDITION, metadata: { name: csv.metadata.name, labels }, spec });
   await applyUnless(context.cluster, wanted, covers);
 }
 

@@ -9,8 +9,9 @@ import { INSTALLERS } from "../../../inputs/installers/index.js";
 import { bundleSource } from "../../../inputs/sources/bundle/bundle-source.js";
 import type { Located } from "../../../inputs/sources/manifests.js";
 import type { RenderContext, Source } from "../../../inputs/sources/source.js";
-import { PREFIX } from "./api.js";
+import { noteOn, PREFIX } from "./api.js";
 import type { Scope } from "./operator-group.js";
+import { packageLabel, withLabels } from "./package-label.js";
 import { withConfig } from "./pod-config.js";
 
 /** A pod template that OLM made. It stands for what pawl would make, until that changes. */
@@ -102,8 +103,10 @@ export function operatorSource(installation: Installation): Source {
       const release = await bundle.render(context);
       const isForeign = await Promise.all(release.manifests.map(({ object }) => isAnothersAccount(object, context)));
       const finished = (object: KubeObject): KubeObject => {
-        if (isKind(object, DEPLOYMENT)) return asDeployed(object, installation, context.id.namespace);
-        return isKind(object, CRD) ? asKept(object) : object;
+        if (isKind(object, CRD)) return asKept(object);
+        const { namespace } = context.id;
+        const labelled = withLabels(object, packageLabel(noteOn(csv, "package"), namespace));
+        return isKind(object, DEPLOYMENT) ? asDeployed(labelled, installation, namespace) : labelled;
       };
       return {
         ...release,

@@ -1,4 +1,4 @@
-import { CSV, OLM_GROUP } from "../../../core/k8s/kinds.js";
+import { CSV } from "../../../core/k8s/kinds.js";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { PawlError } from "../../../core/primitives/index.js";
 import { type JsonObject, objectAt, stringsAt } from "../../../core/primitives/json.js";
@@ -7,6 +7,7 @@ import type { Context } from "../../../io/runtime/context.js";
 import { NOTES, namespaceOf, noteOn, PREFIX } from "./api.js";
 import type { Catalogs } from "./catalogs.js";
 import type { BundleObjects } from "./operator-source.js";
+import { packageLabel } from "./package-label.js";
 
 export function csvNameIn(plan: KubeObject): string {
   return stringsAt(plan, "spec", "clusterServiceVersionNames")[0] ?? "";
@@ -27,13 +28,12 @@ function withoutNotes(annotations: Record<string, string>): Record<string, strin
 
 function csvFor(plan: KubeObject, written: JsonObject): KubeObject {
   const [namespace, packageName = ""] = [namespaceOf(plan), noteOn(plan, "package")];
-  const component = `${packageName}.${namespace}`.slice(0, 63).replace(/[^A-Za-z\d]+$/, "");
   return {
     ...CSV,
     metadata: {
       name: csvNameIn(plan),
       namespace,
-      labels: { ...asText(objectAt(written, "metadata", "labels")), [`${OLM_GROUP}/${component}`]: "" },
+      labels: { ...asText(objectAt(written, "metadata", "labels")), ...packageLabel(packageName, namespace) },
       annotations: {
         ...withoutNotes(asText(objectAt(written, "metadata", "annotations"))),
         [NOTES.package]: packageName,

@@ -21,6 +21,7 @@ import { describeFindings, errorsIn } from "./installer.js";
 import { ensureCondition, holdBy } from "./operator-condition.js";
 import { type Obstacle, type Scope, scopeIn } from "./operator-group.js";
 import type { BundleObjects } from "./operator-source.js";
+import { addLabels, labelOwnedCrds, packageLabel } from "./package-label.js";
 import { findBundleObjects } from "./takeover.js";
 import { phaseOf } from "./views.js";
 
@@ -98,6 +99,7 @@ export class ReleaseReconciler {
     const delays: number[] = [];
     for (const [index, csv] of csvs.entries()) {
       await annotate(cluster, csv, { [NOTES.package]: csvChain.packageName });
+      await addLabels(cluster, csv, packageLabel(csvChain.packageName, csvChain.id.namespace));
       if ("reason" in scope) await this.#setAside(csv, scope);
       // One that failed and has a successor is only waiting to be deleted.
       if ("reason" in scope || (index > 0 && !hasRun(csv))) continue;
@@ -235,6 +237,7 @@ export class ReleaseReconciler {
   async #succeed(candidate: Candidate, { message }: ApplyResult): Promise<Outcome> {
     const { csv, inputs, scope, desired, fallback } = candidate;
     const hasChanged = noteOn(csv, "installedWith") !== inputs || phaseOf(csv) === "Installing";
+    await labelOwnedCrds(this.#context.cluster, csv, this.#setup.csvChain.packageName);
     if (!fallback) {
       this.#setup.memory.backoffs.clear();
       await annotate(this.#context.cluster, csv, {

@@ -25,6 +25,7 @@ import {
   wasRolledBack,
 } from "./csv-chain.js";
 import { type CatalogCache, catalogKeyOf, hasLeftChannel, isVisible, nextStep, sourcesFor } from "./next-step.js";
+import { addLabels, packageLabel } from "./package-label.js";
 import { csvNameIn } from "./plan-bundle.js";
 import {
   catalogHealthOf,
@@ -231,7 +232,8 @@ class SubscriptionReconciler {
       generation,
     };
     const annotations = { [NOTES.package]: bundle.packageName, [NOTES.catalog]: catalog };
-    const wanted = ownedBy(this.#subscription, { ...INSTALL_PLAN, metadata: { name, annotations }, spec });
+    const labels = packageLabel(bundle.packageName, namespaceOf(this.#subscription));
+    const wanted = ownedBy(this.#subscription, { ...INSTALL_PLAN, metadata: { name, labels, annotations }, spec });
     const plan = this.#plans.find(({ metadata }) => metadata.name === name) ?? (await this.#createOnce(wanted));
     const awaitsCsv = !this.#csvChain.csvs.some(({ metadata }) => metadata.name === bundle.name);
     // The cached plan may be behind, and an approval that was given since must stand.
@@ -285,6 +287,7 @@ export function subscriptionController(catalogCache: CatalogCache): Task {
     async reconcile(subscription, context) {
       const namespace = namespaceOf(subscription);
       const csvChain = await readCsvChain(namespace, stringAt(subscription, "spec", "name") ?? "", context);
+      await addLabels(context.cluster, subscription, packageLabel(csvChain.packageName, namespace));
       return new SubscriptionReconciler(
         subscription,
         csvChain,
