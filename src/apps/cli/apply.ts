@@ -76,7 +76,10 @@ export function registerApply(program: Command): void {
       "manifests, a kustomize folder, a chart, a bundle or a payload: a path, -, REPO/CHART, https://… or oci://…; with --catalog, PACKAGE[@VERSION]",
     )
     .option("--catalog <catalog>", CATALOG_FORMS)
-    .option("--channel <name>", "with --catalog, the channel (default: the package's default)")
+    .option(
+      "--channel <name>",
+      "with --catalog, the channel, which is remembered (default: the release's, else the package's)",
+    )
     .option("--with-dependencies", "with --catalog, install the operators that it needs first")
     .option("--rehearse", "rehearse on a copy first, and refuse if that finds an error or is inconclusive")
     .addOption(imageOption())

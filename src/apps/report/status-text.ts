@@ -12,6 +12,7 @@ export function statusText(status: ReleaseStatus, paint: Painter, verbosity?: Ve
   const facts = table([
     ["Release:", `${name} in ${namespace}`],
     ["Version:", status.repository ? `${version}, from ${status.repository}` : version],
+    ...(status.channel ? [["Channel:", status.channel]] : []),
     [
       "Revision:",
       `${revision} (${operation}, started ${timeText(startedAt)}${finishedAt ? `, ended ${timeText(finishedAt)}` : ""})`,

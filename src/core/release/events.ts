@@ -57,6 +57,8 @@ export interface RevisionSummary {
   finishedAt?: string;
   /** The address of the repository that its chart came from. */
   repository?: string;
+  /** The channel of a catalog that the release follows, unless that is the package's default. */
+  channel?: string;
   message?: string;
 }
 

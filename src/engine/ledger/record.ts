@@ -60,6 +60,8 @@ export interface RevisionRecord extends Pick<Finished, "notVerified" | "kept"> {
   sourceDigest: string;
   /** The address of the repository that its chart came from. */
   repository?: string;
+  /** The channel of a catalog that the release follows. Absent if it follows the package's default. */
+  channel?: string;
   /** The choices that shaped the plan, such as `repair`. A run that makes another one needs another plan. */
   choices: string[];
   /** The revision that a rollback goes back to. */
@@ -117,10 +119,23 @@ export function doneStepsOf({ doneSteps, total }: Pick<RevisionRecord, "doneStep
 }
 
 export function summaryOf(record: RevisionRecord): RevisionSummary {
-  const { revision, operation, version, state, total, startedAt, finishedAt, repository, message } = record;
+  const { revision, operation, version, state, total, startedAt, finishedAt, repository, channel, message } = record;
   const done = doneStepsOf(record).size;
   const percent = percentOf(done, total);
-  return { revision, operation, version, state, done, total, percent, startedAt, finishedAt, repository, message };
+  return {
+    revision,
+    operation,
+    version,
+    state,
+    done,
+    total,
+    percent,
+    startedAt,
+    finishedAt,
+    repository,
+    channel,
+    message,
+  };
 }
 
 const REVISIONS_KEPT = 10;

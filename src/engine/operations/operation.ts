@@ -36,7 +36,7 @@ export interface OperationOptions extends CallOptions, RunSettings {
 
 export type NewRevision = Pick<
   RevisionRecord,
-  "operation" | "version" | "sourceDigest" | "repository" | "choices" | "target"
+  "operation" | "version" | "sourceDigest" | "repository" | "channel" | "choices" | "target"
 >;
 
 export interface ImportedRevision {

@@ -114,8 +114,14 @@ class Application {
     this.#values = { ...this.#values, findings: [], unknown: undefined };
     const action = actionFor(releaseState(ledger.revisions, true));
     if (action === "correct-drift") return this.#withValues(await this.#prepareRepeat(latest, stored, digest));
-    const resumed = action === "resume" ? await prepareResumption(reader, ledger, latest, this.#choices) : undefined;
+    const resumes = action === "resume" && !this.#changesChannel(latest);
+    const resumed = resumes ? await prepareResumption(reader, ledger, latest, this.#choices) : undefined;
     return this.#withValues(resumed ?? (await this.#prepareNew()));
+  }
+
+  /** Only a new revision can record that, even if no object changes. */
+  #changesChannel({ channel }: RevisionRecord): boolean {
+    return (this.#choices.channel ?? channel) !== channel;
   }
 
   async #chooseValues(): Promise<void> {
@@ -215,7 +221,7 @@ class Application {
     const draft = await prepare(isChart ? { ...releaseIn(stored, latest.version), values } : await this.#render(true));
     const amended = isChart ? await keepRotatedInDrift(draft, () => this.#render(true)) : undefined;
     const prepared = amended ? await prepare(amended) : draft;
-    if (!(await isNeedless(reader, prepared))) return prepared;
+    if (this.#changesChannel(latest) || !(await isNeedless(reader, prepared))) return prepared;
     return { ...prepared, needless: `${ledger.id.name} is already at ${latest.version}, and nothing was changed.` };
   }
 

@@ -36,6 +36,8 @@ export interface ReleaseOptions extends RuleOptions {
   sameVersion?: boolean;
   /** With `adopt`: what the former installer made, where its own record is not in the cluster. */
   inherited?: readonly Ref[];
+  /** The channel of a catalog that the source is from. The release remembers it. */
+  channel?: string;
 }
 
 export interface Intention {
@@ -102,6 +104,12 @@ async function readCarriedOver(
   };
 }
 
+/** A rollback goes back to its target's channel too. */
+function inheritedChannel({ revisions }: Ledger, target: number | undefined): string | undefined {
+  const before = revisions.find(({ revision }) => revision === target) ?? revisions.at(-1);
+  return before?.channel;
+}
+
 /** Checks a release against the cluster, and plans a new revision. Writes nothing. */
 export async function prepareRevision(
   reader: Reader,
@@ -154,6 +162,7 @@ export async function prepareRevision(
       version: release.version,
       sourceDigest,
       repository,
+      channel: release.kind === "bundle" ? (choices.channel ?? inheritedChannel(ledger, target)) : undefined,
       choices: releaseOptionsOf(choices),
       target,
     },

@@ -14,7 +14,10 @@ import { validateOptions } from "../prepare-apply.js";
 import { type PlannedHop, planPath } from "./planned-path.js";
 import type { PackageRequest } from "./upgrade-path.js";
 
-export interface ApplyPackageOptions extends ApplyOptions, CatalogOptions, Pick<SourceOptions, "watchNamespaces"> {
+export interface ApplyPackageOptions
+  extends Omit<ApplyOptions, "channel">,
+    CatalogOptions,
+    Pick<SourceOptions, "watchNamespaces"> {
   /** Installs what is missing, each as a release of its own. Otherwise a missing dependency refuses the apply. */
   withDependencies?: boolean;
 }
@@ -118,7 +121,8 @@ export async function applyPackage(
   const walk = new Walk(applies, options);
   for (const [index, { stop, source }] of legs.entries()) {
     const onEvent = (event: ReleaseEvent): void => walk.handle(index, stop, event);
-    const finished = await apply(cluster, stop.id, source, { ...optionsAt(stop, applies, options), onEvent });
+    const settings = { ...optionsAt(stop, applies, options), channel: stop.channel, onEvent };
+    const finished = await apply(cluster, stop.id, source, settings);
     if (finished.outcome !== "succeeded" || index === legs.length - 1) return walk.ending(index, finished);
   }
   throw new Error("an upgrade path has at least one hop");

@@ -18,6 +18,8 @@ export interface Standing {
   operator?: Operator;
   /** The bundle of a later revision, which did not. */
   attempted?: Operator;
+  /** The channel that it follows, if one was ever named. */
+  channel?: string;
   /** It was last made from something other than a bundle. */
   isForeign?: boolean;
 }
@@ -53,7 +55,8 @@ export async function standingOf({ cluster, signal }: Reader, id: ReleaseId, cat
       async (revision) => revision && operatorOf(await ledger.planOf(revision, { signal }), revision.version, catalog),
     ),
   );
-  return { id, operator, attempted, isForeign: latest !== undefined && !(latest === good ? operator : attempted) };
+  const isForeign = latest !== undefined && !(latest === good ? operator : attempted);
+  return { id, operator, attempted, channel: latest?.channel, isForeign };
 }
 
 /** The other releases: those of the whole cluster if asked for and allowed, and else those of the same namespace. */

@@ -3,7 +3,7 @@ import { CSV } from "../../../core/k8s/kinds.js";
 import { InputError, listed } from "../../../core/primitives/index.js";
 import type { Finding } from "../../../core/release/finding.js";
 import type { ReleaseId } from "../../../core/release/release.js";
-import type { Catalog, CatalogBundle, Operator } from "../../../inputs/repositories/olm/catalog.js";
+import type { Catalog, CatalogBundle, CatalogPackage, Operator } from "../../../inputs/repositories/olm/catalog.js";
 import { deprecationsOf, packageIn, soundChannelIn } from "../../../inputs/repositories/olm/lookup.js";
 import { describeRequirement } from "../../../inputs/repositories/olm/resolver/requirement.js";
 import { type Dependency, resolveAmong } from "../../../inputs/repositories/olm/resolver/resolve.js";
@@ -17,6 +17,8 @@ import { checkedPath, type PackageRequest, targetsOf } from "./upgrade-path.js";
 export interface PlannedHop {
   id: ReleaseId;
   bundle: CatalogBundle;
+  /** For the release to remember. Absent if it follows the package's default. */
+  channel?: string;
 }
 
 /** All the applies that a request takes, in order. An error among the findings refuses it. */
@@ -107,7 +109,7 @@ async function withDependencies(
   current: Operator | undefined,
   options: PlannedPathOptions,
 ): Promise<PlannedPath> {
-  const { id, catalog, cluster, signal } = journey;
+  const { id, catalog, request, cluster, signal } = journey;
   const hasNeeds = steps.flat().some(({ requires }) => requires.length > 0);
   const neighbours = await neighboursOf(journey, id, catalog, hasNeeds);
   const operators = (isHere: boolean): Operator[] =>
@@ -134,23 +136,41 @@ async function withDependencies(
       others.push(dependency.bundle);
       planned.findings.push(missingFinding(dependency, options.withDependencies ?? false));
       if (!options.withDependencies) continue;
-      planned.applies.push({ id: releaseFor(dependency.bundle, id, neighbours), bundle: dependency.bundle });
+      const isDefault = catalog.packages.get(dependency.bundle.packageName)?.defaultChannel === dependency.channel;
+      planned.applies.push({
+        id: releaseFor(dependency.bundle, id, neighbours),
+        bundle: dependency.bundle,
+        channel: isDefault ? undefined : dependency.channel,
+      });
     }
-    planned.applies.push({ id, bundle });
+    planned.applies.push({ id, bundle, channel: request.channel });
     own = [bundle];
   }
   return planned;
 }
 
+/** To fall back on the default channel could upgrade a release further than anyone has asked. */
+function rememberedChannel({ id, channel, operator, attempted }: Standing, pkg: CatalogPackage): string | undefined {
+  if (channel === undefined || (operator ?? attempted)?.packageName !== pkg.name) return undefined;
+  if (pkg.channels.has(channel)) return channel;
+  throw new InputError(
+    `the release ${id.name} follows the channel ${channel}, which ${pkg.name} no longer has; give --channel with one of ${listed([...pkg.channels.keys()], 12)}`,
+  );
+}
+
 /** Decides the route and the dependencies. Writes nothing. */
-export async function planPath(journey: Journey, options: PlannedPathOptions): Promise<PlannedPath> {
-  const { id, catalog, request } = journey;
-  const pkg = packageIn(catalog, request.packageName);
-  const own = await standingOf(journey, id, catalog);
+export async function planPath(asked: Journey, options: PlannedPathOptions): Promise<PlannedPath> {
+  const { id, catalog } = asked;
+  const pkg = packageIn(catalog, asked.request.packageName);
+  const own = await standingOf(asked, id, catalog);
   const { operator } = own;
   if (operator && operator.packageName !== pkg.name) {
     throw new InputError(`the release ${id.name} is of the package ${operator.packageName}, and not of ${pkg.name}`);
   }
+  const request = { ...asked.request, channel: asked.request.channel ?? rememberedChannel(own, pkg) };
+  if (request.channel !== asked.request.channel)
+    options.onNotice?.(`Staying in the channel ${request.channel}. --channel names another.`);
+  const journey = { ...asked, request };
   const steps = await ownSteps(journey, own, options);
   const { applies, findings } = await withDependencies(journey, steps, operator, options);
   const bundles = applies.map(({ bundle }) => bundle);

@@ -50,3 +50,28 @@ test("a missing dependency refuses the apply, and is installed first if that is 
   expect([await versionsOf(scene, wheel), await versionsOf(scene)]).toEqual([["1.0.0 succeeded"], ["1.0.0 succeeded"]]);
   expect((await apply("kiln")).last.message).toContain("already at 1.0.0");
 });
+
+test("a channel is remembered, also when naming it changes no object", async ({ scene }) => {
+  const first = { version: "1.0.0", channels: "stable,calm" };
+  const stable = { version: "2.0.0", replaces: "1.0.0", channels: "stable" };
+  const calm = { version: "1.0.1", replaces: "1.0.0", channels: "calm" };
+  const standing = async () => {
+    const { version, channel } = (await pawl.history(scene.admin, { ...scene.id, name: "demo" })).at(-1)!;
+    return [version, channel];
+  };
+  let apply = await applier(scene, [first, stable, calm]);
+  await apply("kiln@1.0.0");
+  expect(await standing()).toEqual(["1.0.0", undefined]);
+  await apply("kiln@1.0.0", "--channel", "calm");
+  expect((await apply("kiln@1.0.0", "--channel", "calm")).last.message).toContain("nothing was changed");
+
+  expect((await apply("kiln")).stderr).toContain("Staying in the channel calm");
+  expect(await standing()).toEqual(["1.0.1", "calm"]);
+
+  apply = await applier(scene, [{ version: "1.0.1" }, { version: "2.0.0", replaces: "1.0.1" }]);
+  expect(await apply("kiln")).toMatchObject({ status: 2, stderr: expect.stringContaining("follows the channel calm") });
+  await apply("kiln", "--channel", "stable");
+  expect(await standing()).toEqual(["2.0.0", "stable"]);
+  await scene.run("rollback", "demo", "--settle", "0");
+  expect(await standing()).toEqual(["1.0.1", "calm"]);
+});
