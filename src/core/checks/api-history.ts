@@ -3,10 +3,16 @@ import type { TypeRef } from "../k8s/object.js";
 import type { Facts } from "../release/facts.js";
 
 const ADMISSION = "admissionregistration.k8s.io";
+const CERTIFICATES = "certificates.k8s.io";
 const FLOW = "flowcontrol.apiserver.k8s.io";
 const RBAC = "rbac.authorization.k8s.io";
+const RESOURCE = "resource.k8s.io";
 
-/** API version, kinds (`*` is all), the first Kubernetes version without them, and what replaces them. */
+/**
+ * API version, kinds (`*` is all), the first Kubernetes version without them, and what replaces them. From Kubernetes'
+ * deprecation guide and, for APIs that were never on by default, from k8s.io/api: each type's `APILifecycleRemoved`, or
+ * the tag at which the type is gone.
+ */
 const REMOVALS: readonly (readonly [string, string, string, string?])[] = [
   ["extensions/v1beta1", "DaemonSet Deployment ReplicaSet", "1.16", "apps/v1"],
   ["extensions/v1beta1", "NetworkPolicy", "1.16", "networking.k8s.io/v1"],
@@ -39,10 +45,27 @@ const REMOVALS: readonly (readonly [string, string, string, string?])[] = [
   ["autoscaling/v2beta2", "*", "1.26", "autoscaling/v2"],
   [`${FLOW}/v1beta1`, "*", "1.26", `${FLOW}/v1`],
   ["storage.k8s.io/v1beta1", "CSIStorageCapacity", "1.27", "storage.k8s.io/v1"],
+  [`${RESOURCE}/v1alpha1`, "*", "1.27"],
   [`${FLOW}/v1beta2`, "*", "1.29", `${FLOW}/v1`],
+  ["networking.k8s.io/v1alpha1", "ClusterCIDR", "1.29"],
+  [`${RESOURCE}/v1alpha2`, "*", "1.31"],
+  ["authentication.k8s.io/v1alpha1", "SelfSubjectReview", "1.32", "authentication.k8s.io/v1"],
+  ["coordination.k8s.io/v1alpha1", "LeaseCandidate", "1.32", "coordination.k8s.io/v1beta1"],
+  [`${RESOURCE}/v1alpha3`, "PodSchedulingContext", "1.32"],
   [`${FLOW}/v1beta3`, "*", "1.32", `${FLOW}/v1`],
   [`${ADMISSION}/v1alpha1`, "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", "1.32", `${ADMISSION}/v1`],
+  ["authentication.k8s.io/v1beta1", "SelfSubjectReview", "1.33", "authentication.k8s.io/v1"],
   [`${ADMISSION}/v1beta1`, "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", "1.34", `${ADMISSION}/v1`],
+  ["networking.k8s.io/v1alpha1", "IPAddress ServiceCIDR", "1.34", "networking.k8s.io/v1"],
+  [`${RESOURCE}/v1alpha3`, "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice", "1.34", `${RESOURCE}/v1`],
+  [`${CERTIFICATES}/v1alpha1`, "PodCertificateRequest", "1.35", `${CERTIFICATES}/v1beta1`],
+  ["storage.k8s.io/v1alpha1", "VolumeAttributesClass", "1.35", "storage.k8s.io/v1"],
+  ["storagemigration.k8s.io/v1alpha1", "*", "1.35", "storagemigration.k8s.io/v1beta1"],
+  ["scheduling.k8s.io/v1alpha1", "Workload", "1.36"],
+  [`${CERTIFICATES}/v1alpha1`, "ClusterTrustBundle", "1.37", `${CERTIFICATES}/v1`],
+  ["networking.k8s.io/v1beta1", "IPAddress ServiceCIDR", "1.37", "networking.k8s.io/v1"],
+  ["scheduling.k8s.io/v1alpha2", "*", "1.37", "scheduling.k8s.io/v1beta1"],
+  ["storage.k8s.io/v1beta1", "VolumeAttributesClass", "1.37", "storage.k8s.io/v1"],
 ];
 
 /** API version, kinds, and the first Kubernetes version with them. */
@@ -59,8 +82,12 @@ const ARRIVALS: readonly (readonly [string, string, string])[] = [
   [`${FLOW}/v1`, "*", "1.29"],
   [`${ADMISSION}/v1`, "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", "1.30"],
   ["networking.k8s.io/v1", "IPAddress ServiceCIDR", "1.33"],
-  ["resource.k8s.io/v1", "*", "1.34"],
+  [`${RESOURCE}/v1`, "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice", "1.34"],
   ["storage.k8s.io/v1", "VolumeAttributesClass", "1.34"],
+  [`${ADMISSION}/v1`, "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", "1.36"],
+  [`${CERTIFICATES}/v1`, "ClusterTrustBundle PodCertificateRequest", "1.37"],
+  [`${RESOURCE}/v1`, "DeviceTaintRule", "1.37"],
+  ["storagemigration.k8s.io/v1", "*", "1.37"],
 ];
 
 function covers([apiVersion, kinds]: readonly [string, string, ...unknown[]], type: TypeRef): boolean {

@@ -5,6 +5,7 @@ import { formatPath, shortened } from "../../primitives/index.js";
 import { jsonEqual, objectAt } from "../../primitives/json.js";
 import { ReadError } from "../../release/cluster-reader.js";
 import type { Manifest } from "../../release/release.js";
+import { targetVersion } from "../api-history.js";
 import { isNamespaceAbsent, NO_CLUSTER, namespaceLabels, shipped } from "../neighbours.js";
 import { type Found, placeOf, type Upgrade } from "../rule.js";
 import {
@@ -62,7 +63,8 @@ function byOwnReading(manifest: Manifest, why: string, upgrade: Upgrade): Answer
   if (level !== "baseline" && level !== "restricted") return open;
   // The standards were still gaining controls until then.
   if (/^v1\.\d+$/.test(pinned) && isBefore(pinned.slice(1), "1.25")) return open;
-  const violations = violationsOf(manifest.object, level);
+  const target = targetVersion(upgrade.facts);
+  const violations = violationsOf(manifest.object, level, isBefore(pinned, target) ? pinned : target);
   const [first] = violations;
   if (!first) return open;
   const start = podSpecPath(manifest.object).length - 1;

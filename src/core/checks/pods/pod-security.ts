@@ -1,3 +1,4 @@
+import { isBefore } from "../../k8s/kube-version.js";
 import type { KubeObject } from "../../k8s/object.js";
 import { podSpecOf, podTemplateOf } from "../../k8s/workload.js";
 import {
@@ -29,6 +30,8 @@ interface Part {
 interface Pod extends Part {
   containers: Part[];
   annotations: Record<string, string>;
+  /** Of the standards. */
+  version: string;
 }
 
 /** Gives the path of the first field that breaks it. */
@@ -48,6 +51,7 @@ const SAFE_SYSCTLS = [
     .split(" ")
     .map((name) => `net.ipv4.${name}`),
 ];
+const SAFE_SYSCTLS_SINCE_1_37 = ["net.ipv4.tcp_slow_start_after_idle", "net.ipv4.tcp_notsent_lowat"];
 const CONFINED = ["RuntimeDefault", "Localhost"];
 const SECURITY = "securityContext";
 
@@ -81,6 +85,13 @@ function inVolumes(isBad: (volume: JsonObject) => boolean): Control {
 function firstOf(...controls: Control[]): Control {
   return (pod) => controls.map((control) => control(pod)).find(Boolean);
 }
+
+/** Root in a user namespace is not root on the node. */
+function outsideUserNamespace(control: Control): Control {
+  return (pod) => (pod.spec.hostUsers === false && !isBefore(pod.version, "1.35") ? undefined : control(pod));
+}
+
+const procMount = inContainers([SECURITY, "procMount"], (type) => type !== undefined && type !== "Default");
 
 const isTrue = (value: unknown): boolean => value === true;
 const isUnconfined = (type: unknown): boolean => typeof type === "string" && !CONFINED.includes(type);
@@ -131,20 +142,23 @@ const BASELINE: Record<string, Control> = {
       Boolean(stringAt(options, "user")) ||
       Boolean(stringAt(options, "role")),
   ),
-  procMount: inContainers([SECURITY, "procMount"], (type) => type !== undefined && type !== "Default"),
+  procMount: outsideUserNamespace(procMount),
   seccompProfile: anywhere([SECURITY, "seccompProfile", "type"], isUnconfined),
-  "forbidden sysctls": (pod) =>
-    where([pod], [SECURITY, "sysctls"], (sysctls) =>
-      objectsAt(sysctls).some(({ name }) => !SAFE_SYSCTLS.includes(String(name))),
-    ),
+  "forbidden sysctls": (pod) => {
+    const safe = [...SAFE_SYSCTLS, ...(isBefore(pod.version, "1.37") ? [] : SAFE_SYSCTLS_SINCE_1_37)];
+    return where([pod], [SECURITY, "sysctls"], (sysctls) =>
+      objectsAt(sysctls).some(({ name }) => !safe.includes(String(name))),
+    );
+  },
 };
 
 const RESTRICTED: Record<string, Control> = {
   "restricted volume types": inVolumes((volume) =>
     Object.entries(volume).some(([key, value]) => key !== "name" && value != null && !SAFE_VOLUMES.includes(key)),
   ),
-  "runAsNonRoot != true": inherited([SECURITY, "runAsNonRoot"], isTrue),
-  "runAsUser=0": anywhere([SECURITY, "runAsUser"], (user) => user === 0),
+  "runAsNonRoot != true": outsideUserNamespace(inherited([SECURITY, "runAsNonRoot"], isTrue)),
+  "runAsUser=0": outsideUserNamespace(anywhere([SECURITY, "runAsUser"], (user) => user === 0)),
+  procMount,
 };
 
 const RESTRICTED_ON_LINUX: Record<string, Control> = {
@@ -163,11 +177,11 @@ const RESTRICTED_ON_LINUX: Record<string, Control> = {
   ),
 };
 
-/** How the workload's pods break a Pod Security Standard, as of Kubernetes 1.34. For when the server cannot be asked. */
-export function violationsOf(workload: KubeObject, level: Level): Violation[] {
+/** How the workload's pods break a Pod Security Standard, in a version from 1.34 on. For when the server cannot be asked. */
+export function violationsOf(workload: KubeObject, level: Level, version: string): Violation[] {
   const spec = podSpecOf(workload) ?? {};
   const annotations = stringMapAt(podTemplateOf(workload), "metadata", "annotations");
-  const pod = { spec, path: podSpecPath(workload), containers: containersIn(workload), annotations };
+  const pod = { spec, path: podSpecPath(workload), containers: containersIn(workload), annotations, version };
   const onLinux = stringAt(spec, "os", "name") === "windows" ? {} : RESTRICTED_ON_LINUX;
   const controls = level === "baseline" ? BASELINE : { ...BASELINE, ...RESTRICTED, ...onLinux };
   return Object.entries(controls).flatMap(([control, find]) => {

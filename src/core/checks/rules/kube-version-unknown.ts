@@ -1,4 +1,4 @@
-import { isBefore, NEWEST_KUBE_VERSION } from "../../k8s/kube-version.js";
+import { isBefore, NEWEST_KUBE_VERSION, VALIDATES_AS } from "../../k8s/kube-version.js";
 import type { Rule } from "../rule.js";
 
 export const kubeVersionUnknown: Rule = {
@@ -9,7 +9,7 @@ export const kubeVersionUnknown: Rule = {
     yield {
       severity: "warning",
       object: { apiVersion: "pawl.dev/v1", kind: "Release", ...id },
-      message: `is checked for Kubernetes ${kubeVersion}, but pawl knows what Kubernetes removes and restricts only up to ${NEWEST_KUBE_VERSION}`,
+      message: `is checked for Kubernetes ${kubeVersion}, but pawl knows what Kubernetes removes and restricts only up to ${NEWEST_KUBE_VERSION}, and validates schemas as ${VALIDATES_AS} does`,
       remedy: `Upgrade pawl, or read Kubernetes' deprecation guide for the versions after ${NEWEST_KUBE_VERSION}.`,
     };
   },

@@ -10,6 +10,11 @@ test.each([
   ["batch/v1beta1", "CronJob", "v1.30.2-eks-1", ["error kiln apiVersion"]],
   ["storage.k8s.io/v1beta1", "CSIStorageCapacity", "1.26", []],
   ["policy/v1", "PodDisruptionBudget", "1.34", []],
+  ["storage.k8s.io/v1alpha1", "VolumeAttributesClass", "1.35", ["error kiln apiVersion"]],
+  ["networking.k8s.io/v1beta1", "ServiceCIDR", "1.36", []],
+  ["networking.k8s.io/v1beta1", "ServiceCIDR", "1.37", ["error kiln apiVersion"]],
+  ["storage.k8s.io/v1beta1", "VolumeAttributesClass", undefined, ["error kiln apiVersion"]],
+  ["resource.k8s.io/v1beta1", "DeviceClass", undefined, []],
 ])("%s %s on %s", async (apiVersion, kind, kubeVersion, expected) => {
   expect(briefs(RULE, await checkInline([SETTINGS], [plain(apiVersion, kind)], { kubeVersion }))).toEqual(expected);
 });

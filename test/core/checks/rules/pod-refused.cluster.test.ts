@@ -122,7 +122,7 @@ test.each(["baseline", "restricted"] as const)("pawl reads the level %s as the s
     // Some edits exclude each other.
     fc.pre(!refusal.includes("is invalid"));
     expect(refusal).toMatch(/^$|violates PodSecurity/);
-    expect(violationsOf(workload, level).length > 0, refusal).toBe(refusal !== "");
+    expect(violationsOf(workload, level, "1.34").length > 0, refusal).toBe(refusal !== "");
   });
   await fc.assert(agrees, { seed: 1, numRuns: 100, examples: singles });
 });

@@ -65,3 +65,17 @@ test.each([
   const namespace = withMetadata(plain("v1", "Namespace", {}, "default"), { labels });
   expect(briefs(RULE, await checkInline([operator()], [namespace, operator(NEWER)]))).toEqual(expected);
 });
+
+test.each([
+  ["baseline", "latest", "1.34", true],
+  ["baseline", "latest", "1.35", false],
+  ["baseline", "v1.34", "1.35", true],
+  ["restricted", "latest", "1.35", true],
+])("an unmasked /proc in a user namespace, at %s:%s on %s", async (level, pinned, kubeVersion, isRefused) => {
+  const enforce = "pod-security.kubernetes.io/enforce";
+  const labels = { [enforce]: level, [`${enforce}-version`]: pinned };
+  const namespace = withMetadata(plain("v1", "Namespace", {}, "default"), { labels });
+  const unmasked = operator({ securityContext: { procMount: "Unmasked" } }, { hostUsers: false });
+  const result = await checkInline([operator()], [namespace, unmasked], { kubeVersion });
+  expect(messagesOf(RULE, result).includes("procMount")).toBe(isRefused);
+});
