@@ -8,6 +8,7 @@ import { say } from "./streams.js";
 interface Flags {
   dir?: string;
   audit?: boolean;
+  kubeVersion?: string;
   output?: string;
 }
 
@@ -20,6 +21,12 @@ async function directoryOf({ dir }: Flags): Promise<string> {
   return resolve(dir ?? (process.env.PAWL_SANDBOX_DIR || defaultDirectory()));
 }
 
+function parseKubeVersion(text: string): string {
+  const version = /^v?(1(\.(0|[1-9]\d*)){1,2})$/.exec(text)?.[1];
+  if (!version) throw new InputError(`--kube-version: "${text}" is not a Kubernetes release; give one such as 1.31`);
+  return version;
+}
+
 function describe(status: SandboxStatus): string {
   const rows = [
     ["State", status.state],
@@ -28,7 +35,7 @@ function describe(status: SandboxStatus): string {
   ];
   if (status.state === "running") {
     const processes = status.processes.map(({ name, pid }) => `${name} ${pid}`).join(", ");
-    rows.push(["Kubeconfig", status.kubeconfig], ["Server", status.server]);
+    rows.push(["Kubeconfig", status.kubeconfig], ["Server", status.server], ["Kubernetes", status.kubeVersion]);
     rows.push(["Audit log", status.auditLog], ["Processes", processes]);
   }
   return rows.flatMap(([label = "", value]) => (value ? `${label.padEnd(12)}${value}` : [])).join("\n");
@@ -38,7 +45,9 @@ async function up(flags: Flags): Promise<void> {
   const { sandboxUp } = await import("../../io/sandbox/lifecycle.js");
   const [directory, audit] = [await directoryOf(flags), flags.audit ?? false];
   const supervisorArgs = ["sandbox", "supervise", `--dir=${directory}`, ...(audit ? ["--audit"] : [])];
-  const { status, isNew } = await sandboxUp({ directory, audit, supervisorArgs, log: say });
+  const { kubeVersion } = flags;
+  if (kubeVersion) supervisorArgs.push(`--kube-version=${kubeVersion}`);
+  const { status, isNew } = await sandboxUp({ directory, audit, kubeVersion, supervisorArgs, log: say });
   say(`The sandbox is ${isNew ? "up" : "already up"} at ${status.server}.`);
   say(NO_CONTAINERS);
   if (status.auditLog) say(`Its audit log is ${status.auditLog}`);
@@ -59,7 +68,8 @@ async function status(flags: Flags): Promise<void> {
 
 async function runSupervisor(flags: Flags): Promise<void> {
   const { supervise } = await import("../../io/sandbox/supervisor.js");
-  const options = { directory: await directoryOf(flags), audit: flags.audit, supervised: true };
+  const { audit, kubeVersion } = flags;
+  const options = { directory: await directoryOf(flags), audit, kubeVersion, supervised: true };
   await supervise(async (context) => {
     const { startSandbox } = await import("../../io/sandbox/sandbox.js");
     return { sandbox: await startSandbox({ ...options, ...context }) };
@@ -76,8 +86,9 @@ export function registerSandbox(program: Command): void {
 
   subcommand("up", up)
     .description("Start the sandbox unless it runs, and print its kubeconfig's path")
-    .option("--audit", "keep an audit log of users' requests");
+    .option("--audit", "keep an audit log of users' requests")
+    .option("--kube-version <version>", "the version of Kubernetes to run, such as 1.31", parseKubeVersion);
   subcommand("down", down).description("Stop the sandbox and delete all that is in it");
   subcommand("status", status).description("Show whether the sandbox runs").addOption(outputOption());
-  subcommand("supervise", runSupervisor, true).option("--audit");
+  subcommand("supervise", runSupervisor, true).option("--audit").option("--kube-version <version>");
 }

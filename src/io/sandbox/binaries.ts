@@ -1,7 +1,7 @@
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { delimiter, join, relative, resolve } from "node:path";
-import { isBefore } from "../../core/k8s/kube-version.js";
+import { isBefore, isRelease } from "../../core/k8s/kube-version.js";
 import { codeOf, type Environment, InputError, listed, messageOf, PawlError } from "../../core/primitives/index.js";
 import { cacheDirectory } from "../oci/cache-directory.js";
 import { downloadRelease } from "./download.js";
@@ -34,7 +34,13 @@ export interface BinariesOptions {
 interface InstallOptions extends BinariesOptions {
   /** Others than the pinned ones. */
   packages?: string[];
+  /** The cache's folder for those. */
+  set?: string;
 }
+
+type ControlPlane = Record<(typeof CONTROL_PLANE)[number], string>;
+
+const VERSION_TIMEOUT_MS = 60_000;
 
 /** One way to put programs into `PREFIX/bin`. */
 interface Installer {
@@ -152,10 +158,9 @@ async function install(
   throw new PawlError([`cannot install ${listed(names, 5)}.`, ...failures, remedy].join("\n"));
 }
 
-/** The absolute path of each program: from `PAWL_K8S_BIN`, `PATH` or the cache, into which it is installed if need be. */
-export async function ensureBinaries<Name extends BinaryName>(
+async function findOrInstall<Name extends BinaryName>(
   names: readonly Name[],
-  options: BinariesOptions = {},
+  options: InstallOptions,
 ): Promise<Record<Name, string>> {
   const { env = process.env, log = (line: string): void => void process.stderr.write(`${line}\n`) } = options;
   const chosen = env.PAWL_K8S_BIN ? [env.PAWL_K8S_BIN] : [];
@@ -163,7 +168,7 @@ export async function ensureBinaries<Name extends BinaryName>(
     throw new InputError(`PAWL_K8S_BIN is ${env.PAWL_K8S_BIN}, which is not a folder`);
   }
   const path = foldersOfPath(env);
-  const links = join(cacheDirectory(env), PINNED_SET);
+  const links = join(cacheDirectory(env), options.set ?? PINNED_SET);
   const find = (name: Name): string | undefined => findIn([...chosen, ...path, links], name, options.accepts);
 
   const missing = names.filter((name) => find(name) === undefined);
@@ -171,27 +176,46 @@ export async function ensureBinaries<Name extends BinaryName>(
   return Object.fromEntries(names.map((name) => [name, find(name) ?? join(links, name)])) as Record<Name, string>;
 }
 
+/** The absolute path of each program: from `PAWL_K8S_BIN`, `PATH` or the cache, into which it is installed if need be. */
+export function ensureBinaries<Name extends BinaryName>(
+  names: readonly Name[],
+  options: BinariesOptions = {},
+): Promise<Record<Name, string>> {
+  return findOrInstall(names, options);
+}
+
+function reportsVersion(program: string, version: string): boolean {
+  const { stdout } = spawnSync(program, ["--version"], { encoding: "utf8", timeout: VERSION_TIMEOUT_MS });
+  return isRelease(/v(\S+)/.exec(stdout ?? "")?.[1], version);
+}
+
+/** The control plane of a version such as `1.31` or `1.31.4`. Programs of any other version are passed over. */
+export async function ensureControlPlaneOf(version: string, options: BinariesOptions): Promise<ControlPlane> {
+  if (isBefore(version, OLDEST_MINOR))
+    throw new InputError(`the sandbox runs Kubernetes ${OLDEST_MINOR} or later, and not ${version}`);
+  // A minor version's first release is the only one that is known to exist.
+  const published = version.split(".").length === 2 ? `${version}.0` : version;
+  const source = {
+    set: `kubernetes-${version}`,
+    packages: [`kubernetes-server=${version}`],
+    releaseOf: (name: BinaryName) => officialRelease(name, process.platform, process.arch, published),
+  };
+  const servers = await findOrInstall(["kube-apiserver", "kube-controller-manager"], {
+    ...(version !== PINNED_MINOR && source),
+    ...options,
+    accepts: (program) => reportsVersion(program, version),
+  });
+  return { ...(await ensureBinaries(["etcd"], options)), ...servers };
+}
+
 /** The control plane of a minor version such as `1.31`, where conda-forge has it. Otherwise it is the usual one. */
-export async function ensureControlPlane(
-  minor: string | undefined,
-  options: BinariesOptions,
-): Promise<Record<(typeof CONTROL_PLANE)[number], string>> {
+export async function ensureControlPlane(minor: string | undefined, options: BinariesOptions): Promise<ControlPlane> {
   const { env = process.env, signal } = options;
-  if (minor === undefined || minor === PINNED_MINOR || env.PAWL_K8S_BIN || isBefore(minor, OLDEST_MINOR))
-    return ensureBinaries(CONTROL_PLANE, options);
-  const links = join(cacheDirectory(env), `kubernetes-${minor}`);
-  const [server, controllers] = [join(links, "kube-apiserver"), join(links, "kube-controller-manager")];
+  if (minor === undefined || minor === PINNED_MINOR || env.PAWL_K8S_BIN) return ensureBinaries(CONTROL_PLANE, options);
   try {
-    const source = { ...options, env, packages: [`kubernetes-server=${minor}`], releaseOf: () => undefined };
-    if (![server, controllers].every(isExecutable))
-      await install(["kube-apiserver", "kube-controller-manager"], links, foldersOfPath(env), source);
+    return await ensureControlPlaneOf(minor, { ...options, releaseOf: () => undefined });
   } catch (error) {
     if (signal?.aborted || !(error instanceof PawlError)) throw error;
     return ensureBinaries(CONTROL_PLANE, options);
   }
-  return {
-    ...(await ensureBinaries(["etcd"], options)),
-    "kube-apiserver": server,
-    "kube-controller-manager": controllers,
-  };
 }

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isRelease } from "../../core/k8s/kube-version.js";
 import { InputError, PawlError } from "../../core/primitives/index.js";
 import { endProcess, isRunning } from "./process-identity.js";
 import { ENTRIES, holdDirectory, readRecord } from "./state-directory.js";
@@ -15,6 +16,7 @@ export interface RunningStatus {
   logs: string;
   kubeconfig: string;
   server: string;
+  kubeVersion?: string;
   auditLog?: string;
   processes: { name: string; pid: number }[];
 }
@@ -44,6 +46,7 @@ export function sandboxStatus(directory: string): SandboxStatus {
     logs,
     kubeconfig: join(directory, ENTRIES.kubeconfig),
     server,
+    kubeVersion: record.kubeVersion,
     ...(record.audit && { auditLog: join(directory, ENTRIES.auditLog) }),
     processes: [{ name: "supervisor", ...owner }, ...running].map(({ name, pid }) => ({ name, pid })),
   };
@@ -52,19 +55,27 @@ export function sandboxStatus(directory: string): SandboxStatus {
 export interface UpOptions {
   directory: string;
   audit: boolean;
-  /** The command line that leads this program to `supervise` with the same directory and audit setting. */
+  /** Any will do unless given. */
+  kubeVersion?: string;
+  /** The command line that leads this program to `supervise` with the same directory and settings. */
   supervisorArgs: readonly string[];
   log: (line: string) => void;
 }
 
 /** Starts a sandbox that outlives this process, unless one runs in the directory. One that is starting is awaited. */
 export async function sandboxUp(options: UpOptions): Promise<{ status: RunningStatus; isNew: boolean }> {
-  const { directory } = options;
+  const { directory, kubeVersion } = options;
   const deadline = performance.now() + OTHER_START_TIMEOUT_MS;
   let isNew = false;
   for (;;) {
     const status = sandboxStatus(directory);
     if (status.state === "running") {
+      if (kubeVersion && !isRelease(status.kubeVersion, kubeVersion)) {
+        const running = status.kubeVersion ? `Kubernetes ${status.kubeVersion}` : "an unknown version";
+        throw new InputError(
+          `the sandbox in ${directory} runs ${running}, and not ${kubeVersion}; take it down first, or give another --dir`,
+        );
+      }
       if (!options.audit || status.auditLog) return { status, isNew };
       throw new InputError(`the sandbox in ${directory} runs without an audit log; take it down first`);
     }

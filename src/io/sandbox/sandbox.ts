@@ -6,7 +6,7 @@ import type { RuntimeOptions } from "../containers/runtime.js";
 import { Runtime } from "../containers/runtime.js";
 import type { Cluster } from "../kube/cluster.js";
 import { removeTree } from "../oci/remove-tree.js";
-import { ensureControlPlane } from "./binaries.js";
+import { ensureControlPlane, ensureControlPlaneOf } from "./binaries.js";
 import { withBootstrapObjects } from "./bootstrap.js";
 import { collectorCommand } from "./commands.js";
 import { FILES } from "./configuration.js";
@@ -25,6 +25,8 @@ export interface SandboxOptions {
   directory?: string;
   /** Keeps a metadata-level audit log of users' requests. */
   audit?: boolean;
+  /** Such as `1.31` or `1.31.4`. It fails if it cannot have that version. */
+  kubeVersion?: string;
   /** Is told of installs, and of a program that ends by itself. Standard error unless given. */
   log?: (line: string) => void;
   /** Abandons the start. It has no effect on a sandbox that has started. */
@@ -130,7 +132,7 @@ async function start(
     });
     runtime = copy && (await startRuntime(copy, cluster, { workDirectory, logDirectory }, life.signal));
     life.signal.throwIfAborted();
-    held.update({ server: cluster.server });
+    held.update({ server: cluster.server, kubeVersion: await cluster.version({ signal: life.signal }) });
   } catch (error) {
     await stop();
     throw error;
@@ -167,7 +169,9 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   if (process.platform === "win32") throw new PawlError("the sandbox needs Linux or macOS; on Windows, use WSL");
   const { signal, log = (line: string): void => void process.stderr.write(`${line}\n`) } = options;
   if (options.copy) await removeAbandoned(tmpdir(), COPY_PREFIX);
-  const binaries = await ensureControlPlane(options.copy?.minor, { log, signal });
+  const binaries = options.kubeVersion
+    ? await ensureControlPlaneOf(options.kubeVersion, { log, signal })
+    : await ensureControlPlane(options.copy?.minor, { log, signal });
   for (let attempt = 1; ; attempt++) {
     try {
       return await start(binaries, { ...options, log });

@@ -19,6 +19,8 @@ export interface SandboxRecord {
   programs: (ProcessIdentity & { name: string })[];
   /** Set once the sandbox is usable. */
   server: string | undefined;
+  /** Set along with `server`, except by an earlier pawl. */
+  kubeVersion: string | undefined;
 }
 
 export class SandboxBusyError extends PawlError {
@@ -63,6 +65,7 @@ function readRecordFile(path: string): SandboxRecord {
       return identity ? [{ name: stringAt(program, "name") ?? "", ...identity }] : [];
     }),
     server: stringAt(stored, "server"),
+    kubeVersion: stringAt(stored, "kubeVersion"),
   };
 }
 

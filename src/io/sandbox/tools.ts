@@ -41,6 +41,7 @@ export function officialRelease(
   name: BinaryName,
   os: string = process.platform,
   nodeArchitecture: string = process.arch,
+  kubernetes: string = KUBERNETES,
 ): ReleaseFile | undefined {
   const architecture = ARCHITECTURES[nodeArchitecture];
   const isClient = name === "kubectl" || name === "helm";
@@ -55,6 +56,6 @@ export function officialRelease(
     const url = `https://get.helm.sh/helm-v${HELM}-${os}-${architecture}.tar.gz`;
     return { url, checksumUrl: `${url}.sha256sum`, member: `${os}-${architecture}/helm` };
   }
-  const url = `https://dl.k8s.io/release/v${KUBERNETES}/bin/${os}/${architecture}/${name}`;
+  const url = `https://dl.k8s.io/release/v${kubernetes}/bin/${os}/${architecture}/${name}`;
   return { url, checksumUrl: `${url}.sha256` };
 }

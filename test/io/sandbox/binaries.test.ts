@@ -10,7 +10,12 @@ import { packTar } from "modern-tar";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { InputError } from "../../../src/core/primitives/errors.js";
 import { cacheDirectory } from "../../../src/io/oci/cache-directory.js";
-import { type BinaryName, ensureBinaries } from "../../../src/io/sandbox/binaries.js";
+import {
+  type BinaryName,
+  ensureBinaries,
+  ensureControlPlane,
+  ensureControlPlaneOf,
+} from "../../../src/io/sandbox/binaries.js";
 import { officialRelease, PINNED_SET } from "../../../src/io/sandbox/tools.js";
 
 const root = fs.mkdtempSync(join(tmpdir(), "pawl-binaries-"));
@@ -142,6 +147,24 @@ test("when conda fails the release is tried, and if that fails too both reasons 
   await expect(ensure(["kubectl"])).rejects.toThrow(/nothing provides it[^]*answered 404[^]*PAWL_K8S_BIN/);
   publish("kubectl", "the client");
   expect(fs.readFileSync((await ensure(["kubectl"])).kubectl, "utf8")).toBe("the client");
+});
+
+test("a version that is asked for is found or fails, and only a rehearsal makes do with another", async () => {
+  const servers = (folder: string, version: string) =>
+    ["kube-apiserver", "kube-controller-manager"].map((name) =>
+      program(folder, name, `console.log("Kubernetes v${version}")`),
+    );
+  const [[old], [usual]] = [servers("old", "1.29.4"), servers("path", "1.34.3"), program("path", "etcd")];
+  const env = { PATH: join(home, "path"), PAWL_CACHE_DIR: join(home, "cache") };
+  const options = { env, log() {}, releaseOf: () => undefined };
+  const chosen = { ...options, env: { ...env, PAWL_K8S_BIN: join(home, "old") } };
+
+  expect((await ensureControlPlaneOf("1.29", chosen))["kube-apiserver"]).toBe(old);
+  expect((await ensureControlPlaneOf("1.34", chosen))["kube-apiserver"]).toBe(usual);
+  await expect(ensureControlPlaneOf("1.29.5", chosen)).rejects.toThrow(/cannot install/);
+  await expect(ensureControlPlaneOf("1.23", chosen)).rejects.toThrow(/1\.24 or later/);
+  expect((await ensureControlPlane("1.29", options))["kube-apiserver"]).toBe(usual);
+  expect(officialRelease("kube-apiserver", "linux", "x64", "1.29.0")?.url).toContain("/v1.29.0/");
 });
 
 test("macOS has official clients but no servers", () => {
