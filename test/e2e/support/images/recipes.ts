@@ -2,6 +2,7 @@ import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildDockerfile } from "./dockerfile.js";
 import type { RootFolder } from "./root-folder.js";
 
 export type Recipe = (root: RootFolder) => void | Promise<void>;
@@ -75,14 +76,6 @@ const signboard: Recipe = async (root) => {
   writeFileSync(root.place(root.entrypoint), '#!/bin/sh\nexec node /app/action.mjs "$@"\n', { mode: 0o755 });
 };
 
-/** As the Dockerfile lays it out. */
-const pawl: Recipe = (root) => {
-  root.addProgram(process.execPath, "/usr/local/bin/node");
-  root.copy(join(REPOSITORY, "dist/cli"), "/opt/pawl");
-  root.link("/opt/pawl/pawl.js", "/usr/local/bin/pawl");
-  root.link("/bin/busybox", "/usr/bin/env");
-};
-
 export const PAWL_IMAGE = "localhost/pawl:1";
 
 /** Has a shell and busybox's commands, for a test's own pods and Jobs. */
@@ -90,7 +83,7 @@ export const BUSYBOX_IMAGE = "localhost/busybox:1";
 
 export const RECIPES: Record<string, Recipe> = {
   [BUSYBOX_IMAGE]: () => {},
-  [PAWL_IMAGE]: pawl,
+  [PAWL_IMAGE]: (root) => buildDockerfile(REPOSITORY, root),
   "localhost/postgres:15": postgres,
   "localhost/signboard-apb:1": signboard,
   "localhost/webapp:1.0.0": webapp("1.0.0"),
