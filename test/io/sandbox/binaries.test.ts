@@ -55,9 +55,9 @@ async function archive(files: Record<string, string>) {
   return gzipSync(await packTar(entries));
 }
 
-function program(folder: string, name: string, script = "") {
+function program(folder: string, name: string, script = "", interpreter = process.execPath) {
   fs.mkdirSync(join(home, folder), { recursive: true });
-  fs.writeFileSync(join(home, folder, name), `#!${process.execPath}\n${script}`, { mode: 0o755 });
+  fs.writeFileSync(join(home, folder, name), `#!${interpreter}\n${script}`, { mode: 0o755 });
   return join(home, folder, name);
 }
 
@@ -152,7 +152,7 @@ test("when conda fails the release is tried, and if that fails too both reasons 
 test("a version that is asked for is found or fails, and only a rehearsal makes do with another", async () => {
   const servers = (folder: string, version: string) =>
     ["kube-apiserver", "kube-controller-manager"].map((name) =>
-      program(folder, name, `console.log("Kubernetes v${version}")`),
+      program(folder, name, `echo Kubernetes v${version}`, "/bin/sh"),
     );
   const [[old], [usual]] = [servers("old", "1.29.4"), servers("path", "1.34.3"), program("path", "etcd")];
   const env = { PATH: join(home, "path"), PAWL_CACHE_DIR: join(home, "cache") };

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdtempSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { findProgram, type RootFolder } from "./root-folder.js";
@@ -8,7 +8,7 @@ async function outputOf(program: string, ...args: string[]): Promise<string> {
   return (await promisify(execFile)(program, args, { maxBuffer: 2 ** 26 })).stdout.trim();
 }
 
-/** What the Dockerfile uses of Node's official image, where that has it. It has no user but root that matters here. */
+/** What the Dockerfile uses of Node's official image, at the same paths. That does not know the Dockerfile's user either. */
 function addNode(root: RootFolder): void {
   const npm = dirname(dirname(realpathSync(findProgram("npm", "install Node.js"))));
   root.addProgram(process.execPath, "/usr/local/bin/node");
@@ -51,4 +51,5 @@ export async function buildDockerfile(context: string, root: RootFolder): Promis
   [root.entrypoint] = OCIv1.config.Entrypoint;
   rmSync(root.path, { recursive: true });
   renameSync(files, root.path);
+  chmodSync(root.path, 0o755);
 }
