@@ -46,7 +46,7 @@ export function Table<Row>({ rows, size, columns }: TableProps<Row>): VNode {
   return (
     <Paged items={rows} size={size}>
       {(shown) => (
-        <div class="card table">
+        <div class="card scrolls">
           <table>
             <thead>
               <tr>
