@@ -28,6 +28,10 @@ describe("YAML is read as kubectl reads it", () => {
     ["tags", "v: [!!str 1, !!int '1', !!float '1', !!bool 'yes', !!binary aGk=, !vault 1, !list [1], !!set {a}]"],
     ["blocks of text", "a: |\n  x\n  \ty\nb: |+\n  x\n\nc: >-\n x\n y\n\n  z\nd: |2\n    x\n  y\ne: |\n  end"],
     ["escapes", "v: \"\\e \\x41 \\u00e9 \\N \\_ \\U0001F600 \\t\"\nw: 'it''s'\nx: 😀"],
+    [
+      "an escaped apostrophe",
+      String.raw`v: ["it\'s \\\' \"a\'\\", 'b\', c\'d, "e\\'f", "${"\\'".repeat(99)}"]${"\n"}"k\'": "a${"\n"}  b\'"`,
+    ],
     ["loose indentation", 'v:\n  w: [a,\nb]\n  x: "a\nb"\n  z:\t1\t# note'],
     ["flow collections", 'a: {p:1}\nb: {"p":1}\nc: [p: q]\nd: {p, q: }\ne: [p, ]\nf: [a:b, http://x/y]'],
     ["a bare dash", "a: [kubectl, apply, -f, -]\nb: [-, -x, -]\nc: {p: -}"],

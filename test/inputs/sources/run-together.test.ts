@@ -15,6 +15,7 @@ test.each([
   ["block style", block("a") + block("b"), "5: this object has a second apiVersion"],
   ["flow style", `${flow("a")}---\n${flow("b")}${flow("c")}`, "8: this object has a second apiVersion"],
   ["quoted keys", `${block("a")}"kind": Secret\n`, "5: this object has a second kind"],
+  ["two versions", `${block("a")}apiVersion: v2\n`, "5: this object has a second apiVersion"],
   ["aliases", `${block("&n a")}data: {a: *n}\n${block("b")}`, "6: this object has a second apiVersion"],
   ["JSON", `{\n\t${json("a")},\n\t${json("b")}\n}`, "3: this object has a second kind"],
   ["a List's item", `${LIST}items:\n${item(block("a") + block("b"))}`, "8: this object has a second apiVersion"],
@@ -28,6 +29,7 @@ test.each([
 });
 
 test.each([
+  ["the same apiVersion twice", `${block("a")}apiVersion: v1\n`, ["a"]],
   ["another key twice", `${block("a")}data: {}\ndata: {}\n`, ["a"]],
   ["a field called kind twice", `${block("a")}data:\n  kind: x\n  kind: z\n`, ["a"]],
   ["a manifest in a text", `${block("a")}data:\n  x: |\n    kind: A\n    kind: B\n`, ["a"]],

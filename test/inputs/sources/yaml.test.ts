@@ -116,6 +116,8 @@ describe("broken YAML", () => {
     ["```yaml\na: 1\n```\n", /^f:1: .*remove the Markdown fence/],
     ["a:\u00a01\nb: 2\n", /^f:2: .*a no-break space/],
     ['// note\n{"a": 1,\n"b": 2}', /^f:2: .*JSON has none/],
+    ['a: "it\\\'s"\nb: "C:\\dir"\n', /^f:2: .*write a backslash as \\\\/],
+    ['- "it\\\'s"\n'.repeat(51), /^f:51: .*' with no backslash/],
     ["a: 1\nb: .inf\n", /^f:2: JSON has no infinite number/],
     ["a:\n  <<: 1\n", /^f:\d: the value of << must be a map/],
     ["a: 1\nb: 2\n...\nc: 3\n", /^f:3: .*must start with ---/],

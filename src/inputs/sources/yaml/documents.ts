@@ -22,6 +22,8 @@ function explain(reason: string): string {
   if (reason.startsWith("nesting exceeded")) return `nested deeper than the limit of ${LIMITS.nesting} levels`;
   if (reason.includes("alias")) return "not valid YAML: a bad alias; put a value that starts with * in quotes";
   if (/\btag\b/.test(reason)) return "not valid YAML: a bad tag; put a value that starts with ! in quotes";
+  if (reason.includes("unknown escape"))
+    return "not valid YAML: an unknown escape in double quotes; write a backslash as \\\\, and ' with no backslash";
   if (reason.includes("single document")) return "not valid YAML: a document that follows ... must start with ---";
   return `not valid YAML or JSON: ${reason}`;
 }
@@ -44,7 +46,19 @@ function hintFor(text: string, offset: number): string {
 }
 
 /** Each costs another parse of the document. */
-const MAX_BARE_DASHES = 50;
+const MAX_REWRITES = 50;
+
+/** Spells otherwise what YAML 1.2 forbids and kubectl takes: the last item of `[cat, -]`, and the escape in `"it\'s"`. */
+function respelled(text: string, at: number, reason: string): string | undefined {
+  if (reason.includes("flow collection") && /^-[,\]}]/.test(text.slice(at, at + 2)))
+    return `${text.slice(0, at)}"-"${text.slice(at + 1)}`;
+  if (!reason.includes("unknown escape") || !text.startsWith("\\'", at - 1)) return undefined;
+  // Only up to the closing quote, since elsewhere a backslash stands for itself.
+  const rest = text
+    .slice(at - 1)
+    .replace(/[^"\\]*\\./gsy, (part) => (part.endsWith("'") ? `${part.slice(0, -2)}'` : part));
+  return text.slice(0, at - 1) + rest;
+}
 
 /** The parser can tell of a duplicate key only by refusing it, so a text that has one is read twice. */
 function loaded(text: string): Parsed {
@@ -57,21 +71,15 @@ function loaded(text: string): Parsed {
 }
 
 /** The text that is returned has the same lines, and is one that the parser takes. */
-function parseChunk({ text, line }: Chunk, file: string, dashes = 0): Parsed {
+function parseChunk({ text, line }: Chunk, file: string, rewrites = 0): Parsed {
   try {
     return loaded(text);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const mark = error.mark as YAMLException["mark"] | undefined;
     const at = mark?.position ?? text.search(/^\.\.\./m);
-    // YAML 1.2 forbids the last item of `[cat, -]`, but kubectl takes it.
-    if (
-      dashes < MAX_BARE_DASHES &&
-      error.reason.includes("flow collection") &&
-      /^-[,\]}]/.test(text.slice(at, at + 2))
-    ) {
-      return parseChunk({ text: `${text.slice(0, at)}"-"${text.slice(at + 1)}`, line }, file, dashes + 1);
-    }
+    const rewritten = rewrites < MAX_REWRITES ? respelled(text, at, error.reason) : undefined;
+    if (rewritten !== undefined) return parseChunk({ text: rewritten, line }, file, rewrites + 1);
     const offset = countLineBreaks(text.trimEnd().slice(0, Math.max(0, at)));
     // The cause is left out, since it holds an excerpt of the file.
     throw new InputError(explain(error.reason) + hintFor(text, offset), { file, line: line + offset });

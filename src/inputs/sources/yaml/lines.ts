@@ -12,9 +12,16 @@ export interface Repeat {
   line: number;
 }
 
-function firstRepeat(keys: readonly Repeat[]): Repeat | undefined {
-  const identifying = keys.filter(({ key }) => IDENTIFYING_KEYS.has(key));
-  return identifying.find(({ key }, index) => identifying.findIndex((other) => other.key === key) < index);
+type Entry = Repeat & { value: unknown };
+
+function firstRepeat(entries: readonly Entry[]): Repeat | undefined {
+  const identifying = entries.filter(({ key }) => IDENTIFYING_KEYS.has(key));
+  const firstOf = ({ key }: Entry): Entry | undefined => identifying.find((other) => other.key === key);
+  const repeats = identifying.filter((entry) => firstOf(entry) !== entry);
+  // The same apiVersion again, and nothing else, starts no object and changes none.
+  return repeats.every((entry) => entry.key === "apiVersion" && entry.value === firstOf(entry)?.value)
+    ? undefined
+    : repeats[0];
 }
 
 /** `json` lets the last of two equal keys win, as in kubectl. */
@@ -51,15 +58,17 @@ function linesOfItems(items: readonly unknown[], children: readonly Node[]): Lin
   return lines;
 }
 
-function keysAmong(children: readonly Node[]): Repeat[] {
-  return children.filter((child) => child.isKey).map(({ value, line }) => ({ key: String(value), line }));
+function keysAmong(children: readonly Node[]): Entry[] {
+  return children.flatMap(({ isKey, value, line }, index) =>
+    isKey ? [{ key: String(value), line, value: children[index + 1]?.value }] : [],
+  );
 }
 
 function linesOfKeys(children: readonly Node[]): Lines {
   return new Map(keysAmong(children).map(({ key, line }) => [key, line]));
 }
 
-function indexLines(text: string, onMap?: (map: object, keys: Repeat[]) => void): LineIndex {
+function indexLines(text: string, onMap?: (map: object, keys: Entry[]) => void): LineIndex {
   const linesIn = new Map<unknown, Lines>();
   const open: Node[] = [];
   const colon = /[ \t]*:/y;
