@@ -1,13 +1,13 @@
 import { guessPlural } from "../k8s/kinds.js";
-import { groupOf, type TypeRef } from "../k8s/object.js";
+import { groupOf, type KubeObject, type TypeRef } from "../k8s/object.js";
 import type { Permission } from "../k8s/rbac.js";
 import type { Origin } from "../primitives/index.js";
 
 /** Why a need is not sure. */
 export interface Guard {
   /**
-   * - `state`: the operator decides from what it finds at run time, such as pending migrations. The default settings
-   *   do not avoid it, so it is likely to arise one day.
+   * - `state`: the operator decides from what it finds at run time, such as pending migrations. No user can switch
+   *   that off.
    * - `setting`: only if a custom resource or the environment asks for it.
    * - `lifecycle`: only to change, remove or recover something, which may never happen.
    * - `tolerated`: the operator carries on if it is refused.
@@ -15,6 +15,8 @@ export interface Guard {
   kind: "state" | "setting" | "lifecycle" | "tolerated";
   /** Completes a sentence: "when pending.stdout != '0'", "if the object exists". */
   text: string;
+  /** The settings that were read are known to skip it. */
+  avoided?: boolean;
 }
 
 /** Calls that an operator makes to the API server. */
@@ -23,7 +25,7 @@ export interface Need {
   type: TypeRef;
   subresource?: string;
   verbs: readonly string[];
-  /** A sure need arises when a custom resource with default settings is reconciled. */
+  /** A sure need arises whenever the custom resource is reconciled. */
   certainty: "sure" | "optional";
   /** Present exactly when the need is optional. */
   guard?: Guard;
@@ -68,13 +70,22 @@ export interface Delegation {
   origin: Origin;
 }
 
-export interface OperatorNeeds {
-  operatorType: "ansible" | "helm";
-  /** The kinds that it reconciles. */
-  watched: TypeRef[];
+/** What it takes to reconcile one custom resource. */
+export interface Needs {
   needs: Need[];
   delegations: Delegation[];
   undecided: Undecided[];
+}
+
+/** Its own needs are those for a custom resource of each kind that sets nothing. */
+export interface OperatorNeeds extends Needs {
+  operatorType: "ansible" | "helm";
+  /** The kinds that it reconciles. */
+  watched: TypeRef[];
+  /** Whether a watch takes this custom resource, by its kind and its labels. */
+  selects(resource: KubeObject): boolean;
+  /** For a custom resource that has its CRD's defaults filled in. */
+  needsFor(resource: KubeObject): Promise<Needs>;
 }
 
 const UNNAMED_VERBS = new Set(["list", "watch", "deletecollection"]);

@@ -105,7 +105,7 @@ function roleRefsIn(body: Part): { kind: string; name: string; uncertainty?: Unc
 }
 
 function guardOf(uncertainty: Uncertainty | undefined): { guard?: Guard } {
-  return uncertainty ? { guard: { kind: uncertainty.kind, text: uncertainty.text } } : {};
+  return uncertainty ? { guard: uncertainty } : {};
 }
 
 function delegationOf(written: Written, role: Delegation["role"], { given, isPartial }: Rules): Delegation {

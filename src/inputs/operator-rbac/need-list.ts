@@ -1,7 +1,7 @@
 import { isKnownClusterScoped } from "../../core/k8s/kinds.js";
 import { groupKindOf, type TypeRef } from "../../core/k8s/object.js";
 import { InputError, type Origin } from "../../core/primitives/index.js";
-import type { Need, OperatorNeeds, Undecided } from "../../core/release/need.js";
+import type { Need, Needs, Undecided } from "../../core/release/need.js";
 import { Unreadable } from "./budget.js";
 import { Delegations } from "./delegations.js";
 import { HOLES, knownText } from "./partial-value.js";
@@ -88,13 +88,12 @@ export class NeedList {
     }
   }
 
-  result(): Pick<OperatorNeeds, "needs" | "delegations" | "undecided"> {
+  result(): Needs {
     const needs = new Map<string, Need>();
     for (const { target, verb, site, object } of this.#calls.values()) {
       const { reason, origin } = site;
       const changesNothing = ["patch", "update"].includes(verb) && this.#shortLived.has(object);
-      const uncertainty = strongest(site.uncertainty, changesNothing ? IF_EXISTS : undefined);
-      const guard = uncertainty && { kind: uncertainty.kind, text: uncertainty.text };
+      const guard = strongest(site.uncertainty, changesNothing ? IF_EXISTS : undefined);
       const key = JSON.stringify([target, origin, guard]);
       const verbs = [...(needs.get(key)?.verbs ?? []), verb];
       needs.set(key, {

@@ -125,5 +125,9 @@ export function merged(under: unknown, over: unknown): unknown {
 /** Undefined if the condition holds. `text` completes a sentence. */
 export function uncertaintyOf(truth: Truth, text: string): Uncertainty | undefined {
   if (truth === true) return undefined;
-  return { kind: truth === STATE ? "state" : "setting", text: oneLine(text), avoided: truth === false };
+  return {
+    kind: truth === STATE ? "state" : "setting",
+    text: oneLine(text),
+    ...(truth === false && { avoided: true }),
+  };
 }

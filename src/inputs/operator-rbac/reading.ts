@@ -11,7 +11,7 @@ export interface Reading {
   watch: Watch;
   /** Every kind that the operator watches. */
   watched: readonly TypeRef[];
-  /** Of a custom resource that sets nothing. */
+  /** Of the custom resource, with its defaults. */
   spec: JsonObject;
   list: NeedList;
   budget: Budget;

@@ -2,10 +2,7 @@ import { shortened } from "../../core/primitives/index.js";
 import type { Guard } from "../../core/release/need.js";
 
 /** Why a part of an operator may not run. */
-export interface Uncertainty extends Guard {
-  /** The default settings are known to skip it. */
-  avoided?: boolean;
-}
+export type Uncertainty = Guard;
 
 /** The likeliest to arise first. */
 const KINDS: readonly Guard["kind"][] = ["state", "tolerated", "lifecycle", "setting"];

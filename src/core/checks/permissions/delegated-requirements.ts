@@ -76,6 +76,7 @@ async function requirementsIn(
     permission: each.permission,
     anyName: each.anyName,
     severity: severityOf(each.guard),
+    guard: each.guard,
     reason: each.guard?.text ?? "",
   });
   const foreign = (found instanceof ReadError ? [] : found).map((permission) => ({ permission, guard }));

@@ -1,5 +1,4 @@
-import { isBuiltIn } from "../../k8s/kinds.js";
-import { apiVersionOf, groupOf, type KubeObject, keyOf } from "../../k8s/object.js";
+import { type KubeObject, keyOf } from "../../k8s/object.js";
 import { type Permission, ruleAllows } from "../../k8s/rbac.js";
 import { formatOrigin } from "../../primitives/index.js";
 import { jsonEqual, objectsAt } from "../../primitives/json.js";
@@ -8,7 +7,7 @@ import type { Upgrade } from "../rule.js";
 import { accountOf, mainContainersIn, programOf, runsSameProgram, serversOf, tagVersionOf } from "../workloads.js";
 import { ANYWHERE, CLUSTER_WIDE, grantsIn, Policy, type Scope, withVerbsSpelled } from "./policy.js";
 import { type RequiredPermission, watchedBy, workScopesOf } from "./requirement.js";
-import { crdsOf } from "./resources.js";
+import { crdsOf, isExpectedGroup } from "./resources.js";
 
 /** The reference's workload that does the same job. A kustomization may have renamed it, or mirrored its image. */
 export function counterpartIn(reference: Release, workload: KubeObject): KubeObject | undefined {
@@ -44,14 +43,12 @@ function spelledOut(permission: Permission, reference: Release): Permission[] {
 }
 
 /** Why the operator may do without a grant of the reference. */
-function uncertaintyAbout(permission: Permission, reference: Release, { facts }: Upgrade): string | undefined {
+function uncertaintyAbout(permission: Permission, reference: Release, upgrade: Upgrade): string | undefined {
   if ("url" in permission) return "it may not use it";
   const { group, resource, name } = permission;
   if (group === "*" || resource === "*") return "it may use less than the wildcard";
   if (name !== undefined) return "the name may differ here";
-  const isOwn = crdsOf(reference).some((crd) => crd.group === group);
-  const isServed = facts.apis?.resources.some(({ apiVersion }) => groupOf(apiVersion) === group);
-  if (isOwn || isServed || isBuiltIn({ apiVersion: apiVersionOf(group, "v1"), kind: "" })) return undefined;
+  if (isExpectedGroup(group, reference, upgrade)) return undefined;
   return `it matters only where ${group} is served`;
 }
 

@@ -3,7 +3,7 @@ import type { Permission } from "../../k8s/rbac.js";
 import { podTemplateOf } from "../../k8s/workload.js";
 import type { Origin } from "../../primitives/index.js";
 import { objectsAt, stringAt } from "../../primitives/json.js";
-import type { Severity } from "../../release/finding.js";
+import type { NotChecked, Severity } from "../../release/finding.js";
 import type { Guard } from "../../release/need.js";
 import { mainContainersIn } from "../workloads.js";
 import { ANYWHERE, allows, allowsForSomeName, type GrantedRole, type Scope, withoutNames } from "./policy.js";
@@ -35,6 +35,10 @@ export interface RequiredPermission {
   alongWith?: string[];
   /** Of its absence. */
   severity: Severity;
+  /** The condition under which an image needs it. */
+  guard?: Guard;
+  /** Custom resources that were not seen, and that could make its absence graver. */
+  gaps?: readonly NotChecked[];
   /** A clause: `task "Run the migration" needs it`. With `granting`, only its condition. */
   reason: string;
   origin: Origin;
@@ -45,8 +49,8 @@ export interface RequiredPermission {
 }
 
 export function severityOf(guard: Guard | undefined): Severity {
-  if (!guard) return "error";
-  return guard.kind === "tolerated" ? "info" : "warning";
+  if (!guard || guard.kind === "state") return "error";
+  return guard.kind === "tolerated" || guard.avoided ? "info" : "warning";
 }
 
 export function isMet(

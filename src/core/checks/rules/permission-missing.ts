@@ -122,6 +122,7 @@ export const permissionMissing: Rule = {
         continue;
       }
       yield* findingsOn(requirements, upgrade);
+      yield* new Set(requirements.flatMap(({ gaps = [] }) => gaps));
       if (inForce.unread)
         yield { what: "grants to the release's accounts from outside the release", why: inForce.unread };
     }

@@ -26,7 +26,7 @@ type Subject = Call & { target: Target; outline: Outline; add: Add; tolerance?: 
 
 const IF_ABSENT: Uncertainty = { kind: "lifecycle", text: "if the object does not exist" };
 const IF_FOUND: Uncertainty = { kind: "state", text: IF_EXISTS.text };
-const OTHER_STATE: Uncertainty = { kind: "setting", text: "if a setting changes the task's state" };
+const OTHER_STATE: Uncertainty = { kind: "setting", text: "if a setting changes the task's state", avoided: true };
 const IF_SELECTED: Uncertainty = { kind: "setting", text: "if the object's labels match the task's selectors" };
 const CONTINUES: Uncertainty = { kind: "tolerated", text: "though it continues on error" };
 const NEWER_EXEC: Uncertainty = { kind: "setting", text: "on Kubernetes 1.35 or later" };

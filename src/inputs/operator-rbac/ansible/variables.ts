@@ -76,7 +76,7 @@ function snakeCased(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [snake(key), snakeCased(item)]));
 }
 
-/** What the SDK hands to Ansible for a custom resource that sets nothing. */
+/** What the SDK hands to Ansible for the custom resource. */
 export function initialVariables({ watch: { type, entry }, spec }: Reading, moreVars: unknown): Variables {
   const meta = { name: SETTING, namespace: SETTING };
   const whole = `_${groupOf(type.apiVersion).replace(/[.-]/g, "_")}_${type.kind.toLowerCase()}`;

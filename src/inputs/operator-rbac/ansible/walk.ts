@@ -193,7 +193,8 @@ function walkTask(task: JsonObject, outer: Frame, path: FieldPath): void {
     frame.reading.budget.spend(STEPS_A_TASK);
     const turn = loop ? withParameters(frame, { [itemName]: new Settled(item) }) : frame;
     conditionally(turn, strongest(loop?.uncertainty, uncertaintyOfConditions(task, turn)), (inner) => {
-      if (inner.site.uncertainty?.kind !== "setting") result = STATE;
+      // Which APIs a cluster has is its owner's choice, as in the `cluster_info` lookup.
+      if (inner.site.uncertainty?.kind !== "setting" && action.module !== "k8s_cluster_info") result = STATE;
       notify(task, inner);
       frame.reading.list.attempt(inner.site, () => walkAction(task, action, inner));
     });

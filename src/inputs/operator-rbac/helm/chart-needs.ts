@@ -37,7 +37,7 @@ function chartFilesIn({ files, folder }: ChartUse, section: string): string[] {
 }
 
 const ON_REMOVAL: Uncertainty = { kind: "lifecycle", text: "when the object leaves the release" };
-const ON_INSTALL: Uncertainty = { kind: "state", text: "when a release is first installed" };
+const ON_INSTALL: Uncertainty = { kind: "lifecycle", text: "when a release is first installed" };
 
 /** `overrideValues` has dotted keys, and values that may name environment variables. */
 function valuesOf({ spec, watch }: Reading): unknown {

@@ -6,7 +6,7 @@ import type { JsonObject } from "../../../../src/core/primitives/json.js";
 import { hasStatus } from "../../../../src/io/kube/api-error.js";
 import { watchOf } from "../../../inputs/operator-rbac/operators.js";
 import { folderOf } from "../../../inputs/sources/fixtures.js";
-import { gapsOf } from "../kilns.js";
+import { briefs, crdWith, gapsOf, kiln, messagesOf } from "../kilns.js";
 import { binding, granted, operator, READ, role, rule } from "../running.js";
 import { connectForTest, newScene } from "../scene.js";
 import { checkInline, findingsOf } from "../support.js";
@@ -158,4 +158,23 @@ test("offline, a role is checked at its task, and a binding to a built-in role i
   expect(findingsOf(RULE, open)).toEqual([]);
   expect(gapsOf(open)).toMatch(/may write a RoleBinding to clusterrole\/view.*main.yml:1.*no cluster to ask/);
   expect(gapsOf(await check([rule(RBAC, "clusterroles", ["bind"])], view))).not.toContain("may write");
+});
+
+test("a task's condition is judged against the cluster's custom resources", async () => {
+  const { group, install, check, userWith } = await newScene();
+  const crd = crdWith({ type: "object", properties: { backups: { type: "boolean", default: false } } }, group);
+  const directory = folderOf({
+    "watches.yaml": `- {group: ${group}, version: v1, kind: Kiln, role: app}`,
+    "roles/app/tasks/main.yml": "- {k8s_info: {kind: Job}, when: backups}",
+  });
+  const options = { imageFiles: [{ image: "registry.test/kiln", directory }] };
+  const to = [crd, ...granted(rule(group, "*")), OPERATOR];
+  await install([crd, kiln({}, "small", `${group}/v1`)]);
+  expect(briefs(RULE, await check(to, options))).toEqual(["info kiln"]);
+  await install([kiln({ backups: true }, "big", `${group}/v1`)]);
+  const result = await check(to, options);
+  expect(briefs(RULE, result)).toEqual(["error kiln"]);
+  expect(messagesOf(RULE, result)).toContain("for kiln/big");
+  const blind = await userWith(["", "apps", RBAC, "apiextensions.k8s.io"].map((each) => rule(each, "*", READ)));
+  expect(gapsOf(await check(to, options, blind))).toContain("your Kiln resources call for");
 });

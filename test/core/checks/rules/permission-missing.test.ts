@@ -29,14 +29,14 @@ describe("an image's files", () => {
   const base = [rule("awx.ansible.com", "*"), rule("", "*"), rule("apps", "deployments")];
   const check = (to: JsonObject[]) => checkInline([operator()], to, { imageFiles });
 
-  test("a sure need is an error at its task, and an optional one a warning", async () => {
+  test("a sure need is an error at its task, and one that the defaults avoid a note", async () => {
     const [jobs, ingresses, ...others] = findingsOf(RULE, await check([...granted(...base), operator(NEWER)]));
     expect(jobs).toMatchObject({
       severity: "error",
       origin: { file: `${directory}/roles/app/tasks/migrate.yml`, line: 2 },
     });
     expect(jobs?.message).toContain("jobs in batch");
-    expect(ingresses).toMatchObject({ severity: "warning", message: expect.stringContaining("ingresses") });
+    expect(ingresses).toMatchObject({ severity: "info", message: expect.stringContaining("ingresses") });
     expect(others).toEqual([]);
   });
 
