@@ -37,12 +37,14 @@ import { webhookUnsafe } from "./rules/webhook-unsafe.js";
 
 /** The findings that reading a source gives. They can be waived like a rule's. */
 const SOURCE_NOTES: readonly Pick<Rule, "name" | "summary">[] = [
+  { name: "api-version-assumed", summary: "A bundle's object that has no apiVersion, and gets the usual one" },
   { name: "bundle-dependency", summary: "Another operator that a bundle depends on" },
   { name: "bundle-metadata-unreadable", summary: "A bundle's examples or dependencies cannot be read" },
   { name: "chart-deprecated", summary: "A chart that its authors have marked as deprecated" },
   { name: "credential-kept", summary: "A generated or rotated value that stays as the cluster has it" },
   { name: "hook-skipped", summary: "A hook that is never run" },
   { name: "image-pinned", summary: "Values that keep the old chart's image under the new chart" },
+  { name: "install-mode-assumed", summary: "The install mode in which an offline check compares two bundles" },
   { name: "lookup-forbidden", summary: "An upgrade whose chart may not read what it looks up" },
   { name: "object-skipped", summary: "An object of the source that is not installed" },
   { name: "release-image-unknown", summary: "A payload in a folder uses the name of its own image" },

@@ -16,6 +16,7 @@ import { validateReleaseId } from "../ledger/names.js";
 import { apisIn, offlineFacts } from "../observe/offline.js";
 import { detailsIfAsked, type RuleOptions } from "./assess.js";
 import { evidenceFor } from "./evidence.js";
+import { inCommonMode } from "./install-mode.js";
 import { chooseInstaller } from "./installer-choice.js";
 import { renderRelease } from "./render.js";
 import { withFindings } from "./values/choose-values.js";
@@ -133,5 +134,5 @@ export async function examineOffline(
 
 /** What upgrading from one source to another would break. Needs no cluster. */
 export async function checkOffline(from: Source, to: Source, options: OfflineCheckOptions = {}): Promise<CheckReport> {
-  return (await examineOffline(from, to, options)).report;
+  return (await examineOffline(...inCommonMode(from, to), options)).report;
 }

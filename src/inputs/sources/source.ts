@@ -1,6 +1,7 @@
 import type { KubeObject } from "../../core/k8s/object.js";
 import type { JsonObject } from "../../core/primitives/json.js";
 import type { ClusterReader } from "../../core/release/cluster-reader.js";
+import type { Finding } from "../../core/release/finding.js";
 import type { Release, ReleaseId, SourceKind } from "../../core/release/release.js";
 import type { ChartValues } from "../../core/release/values/chart-values.js";
 import type { RepositoryLogin } from "./helm/repositories.js";
@@ -95,6 +96,14 @@ export interface ChartSource {
   over(base: ChartValues): Source;
 }
 
+/** What it takes to check a bundle whose watched namespaces nobody has chosen. */
+export interface InstallModes {
+  /** Those in which it can be installed, the widest first. */
+  usable(): string[];
+  /** The source as installed in one of them. Stand-ins name the other namespaces that it watches. */
+  in(mode: string, note?: Omit<Finding, "object" | "origin">): Source;
+}
+
 /** A source that has been found and read, but not yet rendered. */
 export interface Source {
   kind: SourceKind;
@@ -104,6 +113,8 @@ export interface Source {
    */
   digest: string;
   chart?: ChartSource;
+  /** Of a bundle, unless `watchNamespaces` was given. */
+  installModes?: InstallModes;
   /** The objects are not yet placed: see `placeRelease`. */
   render(context: RenderContext): Promise<Release>;
 }

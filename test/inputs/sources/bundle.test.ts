@@ -155,6 +155,42 @@ describe("install modes", () => {
 });
 
 describe("objects", () => {
+  const shipping = (...texts: string[]) =>
+    render(bundleWith(() => {}, Object.fromEntries(texts.map((text, index) => [`manifests/x${index}.yaml`, text]))));
+  const reader = (version: string, rest = "") =>
+    `apiVersion: rbac.authorization.k8s.io/${version}\nkind: ClusterRole\nmetadata: {name: reader}\n${rest}`;
+  const labelled = (app: string) => reader("v1").replace("}", `, labels: {app: ${app}}}`);
+
+  it.each([
+    ["Service", "", "v1"],
+    ["ClusterRole", "apiVersion:\n", "rbac.authorization.k8s.io/v1"],
+  ])("takes a %s without an apiVersion in the usual one, with a note", async (kind, head, apiVersion) => {
+    const rest = `kind: ${kind}\nmetadata: {name: bare}`;
+    const [bare, stated] = [await shipping(head + rest), await shipping(`apiVersion: ${apiVersion}\n${rest}`)];
+    expect(objectsIn(bare)).toEqual(objectsIn(stated));
+    expect(stated.notes).toEqual([]);
+    expect(bare.notes).toMatchObject([{ rule: "api-version-assumed", severity: "info", object: { name: "bare" } }]);
+  });
+
+  it("guesses no apiVersion that OLM needs, and none outside a bundle", async () => {
+    expect(await refusalOf(shipping("kind: ServiceMonitor\nmetadata: {name: a}"))).toContain("has no apiVersion");
+    expect(await refusalOf(render(fileOf("kind: Service\nmetadata: {name: a}")))).toContain("has no apiVersion");
+  });
+
+  it.each([
+    [[reader("v1beta1"), reader("v1", "rules: []")], 1],
+    [[reader("v1"), reader("v1beta1")], 1],
+    [[reader("v1"), reader("v1")], 1],
+    [[reader("v1"), labelled("a")], 1],
+    [[labelled("a"), labelled("b")], 2],
+    [[reader("v1"), reader("v1", "rules: []")], 2],
+  ])("drops an object's beta form or its copy, and no other namesake: %#", async (texts, count) => {
+    const release = await shipping(...texts);
+    const versions = objectsIn(release).flatMap((each) => (each.metadata.name === "reader" ? each.apiVersion : []));
+    expect(versions).toEqual(Array(count).fill("rbac.authorization.k8s.io/v1"));
+    expect(release.notes.map(({ rule }) => rule)).toEqual(count === 1 ? ["object-skipped"] : []);
+  });
+
   it("keep their names when rules change, and share no cluster-wide name with another release", async () => {
     const release = await render(BUNDLE);
     const changed = bundleWith((csv) =>

@@ -1,11 +1,12 @@
 import { lazyDigestOf } from "../../../core/primitives/digest.js";
+import type { Finding } from "../../../core/release/finding.js";
 import { finishRelease } from "../finish.js";
 import type { InputFile } from "../input/files.js";
 import type { Located } from "../manifests.js";
 import type { Source, SourceOptions } from "../source.js";
-import { contentsOf } from "./contents.js";
+import { bundleNote, contentsOf } from "./contents.js";
 import { infoOf } from "./info.js";
-import { requestedTargets } from "./install-modes.js";
+import { requestedTargets, type Targets, targetsIn, usableModes } from "./install-modes.js";
 import { readDependencies } from "./metadata.js";
 import { renderBundle } from "./render.js";
 
@@ -33,15 +34,33 @@ export function bundleSource(name: string, found: FoundBundle, options: SourceOp
   const bundle = { ...info, ...(packageName ? { packageName } : {}), requiredApis };
   const objects = shipped.map(({ object }) => object);
   const digest = lazyDigestOf({ kind: "bundle", csv: csv.value, objects, requested, version });
-  return {
+  const sourceFor = (targetsOf: (namespace: string) => Targets | undefined, more: Finding[]): Source => ({
     kind: "bundle",
     get digest() {
       return digest();
     },
     async render(context) {
-      const { manifests, notes: renderNotes } = await renderBundle(contents, requested, context);
-      const notes = [...infoNotes, ...dependencies.flatMap((each) => each.notes), ...renderNotes];
+      const { manifests, notes: renderNotes } = await renderBundle(contents, targetsOf(context.id.namespace), context);
+      const notes = [
+        ...contents.notes,
+        ...infoNotes,
+        ...dependencies.flatMap((each) => each.notes),
+        ...renderNotes,
+        ...more,
+      ];
       return finishRelease({ kind: "bundle", name, digest, version, manifests, notes, bundle }, context);
     },
-  };
+  });
+  const source = sourceFor(() => requested, []);
+  if (!requested) {
+    source.installModes = {
+      usable: () => usableModes(csv),
+      in: (mode, note) =>
+        sourceFor(
+          (namespace) => targetsIn(mode, namespace),
+          note ? [bundleNote(csv, csv.at("spec", "installModes").origin, note)] : [],
+        ),
+    };
+  }
+  return source;
 }

@@ -1,11 +1,12 @@
 import { CSV, OLM_GROUP } from "../../../core/k8s/kinds.js";
-import { groupOf, type Ref } from "../../../core/k8s/object.js";
+import { groupOf, type Ref, refOf } from "../../../core/k8s/object.js";
 import { formatOrigin, InputError, type Origin } from "../../../core/primitives/index.js";
-import { objectAt, stringAt, valueAt } from "../../../core/primitives/json.js";
+import { isJsonObject, objectAt, stringAt, valueAt } from "../../../core/primitives/json.js";
 import type { Finding } from "../../../core/release/finding.js";
 import type { Manifest } from "../../../core/release/release.js";
 import { errorAt, type Located, manifestOf } from "../manifests.js";
 import { Field } from "./field.js";
+import { usualVersionOf } from "./usual-versions.js";
 
 export const CSV_KIND = CSV.kind;
 
@@ -14,6 +15,7 @@ export interface BundleContents {
   csv: Field;
   /** The CRDs and other objects beside the CSV. */
   shipped: Manifest[];
+  notes: Finding[];
 }
 
 /** By its kind alone, as OLM goes: published CSVs have a wrong `apiVersion`, or none. */
@@ -38,6 +40,22 @@ export function bundleNote(csv: Field, origin: Origin, note: Omit<Finding, "obje
   return { ...note, object, origin };
 }
 
+function shippedOf(document: Located): { manifest: Manifest; note?: Finding } {
+  const { value } = document;
+  const apiVersion = usualVersionOf(stringAt(value, "kind") ?? "");
+  if (!isJsonObject(value) || (value.apiVersion ?? "") !== "" || !apiVersion) return { manifest: manifestOf(document) };
+  const manifest = manifestOf({ ...document, value: { ...value, apiVersion } });
+  const note: Finding = {
+    rule: "api-version-assumed",
+    severity: "info",
+    object: refOf(manifest.object),
+    message: `has no apiVersion, and is taken as ${apiVersion}`,
+    remedy: `Add "apiVersion: ${apiVersion}" to it.`,
+    origin: manifest.origin,
+  };
+  return { manifest, note };
+}
+
 export function contentsOf(name: string, documents: readonly Located[]): BundleContents {
   const [first, second] = documents.filter(isCsv);
   if (!first) throw new InputError(`${name} is laid out as an OLM bundle, but holds no ${CSV_KIND}`);
@@ -50,5 +68,6 @@ export function contentsOf(name: string, documents: readonly Located[]): BundleC
   const isMetadata = (document: Located): boolean =>
     isPackageFile(document) ||
     (objectAt(document.value, "annotations") !== undefined && !stringAt(document.value, "kind"));
-  return { csv, shipped: documents.filter((each) => each !== first && !isMetadata(each)).map(manifestOf) };
+  const read = documents.filter((each) => each !== first && !isMetadata(each)).map(shippedOf);
+  return { csv, shipped: read.map(({ manifest }) => manifest), notes: read.flatMap(({ note }) => note ?? []) };
 }

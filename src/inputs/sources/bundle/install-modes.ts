@@ -4,6 +4,8 @@ import type { Field } from "./field.js";
 /** The namespaces that an operator watches. */
 export type Targets = "all" | readonly string[];
 
+export const CONVERSION = "ConversionWebhook";
+
 const NAMESPACE_NAME = /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/;
 const HOW_TO_ASK: Readonly<Record<string, string>> = {
   AllNamespaces: '--watch-namespace ""',
@@ -32,14 +34,43 @@ function modesNeeded(targets: Targets, namespace: string): string[] {
   return own.length > 0 ? own : ["SingleNamespace"];
 }
 
-/** What the user asked for, else all namespaces, else the release's own: whichever the install modes allow. */
-export function chooseTargets(csv: Field, requested: Targets | undefined, namespace: string): Targets {
-  const modes = csv.at("spec", "installModes");
-  const supported = modes
+function supportedModes(csv: Field): string[] {
+  return csv
+    .at("spec", "installModes")
     .items()
     .filter((mode) => mode.at("supported").flag())
     .map((mode) => mode.at("type").requiredText())
     .filter((type) => Object.hasOwn(HOW_TO_ASK, type));
+}
+
+/** A conversion webhook serves the whole cluster. */
+function convertsCrds(csv: Field): boolean {
+  const definitions = csv.at("spec", "webhookdefinitions").items();
+  return definitions.some(
+    (each) => each.at("type").text() === CONVERSION && each.at("conversionCRDs").items().length > 0,
+  );
+}
+
+/** The widest first. A bundle that predates install modes runs in any, and by default in its own namespace. */
+export function usableModes(csv: Field): string[] {
+  const all = Object.keys(HOW_TO_ASK);
+  if (csv.at("spec", "installModes").items().length === 0) return [...new Set(["OwnNamespace", ...all])];
+  const supported = supportedModes(csv);
+  return all.filter((mode) => supported.includes(mode) && (mode === "AllNamespaces" || !convertsCrds(csv)));
+}
+
+/** Targets that need this mode and no other. */
+export function targetsIn(mode: string, namespace: string): Targets {
+  if (mode === "AllNamespaces") return "all";
+  if (mode === "OwnNamespace") return [namespace];
+  const others = ["watched", "watched-too", "watched-also"].filter((name) => name !== namespace);
+  return others.slice(0, mode === "SingleNamespace" ? 1 : 2);
+}
+
+/** What the user asked for, else all namespaces, else the release's own: whichever the install modes allow. */
+export function chooseTargets(csv: Field, requested: Targets | undefined, namespace: string): Targets {
+  const modes = csv.at("spec", "installModes");
+  const supported = supportedModes(csv);
   // The oldest bundles predate install modes, and ran in their own namespace.
   if (modes.items().length === 0) return requested ?? [namespace];
   const refusal = (why: string): InputError =>

@@ -1,9 +1,9 @@
 import { crdShape } from "../../../core/k8s/crd.js";
 import { API_SERVICE, CLUSTER_ROLE, CRD, isKind, ROLE, SERVICE_ACCOUNT } from "../../../core/k8s/kinds.js";
-import { groupOf, keyOf, refOf } from "../../../core/k8s/object.js";
+import { groupOf, type KubeObject, keyOf, refOf, versionOf } from "../../../core/k8s/object.js";
 import { isBinding } from "../../../core/k8s/rbac.js";
-import { withValueAt } from "../../../core/primitives/index.js";
-import { listAt, stringAt } from "../../../core/primitives/json.js";
+import { formatOrigin, groupBy, withValueAt } from "../../../core/primitives/index.js";
+import { jsonEqual, listAt, stringAt } from "../../../core/primitives/json.js";
 import { ifAllowed } from "../../../core/release/cluster-reader.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { placeObject } from "../../../core/release/placement.js";
@@ -64,6 +64,38 @@ function replacedNote({ object, origin }: Manifest): Finding {
   };
 }
 
+/** The stable API version supersedes a beta, and an object supersedes its copy, which may lack labels or annotations. */
+function supersedes({ object }: Manifest, { object: other }: Manifest): boolean {
+  const isStable = ({ apiVersion }: KubeObject): boolean => /^v\d+$/.test(versionOf(apiVersion));
+  if (isStable(object) && !isStable(other)) return true;
+  const { labels, annotations } = object.metadata;
+  return (
+    jsonEqual(object, { ...other, metadata: object.metadata }) &&
+    jsonEqual({ ...labels, ...other.metadata.labels }, labels ?? {}) &&
+    jsonEqual({ ...annotations, ...other.metadata.annotations }, annotations ?? {})
+  );
+}
+
+/** Generators leave an object's old file beside the new one. Namesakes that disagree are left to be refused. */
+function supersededAmong(shipped: readonly Manifest[]): Map<Manifest, Manifest> {
+  const pairs = [...groupBy(shipped, ({ object }) => keyOf(object)).values()].flatMap((namesakes) => {
+    const kept = namesakes.find((one) => namesakes.every((other) => other === one || supersedes(one, other)));
+    return namesakes.flatMap((other) => (kept && other !== kept ? [[other, kept] as const] : []));
+  });
+  return new Map(pairs);
+}
+
+function supersededNote([{ object, origin }, kept]: [Manifest, Manifest]): Finding {
+  return {
+    rule: "object-skipped",
+    severity: "info",
+    object: refOf(object),
+    message: `is in the bundle twice; the ${kept.object.apiVersion} one at ${formatOrigin(kept.origin)} is installed`,
+    remedy: "Remove this one from the bundle.",
+    origin,
+  };
+}
+
 /** OLM never creates a bundle's own custom resources, so those in a published bundle are samples that slipped in. */
 function samplesAmong(shipped: readonly Manifest[]): Manifest[] {
   const crds = shipped.filter(({ object }) => isKind(object, CRD)).map(({ object }) => crdShape(object));
@@ -107,9 +139,11 @@ export async function renderBundle(
   const targets = chooseTargets(csv, requested, id.namespace);
   const install = csv.at("spec", "install", "spec");
   const samples = samplesAmong(written);
-  const shipped = written
+  const placed = written
     .filter((manifest) => !samples.includes(manifest))
     .map((manifest) => movedHome(manifest, id.namespace));
+  const superseded = supersededAmong(placed);
+  const shipped = placed.filter((manifest) => !superseded.has(manifest));
   const accounts = shipped
     .filter(({ object }) => isKind(object, SERVICE_ACCOUNT))
     .map(({ object }) => object.metadata.name);
@@ -136,6 +170,7 @@ export async function renderBundle(
     manifests: [...withConversions(shipped, webhooks, targets).filter((each) => !isReplaced(each)), ...generated],
     notes: [
       ...samples.map(sampleNote),
+      ...[...superseded].map(supersededNote),
       ...shipped.filter(isReplaced).map(replacedNote),
       ...(requested ? [] : await scopeNotes(deployments, targets, context)),
     ],

@@ -4,11 +4,10 @@ import { withValueAt } from "../../../core/primitives/index.js";
 import { booleanAt, type JsonObject } from "../../../core/primitives/json.js";
 import type { Manifest, ReleaseId } from "../../../core/release/release.js";
 import type { Field } from "./field.js";
-import type { Targets } from "./install-modes.js";
+import { CONVERSION, type Targets } from "./install-modes.js";
 import { generatedName } from "./names.js";
 import { type Endpoint, OWN_CERTIFICATE } from "./serving.js";
 
-const CONVERSION = "ConversionWebhook";
 const COMMON_FIELDS = [
   "rules",
   "failurePolicy",
