@@ -18,7 +18,7 @@ import { interruptionSignal } from "./connection.js";
 import type { OutputFlags } from "./flags.js";
 import { asInputError, openAndWarn, problemsOf } from "./open-catalog.js";
 import { type WaiverFlags, waiverOptionsOf } from "./rule-flags.js";
-import { isLive, print, printJson, say } from "./streams.js";
+import { isLive, print, printJson, printLargeJson, say } from "./streams.js";
 
 export interface CountBar {
   show: (done: number, total: number) => void;
@@ -149,7 +149,8 @@ export async function audit(flags: CatalogFlags, [location = "", only]: Args): P
     .finally(bar.end);
   if (isPicture(flags))
     await showPicture(flags, { location, channels: report.channels ?? [], problems: report.problems });
-  else show(flags, report, (paint) => auditText(report, paint));
+  else if (flags.output === "json") printLargeJson(report);
+  else print(auditText(report, painterFor(process.stdout)));
   // A gate must not pass on what it could not look at.
   const isBroken = report.problems.some(({ severity }) => severity === "error");
   if (report.counts.block + report.counts.unchecked > 0 || isBroken) process.exitCode = 1;

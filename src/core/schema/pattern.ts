@@ -23,8 +23,10 @@ export class Pattern {
     if (known) return known;
     // A rule may take its patterns from the objects, of which there is no end.
     if (cache.size >= MAX_CACHED) cache.clear();
-    const pattern = new Pattern(source);
-    cache.set(source, pattern);
+    // Copied, so that the text of its manifest can be freed.
+    const kept = structuredClone(source);
+    const pattern = new Pattern(kept);
+    cache.set(kept, pattern);
     return pattern;
   }
 

@@ -22,12 +22,14 @@ function failureOf(error: unknown): EvaluationError | Unevaluable {
 function programOf(source: string): Program | Unevaluable {
   let program = programs.get(source);
   if (!program) {
+    // Copied, so that the text of its manifest can be freed.
+    const kept = structuredClone(source);
     try {
-      program = compile(source);
+      program = compile(kept);
     } catch (error) {
       program = failureOf(error);
     }
-    programs.set(source, program);
+    programs.set(kept, program);
   }
   return program;
 }

@@ -1,6 +1,8 @@
+import { createHash } from "node:crypto";
 import type { Waiver } from "../../../core/checks/waivers.js";
 import { PawlError } from "../../../core/primitives/index.js";
-import { booleanAt, objectsAt } from "../../../core/primitives/json.js";
+import { stringAt } from "../../../core/primitives/json.js";
+import { sharedWith } from "../../../core/primitives/sharing.js";
 import type { CheckResult } from "../../../core/release/finding.js";
 import type { AuditReport, CheckedEdge } from "../../../core/release/reports/catalog-report.js";
 import type { CatalogBundle, CatalogPackage } from "../../../inputs/repositories/olm/catalog.js";
@@ -12,6 +14,7 @@ import {
 } from "../../../inputs/repositories/olm/content.js";
 import type { Hop } from "../../../inputs/repositories/olm/route.js";
 import type { FoundBundle } from "../../../inputs/sources/bundle/bundle-source.js";
+import { isCsv } from "../../../inputs/sources/bundle/contents.js";
 import type { InputFile } from "../../../inputs/sources/input/files.js";
 import { documentsIn, type Located } from "../../../inputs/sources/manifests.js";
 import type { Source } from "../../../inputs/sources/source.js";
@@ -21,24 +24,20 @@ export interface EdgeOptions extends Omit<ContentOptions, "parse"> {
   kubeVersion?: string;
   waivers?: readonly Waiver[];
   handover?: boolean;
-  /** As for a source. Unless given, a mode that each bundle supports. */
+  /** As for a source. Unless given, a mode that both bundles support. */
   watchNamespaces?: readonly string[];
 }
 
-/** Some bundles can only watch other namespaces, and a check is no place to ask which. */
-function standInTargets({ csv }: LoadedBundle): string[] | undefined {
-  const modes = objectsAt(csv, "spec", "installModes").filter((mode) => booleanAt(mode, "supported"));
-  const has = (type: string): boolean => modes.some((mode) => mode.type === type);
-  if (modes.length === 0 || has("AllNamespaces") || has("OwnNamespace")) return undefined;
-  return has("SingleNamespace") ? ["watched"] : ["watched", "watched-too"];
-}
+type Parsed = Pick<Located, "value" | "line">;
 
 /** Runs the offline check on the edges of one package. It reads each bundle once, and parses each distinct file once. */
 export class EdgeChecker {
   readonly read: AuditReport["read"] = { files: 0, bytes: 0, parsedFiles: 0 };
   readonly #options: EdgeOptions;
-  /** By the file's size, since comparing bytes costs far less than hashing them. */
-  readonly #parsed = new Map<number, { bytes: Uint8Array; documents: Located[] }[]>();
+  /** By the file's digest. */
+  readonly #parsed = new Map<string, Parsed[]>();
+  /** The document of each kind and name that was parsed last. */
+  readonly #latest = new Map<string, unknown>();
   readonly #found = new Map<string, FoundBundle>();
   readonly #bundles = new Map<string, Promise<LoadedBundle>>();
   readonly #sources = new Map<string, Source>();
@@ -68,13 +67,20 @@ export class EdgeChecker {
     return edge;
   }
 
-  #documentsIn(input: InputFile): Located[] {
-    const { bytes } = input;
-    const alike = this.#parsed.get(bytes.length) ?? [];
-    const known = alike.find((file) => Buffer.compare(file.bytes, bytes) === 0);
-    if (known) return known.documents;
-    const documents = documentsIn([input]);
-    this.#parsed.set(bytes.length, [...alike, { bytes, documents }]);
+  /** A package's versions differ little, so each document is held as what it changes in its last version. */
+  #documentsIn(input: InputFile): Parsed[] {
+    const digest = createHash("sha256").update(input.bytes).digest("base64");
+    const known = this.#parsed.get(digest);
+    if (known) return known;
+    const documents = documentsIn([input]).map((document) => {
+      const key = isCsv(document)
+        ? ""
+        : JSON.stringify([stringAt(document.value, "kind"), stringAt(document.value, "metadata", "name")]);
+      const value = this.#latest.has(key) ? sharedWith(this.#latest.get(key), document.value) : document.value;
+      this.#latest.set(key, value);
+      return { value, line: document.line };
+    });
+    this.#parsed.set(digest, documents);
     this.read.parsedFiles++;
     return documents;
   }
@@ -114,7 +120,7 @@ export class EdgeChecker {
         : loadBundle(bundle, { ...this.#options, parse: this.parse }));
     this.#bundles.set(bundle.name, loading);
     const loaded = await loading;
-    const watchNamespaces = this.#options.watchNamespaces ?? standInTargets(loaded);
+    const { watchNamespaces } = this.#options;
     const source = this.#sources.get(bundle.name) ?? loaded.source({ watchNamespaces });
     this.#sources.set(bundle.name, source);
     return source;

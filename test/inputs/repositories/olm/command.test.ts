@@ -69,6 +69,7 @@ test("the library's audit ends with nobody to hear its progress", async () => {
 test("audit checks every edge on several threads, and parses a repeated file once", async () => {
   const { status, stdout } = await run("audit", bundleFolder(SPECS), "--threads", "2", "-o", "json");
   const { edges, read } = JSON.parse(stdout);
+  expect(stdout.trimEnd()).toBe(JSON.stringify(JSON.parse(stdout), undefined, 2));
   expect(edges.map((edge: any) => `${edge.from} ${edge.toVersion} ${edge.verdict}`)).toEqual([
     "kiln.v0.9.0 1.2.0 block",
     "kiln.v1.0.0 1.1.0 pass",
