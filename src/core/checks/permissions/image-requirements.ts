@@ -80,13 +80,14 @@ function onBehalfOf({ object, standIn }: ExistingObject, own: RequiredPermission
       !standIn && namespace !== undefined && scope !== namespace && Array.isArray(watched) && watched.includes(scope)
     );
   };
+  const lead = ({ guard }: RequiredPermission): string => (guard?.avoided ? ", which is not so" : guard ? "," : "");
   return own
     .filter((each) => !isElsewhere(each))
     .map((each) => ({
       ...each,
       // Nobody may be running an example.
       severity: standIn && each.severity === "error" ? "warning" : each.severity,
-      reason: `${each.reason}${each.guard ? "," : ""} for ${standIn ? "the example " : ""}${name}`.trimStart(),
+      reason: `${each.reason}${lead(each)} for ${standIn ? "the example " : ""}${name}`.trimStart(),
     }));
 }
 
@@ -127,6 +128,9 @@ async function judged(workload: KubeObject, operator: OperatorNeeds, upgrade: Up
     what: `the permissions that your ${listed([...kinds], 5)} resources call for`,
     why,
   }));
+  const open = new Set(byDefault.filter(({ guard }) => guard?.kind === "setting" && !guard.avoided).map(callOf));
+  // That a resource avoids a call is news only where the defaults leave it open.
+  const telling = [...byResources].flatMap(([call, each]) => (!each.guard?.avoided || open.has(call) ? each : []));
   const requirements = byDefault.flatMap((each): RequiredPermission[] => {
     if (each.guard?.kind !== "setting") return [each];
     // The defaults leave a field that the CRD requires open, and the resources settle it.
@@ -134,7 +138,7 @@ async function judged(workload: KubeObject, operator: OperatorNeeds, upgrade: Up
     const where = gaps.length > 0 ? "by default" : "by default, nor for any resource that exists";
     return [{ ...each, gaps, reason: `${each.reason}, which is not so ${where}` }];
   });
-  return { requirements: [...requirements, ...byResources.values()], undecided: [...undecided.values()] };
+  return { requirements: [...requirements, ...telling], undecided: [...undecided.values()] };
 }
 
 function undecidedIn(image: string, undecided: readonly Undecided[]): NotChecked[] {
