@@ -1,4 +1,16 @@
 import { isJsonObject, isList } from "./json.js";
+import { stringifyJson } from "./json-text.js";
+
+/** Gives one and the same copy for all equal values. */
+export function newPool<T>(): (value: T) => T {
+  const known = new Map<string, T>();
+  return (value) => {
+    const key = stringifyJson(value);
+    const kept = known.get(key) ?? structuredClone(value);
+    known.set(key, kept);
+    return kept;
+  };
+}
 
 /**
  * A copy of `value` for keeping, which shares with `earlier` every part that is the same in both, in the same order.

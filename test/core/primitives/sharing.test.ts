@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { sharedWith } from "../../../src/core/primitives/sharing.js";
+import { newPool, sharedWith } from "../../../src/core/primitives/sharing.js";
 
 test("the copy is the value, in its order, whatever came earlier", () => {
   const key = fc.constantFrom("a", "b", "__proto__");
@@ -17,6 +17,12 @@ test("the copy is the value, in its order, whatever came earlier", () => {
     expect(sharedWith(earlier, structuredClone(earlier))).toBe(earlier);
   });
   fc.assert(property, { seed: 1, numRuns: 2000 });
+});
+
+test("a pool holds equal values once, and keeps others apart", () => {
+  const pooled = newPool<object>();
+  expect(pooled({ a: [1] })).toBe(pooled({ a: [1] }));
+  expect(pooled({ a: [2] })).toEqual({ a: [2] });
 });
 
 test("only what has changed is held again", () => {

@@ -1,8 +1,6 @@
 import { availableParallelism } from "node:os";
 import { Worker } from "node:worker_threads";
-import { digestOf } from "../../../core/primitives/digest.js";
-import type { Finding, NotChecked } from "../../../core/release/finding.js";
-import type { AuditReport, CheckedEdge } from "../../../core/release/reports/catalog-report.js";
+import type { AuditReport } from "../../../core/release/reports/catalog-report.js";
 import { assemble } from "../../../inputs/repositories/olm/assemble.js";
 import { packageIn } from "../../../inputs/repositories/olm/lookup.js";
 import { type CatalogLocation, surveyCatalog } from "../../../inputs/repositories/olm/open.js";
@@ -49,34 +47,18 @@ type Settings = AuditOptions & { threads: number };
 
 const sizeOf = (job: Job): number => ("folders" in job ? job.folders.length : job.bundles.size);
 
-/** Most findings and gaps recur on many edges, so each distinct one is held once. */
-function edgePool(): (edge: CheckedEdge) => CheckedEdge {
-  const pool = <T>(): ((item: T) => T) => {
-    const known = new Map<string, T>();
-    return (item) => {
-      const key = digestOf(item);
-      const kept = known.get(key) ?? structuredClone(item);
-      known.set(key, kept);
-      return kept;
-    };
-  };
-  const [finding, gap] = [pool<Finding>(), pool<NotChecked>()];
-  return (edge) => ({ ...edge, findings: edge.findings.map(finding), notChecked: edge.notChecked.map(gap) });
-}
-
 /** The calling thread works too, since it has its code loaded already. */
 async function runJobs(jobs: readonly Job[], helpers: Helpers, options: Settings): Promise<JobResult[]> {
   const { signal, onProgress, threads, ...shared } = options;
   const workload: Workload = { jobs, taken: new Int32Array(new SharedArrayBuffer(4)), options: shared };
   helpers.growTo(Math.min(threads, jobs.length) - 1);
   const results: JobResult[] = [];
-  const pooled = edgePool();
   let abort = (): void => {};
   onProgress?.(0, jobs.length);
   try {
     await new Promise<void>((resolve, reject) => {
       const onResult = (result: JobResult): void => {
-        results.push({ ...result, edges: result.edges.map(pooled) });
+        results.push(result);
         onProgress?.(results.length, jobs.length);
         if (results.length === jobs.length) resolve();
       };

@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import type { Waiver } from "../../../core/checks/waivers.js";
 import { PawlError } from "../../../core/primitives/index.js";
 import { stringAt } from "../../../core/primitives/json.js";
-import { sharedWith } from "../../../core/primitives/sharing.js";
-import type { CheckResult } from "../../../core/release/finding.js";
+import { newPool, sharedWith } from "../../../core/primitives/sharing.js";
+import type { CheckResult, Finding, NotChecked } from "../../../core/release/finding.js";
 import type { AuditReport, CheckedEdge } from "../../../core/release/reports/catalog-report.js";
 import type { CatalogBundle, CatalogPackage } from "../../../inputs/repositories/olm/catalog.js";
 import {
@@ -42,6 +42,9 @@ export class EdgeChecker {
   readonly #bundles = new Map<string, Promise<LoadedBundle>>();
   readonly #sources = new Map<string, Source>();
   readonly #edges = new Map<string, Promise<CheckedEdge>>();
+  /** With open skipRanges the edges are the square of the versions, and most of what they say recurs. */
+  readonly #finding = newPool<Finding>();
+  readonly #gap = newPool<NotChecked>();
 
   constructor(options: EdgeOptions) {
     this.#options = options;
@@ -108,7 +111,9 @@ export class EdgeChecker {
   /** `pullImages` is left out: it stands for the bundles' images here, and not for the operators'. */
   async #compare(from: CatalogBundle, to: CatalogBundle): Promise<CheckResult> {
     const { kubeVersion, waivers, handover, signal } = this.#options;
-    return checkOffline(await this.#source(from), await this.#source(to), { kubeVersion, waivers, handover, signal });
+    const [old, next] = [await this.#source(from), await this.#source(to)];
+    const result = await checkOffline(old, next, { kubeVersion, waivers, handover, signal });
+    return { ...result, findings: result.findings.map(this.#finding), notChecked: result.notChecked.map(this.#gap) };
   }
 
   async #source(bundle: CatalogBundle): Promise<Source> {
