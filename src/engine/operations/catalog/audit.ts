@@ -7,8 +7,8 @@ import { type CatalogLocation, surveyCatalog } from "../../../inputs/repositorie
 import { validateKubeVersion } from "../check.js";
 import { type Job, type JobOptions, type JobResult, type Workload, work } from "./audit-jobs.js";
 
-/** Parsed manifests live as long as their package is checked, and in a small nursery they are copied over and over. */
-const resourceLimits = { maxYoungGenerationSizeMb: 192 };
+/** In a small nursery, a manifest is copied over and over while it is parsed. */
+const resourceLimits = { maxYoungGenerationSizeMb: 96 };
 
 /** The threads that work on an audit beside the one that called it. */
 class Helpers {
