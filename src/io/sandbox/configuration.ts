@@ -21,15 +21,17 @@ const USERS = { admin: "admin", controllers: "system:kube-controller-manager", n
 
 export type Tokens = Record<keyof typeof USERS, string>;
 
-// A webhook that is registered by URL goes through `controlplane`, and could otherwise reach the machine's loopback.
-const EGRESS = {
-  apiVersion: "apiserver.k8s.io/v1beta1",
-  kind: "EgressSelectorConfiguration",
-  egressSelections: ["cluster", "controlplane"].map((name) => ({
-    name,
-    connection: { proxyProtocol: "HTTPConnect", transport: { uds: { udsName: FILES.egressSocket } } },
-  })),
-};
+/** A webhook that is registered by URL goes through `controlplane`. One that a copy brings must not reach loopback. */
+function egressOf(isCopy: boolean): object {
+  return {
+    apiVersion: "apiserver.k8s.io/v1beta1",
+    kind: "EgressSelectorConfiguration",
+    egressSelections: ["cluster", ...(isCopy ? ["controlplane"] : [])].map((name) => ({
+      name,
+      connection: { proxyProtocol: "HTTPConnect", transport: { uds: { udsName: FILES.egressSocket } } },
+    })),
+  };
+}
 
 const USERS_RULES = [
   { level: "None", users: [USERS.controllers, USERS.node, "system:apiserver", "system:aggregator"] },
@@ -60,7 +62,7 @@ export function writeConfiguration(workDirectory: string, isCopy: boolean): Toke
     holders.map((holder) => `${tokens[holder]},${USERS[holder]},${holder},system:masters\n`).join(""),
   );
   write(FILES.serviceAccountKey, privateKey.export({ type: "sec1", format: "pem" }));
-  write(FILES.egress, JSON.stringify(EGRESS));
+  write(FILES.egress, JSON.stringify(egressOf(isCopy)));
   const policy = { apiVersion: "audit.k8s.io/v1", kind: "Policy", omitStages: ["RequestReceived"] };
   write(FILES.auditPolicy, JSON.stringify({ ...policy, rules: isCopy ? PODS_RULES : USERS_RULES }));
   return tokens;

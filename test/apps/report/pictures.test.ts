@@ -36,7 +36,9 @@ test("edges that are too many to draw are counted on their versions", async () =
   const versions = Array.from({ length: 12 }, (_, minor) => `1.${minor}.0`);
   const { chart } = await chartOf(line(versions).map((spec) => ({ ...spec, skipRange: `<${spec.version}` })));
   const { shapes, folded } = channelPicture(chart);
-  const counts = shapes.map(({ attributes }) => Number(/skips: (\d+)/.exec(`${attributes["aria-label"]}`)?.[1] ?? 0));
+  const counts = shapes.map(({ children: [title] }) =>
+    Number(/skips: (\d+)/.exec(JSON.stringify(title ?? ""))?.[1] ?? 0),
+  );
   expect([chart.edges.length, folded, counts.reduce((a, b) => a + b)]).toEqual([66, 54, 54]);
 });
 

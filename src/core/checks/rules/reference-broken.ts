@@ -96,6 +96,11 @@ function placeOfReference(
   return manifest ? placeOf(manifest, path) : { object: refOf(from), path: formatPath(path) };
 }
 
+/** Pawl's own rollout does not succeed while a Service has lost its endpoints. */
+function failsRollout(from: KubeObject, lost: KubeObject, { facts, options }: Upgrade): boolean {
+  return isKind(from, SERVICE) && !facts.method && options.operation !== "rollback" && replicasOf(lost) > 0;
+}
+
 async function judge(reference: Reference, { before, after }: Graphs, upgrade: Upgrade): Promise<Found | undefined> {
   const { from, role } = reference;
   const { targets, lack } = after.follow(reference);
@@ -110,15 +115,7 @@ async function judge(reference: Reference, { before, after }: Graphs, upgrade: U
   const [lost] = former ?? [];
   const elsewhere = former && (await leadsElsewhere(reference, former, upgrade));
   if (!lost || elsewhere) return undefined;
-  const { facts, options } = upgrade;
-  // Pawl's own rollout does not succeed while a Service has lost its endpoints.
-  const fails =
-    isKind(from, SERVICE) &&
-    old !== undefined &&
-    elsewhere === false &&
-    !facts.method &&
-    options.operation !== "rollback" &&
-    replicasOf(lost) > 0;
+  const fails = old !== undefined && elsewhere === false && failsRollout(from, lost, upgrade);
   return {
     severity: fails ? "error" : "warning",
     ...placeOfReference(reference, upgrade),

@@ -83,7 +83,7 @@ const LOCAL = {
   spec: { local: { path: "/disk" } },
 };
 
-test.each([
+test.for<[string, string, any[] | undefined, object, object, number]>([
   ["ReadWriteOncePod on one node", "ReadWriteOncePod", [node("a")], {}, {}, 1],
   ["ReadWriteOnce on two nodes", "ReadWriteOnce", [node("a"), node("b")], {}, {}, 1],
   ["ReadWriteOnce on unknown nodes", "ReadWriteOnce", undefined, {}, {}, 1],
@@ -92,7 +92,7 @@ test.each([
   ["ReadWriteOnce on a pod that is kept to its node", "ReadWriteOnce", undefined, { nodeName: "a" }, {}, 0],
   ["ReadWriteOnce under Recreate", "ReadWriteOnce", undefined, {}, RECREATE, 0],
   ["ReadWriteMany", "ReadWriteMany", undefined, {}, {}, 0],
-])("a PVC that the old pod holds: %s", async (_, mode, objects, pod, spec, count) => {
+])("a PVC that the old pod holds: %s", async ([, mode, objects, pod, spec, count]) => {
   const claim = {
     apiVersion: "v1",
     kind: "PersistentVolumeClaim",
