@@ -19,9 +19,10 @@ const SUITES = {
 const CLUSTER_TESTS = "test/**/*.cluster.test.ts";
 const CONTROLLER_TESTS = "test/apps/controllers/*.cluster.test.ts";
 
-/** The tests of many seeds, of large releases and of whole programs. With them, `npm test` would pass ten minutes. */
+/** The tests of many seeds or kills, of large releases and of whole programs. With them, `npm test` would pass ten minutes. */
 const SLOW_TESTS = [
-  "test/engine/operations/safety/model.cluster.test.ts",
+  "test/engine/operations/safety/{effects,model}.cluster.test.ts",
+  "test/engine/operations/lifecycle/{migration,uninstall}.cluster.test.ts",
   "test/engine/operations/apply/size.cluster.test.ts",
   "test/io/sandbox/lifecycle.cluster.test.ts",
   "test/project/*.cluster.test.ts",

@@ -90,6 +90,8 @@ test.concurrent("one run shows all that the new code does wrong, and the cluster
     object: { apiVersion: "apps/v1", kind: "StatefulSet", namespace: "shop", name: "orders" },
     effect: "restarted",
     path: "spec.template.spec.containers[db].args",
+    cause: "containers[db].args gains --checksums",
+    owners: [expect.objectContaining({ kind: "Database", name: "orders" })],
   });
 
   const isHarmless = ({ method, path, query }: any) =>

@@ -16,7 +16,8 @@ export function startPawl(
   { env = {}, onLine }: { env?: Record<string, string>; onLine?: (line: string) => void } = {},
 ) {
   const child = spawn(process.execPath, [CLI, ...args], {
-    env: { ...process.env, ...env },
+    // With a bundle of certificates there, Node takes half as long again to start.
+    env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env },
     stdio: ["ignore", "pipe", "pipe"],
   });
   let [stdout, stderr, heard] = ["", "", 0];

@@ -206,10 +206,12 @@ function ownersOf(
 export function reportedChanges(differences: readonly Difference[], objects: readonly KubeObject[]): RehearsedChange[] {
   const byUid = new Map(objects.map((object) => [object.metadata.uid, object]));
   return differences.map(({ object, effect, path, before, after, fields }) => {
-    const [owners, causes] = [
-      ownersOf(before ?? after, byUid),
-      effect === "restarted" ? templateFields(fields) : fields,
-    ];
+    const owners = ownersOf(before ?? after, byUid);
+    // The marks of a deletion follow from a change, and never cause it.
+    const causes =
+      effect === "restarted"
+        ? templateFields(fields)
+        : fields.filter((each) => !each.path.startsWith("metadata.deletion"));
     return {
       object,
       effect,

@@ -5,6 +5,7 @@ import type { Reply } from "./replica.js";
 import { EXAMPLES, POSTGRESQL } from "./services.js";
 
 const BINDINGS = Array.from({ length: 50 }, (_, index) => `binding-${index}`);
+const ROUNDS = Number(process.env.PAWL_TEST_QUICK_ROUNDS ?? 20);
 /** A round with Jobs makes 100 of them. */
 const ROUNDS_WITH_JOBS = Number(process.env.PAWL_TEST_ROUNDS ?? 1);
 
@@ -49,12 +50,12 @@ async function rounds(market: Market, count: number, lanes: number, wanted: Offe
 }
 
 describe.concurrent("two replicas, 50 bindings deleted at once, and then the instance", () => {
-  test("in each of 20 rounds", async ({ market }) => {
-    await rounds(await market.open({ replicas: 2 }), 20, 5, offer("note"));
+  test(`in each of ${ROUNDS} rounds`, async ({ market }) => {
+    await rounds(await market.open({ replicas: 2 }), ROUNDS, 5, offer("note"));
   });
 
-  test("in each of 20 rounds in which a replica is killed", async ({ market }) => {
-    await rounds(await market.open({ replicas: 2 }), 20, 10, offer("note"), killer(market, 3000));
+  test(`in each of ${ROUNDS} rounds in which a replica is killed`, async ({ market }) => {
+    await rounds(await market.open({ replicas: 2 }), ROUNDS, 10, offer("note"), killer(market, 3000));
   });
 
   test("with a Job for each bind and unbind, and a replica killed", { timeout: 300_000 * ROUNDS_WITH_JOBS }, async ({
