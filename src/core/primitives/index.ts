@@ -7,6 +7,7 @@ export * from "./errors.js";
 export * from "./field-path.js";
 export * from "./group-by.js";
 export * from "./json-text.js";
+export * from "./promises.js";
 export * from "./semver.js";
 export * from "./text.js";
 export * from "./wording.js";

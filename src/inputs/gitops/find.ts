@@ -5,7 +5,7 @@ import type { KubeObject } from "../../core/k8s/object.js";
 import { groupKindOf, keyOf, withMetadata } from "../../core/k8s/object.js";
 import { digestOf } from "../../core/primitives/digest.js";
 import type { Origin } from "../../core/primitives/index.js";
-import { InputError } from "../../core/primitives/index.js";
+import { allFinished, InputError } from "../../core/primitives/index.js";
 import { listAt, objectsAt, stringAt, valueAt } from "../../core/primitives/json.js";
 import type { Manifest } from "../../core/release/release.js";
 import { Limiter } from "../../io/http/limiter.js";
@@ -102,7 +102,7 @@ class Finder implements Site {
     for (const manifest of this.written.filter(({ origin }) => !this.isClaimed(origin.file)))
       await this.#take([manifest], this.#parentAt(dirname(manifest.origin.file)));
     for (const file of this.#mentioning.filter((each) => !this.isClaimed(each))) this.#noteSyntaxError(file);
-    await Promise.all(this.#leaves.map(([manifest, parent]) => this.#expand(manifest, parent)));
+    await allFinished(this.#leaves.map(([manifest, parent]) => this.#expand(manifest, parent)));
     // A folder that was built to find the outermost declarations is often a part of one of them.
     return this.#declarations.filter(({ tool, origins: [{ file }] }) => tool !== "kubectl" || !this.isClaimed(file));
   }
@@ -246,7 +246,7 @@ class Finder implements Site {
     });
     const isLeaf = ({ object }: Manifest): boolean => this.#readerOf(object)?.isLeaf?.(object) ?? false;
     this.#leaves.push(...fresh.filter(isLeaf).map((manifest): [Manifest, Parent] => [manifest, parent]));
-    const expansions = await Promise.all(
+    const expansions = await allFinished(
       fresh.filter((each) => !isLeaf(each)).map((manifest) => this.#expand(manifest, parent)),
     );
     // In a fixed order, since what one child makes may be what the next refers to.

@@ -94,16 +94,17 @@ export async function copyRemote(
   target: string,
   options: Settings,
 ): Promise<void> {
-  const bare = `${target}.git`;
-  fs.mkdirSync(bare, { recursive: true });
-  await git(bare, ["init", "--quiet", "--bare"], options);
+  // Not a bare one, in which git writes out no files.
+  const clone = `${target}.clone`;
+  fs.mkdirSync(clone, { recursive: true });
+  await git(clone, ["init", "--quiet"], options);
   const tagIn = async (range: string): Promise<string> => {
-    const tags = (await git(bare, ["ls-remote", "--tags", "--refs", "--", url], options, FETCHING)).match(
+    const tags = (await git(clone, ["ls-remote", "--tags", "--refs", "--", url], options, FETCHING)).match(
       /(?<=refs\/tags\/).*/g,
     );
     return `refs/tags/${chooseVersion(tags ?? [], { chartVersion: range }, "the repository")}`;
   };
   const ref = typeof revision === "string" ? revision : await tagIn(revision.range);
-  await git(bare, ["fetch", "--quiet", "--depth=1", "--", url, ref], options, FETCHING);
-  await copyCommit(bare, "FETCH_HEAD", target, options);
+  await git(clone, ["fetch", "--quiet", "--depth=1", "--", url, ref], options, FETCHING);
+  await copyCommit(clone, "FETCH_HEAD", target, options);
 }

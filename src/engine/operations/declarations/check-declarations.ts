@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { withStringDataEncoded } from "../../../core/k8s/secrets.js";
 import type { Environment } from "../../../core/primitives/index.js";
-import { InputError } from "../../../core/primitives/index.js";
+import { allFinished, InputError } from "../../../core/primitives/index.js";
 import { bySeverity, byVerdict, sharedGaps, verdictOf } from "../../../core/release/finding.js";
 import type { DeclarationsReport, UnchangedDeclaration } from "../../../core/release/reports/declarations-report.js";
 import { isEncrypted } from "../../../inputs/gitops/common.js";
@@ -39,7 +39,7 @@ function realPathOf(path: string): string {
 async function readSides(commit: string, workspace: Workspace): Promise<[Side, Side]> {
   const { repository, scratch, options } = workspace;
   const [base, head] = [new Tree(join(scratch, "base"), ""), new Tree(join(scratch, "head"), "")];
-  const [readers] = await Promise.all([
+  const [readers] = await allFinished([
     Promise.all(INSTALLERS.all.flatMap((installer) => installer.loadDeclarationReader?.() ?? [])),
     copyCommit(repository, commit, base.root, options),
     copyWorkingTree(repository, head.root, options),
@@ -48,7 +48,7 @@ async function readSides(commit: string, workspace: Workspace): Promise<[Side, S
     tree,
     declarations: await findDeclarations(tree, workspace, readers),
   });
-  return Promise.all([read(base), read(head)]);
+  return allFinished([read(base), read(head)]);
 }
 
 function unchangedOf({ before, after }: Pair, checker: PairChecker): UnchangedDeclaration {
@@ -102,7 +102,7 @@ export async function checkDeclarations(
     const secrets = [...workspace.secrets].filter((secret) => !isEncrypted(secret)).map(withStringDataEncoded);
     const checker = new PairChecker({ ...options, reader, scratch, secrets, trees: sides.map(({ tree }) => tree) });
     const limiter = new Limiter(CHECKS_AT_ONCE);
-    const checked = await Promise.all(
+    const checked = await allFinished(
       changed.map((pair) => limiter.run(signal, () => checker.check(pair, moved.get(pair)))),
     );
     const findings = checked.flatMap((each) => each.findings).sort(bySeverity);

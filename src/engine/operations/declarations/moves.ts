@@ -1,5 +1,5 @@
 import { keyOf } from "../../../core/k8s/object.js";
-import { groupBy, InputError } from "../../../core/primitives/index.js";
+import { allFinished, groupBy, InputError } from "../../../core/primitives/index.js";
 import type { Manifest } from "../../../core/release/release.js";
 import type { Declaration } from "../../../inputs/gitops/declaration.js";
 import type { Pair } from "../../../inputs/gitops/pairs.js";
@@ -26,7 +26,7 @@ export async function findMovedObjects(pairs: readonly Pair[]): Promise<Map<Pair
       old: await readPlainObjects(pair.before),
       next: await readPlainObjects(pair.after),
     });
-    const sides = group.length > 1 ? await Promise.all(group.map(read)) : [];
+    const sides = group.length > 1 ? await allFinished(group.map(read)) : [];
     const existing = new Map(sides.flatMap(({ old }) => old).map((manifest) => [keyOf(manifest.object), manifest]));
     for (const { pair, old, next } of sides) {
       const own = new Set(old.map(({ object }) => keyOf(object)));

@@ -2,7 +2,7 @@ import { withWaivers } from "../../../core/checks/waivers.js";
 import type { KubeObject, Ref } from "../../../core/k8s/object.js";
 import { keyOf, refOf } from "../../../core/k8s/object.js";
 import { changesBetween } from "../../../core/plan/diff.js";
-import { counted, InputError } from "../../../core/primitives/index.js";
+import { allFinished, counted, InputError } from "../../../core/primitives/index.js";
 import { logScrubber } from "../../../core/rehearsal/scrub.js";
 import type { Finding } from "../../../core/release/finding.js";
 import { bySeverity, verdictOf, withoutRepair } from "../../../core/release/finding.js";
@@ -225,7 +225,7 @@ export class PairChecker {
     const old = before
       ? orFailure(open(before).then((source) => withArrivals(source, arrivals)))
       : withArrivals(undefined, arrivals);
-    const [from, to] = await Promise.all([old, open(after)]);
+    const [from, to] = await allFinished([old, open(after)]);
     const known = { declared: after.object, formerId: before?.id };
     const upgrade =
       from instanceof InputError ? from : from && (await orFailure(this.#examine(from, to, after, known)));

@@ -1,6 +1,6 @@
 import { join, posix, relative } from "node:path";
 import { selectorMatches } from "../../../core/k8s/label-selector.js";
-import { InputError } from "../../../core/primitives/index.js";
+import { allFinished, InputError } from "../../../core/primitives/index.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import {
   booleanAt,
@@ -139,7 +139,7 @@ export async function expandApplicationSet(manifest: Manifest, parent: Parent, s
   };
   const paths = sourcesOf(valueAt(object, "spec", "template", "spec")).flatMap(pathsNamedBy);
   const prunes = !/^create-(only|update)$/.test(stringAt(object, "spec", "syncPolicy", "applicationsSync") ?? "");
-  const expansions = await Promise.all(
+  const expansions = await allFinished(
     objectsAt(object, "spec", "generators").map((generator) =>
       unlessUnresolved(site, about, paths, async () => ({
         declarations: [],

@@ -2,7 +2,7 @@ import { dirname, join, posix, relative } from "node:path";
 import type { KubeObject } from "../../../core/k8s/object.js";
 import { keyOf } from "../../../core/k8s/object.js";
 import { digestOf } from "../../../core/primitives/digest.js";
-import { InputError } from "../../../core/primitives/index.js";
+import { allFinished, InputError } from "../../../core/primitives/index.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import { booleanAt, objectAt, objectsAt, stringAt, stringsAt, valueAt } from "../../../core/primitives/json.js";
 import type { Manifest, ReleaseId } from "../../../core/release/release.js";
@@ -130,7 +130,7 @@ class Sources {
     const sources = sourcesOf(this.#manifest.object.spec);
     if (sources.length === 0) throw new InputError("it names no source");
     const installing = sources.filter((source) => chartOfSource(source) ?? source.path !== undefined);
-    return Promise.all(installing.map((source) => this.#partOf(source)));
+    return allFinished(installing.map((source) => this.#partOf(source)));
   }
 
   /** The objects of a source that is no chart. Undefined for a chart. */
@@ -169,7 +169,7 @@ class Sources {
   ): Promise<Part> {
     const named = filesNamedBy(source);
     const places = new Map(
-      await Promise.all(named.map(async (path) => [path, await this.#locate(path, own)] as const)),
+      await allFinished(named.map(async (path) => [path, await this.#locate(path, own)] as const)),
     );
     const contents = [...places.values()].map((place) => {
       const tree = place?.checkout.tree;
@@ -224,7 +224,7 @@ function joined(sources: readonly Source[]): Source {
     kind: "manifests",
     digest: digestOf(sources.map(({ digest }) => digest)),
     async render(context) {
-      const releases = await Promise.all(sources.map((source) => source.render({ ...context, mayBeEmpty: true })));
+      const releases = await allFinished(sources.map((source) => source.render({ ...context, mayBeEmpty: true })));
       const manifests = new Map(
         releases.flatMap((each) => each.manifests).map((manifest) => [keyOf(manifest.object), manifest]),
       );
@@ -273,7 +273,7 @@ export function expandApplication(manifest: Manifest, parent: Parent, site: Site
     const parts = await new Sources(manifest, site).parts();
     const files = parts.flatMap((part) => part.files ?? []);
     site.claim(site.tree, files);
-    const open = async (): Promise<Source> => joined(await Promise.all(parts.map((part) => part.open())));
+    const open = async (): Promise<Source> => joined(await allFinished(parts.map((part) => part.open())));
     const inputs = [...(about.files ?? []), ...files, ...parts.flatMap(({ valuesFiles }) => valuesFiles)];
     const found = { ...about, files: inputs, follows: parts.flatMap(({ follows }) => follows ?? []) };
     const isAtHand = parts.every((part) => part.files);

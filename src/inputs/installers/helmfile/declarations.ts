@@ -1,7 +1,7 @@
 import { dirname, join, relative, resolve } from "node:path";
 import { digestOf } from "../../../core/primitives/digest.js";
 import type { Origin } from "../../../core/primitives/index.js";
-import { listed } from "../../../core/primitives/index.js";
+import { allFinished, listed } from "../../../core/primitives/index.js";
 import type { JsonObject } from "../../../core/primitives/json.js";
 import { isList, listAt, objectsAt, stringAt, stringsIn } from "../../../core/primitives/json.js";
 import { mergeValues } from "../../../core/release/values/chart-values.js";
@@ -141,7 +141,7 @@ async function declarationsIn(file: string, environment: string, site: Site, cop
       site.claim(tree, [source]);
       return objectsAt(state, "releases").map((release) => declarationOf(release, state, source, scope, site));
     });
-    return { declarations: (await Promise.all(found)).flat() };
+    return { declarations: (await allFinished(found)).flat() };
   });
   return expansion.declarations;
 }
