@@ -10,6 +10,7 @@ import {
   inNamespace,
   outcomesOf,
   REMOTE,
+  web,
 } from "./support/checkout.js";
 import { type Files, ledger, Shop, under, writeFiles } from "./support/shop.js";
 
@@ -28,13 +29,6 @@ const declared = (spec: object, metadata?: object): Files => ({
   "argo/ledger.yaml": application("ledger", spec, metadata),
 });
 const FINALIZER = { finalizers: ["resources-finalizer.argocd.argoproj.io"] };
-
-/** As the chart: from version 2 on, its selector differs. */
-function web(version: string) {
-  const made = deployment("web", { spec: { replicas: Number(version[2]) + 1 } });
-  if (version >= "2") made.spec.selector.matchLabels.tier = made.spec.template.metadata.labels.tier = "main";
-  return made;
-}
 
 function set(generators: object[], source: object, name: string, more: object = {}): Files {
   const { metadata, spec } = application(name, { source });
@@ -131,6 +125,40 @@ describe.concurrent("an Application", () => {
         "apps/ledger/config.json": { chart: { version } },
       }),
     ],
+    [
+      "a matrix generator",
+      (version) => ({
+        ...set(
+          [
+            {
+              matrix: {
+                generators: [
+                  { list: { elements: [{ site: "eu" }] } },
+                  { git: { repoURL: REMOTE, files: [{ path: "{{site}}/*/config.json" }] } },
+                ],
+              },
+            },
+          ],
+          chart("{{version}}"),
+          "{{path.basename}}",
+        ),
+        "eu/ledger/config.json": { version },
+        "us/other/config.json": { version },
+      }),
+    ],
+    [
+      "a chart with a dependency beside it",
+      (version) => ({
+        ...declared({ source: inGit("top") }),
+        "top/Chart.yaml": {
+          apiVersion: "v2",
+          name: "top",
+          version: "1.0.0",
+          dependencies: [{ name: "ledger", version: "*", repository: "file://../ledger" }],
+        },
+        ...under("ledger", ledger(version)),
+      }),
+    ],
   ])("is read from %s", async ([, files]) => {
     const [blocked, harmless] = await Promise.all(
       ["2.0.0", "1.1.0"].map((version) => checkChange(shop, files("1.0.0"), files(version))),
@@ -158,6 +186,17 @@ describe.concurrent("an Application", () => {
       declared({ source: chart("1.0.0", { valuesObject: { replicas: 2 } }) }),
     );
     expect(fieldsOf(plain).join()).toMatch(/--mode=a,b → undefined.*undefined → --mode=plain/);
+  });
+
+  test("takes a parameter from a file", async () => {
+    const helm = { fileParameters: [{ name: "mode", path: "mode.txt" }] };
+    const before = {
+      ...declared({ source: inGit("ledger", { helm }) }),
+      ...under("ledger", ledger("1.0.0", {}, { "mode.txt": "old" })),
+    };
+    expect(fieldsOf(await checkChange(shop, before, { "ledger/mode.txt": "new" })).join()).toMatch(
+      /--mode=old.*--mode=new/,
+    );
   });
 
   test("applies its own kustomize settings", async () => {

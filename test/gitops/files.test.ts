@@ -4,7 +4,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import * as pawl from "../../src/engine/index.js";
 import { configMap, deployment } from "../engine/operations/apply/objects.js";
 import { checkChange, checkout, fieldsOf, fluxSource, helmRelease, outcomesOf } from "./support/checkout.js";
-import { ledger, Shop, writeFiles } from "./support/shop.js";
+import { ledger, Shop, under, writeFiles } from "./support/shop.js";
 
 const shop = await Shop.open();
 afterAll(() => shop.close());
@@ -66,6 +66,17 @@ ${release.replace(/^/gm, "    ")}
     const report = await checkChange(shop, files("1.0.0"), files("1.1.0"), options);
     expect(outcomesOf(report)).toEqual(["named changed: passes", "direct changed: passes"]);
     expect(fieldsOf(report).join()).toContain("--mode=oci://1.1.0");
+  });
+
+  test("reads a chart beside it, and the environments of its bases", async () => {
+    const files = (version: string) => ({
+      "helmfile.yaml": "bases:\n  - environments.yaml\n---\nreleases:\n  - { name: ledger, chart: ./ledger }\n",
+      "environments.yaml": "environments:\n  prod: {}\n",
+      ...under("ledger", ledger(version)),
+    });
+    const report = await checkChange(shop, files("1.0.0"), files("2.0.0"), options);
+    expect(outcomesOf(report)).toEqual(["ledger changed: error immutable-field"]);
+    expect(report.declarations[0]!.scope).toBe("environment prod");
   });
 
   test("uninstalls a release that is marked so, and forgets one that leaves it", async () => {

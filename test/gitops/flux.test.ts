@@ -79,6 +79,19 @@ describe.concurrent("a HelmRelease", () => {
     });
   });
 
+  test("takes the values files of its chart", async () => {
+    const chart = {
+      spec: { ...inGit.chart.spec, valuesFiles: ["charts/ledger/values.yaml", "./charts/ledger/large.yaml"] },
+    };
+    const before = {
+      ...release("", { chart }, fluxSource("GitRepository", "fleet", { url: REMOTE })),
+      ...under("charts/ledger", ledger("1.0.0", {}, { "large.yaml": { replicas: 3 } })),
+    };
+    expect(fieldsOf(await checkChange(shop, before, { "charts/ledger/large.yaml": { replicas: 4 } }))).toEqual([
+      "spec.replicas: 3 → 4",
+    ]);
+  });
+
   test("has each side's own values, and its findings stand at its line", async () => {
     const cured = await checkChange(shop, release("1.0.0"), release("2.0.0", { values: { keepSelector: true } }));
     expect(outcomesOf(cured)).toEqual(["ledger changed: passes"]);
@@ -314,6 +327,12 @@ describe.concurrent("a Kustomization", () => {
       "x${#region}",
       "${region%-*}",
       "${region##*-}",
+      "${region#*e}",
+      "${region%%e*}x",
+      "${region^}",
+      "${region//e/o}",
+      "${region/#eu/us}",
+      "${region/%west/east}",
     ];
     const skipped = {
       ...configMap("raw", { text: "${region}" }),

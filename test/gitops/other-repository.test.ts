@@ -4,14 +4,23 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { afterAll, expect, test } from "vitest";
-import { checkChange, checkout, fluxSource, git, helmRelease, outcomesOf } from "./support/checkout.js";
+import {
+  checkChange,
+  checkout,
+  fluxSource,
+  git,
+  helmRelease,
+  kustomization,
+  outcomesOf,
+  web,
+} from "./support/checkout.js";
 import { ledger, Shop, under, writeFiles } from "./support/shop.js";
 
 const shop = await Shop.open();
 const charts = checkout(shop, { "README.md": "charts" });
 const commits: Record<string, string> = {};
 for (const version of ["1.0.0", "1.1.0", "2.0.0"]) {
-  writeFiles(charts, under("ledger", ledger(version)));
+  writeFiles(charts, { ...under("ledger", ledger(version)), "deploy/web.yaml": web(version) });
   git(charts, "add", "--all");
   git(charts, "commit", "--quiet", `--message=${version}`);
   git(charts, "tag", `v${version}`);
@@ -68,4 +77,27 @@ test.for([
   const report = await checkChange(shop, declared({ tag: "v1.0.0" }), declared({ tag }, url));
   expect(report.verdict).not.toBe("pass");
   expect(JSON.stringify(report)).toMatch(reason);
+});
+
+test.for([
+  ["GitRepository", served],
+  ["OCIRepository", `${shop.oci}/web`],
+] as const)("a Kustomization is built from a tag of another %s", async ([kind, url]) => {
+  for (const version of kind === "OCIRepository" ? Object.keys(commits) : []) {
+    const layers = [{ "deploy/web.yaml": JSON.stringify(web(version)) }];
+    await shop.registry.push(`charts/web:v${version}`, { layers });
+  }
+  const files = (version: string) => ({
+    "a.yaml": [
+      fluxSource(kind, "web", { url, ref: { tag: `v${version}` } }),
+      kustomization("web", { path: "./deploy", sourceRef: { kind, name: "web", namespace: "finance" } }),
+    ],
+  });
+  const [blocked, harmless] = await Promise.all(
+    ["2.0.0", "1.1.0"].map((version) => checkChange(shop, files("1.0.0"), files(version))),
+  );
+  expect([...outcomesOf(blocked!), ...outcomesOf(harmless!)]).toEqual([
+    "web changed: error immutable-field",
+    "web changed: passes",
+  ]);
 });

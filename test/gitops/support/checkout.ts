@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import * as pawl from "../../../src/engine/index.js";
-import { object } from "../../engine/operations/apply/objects.js";
+import { deployment, object } from "../../engine/operations/apply/objects.js";
 import { type Files, type Shop, writeFiles } from "./shop.js";
 
 export const REMOTE = "https://git.example.test/team/fleet.git";
@@ -77,4 +77,11 @@ export function application(name: string, spec: object, metadata: object = {}): 
     metadata: { name, namespace: "argocd", ...metadata },
     spec: { destination, ...spec },
   };
+}
+
+/** A Deployment that is like the chart `ledger`: from version 2 on, its selector differs. */
+export function web(version: string) {
+  const made = deployment("web", { spec: { replicas: Number(version[2]) + 1 } });
+  if (version >= "2") made.spec.selector.matchLabels.tier = made.spec.template.metadata.labels.tier = "main";
+  return made;
 }
