@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { afterAll, expect, test } from "vitest";
@@ -28,7 +28,7 @@ for (const version of ["1.0.0", "1.1.0", "2.0.0"]) {
 }
 
 /** Git's own server, behind the least that its CGI needs. */
-const server = createServer(async (request, response) => {
+async function serveGit(request: IncomingMessage, response: ServerResponse) {
   const { pathname, search } = new URL(request.url!, "http://127.0.0.1");
   const env = {
     PATH: process.env.PATH,
@@ -44,7 +44,9 @@ const server = createServer(async (request, response) => {
   const end = stdout.indexOf("\r\n\r\n");
   const type = /^Content-Type: (.*)/m.exec(stdout.toString("latin1", 0, end))?.[1];
   response.writeHead(type ? 200 : 404, type ? { "content-type": type } : {}).end(stdout.subarray(end + 4));
-}).listen(0, "127.0.0.1");
+}
+
+const server = createServer((request, response) => void serveGit(request, response)).listen(0, "127.0.0.1");
 await once(server, "listening");
 const served = `http://127.0.0.1:${(server.address() as AddressInfo).port}/charts.git`;
 
