@@ -193,6 +193,56 @@ describe.concurrent("other installers", () => {
     ]);
   });
 
+  test("an Application gets the login of its own repository, and says what is only in git", async ({ scene }) => {
+    const urls = Object.fromEntries(
+      ["team", "team-b"].map((name) => [
+        name,
+        shop.publish(name, [ledger("1.0.0"), ledger("1.1.0")]).replace(shop.base, `${shop.base}/private`),
+      ]),
+    );
+    const labels = { "argocd.argoproj.io/secret-type": "repo-creds" };
+    await applyNow(scene, {
+      ...object("v1", "Secret", "login", { stringData: { ...LOGIN, url: urls.team } }),
+      metadata: { name: "login", labels },
+    });
+    for (const [name, repoURL, valueFiles] of [
+      ["git-values", urls.team, ["$values/ledger.yaml"]],
+      ["neighbour", urls["team-b"], []],
+      ["own", urls.team, ["./values.yaml"]],
+    ] as const) {
+      const source = { repoURL, chart: "ledger", targetRevision: "1.0.0", helm: { valueFiles } };
+      const destination = { name: "in-cluster", namespace: scene.home };
+      await applyNow(scene, inNamespace(scene.home, application(name, { source, destination })));
+    }
+    const [gitValues, neighbour, own] = (await scan(scene, [])).installations;
+    expect(own).toMatchObject({ newest: { version: "1.1.0", verdict: "pass" } });
+    expect(neighbour!.findings).toMatchObject([{ rule: "versions-unknown", message: expect.stringContaining("401") }]);
+    expect(shop.requests.filter(({ path, authorization }) => path.includes("team-b") && authorization)).toEqual([]);
+    expect(gitValues!.newest).toBeUndefined();
+    expect(gitValues!.findings).toMatchObject([
+      { severity: "warning", message: expect.stringContaining("$values/ledger.yaml is not in the cluster") },
+    ]);
+  });
+
+  test("a HelmRelease is checked after its post-renderers, and one from git has no newest version", async ({
+    scene,
+  }) => {
+    await Promise.all(["patched", "git"].map((name) => install(scene, name, "1.0.0")));
+    const patch = JSON.stringify([{ op: "remove", path: "/spec/selector/matchLabels/tier" }]);
+    const postRenderers = [{ kustomize: { patches: [{ target: { kind: "Deployment" }, patch }] } }];
+    const sourceRef = { kind: "GitRepository", name: "charts" };
+    const objects = [
+      fluxSource("HelmRepository", "shop", { url: shop.url }),
+      fluxSource("GitRepository", "charts", { url: `${shop.base}/charts.git` }),
+      helmRelease("1.0.0", { postRenderers }, "patched"),
+      helmRelease("", { chart: { spec: { chart: "./ledger", sourceRef } } }, "git"),
+    ];
+    for (const each of objects) await applyNow(scene, inNamespace(scene.home, each));
+    const report = await scan(scene, []);
+    expect(rowsOf(report)).toEqual(["git flux 1.0.0", "patched flux 1.0.0 → 2.0.0 pass, 2.0.0"]);
+    expect(report.installations[0]!.notChecked[0]!.why).toContain("GitRepository charts");
+  });
+
   test("a Subscription and a ClusterExtension are offered their catalog's versions", async ({ scene }) => {
     const csv = (name: string, version: string, tier: string) => {
       const labels = { app: name, tier };

@@ -95,6 +95,7 @@ test("tells of a rollback among the failures, also on a phone, and of an uninsta
 
   await page.getByRole("link", { name: "Installations" }).click();
   await shown(section(page, "Installations").locator("tbody")).toMatch(/calm.*pawl.*demo.*pawl1\.0\.0/s);
+  await shown(page.locator(".banner")).toContain("pawl scan -o html");
   await page.goto(pageOf(ui.url, scene));
   await shown(page.locator(".banner")).toContain("2.0.0 failed and was rolled back");
   await scene.edit(make.configMap(), { metadata: { finalizers: ["example.test/hold"] } }, "other");

@@ -27,6 +27,9 @@ export function ScanPage({ query }: { query: string }): VNode {
       <p>
         In {value.namespace ?? "every namespace"}, as of <Time at={value.at} />. {again}
       </p>
+      <p>
+        The flags that this page names belong to the command: <code>pawl scan -o html</code> writes the same page.
+      </p>
       {failure}
     </Installations>
   );
