@@ -10,7 +10,7 @@ import {
   outcomesOf,
   REMOTE,
 } from "./support/checkout.js";
-import { type Files, Shop } from "./support/shop.js";
+import { type Files, ledger, Shop, under } from "./support/shop.js";
 
 const shop = await Shop.open();
 afterAll(() => shop.close());
@@ -49,6 +49,13 @@ const inGit = (targetRevision: string) => ({
   "argo.yaml": application("web", { source: { repoURL: REMOTE, path: "web", targetRevision } }),
   "web/web.yaml": web("a"),
 });
+const VALUED = {
+  "argo.yaml": application("web", {
+    source: { repoURL: REMOTE, path: "chart", helm: { valueFiles: ["/values.yaml"] } },
+  }),
+  "values.yaml": "mode: fast",
+  ...under("chart", ledger("1.0.0")),
+};
 const encrypted = (mode: string) => ({
   "clusters/prod/vars.yaml": inNamespace("flux-system", {
     ...secret({ MODE: mode, OTHER: "ENC[x]" }, "vars"),
@@ -135,6 +142,73 @@ describe.concurrent("a change", () => {
       { "a.yaml": STORED },
       { "b.yaml": "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nspec: [\n" },
       ["b.yaml added: error declaration-invalid"],
+    ],
+    ...Object.entries({
+      "drops a release's name": { metadata: { namespace: "finance" } },
+      "drops a release's kind": { kind: undefined },
+      "drops a release's apiVersion": { apiVersion: undefined },
+      "misspells a release's kind": { kind: "HelmRelaese" },
+      "misspells a release's group": { apiVersion: "helm.fluxcd.io/v2", spec: {} },
+    }).map(([title, fields]): [string, Files, Files, string[]] => [
+      `that ${title}`,
+      { "a.yaml": STORED },
+      { "a.yaml": [SOURCE, { ...STORED[1], ...fields }] },
+      ["ledger changed: error declaration-invalid"],
+    ]),
+    [
+      "that removes a release beside a namesake, and settings that are no object",
+      { "a.yaml": release("1.0.0") },
+      { "a.yaml": [SOURCE, configMap("ledger"), { apiVersion: "kind.x-k8s.io/v1alpha4", kind: "Cluster" }] },
+      ["ledger removed: passes"],
+    ],
+    [
+      "that drops the name of an object in a plain folder",
+      { ...APPS, "apps/web.yaml": web("a") },
+      { "apps/web.yaml": { ...web("a"), metadata: {} } },
+      ["apps changed: error declaration-invalid"],
+    ],
+    [
+      "that adds a declaration without a name",
+      { "a.yaml": STORED },
+      { "b.yaml": application("", {}) },
+      ["b.yaml added: error declaration-invalid"],
+    ],
+    [
+      "that adds one for kubectl create",
+      { "a.yaml": STORED },
+      { "b.yaml": application("", {}, { generateName: "a-" }) },
+      [],
+    ],
+    ["that breaks a values file", VALUED, { "values.yaml": "mode: [" }, ["web changed: error declaration-invalid"]],
+    [
+      "that makes a values file a list",
+      VALUED,
+      { "values.yaml": "- mode" },
+      ["web changed: error declaration-invalid"],
+    ],
+    ["that empties a values file", VALUED, { "values.yaml": "---\n# Nothing yet\n" }, ["web changed: passes"]],
+    [
+      "of a values file that a filter has encrypted",
+      { ...VALUED, "values.yaml": "U2FsdGVkX1a" },
+      { "values.yaml": "U2FsdGVkX1b" },
+      ["web changed: warning declaration-unresolved"],
+    ],
+    [
+      "that removes a release from a file that had a fault before",
+      { "a.yaml": [...release("1.0.0"), configMap("")] },
+      { "a.yaml": [SOURCE, configMap("")] },
+      ["a.yaml changed: warning declaration-unresolved", "ledger removed: passes"],
+    ],
+    [
+      "that adds a release whose values are all in an unknown variable",
+      { ...SUBSTITUTED, ...encrypted("ENC[a]"), "apps/ledger.yaml": [SOURCE] },
+      {
+        "apps/ledger.yaml": [
+          ...release("1.0.0", { valuesFrom: [{ kind: "ConfigMap", name: "all" }] }),
+          inNamespace("finance", configMap("all", { "values.yaml": "${MODE}" })),
+        ],
+      },
+      ["apps changed: warning declaration-unresolved", "ledger added: warning declaration-unresolved"],
     ],
     [
       "that misspells a source",

@@ -6,15 +6,15 @@ import { digestOf, lazyDigestOf } from "../../core/primitives/digest.js";
 import type { Origin } from "../../core/primitives/index.js";
 import { decodeText, InputError } from "../../core/primitives/index.js";
 import type { JsonObject } from "../../core/primitives/json.js";
-import { isJsonObject, objectAt } from "../../core/primitives/json.js";
+import { objectAt } from "../../core/primitives/json.js";
 import type { Manifest, ReleaseId } from "../../core/release/release.js";
 import { mergeValues } from "../../core/release/values/chart-values.js";
 import { finishRelease } from "../sources/finish.js";
 import type { Chart } from "../sources/helm/chart.js";
 import { readChartFolder } from "../sources/helm/chart.js";
+import { mapsInValuesFile } from "../sources/helm/values.js";
 import { isManifestName, readInputFileSync } from "../sources/input/files.js";
 import type { Source, SourceOptions } from "../sources/source.js";
-import { parseYamlDocuments } from "../sources/yaml/documents.js";
 import type { Declaration, Expansion, Parent, Site } from "./declaration.js";
 import type { Overlay } from "./kustomize.js";
 import { hasRemoteBase, inputsOfOverlay, locateBuilt } from "./kustomize.js";
@@ -186,13 +186,14 @@ export async function unlessUnresolved(
   }
 }
 
-/** The values in a file's text, merged over `base`. */
-export function withValuesIn(base: JsonObject, text: string | Uint8Array, file: string): JsonObject {
-  const documents = parseYamlDocuments(typeof text === "string" ? text : decodeText(text, file), file);
-  return documents
-    .map(({ value }) => value)
-    .filter(isJsonObject)
-    .reduce(mergeValues, base);
+/** The values in a file, merged over `base`. Text that holds none fails in the cluster too; other bytes may be encrypted. */
+export function withValuesIn(base: JsonObject, content: string | Uint8Array, file: string): JsonObject {
+  const text = typeof content === "string" ? content : decodeText(content, file);
+  try {
+    return mapsInValuesFile(text, file).reduce(mergeValues, base);
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(error.message, undefined, { code: "render-failed" }) : error;
+  }
 }
 
 /** A chart's folder in a tree, once it is known that its dependencies stay in there too. */

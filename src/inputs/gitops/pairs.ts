@@ -1,7 +1,10 @@
 import * as fs from "node:fs";
 import { join, relative } from "node:path";
-import { groupBy } from "../../core/primitives/index.js";
+import { type KubeObject, keyOf } from "../../core/k8s/object.js";
+import { groupBy, InputError } from "../../core/primitives/index.js";
 import { jsonEqual } from "../../core/primitives/json.js";
+import type { Manifest } from "../../core/release/release.js";
+import { isDeclarative } from "./common.js";
 import type { Declaration } from "./declaration.js";
 import type { Tree } from "./tree.js";
 
@@ -17,10 +20,27 @@ function filesOf({ origins }: Declaration, { root }: Tree): string[] {
   return origins.map(({ file }) => relative(root, file));
 }
 
-/** A file that no longer parses declares nothing, which must not pass for a removal. */
+/** The object is still written, as a type that declares nothing. */
+function misspellingIn(written: readonly Manifest[], old: KubeObject): InputError | undefined {
+  const found = written.find(
+    ({ object }) =>
+      object.metadata.name === old.metadata.name &&
+      !isDeclarative(object) &&
+      (object.kind.toLowerCase() === old.kind.toLowerCase() || jsonEqual(object.spec, old.spec)),
+  );
+  if (!found) return undefined;
+  const [was, is] = [old, found.object].map(({ kind, apiVersion }) => `${kind} in ${apiVersion}`);
+  return new InputError(`its type has changed from ${was} to ${is}`, found.origin);
+}
+
+/** A file that no longer parses declares nothing, nor does a misspelt kind. Neither must pass for a removal. */
 function unparsed(before: Declaration, base: Tree, head: Tree): Declaration | undefined {
   const file = join(head.root, filesOf(before, base)[0] ?? "");
-  const failure = before.object && fs.existsSync(file) ? head.syntaxErrorIn(file) : undefined;
+  if (!before.object || !fs.existsSync(file)) return undefined;
+  const known = new Set(base.objectsIn(before.origins[0].file).map(({ object }) => keyOf(object)));
+  const fresh = head.objectsIn(file).filter(({ object }) => !known.has(keyOf(object)));
+  const syntaxError = base.syntaxErrorIn(before.origins[0].file) ? undefined : head.syntaxErrorIn(file);
+  const failure = syntaxError ?? misspellingIn(fresh, before.object);
   return failure && { ...before, origins: [failure.origin ?? { file, line: 1 }], digest: "", open: undefined, failure };
 }
 
@@ -65,13 +85,13 @@ class Unmatched {
 }
 
 /**
- * Takes the declarations that `keyOf` matches out of both sides. One that a lasting root includes on one side only has
+ * Takes the declarations that `identify` matches out of both sides. One that a lasting root includes on one side only has
  * been added or removed, even though its file stays.
  */
-function match(older: Unmatched, newer: Unmatched, keyOf: (each: Declaration) => unknown[]): Pair[] {
-  const waiting = groupBy([...older.left], (each) => JSON.stringify(keyOf(each)));
+function match(older: Unmatched, newer: Unmatched, identify: (each: Declaration) => unknown[]): Pair[] {
+  const waiting = groupBy([...older.left], (each) => JSON.stringify(identify(each)));
   return [...newer.left].flatMap((after) => {
-    const candidates = waiting.get(JSON.stringify(keyOf(after)))?.filter((each) => older.left.has(each)) ?? [];
+    const candidates = waiting.get(JSON.stringify(identify(after)))?.filter((each) => older.left.has(each)) ?? [];
     const isSame = (each: Declaration): boolean => {
       const [was, is] = [older.isIncluded(each, newer), newer.isIncluded(after, older)];
       // With its cluster's folder still there, a declaration that turns up in another has left that cluster.

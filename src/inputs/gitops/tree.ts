@@ -3,13 +3,25 @@ import * as fs from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { digestOf } from "../../core/primitives/digest.js";
 import { decodeText, InputError } from "../../core/primitives/index.js";
-import { objectsAt, stringAt } from "../../core/primitives/json.js";
+import { objectsAt, stringAt, valueAt } from "../../core/primitives/json.js";
 import type { Manifest } from "../../core/release/release.js";
 import { readInputFileSync } from "../sources/input/files.js";
 import type { Located } from "../sources/manifests.js";
 import { documentsIn, manifestOf } from "../sources/manifests.js";
 
 export const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/** Tools' own settings often have a type too. An object with a `generateName` is for `kubectl create`. */
+function isMeantAsObject(value: unknown): boolean {
+  const has = (...keys: string[]): boolean => keys.some((key) => valueAt(value, key) !== undefined);
+  const isOwnSetting = stringAt(value, "apiVersion")?.startsWith("kustomize.config.k8s.io/");
+  return (
+    has("apiVersion", "kind") &&
+    has("metadata", "spec") &&
+    !isOwnSetting &&
+    !stringAt(value, "metadata", "generateName")
+  );
+}
 
 /** A private copy of a repository's files, which holds no link that leads out of it. Its paths are absolute. */
 export class Tree {
@@ -80,9 +92,10 @@ export class Tree {
     return documents;
   }
 
+  /** Why a file does not parse, or why something in it that is meant as an object is none. */
   syntaxErrorIn(file: string): InputError | undefined {
     try {
-      this.documentsOf(file);
+      for (const document of this.documentsOf(file)) if (isMeantAsObject(document.value)) manifestOf(document);
       return undefined;
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

@@ -225,7 +225,12 @@ export class PairChecker {
     const old = before
       ? orFailure(open(before).then((source) => withArrivals(source, arrivals)))
       : withArrivals(undefined, arrivals);
-    const [from, to] = await allFinished([old, open(after)]);
+    const [from, to] = await allFinished([old, orFailure(open(after))]);
+    // If the values that run today cannot be read either, the tool has a way to read them that pawl lacks.
+    if (to instanceof InputError)
+      throw [from, to].every((each) => each instanceof InputError && each.code === "render-failed")
+        ? new InputError(to.message)
+        : to;
     const known = { declared: after.object, formerId: before?.id };
     const upgrade =
       from instanceof InputError ? from : from && (await orFailure(this.#examine(from, to, after, known)));

@@ -36,6 +36,15 @@ import type { ChartOrigin, Find } from "./objects.js";
 import { chartOriginOf, loginIn, patchesIn, releaseOfHelmRelease } from "./objects.js";
 import { checkOutSource } from "./sources.js";
 
+/** Flux reads the value as `--set` does, or as `--set-string` if it is in quotes. */
+function assignmentsTo(path: string, text: string): Assignment[] {
+  const [, , quoted] = /^(["'])(.*)\1$/s.exec(text) ?? [];
+  return assignmentsIn(
+    `${path}=${(quoted ?? text).replace(/[\\,]/g, "\\$&")}`,
+    quoted === undefined ? "typed" : "text",
+  );
+}
+
 /** `valuesFrom` in order, then `values`. An entry with a `targetPath` wins over those too. */
 function valuesOf(helmRelease: KubeObject, find: Find): { values: JsonObject; gaps: string[]; unread: unknown[] } {
   const [gaps, unread, assignments] = [[] as string[], [] as unknown[], [] as Assignment[]];
@@ -45,23 +54,17 @@ function valuesOf(helmRelease: KubeObject, find: Find): { values: JsonObject; ga
       stringAt(ref, field),
     );
     const holder = find(kind, name, helmRelease.metadata.namespace);
-    const text = bytesOf(holder && withStringDataEncoded(holder))
-      .get(key)
-      ?.toString();
+    const bytes = bytesOf(holder && withStringDataEncoded(holder)).get(key);
+    const text = bytes?.toString() ?? "";
     if (holder && isEncrypted(holder)) {
       gaps.push(`its values in the ${kind} ${name} are encrypted, so they are left out`);
       unread.push(dataOf(holder).get(key));
-    } else if (text === undefined) {
+    } else if (!bytes) {
       if (!ref.optional) gaps.push(`its values in the ${kind} ${name} are not in the repository, so they are left out`);
     } else if (path) {
-      const [, , quoted] = /^(["'])(.*)\1$/s.exec(text) ?? [];
-      assignments.push(
-        ...assignmentsIn(
-          `${path}=${(quoted ?? text).replace(/[\\,]/g, "\\$&")}`,
-          quoted === undefined ? "typed" : "text",
-        ),
-      );
-    } else values = withValuesIn(values, text, `the ${kind} ${name}`);
+      assignments.push(...assignmentsTo(path, text));
+    } else if (!text.includes(":") && unknownVariablesIn(text).length > 0) gaps.push(...unknownVariablesIn(text));
+    else values = withValuesIn(values, bytes, `the ${kind} ${name}`);
   }
   values = mergeValues(values, objectAt(helmRelease, "spec", "values") ?? {});
   return { values: assignments.reduce<unknown>(withAssignment, values) as JsonObject, gaps, unread };
@@ -174,7 +177,8 @@ export function expandHelmRelease(manifest: Manifest, parent: Parent, site: Site
       const { chart, fileAt } = await input.read();
       const defaults = origin.valuesFiles.reduce((merged, path) => {
         const bytes = fileAt(path);
-        if (!bytes && !origin.mayLackFiles) throw new InputError(`its values file ${path} does not exist`);
+        if (!bytes && !origin.mayLackFiles)
+          throw new InputError(`its values file ${path} does not exist`, undefined, { code: "render-failed" });
         return bytes ? withValuesIn(merged, bytes, path) : merged;
       }, {});
       // They take the place of the chart's own values.

@@ -34,13 +34,17 @@ const SENSITIVE_KEY = /pass|secret|token|key|credential|auth/i;
 /** Hiding every `true` and `web` would garble a message, so a short value is hidden only under a telling key. */
 const SHORTEST_HIDDEN = { anywhere: 6, underSensitiveKey: 3 };
 
+export function mapsInValuesFile(text: string, file: string): JsonObject[] {
+  return parseYamlDocuments(text, file).map((document) => {
+    if (isJsonObject(document.value)) return document.value;
+    throw errorAt({ ...document, file }, [], `a values file must hold a map, not ${typeNameOf(document.value)}`);
+  });
+}
+
 async function readValuesFile(location: string, options: SourceOptions): Promise<Values["files"][number]> {
   const { file, bytes } = (await readUnlessFolder(location, options)) ?? (await readInputFile(location));
   const text = decodeText(bytes, file);
-  const documents = parseYamlDocuments(text, file);
-  const odd = documents.find(({ value }) => !isJsonObject(value));
-  if (odd) throw errorAt({ ...odd, file }, [], `a values file must hold a map, not ${typeNameOf(odd.value)}`);
-  return { file, text, documents: documents.map(({ value }) => value) };
+  return { file, text, documents: mapsInValuesFile(text, file) };
 }
 
 export async function readValues(options: SourceOptions): Promise<Values> {
