@@ -168,6 +168,12 @@ describe.concurrent("a change", () => {
       ["apps changed: error declaration-invalid"],
     ],
     [
+      "that drops the kind of an object in a plain folder",
+      { ...APPS, "apps/web.yaml": web("a") },
+      { "apps/web.yaml": { ...web("a"), kind: undefined } },
+      ["apps changed: error declaration-invalid"],
+    ],
+    [
       "that adds a declaration without a name",
       { "a.yaml": STORED },
       { "b.yaml": application("", {}) },

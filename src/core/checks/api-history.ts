@@ -90,6 +90,27 @@ const ARRIVALS: readonly (readonly [string, string, string])[] = [
   ["storagemigration.k8s.io/v1", "*", "1.37"],
 ];
 
+/** All the kinds of the APIs that manifests use most. None of these has gained one for years. */
+const KINDS: Readonly<Record<string, string>> = {
+  v1:
+    "Binding ComponentStatus ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim " +
+    "Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount",
+  "apps/v1": "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet",
+  "autoscaling/v2": "HorizontalPodAutoscaler",
+  "batch/v1": "CronJob Job",
+  "policy/v1": "Eviction PodDisruptionBudget",
+  [`${RBAC}/v1`]: "ClusterRole ClusterRoleBinding Role RoleBinding",
+};
+
+/** Present if this API is known to have no such kind, with the type that was probably meant. */
+export function misspellingOf({ apiVersion, kind }: TypeRef): { meant?: TypeRef } | undefined {
+  if (!Object.hasOwn(KINDS, apiVersion) || KINDS[apiVersion]?.split(" ").includes(kind)) return undefined;
+  const types = Object.entries(KINDS).flatMap(([api, kinds]) =>
+    kinds.split(" ").map((each) => ({ apiVersion: api, kind: each })),
+  );
+  return { meant: types.find((type) => type.kind.toLowerCase() === kind.toLowerCase()) };
+}
+
 function covers([apiVersion, kinds]: readonly [string, string, ...unknown[]], type: TypeRef): boolean {
   return apiVersion === type.apiVersion && (kinds === "*" || kinds.split(" ").includes(type.kind));
 }

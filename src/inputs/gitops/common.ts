@@ -43,7 +43,8 @@ export function mentionsDeclaration(file: string): boolean {
 
 /** Why a file that is meant to hold objects does not parse. A template is not meant to. */
 export function syntaxErrorIn(tree: Tree, file: string): InputError | undefined {
-  if (!["apiVersion", "kind"].every((key) => tree.mentions(file, key)) || tree.mentions(file, "{{")) return undefined;
+  const keys = ["apiVersion", "kind", "metadata"].filter((key) => tree.mentions(file, key));
+  if (keys.length < 2 || tree.mentions(file, "{{")) return undefined;
   return tree.syntaxErrorIn(file);
 }
 

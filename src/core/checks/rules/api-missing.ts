@@ -7,7 +7,7 @@ import { listed } from "../../primitives/index.js";
 import { stringAt } from "../../primitives/json.js";
 import type { Facts } from "../../release/facts.js";
 import type { BundleInfo, Manifest } from "../../release/release.js";
-import { arrivalOf, removalOf, targetVersion, typeNameOf } from "../api-history.js";
+import { arrivalOf, misspellingOf, removalOf, targetVersion, typeNameOf } from "../api-history.js";
 import { type Found, placeOf, type Rule, type Upgrade } from "../rule.js";
 import { skippedCrdOf, skippedCrdsRemedy } from "../skipped-crds.js";
 import { isWritten } from "../workloads.js";
@@ -44,6 +44,18 @@ function tooEarly({ object }: Manifest, { release, facts }: Upgrade): Absence | 
   };
 }
 
+function availabilityOffline(type: TypeRef): Availability {
+  const misspelling = misspellingOf(type);
+  if (!misspelling) return isBuiltIn(type) ? "served" : "unknown";
+  const { meant } = misspelling;
+  return {
+    absent: "Kubernetes has no such kind in that API",
+    remedy: meant
+      ? `Write apiVersion: ${meant.apiVersion} and kind: ${meant.kind}.`
+      : "Correct its kind or its apiVersion.",
+  };
+}
+
 /** Whether a type will be served once the release's own CRDs and APIServices are. */
 function availabilityIn(upgrade: Upgrade): (type: TypeRef) => Availability {
   const { release, facts } = upgrade;
@@ -69,7 +81,7 @@ function availabilityIn(upgrade: Upgrade): (type: TypeRef) => Availability {
     if (removal) return { absent: `it was removed in Kubernetes ${removal.since}` };
     const arrival = arrivalOf(type, facts);
     if (arrival) return { absent: `it came with Kubernetes ${arrival}, and the target is ${targetVersion(facts)}` };
-    if (!facts.apis) return isBuiltIn(type) ? "served" : "unknown";
+    if (!facts.apis) return availabilityOffline(type);
     if (facts.apis.find(type)) return "served";
     if (facts.apis.unavailable.includes(type.apiVersion)) return { absent: "its APIService does not answer" };
     const others = facts.apis.versionsOf(type);

@@ -11,6 +11,17 @@ test("blocks an API that is newer than the target", async () => {
   expect(messagesOf(RULE, result)).toContain("came with Kubernetes 1.23");
 });
 
+test.each([
+  ["apps/v1", "deployment", ["Write apiVersion: apps/v1 and kind: Deployment."]],
+  ["v1", "Job", ["Write apiVersion: batch/v1 and kind: Job."]],
+  ["v1", "ConfgMap", ["Correct its kind or its apiVersion."]],
+  ["v1", "LimitRange", []],
+  ["resource.k8s.io/v1", "NotYetInvented", []],
+])("offline, knows whether %s has the kind %s", async (apiVersion, kind, remedies) => {
+  const { findings } = await checkInline([SETTINGS], [SETTINGS, plain(apiVersion, kind)]);
+  expect(findings.filter(({ rule }) => rule === RULE).map(({ remedy }) => remedy)).toEqual(remedies);
+});
+
 test("blocks a version that the release's own CRD does not serve", async () => {
   const result = await checkInline([SETTINGS], [kilnCrd(), kiln({}), kiln({}, "next", `${GROUP}/v2`)]);
   expect(briefs(RULE, result)).toEqual(["error next apiVersion"]);
