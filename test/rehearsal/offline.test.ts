@@ -10,7 +10,7 @@ const NEW = fileOf(operatorRelease("1.1.0"));
 const COMMON = [`--objects=${fileOf(SAMPLES)}`, ...WITH_IMAGE];
 
 test.concurrent("an old version that needs the network makes it inconclusive, which does not read as a pass", async () => {
-  const { status, stdout } = await runPawl([
+  const { status, stdout, stderr } = await runPawl([
     "rehearse",
     fileOf(operatorRelease("1.0.0", "needs-cloud")),
     NEW,
@@ -22,6 +22,7 @@ test.concurrent("an old version that needs the network makes it inconclusive, wh
   );
   expect(stdout).toMatch(/\nInconclusive: 1 warning/);
   expect(stdout).not.toContain("Passed");
+  expect(stderr).toContain(`Starting a copy with ${SAMPLES.length} objects.`);
 });
 
 test.concurrent("a pod that never becomes ready is found, and can be waived", async () => {

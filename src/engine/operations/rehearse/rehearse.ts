@@ -93,6 +93,11 @@ function narrowed(source: Source, keeps: (manifest: Manifest) => boolean): Sourc
   };
 }
 
+/** Samples are created later, once the old version has brought their CRDs. */
+function startNotice(seeded: readonly KubeObject[], previous: Performance["previous"]): string {
+  return `Starting a copy with ${counted(seeded.length + (previous?.samples.length ?? 0), "object")}.`;
+}
+
 async function perform(
   runner: Runner,
   { report, upgrade: { release, facts } }: { report: CheckReport; upgrade: Judged },
@@ -107,7 +112,7 @@ async function perform(
   let [sandbox, cluster, isKept] = [undefined as Sandbox | undefined, undefined as Cluster | undefined, false];
   try {
     const images = await provideImages(running, cache, options);
-    onNotice(`Starting a copy with ${counted(seeded.length, "object")}.`);
+    onNotice(startNotice(seeded, sources.previous));
     const creationTimestamp = timestampOf(Date.now());
     const seeds = seeded.map((object) => ({
       object: object.metadata.uid ? object : withMetadata(object, { uid: randomUUID(), creationTimestamp }),
