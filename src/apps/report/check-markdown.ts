@@ -6,7 +6,7 @@ import { installationLine, rehearsalLine, verdictLine } from "./check-text.js";
 import { adviceOf, isNote, labelOf } from "./findings-text.js";
 import { code, codeBlock, escaped, fitting, folded, proseBlocks } from "./markdown.js";
 import { paragraphs } from "./progress-text.js";
-import { printable } from "./terminal-text.js";
+import { indentedBlock, printable } from "./terminal-text.js";
 
 /** GitHub refuses a comment of over 65,536 characters. */
 const MAX_FINDINGS_LENGTH = 50_000;
@@ -21,7 +21,7 @@ export function findingMarkdown(finding: Finding, { namesObject = false } = {}):
     origin && !namesObject ? ` (${code(formatOrigin(origin))})` : "",
   ].join("");
   const body = [message, ...adviceOf(finding)].flatMap(proseBlocks).join("\n\n");
-  return `- **${labelOf(finding)}** ${code(rule)}${place}\n\n${body.replace(/^(?=.)/gm, "  ")}`;
+  return `- **${labelOf(finding)}** ${code(rule)}${place}\n\n${indentedBlock(body)}`;
 }
 
 function findingSections(findings: readonly Finding[]): string[] {

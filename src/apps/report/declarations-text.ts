@@ -8,7 +8,7 @@ import { paintedVerdict } from "./check-text.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
 import { changesText } from "./plan-text.js";
 import { paragraphs } from "./progress-text.js";
-import { type Painter, printableLine, table, type Verbosity } from "./terminal-text.js";
+import { indentedBlock, type Painter, printableLine, table, type Verbosity } from "./terminal-text.js";
 import { verdictCell } from "./verdict-cell.js";
 
 /** `HelmRelease db/postgres` */
@@ -70,7 +70,7 @@ export function declarationsText(report: DeclarationsReport, paint: Painter, ver
       ),
     );
     const heading = `${declarationName(each)}, ${changeCell(each)} (${placeOfDeclaration(each, declarations)})`;
-    return body && `${paint("bold", printableLine(heading))}\n\n${body.replace(/^(?=.)/gm, "  ")}`;
+    return body && `${paint("bold", printableLine(heading))}\n\n${indentedBlock(body)}`;
   });
   const verdict = paintedVerdict(report, paint);
   if (verbosity === "quiet") return report.verdict === "block" ? paragraphs(...sections, verdict) : "";

@@ -5,7 +5,7 @@ import type { ScannedInstallation, ScanReport } from "../../core/release/reports
 import { VERDICTS } from "./check-text.js";
 import { findingsText, notCheckedText } from "./findings-text.js";
 import { paragraphs } from "./progress-text.js";
-import { type Painter, printableLine, table, type Verbosity } from "./terminal-text.js";
+import { indentedBlock, type Painter, printableLine, table, type Verbosity } from "./terminal-text.js";
 import { verdictCell } from "./verdict-cell.js";
 
 /** Of the upgrade to its newest version. */
@@ -83,7 +83,7 @@ export function scanLine({ installations, kubeVersion }: ScanReport): string {
 export function scanText(report: ScanReport, paint: Painter, verbosity: Verbosity = "normal"): string {
   const sections = report.installations.map((row) => {
     const body = findingsText(findingsOfRow(row), paint, verbosity === "verbose" ? verbosity : "quiet");
-    return body && `${paint("bold", printableLine(scanHeading(row, report)))}\n\n${body.replace(/^(?=.)/gm, "  ")}`;
+    return body && `${paint("bold", printableLine(scanHeading(row, report)))}\n\n${indentedBlock(body)}`;
   });
   const summary = paint(VERDICTS[report.verdict].colour, scanLine(report));
   if (verbosity === "quiet") return report.verdict === "block" ? paragraphs(...sections, summary) : "";

@@ -37,3 +37,8 @@ export function table(rows: readonly (readonly string[])[]): string {
   const line = (row: string[]): string => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
   return cells.map((row) => line(row).trimEnd()).join("\n");
 }
+
+/** Empty lines stay empty. */
+export function indentedBlock(text: string): string {
+  return text.replace(/^(?=.)/gm, "  ");
+}

@@ -43,9 +43,9 @@ export function mentionsDeclaration(file: string): boolean {
 
 /** Why a file that is meant to hold objects does not parse. A template is not meant to. */
 export function syntaxErrorIn(tree: Tree, file: string): InputError | undefined {
-  const keys = ["apiVersion", "kind", "metadata"].filter((key) => tree.mentions(file, key));
-  if (keys.length < 2 || tree.mentions(file, "{{")) return undefined;
-  return tree.syntaxErrorIn(file);
+  const error = tree.syntaxErrorIn(file);
+  if (!error || tree.mentions(file, "{{")) return undefined;
+  return ["apiVersion", "kind", "metadata"].filter((key) => tree.mentions(file, key)).length >= 2 ? error : undefined;
 }
 
 export function isEncrypted(object: KubeObject): boolean {

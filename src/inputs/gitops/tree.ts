@@ -82,6 +82,11 @@ export class Tree {
     return decodeText(readInputFileSync(file).bytes, this.shown(file));
   }
 
+  /** Of a file that a declaration names. Undefined if there is none. */
+  bytesAt(path: string): Uint8Array | undefined {
+    return this.filesUnder(this.pathOf(path)).map(readInputFileSync)[0]?.bytes;
+  }
+
   mentions(file: string, text: string): boolean {
     return fs.readFileSync(file).includes(text);
   }

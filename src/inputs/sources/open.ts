@@ -2,7 +2,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { InputError } from "../../core/primitives/index.js";
 import { SOURCES } from "./index.js";
 import { type InputFile, namesIn, readFolder } from "./input/files.js";
-import { readUnlessFolder } from "./input/location.js";
+import { isInRegistry, readUnlessFolder } from "./input/location.js";
 import { documentsIn } from "./manifests.js";
 import type { Source, SourceOptions } from "./source.js";
 import type { LooseFiles, Opener, SourceType } from "./source-type.js";
@@ -81,7 +81,7 @@ export async function openSource(location: string, options: SourceOptions = {}):
     throw new InputError("standard input can hold the source or a values file, not both");
   const source =
     (await openFirst(location, options, (type) => type.inRepository?.(location, options))) ??
-    (await (/^oci:\/\//i.test(location) ? openImageSource : openInput)(location, options));
+    (await (isInRegistry(location) ? openImageSource : openInput)(location, options));
   if (source) return source;
   const kinds = SOURCES.flatMap((type) => (type.inImage ? type.description : []));
   throw new InputError(`${location} is neither ${kinds.join(", nor ")}`);

@@ -23,7 +23,7 @@ import { inlinePatches } from "../../gitops/kustomize.js";
 import type { Tree } from "../../gitops/tree.js";
 import type { Chart } from "../../sources/helm/chart.js";
 import { fetchChart } from "../../sources/helm/fetch-chart.js";
-import { isManifestName, readInputFileSync } from "../../sources/input/files.js";
+import { isManifestName } from "../../sources/input/files.js";
 import { manifestOf } from "../../sources/manifests.js";
 import type { Source } from "../../sources/source.js";
 import type { ReadFile } from "./helm-values.js";
@@ -180,9 +180,7 @@ class Sources {
       const read: ReadFile = async (path) => {
         const place = places.get(path);
         const tree = await place?.checkout.open();
-        return place && tree
-          ? tree.filesUnder(tree.pathOf(place.path)).map(readInputFileSync)[0]?.bytes
-          : chart.files.get(posix.normalize(path));
+        return place && tree ? tree.bytesAt(place.path) : chart.files.get(posix.normalize(path));
       };
       return sourceWithValues(chart, source, read, this.#site.options);
     };

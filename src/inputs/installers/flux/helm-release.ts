@@ -28,7 +28,6 @@ import { assignmentsIn, withAssignment } from "../../sources/helm/assignments.js
 import type { Chart } from "../../sources/helm/chart.js";
 import { withDefaults } from "../../sources/helm/edits.js";
 import { fetchChart } from "../../sources/helm/fetch-chart.js";
-import { readInputFileSync } from "../../sources/input/files.js";
 import { documentsIn, manifestOf } from "../../sources/manifests.js";
 import type { Source, SourceOptions } from "../../sources/source.js";
 import { unknownVariablesIn } from "./kustomization.js";
@@ -148,9 +147,7 @@ async function inFiles({ source, chart: path, valuesFiles }: ChartOrigin, site: 
     identity: [checkout.identity, path, files && local?.digestOf(files)],
     async read() {
       const tree = await checkout.open();
-      const fileAt = (file: string): Uint8Array | undefined =>
-        tree.filesUnder(tree.pathOf(file)).map(readInputFileSync)[0]?.bytes;
-      return { chart: await readChartIn(tree, tree.pathOf(path)), fileAt };
+      return { chart: await readChartIn(tree, tree.pathOf(path)), fileAt: (file) => tree.bytesAt(file) };
     },
   };
 }

@@ -1,3 +1,4 @@
+import { isInRegistry } from "../../sources/input/location.js";
 import { openSource } from "../../sources/open.js";
 import type { PackageRef, PackageVersion, Repository, RepositoryOptions } from "../repository.js";
 
@@ -5,7 +6,7 @@ async function listEntries(
   { repository, name }: PackageRef,
   options: RepositoryOptions,
 ): Promise<Omit<PackageVersion, "open">[]> {
-  if (!/^oci:\/\//i.test(repository)) {
+  if (!isInRegistry(repository)) {
     const { openIndex } = await import("../../sources/helm/repository-index.js");
     return (await openIndex(repository, options))
       .entriesOf(name)

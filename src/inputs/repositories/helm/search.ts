@@ -4,6 +4,7 @@ import { jsonEqual, stringAt } from "../../../core/primitives/json.js";
 import { publicNameOf } from "../../../io/http/url.js";
 import { bareUrl, readConfiguredRepositories } from "../../sources/helm/repositories.js";
 import { openIndex } from "../../sources/helm/repository-index.js";
+import { isInRegistry } from "../../sources/input/location.js";
 import type { PackageVersion, RepositoryOptions } from "../repository.js";
 import { NoRepositoryError } from "../repository.js";
 import { helm } from "./index.js";
@@ -49,13 +50,12 @@ export class ChartSearch {
 
   async findVersions(chart: InstalledChart): Promise<PackageVersion[]> {
     const places = await (this.#places ??= this.#listPlaces());
-    const isRegistry = (place: string): boolean => /^oci:\/\//i.test(place);
     const inIndexes = await this.#matchesIn(
-      places.filter((place) => !isRegistry(place)),
+      places.filter((place) => !isInRegistry(place)),
       chart,
     );
     // A registry has no index, and costs a request for each chart.
-    const matches = inIndexes.length > 0 ? inIndexes : await this.#matchesIn(places.filter(isRegistry), chart);
+    const matches = inIndexes.length > 0 ? inIndexes : await this.#matchesIn(places.filter(isInRegistry), chart);
     const [first] = matches;
     if (!first) throw this.#absence(chart, places.length);
     const newestOf = ({ offered: [newest] }: typeof first): unknown => [newest?.version, newest?.metadata?.digest];
@@ -75,7 +75,7 @@ export class ChartSearch {
   }
 
   async #offeredIn(repository: string, name: string): Promise<PackageVersion[]> {
-    const isIndexed = !/^oci:\/\//i.test(repository);
+    const isIndexed = !isInRegistry(repository);
     try {
       if (isIndexed && !(await openIndex(repository, this.#options)).has(name)) return [];
       return await helm.listVersions({ repository, name, isChart: true }, this.#options);

@@ -8,6 +8,7 @@ import type { Image } from "../../../io/oci/image.js";
 import { chooseVersion } from "../input/choose-version.js";
 import { namesIn, readInputFile } from "../input/files.js";
 import { withImage } from "../input/image.js";
+import { isInRegistry } from "../input/location.js";
 import { complaintIn } from "../programs/complaint.js";
 import { runHelm } from "../programs/helm.js";
 import { inScratchFolder } from "../programs/run.js";
@@ -73,7 +74,7 @@ async function fetchFromIndex(location: string, name: string, options: SourceOpt
   );
   if (path === undefined) throw new InputError(`the index of ${url} has no address for ${file}`);
   // The index's login is not for a registry that it names.
-  if (/^oci:\/\//i.test(path))
+  if (isInRegistry(path))
     return withImage(path, { ...options, login: undefined }, (image, tagged) => chartOfImage(image, tagged, options));
   const { bytes = Buffer.of() } = await fetchFrom(repository, path, options);
   if (options.verify) {
@@ -107,7 +108,7 @@ export async function chartOfImage(image: Image, location: string, options: Sour
 
 /** `repository` is a URL, `oci://…`, or the name that Helm's configuration gives one. */
 export async function fetchChart(repository: string, name: string, options: SourceOptions): Promise<Chart> {
-  if (!/^oci:\/\//i.test(repository)) return fetchFromIndex(repository, name, options);
+  if (!isInRegistry(repository)) return fetchFromIndex(repository, name, options);
   return withImage(`${repository.replace(/\/+$/, "")}/${name}`, options, (image, location) =>
     chartOfImage(image, location, options),
   );

@@ -20,3 +20,7 @@ export async function readUnlessFolder(location: string, options: SourceOptions)
   }
   return (await statOf(location)).isDirectory() ? undefined : readInputFile(location);
 }
+
+export function isInRegistry(location: string): boolean {
+  return /^oci:\/\//i.test(location);
+}
